@@ -1,0 +1,15 @@
+"""The one exception that means "the user can fix this"."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class SynthtabError(ValueError):
+    """A mistake in the input or the options. The message gives the cause and the way out."""
+
+
+def nearest_name(typed: str, valid: Iterable[str]) -> str:
+    """A sentence that offers the valid name closest to the one that was typed."""
+    by_lower = {name.lower(): name for name in valid}
+    closest = get_close_matches(typed.lower(), by_lower, n=1, cutoff=0)
+    return f"The nearest is {by_lower[closest[0]]!r}." if closest else "There is none to choose."
