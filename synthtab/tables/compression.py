@@ -1,0 +1,74 @@
+"""Compressed files, chosen by extension. What is written holds no timestamp."""
+
+import bz2
+import gzip
+import lzma
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, Any
+
+from synthtab.errors import SynthtabError
+
+COMPRESSIONS = (".gz", ".bz2", ".xz", ".zip")
+_DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+
+
+def read_bytes(path: Path) -> bytes:
+    kind = path.suffix.lower()
+    if kind not in COMPRESSIONS:
+        return path.read_bytes()
+    with path.open("rb") as file:
+        try:
+            return _unpack(file, kind)
+        except _DAMAGE as error:
+            raise SynthtabError(
+                f"it is damaged, locked with a password, or not a {kind} file. "
+                "Copy it again, or unpack it and pass the table inside."
+            ) from error
+
+
+def _unpack(file: IO[bytes], kind: str) -> bytes:
+    if kind != ".zip":
+        opener: Any = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}[kind]
+        with opener(file) as stream:
+            return stream.read()
+    with zipfile.ZipFile(file) as archive:
+        names = [
+            name
+            for name in archive.namelist()
+            if not name.endswith("/") and not Path(name).name.startswith(".")
+        ]
+        if len(names) != 1:
+            raise SynthtabError(
+                f"the archive holds {len(names)} files, not one. Unpack it and pass the table."
+            )
+        return archive.read(names[0])
+
+
+@contextmanager
+def packed(path: Path) -> Iterator[Any]:
+    """Yield a binary stream that writes `path`, compressed if its name says so."""
+    kind = path.suffix.lower()
+    with path.open("wb") as file:
+        if kind == ".zip":
+            member = zipfile.ZipInfo(path.stem if Path(path.stem).suffix else f"{path.stem}.csv")
+            member.compress_type = zipfile.ZIP_DEFLATED
+            with (
+                zipfile.ZipFile(file, "w") as archive,
+                archive.open(member, "w", force_zip64=True) as stream,
+            ):
+                yield stream
+        elif kind in COMPRESSIONS:
+            with _compressor(file, kind) as stream:
+                yield stream
+        else:
+            yield file
+
+
+def _compressor(file: IO[bytes], kind: str) -> Any:
+    if kind == ".gz":
+        return gzip.GzipFile(filename="", mode="wb", compresslevel=6, fileobj=file, mtime=0)
+    return bz2.open(file, "wb") if kind == ".bz2" else lzma.open(file, "wb", preset=3)

@@ -1,0 +1,97 @@
+"""Writing CSV and its relatives in the habits of the file that was read."""
+
+import re
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from synthtab.tables.compression import packed
+from synthtab.tables.delimited import BARE_MISSING
+from synthtab.tables.dialect import Dialect
+from synthtab.tables.formats import IMPLIED_SEPARATORS, table_extension
+from synthtab.tables.values import as_text
+
+
+def write_delimited(
+    chunks: Iterable[pd.DataFrame], path: Path, dialect: Dialect
+) -> tuple[str, ...]:
+    texts = _texts(chunks, _for_extension(dialect, table_extension(path)))
+    if dialect.encoding.startswith("utf"):
+        _write(texts, path, dialect.encoding, dialect.byte_order_mark)
+        return ()
+    # Whether a code page can hold all of the text is known only after the last chunk.
+    with tempfile.TemporaryFile("w+", encoding="utf-8", newline="", dir=path.parent) as spool:
+        spool.writelines(texts)
+        spooled = iter(lambda: spool.read(1 << 20), "")
+        try:
+            spool.seek(0)
+            _write(spooled, path, dialect.encoding, dialect.byte_order_mark)
+        except UnicodeEncodeError:
+            spool.seek(0)
+            _write(spooled, path, "utf-8", byte_order_mark=True)
+            return (f"Wrote {path.name} in UTF-8, since {dialect.encoding} lacks some letters.",)
+    return ()
+
+
+def _for_extension(dialect: Dialect, extension: str) -> Dialect:
+    """A new extension that implies another separator, as .tsv does after .csv, gets it."""
+    implied = IMPLIED_SEPARATORS.get(extension)
+    if implied in (None, IMPLIED_SEPARATORS.get(dialect.extension), dialect.separator):
+        return dialect
+    if extension == ".csv" and dialect.separator == ";":
+        return dialect
+    return replace(dialect, separator=IMPLIED_SEPARATORS[extension], space_after_separator=False)
+
+
+def _write(texts: Iterable[str], path: Path, encoding: str, byte_order_mark: bool) -> None:
+    with packed(path) as stream:
+        if byte_order_mark:
+            stream.write("\ufeff".encode(encoding))
+        for text in texts:
+            stream.write(text.encode(encoding))
+
+
+def _texts(chunks: Iterable[pd.DataFrame], dialect: Dialect) -> Iterator[str]:
+    paddings = {padding.column: padding for padding in dialect.paddings}
+    for number, chunk in enumerate(chunks):
+        alone = chunk.shape[1] == 1
+        if number == 0 and dialect.header:
+            header = pa.array(dialect.header_cells(chunk.columns), pa.string())
+            header = _quote(header, dialect.separator, alone, always=dialect.quoted_header)
+            yield _lines([header[index : index + 1] for index in range(len(header))], dialect)
+        columns = []
+        for name, series in chunk.items():
+            cells = as_text(series)
+            if padding := paddings.get(str(name)):
+                pad = pc.utf8_rpad if padding.side == "right" else pc.utf8_lpad
+                blank = pc.equal(pc.utf8_trim_whitespace(cells), "")
+                cells = pc.if_else(blank, cells, pad(cells, padding.width))
+            always = str(name) in dialect.quoted_columns
+            bare = BARE_MISSING if dialect.bare_missing else ()
+            columns.append(_quote(cells, dialect.separator, alone, always=always, bare=bare))
+        yield _lines(columns, dialect)
+
+
+def _quote(
+    cells: pa.Array, separator: str, alone: bool, *, always: bool, bare: tuple[str, ...] = ()
+) -> pa.Array:
+    # Without quotes an empty cell would vanish on a line of its own, or between spaces.
+    empty = r"|^\s*$" if alone or separator == " " else ""
+    wanted = pc.match_substring_regex(cells, f'["\r\n{re.escape(separator)}]{empty}')
+    if always:
+        wanted = pc.or_(wanted, pc.invert(pc.is_in(cells, pa.array(bare, pa.string()))))
+    if not pc.any(wanted).as_py():
+        return cells
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
+    return pc.if_else(wanted, quoted, cells)
+
+
+def _lines(columns: list[pa.Array], dialect: Dialect) -> str:
+    separator = dialect.separator + " " * dialect.space_after_separator
+    end = dialect.separator * dialect.trailing_separators + dialect.line_end
+    return end.join([*pc.binary_join_element_wise(*columns, separator).to_pylist(), ""])

@@ -1,0 +1,49 @@
+"""A table that was read, and how its file was written."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import pandas as pd
+
+
+@dataclass(frozen=True)
+class Padding:
+    """A column whose short cells are filled up to `width` with spaces on one side."""
+
+    column: str
+    side: Literal["left", "right"]
+    width: int
+
+
+@dataclass(frozen=True)
+class Dialect:
+    """What makes a new file look like the one that was read. It holds no cell of the table."""
+
+    extension: str = ".csv"
+    header: bool = True
+    written_names: tuple[tuple[str, str], ...] = ()  # (in the frame, in the file), if they differ
+
+    encoding: str = "utf-8"
+    byte_order_mark: bool = False
+    separator: str = ","
+    space_after_separator: bool = False
+    trailing_separators: int = 0
+    line_end: str = "\n"
+    quoted_header: bool = False
+    quoted_columns: tuple[str, ...] = ()
+    bare_missing: bool = False  # an empty cell or NA has no quotes even in a quoted column
+    paddings: tuple[Padding, ...] = ()
+
+    sheet: str | None = None
+    arrow_schema: str | None = None  # base64 of Arrow's own serialisation: names and types only
+
+    def header_cells(self, columns: pd.Index) -> list[str]:
+        written = dict(self.written_names)
+        return [written.get(name, name) for name in map(str, columns)]
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    frame: pd.DataFrame
+    dialect: Dialect
+    notices: tuple[str, ...] = ()

@@ -1,0 +1,83 @@
+"""Typed cells on their way between Python, Arrow and pandas."""
+
+import datetime as dt
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from synthtab.tables.limits import check_cells
+
+_UNFIT = (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, OverflowError)
+
+
+def to_series(name: str, cells: pa.Array | pa.ChunkedArray) -> pd.Series:
+    """Integers and booleans keep their type when some are missing; so do dates and decimals."""
+    check_cells(name, cells)
+    kind = cells.type
+    if pa.types.is_date(kind) or pa.types.is_time(kind) or pa.types.is_decimal(kind):
+        return pd.Series(cells, dtype=pd.ArrowDtype(kind))
+    if pa.types.is_integer(kind) or pa.types.is_boolean(kind):
+        nullable = pd.array(np.empty(0, kind.to_pandas_dtype())).dtype
+        return cells.to_pandas(types_mapper={kind: nullable}.get)
+    return cells.to_pandas()
+
+
+def gather(values: Sequence[Any]) -> pa.Array | Sequence[Any]:
+    """An Arrow array if the values, None aside, are of one kind. If not, the values unchanged."""
+    kinds = set(map(type, values)) - {type(None)}
+    if len(kinds) <= 1 or kinds == {int, float}:
+        with suppress(*_UNFIT):
+            return pa.array(values)
+    return values
+
+
+def join(name: str, pieces: Sequence[pa.Array | Sequence[Any]]) -> pd.Series:
+    """One column from pieces that `gather` made."""
+    if all(isinstance(piece, pa.Array) for piece in pieces):
+        with suppress(*_UNFIT):
+            tables = [pa.table({name: piece}) for piece in pieces]
+            return to_series(name, pa.concat_tables(tables, promote_options="permissive")[name])
+    lists = (piece.to_pylist() if isinstance(piece, pa.Array) else piece for piece in pieces)
+    values = [value for piece in lists for value in piece]
+    check_cells(name, pa.array([value for value in values if isinstance(value, str)]))
+    return pd.Series(values, dtype=object)
+
+
+def to_arrow(series: pd.Series) -> pa.Array:
+    """A column as Arrow holds it, which is as text if its cells are of several kinds."""
+    try:
+        cells = pa.array(series, from_pandas=True)
+    except _UNFIT:
+        return pa.array([None if v is None else spell(v) for v in to_python(series)], pa.string())
+    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+
+
+def to_python(series: pd.Series) -> list[Any]:
+    """Plain Python values, with None for every kind of missing."""
+    if str(series.dtype).lower() in ("float32", "float[pyarrow]"):
+        # Widened directly, 0.1 would become 0.10000000149011612.
+        narrow = series.to_numpy("float32", na_value=np.nan)
+        series = pd.Series(narrow.astype(str).astype(float))
+    values = series.astype(object).tolist()
+    return [
+        None if missing else value.item() if isinstance(value, np.number | np.bool_) else value
+        for value, missing in zip(values, series.isna().tolist(), strict=True)
+    ]
+
+
+def as_text(series: pd.Series) -> pa.Array:
+    if pd.api.types.infer_dtype(series) == "string" or pd.api.types.is_integer_dtype(series):
+        return to_arrow(series).cast(pa.string()).fill_null("")
+    return pa.array(map(spell, to_python(series)), pa.string())
+
+
+def spell(value: Any) -> str:
+    if isinstance(value, dt.datetime):
+        return value.isoformat(" ")
+    if hasattr(value, "as_tuple"):  # a Decimal, which would write zero as 0E-8
+        return format(value, "f")
+    return "" if value is None else str(value)
