@@ -1,0 +1,137 @@
+"""Payment cards, IBANs, national identity numbers and telephone numbers."""
+
+import re
+from dataclasses import dataclass
+from string import digits
+
+import numpy as np
+import pandas as pd
+
+from synthtab.cells import Ints
+from synthtab.identifiers.evidence import Evidence
+from synthtab.identifiers.shapes import Shape, Shapes, mask, slots_of
+
+_CARD = r"[0-9]([ -]?[0-9]){12,18}"
+_IBAN = r"[A-Z]{2}[0-9]{2}( ?[A-Z0-9]){11,30}"
+_NATIONAL_ID = "|".join(
+    [
+        r"\d{3}-\d{2}-\d{4}",  # United States
+        r"[A-Z]{2} ?(\d\d ?){3}[A-D]",  # United Kingdom
+        r"\d{3}\.\d{3}\.\d{3}-\d\d",  # Brazil
+        r"[A-Z]{6}\d\d[A-Z]\d\d[A-Z]\d{3}[A-Z]",  # Italy
+        r"\d{6}-\d{4}|\d{6}-\d{7}",  # Denmark, Sweden, South Korea
+    ]
+)
+_NATIONAL_ID_HEADER = (
+    r"ssn|social security|national (id|insurance)\w*|nino|nhs|passport|tax ?(payer )?id|tin|sin"
+    r"|cpf|dni|nif|bsn|pesel|aadhaa?r|personnummer|drivers? (s )?licen[cs]e"
+)
+_PHONE_HEADER = (
+    r"\w*phone\w*|tel|tele[fp]\w+|mobile?|cell|fax|handy|msisdn|celular|телефон|電話\w*|电话"
+)
+_DIALLED = r"(?=(\D*\d){7})\+?[\d ()./-]{7,22}( ?(x|ext\.?) ?\d+)?"
+_PHONE_LAYOUT = (
+    r"\+\d[^.]*|.*\(\d+\).*|(\d+[ .-])?\d{3}[ .-]\d{3}[.-]\d{4}.*|0\d{1,4}[ -][\d -]{6,}"
+)
+
+
+@dataclass(frozen=True)
+class Cards(Shapes):
+    def finish(self, points: Ints) -> Ints:
+        numerals = points[:, (points >= ord("0")).all(axis=0)] - ord("0")
+        if len(points):
+            points[:, -1] += -_luhn_sum(numerals) % 10
+        return points
+
+
+@dataclass(frozen=True)
+class Ibans(Shapes):
+    def finish(self, points: Ints) -> Ints:
+        check = 98 - _iban_remainder(points)
+        points[:, 2] += check // 10
+        points[:, 3] += check % 10
+        return points
+
+
+def find_card(column: Evidence) -> str | None:
+    if column.share(_CARD) < 0.6:
+        return None
+    if column.says(r"\w*card\w*|cc|pan"):
+        return "its header and values are those of card numbers"
+    valid = column.distinct >= 4 and column.share(_passes_luhn) > 0.6
+    return "its values pass the check of card numbers" if valid else None
+
+
+def find_iban(column: Evidence) -> str | None:
+    if column.share(_IBAN) > 0.5 and (column.says("iban") or column.share(_passes_mod97) > 0.5):
+        return "its values are IBANs"
+    return None
+
+
+def find_national_id(column: Evidence) -> str | None:
+    if (
+        column.says(_NATIONAL_ID_HEADER)
+        and column.share(r"(?=(.*\d){5})(?!\d*\.\d+$).{6,24}") > 0.6
+    ):
+        return "its header and values are those of identity numbers"
+    return "its values look like identity numbers" if column.share(_NATIONAL_ID) > 0.6 else None
+
+
+def find_phone(column: Evidence) -> str | None:
+    if column.share(_DIALLED) < 0.5 or column.share(r"-?\d*\.\d\d+") > 0.5:
+        return None
+    if column.says(_PHONE_HEADER) and column.topic != "quantity" and column.measure != "time":
+        return "its header and values are those of telephone numbers"
+    if column.measure in ("time", "seconds") or column.topic in ("thing", "quantity"):
+        return None
+    return "its values look like telephone numbers" if column.share(_PHONE_LAYOUT) > 0.5 else None
+
+
+def learn_cards(column: Evidence) -> Cards:
+    """Only the grouping of the digits is kept: the leading ones would name the bank."""
+    examples = _matching(column.examples, _CARD)
+    groups = column.common(examples, examples["value"].map(mask))
+    shares = {layout: len(group) / len(examples) for layout, group in groups.items()}
+    shapes = []
+    for layout, share in (shares or {"9" * 16: 1.0}).items():
+        network = "3" if layout.count("9") in (14, 15) else "45"
+        middle = (digits if symbol == "9" else symbol for symbol in layout[1:-1])
+        shapes.append(Shape((network, *middle, "0"), share))
+    return Cards(tuple(shapes))
+
+
+def learn_ibans(column: Evidence) -> Ibans:
+    examples = _matching(column.examples, _IBAN)
+    examples = examples.assign(mask=examples["value"].map(mask))
+    groups = column.common(examples, examples["value"].map(lambda iban: iban[:2] + mask(iban)))
+    shapes = [
+        Shape((*country[:2], "0", "0", *slots_of(group)[4:]), len(group) / len(examples))
+        for country, group in groups.items()
+    ]
+    return Ibans(tuple(shapes) or (Shape((*"DE00", *[digits] * 18), 1.0),))
+
+
+def _matching(examples: pd.DataFrame, pattern: str) -> pd.DataFrame:
+    return examples[examples["value"].str.fullmatch(pattern).astype(bool)]
+
+
+def _luhn_sum(numerals: Ints) -> Ints:
+    doubled = 2 * numerals[:, -2::-2]
+    return numerals[:, ::-2].sum(axis=1) + (doubled // 10 + doubled % 10).sum(axis=1)
+
+
+def _iban_remainder(points: Ints) -> Ints:
+    left = np.zeros(len(points), dtype=np.int64)
+    for place in np.roll(points, -4, axis=1).T:
+        letter, numeral = left * 100 + place - ord("A") + 10, left * 10 + place - ord("0")
+        left = np.select([place >= ord("A"), place >= ord("0")], [letter, numeral], left) % 97
+    return left
+
+
+def _passes_luhn(value: str) -> bool:
+    numerals = np.array([[int(numeral) for numeral in re.findall("[0-9]", value)]])
+    return bool(_luhn_sum(numerals)[0] % 10 == 0)
+
+
+def _passes_mod97(value: str) -> bool:
+    return bool(_iban_remainder(np.array([list(map(ord, value))]))[0] == 1)

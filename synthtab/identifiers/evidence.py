@@ -1,0 +1,127 @@
+"""One real column, and the questions that detection and learning ask of it."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from synthtab.cells import Ints, Measure, count_subjects
+from synthtab.identifiers.headers import Topic, header_words, topic_of
+
+Case = Literal["upper", "lower", "mixed"]
+
+_NOTHING = ("?", "-", "--", ".", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "missing")
+PLACEHOLDERS = ("", *(spell(word) for word in _NOTHING for spell in (str, str.upper, str.title)))
+"""Ways to write a blank. They say nothing of anyone, so they may be stored."""
+
+
+@dataclass(eq=False)
+class Evidence:
+    name: str
+    texts: pd.Series
+    measure: Measure
+    min_count: int
+    subjects: Ints
+
+    @cached_property
+    def header(self) -> str:
+        return header_words(self.name)
+
+    @cached_property
+    def topic(self) -> Topic | None:
+        return topic_of(self.header)
+
+    @property
+    def unnamed(self) -> bool:
+        """Whether the header is a mere stand-in, such as `column_3` or `V7`."""
+        return re.fullmatch(r"|\w|col|column|field|var|unnamed", self.header) is not None
+
+    @cached_property
+    def codes(self) -> Ints:
+        """Which of the distinct values each row holds; -1 for a blank."""
+        return pd.factorize(self.texts.mask(self.texts.isin(PLACEHOLDERS)))[0].astype(np.int64)
+
+    @cached_property
+    def filled(self) -> int:
+        return int((self.codes >= 0).sum())
+
+    @cached_property
+    def distinct(self) -> int:
+        return int(self.codes.max(initial=-1)) + 1
+
+    @property
+    def variety(self) -> float:
+        """1 where no value repeats, near 0 where a few values fill the column."""
+        return self.distinct / max(self.filled, 1)
+
+    @cached_property
+    def first_rows(self) -> Ints:
+        """The row where each distinct value first appears."""
+        return np.flatnonzero(np.diff(np.maximum.accumulate(self.codes), prepend=-1))
+
+    @cached_property
+    def sample(self) -> list[str]:
+        """Distinct values from all over the column. Each counts once, however often it recurs."""
+        return [text[:500] for text in self.texts.iloc[spread(self.first_rows, 1000)].tolist()]
+
+    @property
+    def examples(self) -> pd.DataFrame:
+        """Distinct values to learn from, each with the first subject who holds it."""
+        rows = spread(self.first_rows, 20_000)
+        values = pd.Series(self.texts.iloc[rows].tolist(), dtype=object)
+        return pd.DataFrame({"value": values, "subject": self.subjects[rows]})
+
+    @property
+    def case(self) -> Case:
+        if self.share(str.isupper) > 0.5:
+            return "upper"
+        return "lower" if self.share(str.islower) > 0.5 else "mixed"
+
+    def says(self, pattern: str) -> bool:
+        """Whether the header has these whole words."""
+        return re.search(rf"(?<!\S)(?:{pattern})(?!\S)", self.header) is not None
+
+    def share(self, test: str | Callable[[str], object]) -> float:
+        """The share of distinct values that pass a test or match a pattern in full."""
+        passes = re.compile(test, re.DOTALL).fullmatch if isinstance(test, str) else test
+        return sum(bool(passes(value)) for value in self.sample) / max(len(self.sample), 1)
+
+    def rare_share(self) -> float:
+        """The share of filled rows whose value too few subjects hold."""
+        rare = count_subjects(self.codes, self.subjects, self.distinct) < self.min_count
+        return float(rare[self.codes[self.codes >= 0]].sum()) / max(self.filled, 1)
+
+    def common(self, examples: pd.DataFrame, traits: pd.Series) -> dict[str, pd.DataFrame]:
+        """The examples by trait, without the traits that too few subjects share."""
+        shared = examples["subject"].groupby(traits).transform("nunique") >= self.min_count
+        return dict(iter(examples[shared].groupby(traits[shared])))
+
+
+def spread(rows: Ints, limit: int) -> Ints:
+    """At most `limit` of the rows, in order. A fixed stride could fall in step with the table."""
+    if len(rows) <= limit:
+        return rows
+    return rows[np.sort(np.random.default_rng(0).choice(len(rows), limit, replace=False))]
+
+
+def in_case(texts: Sequence[str], case: Case) -> Sequence[str]:
+    return texts if case == "mixed" else list(map(getattr(str, case), texts))
+
+
+def pooled(amounts: Ints, min_count: int) -> tuple[tuple[float, float], ...]:
+    """A histogram as (mean, share) pairs, with rare amounts averaged into their neighbours."""
+    least = max(min_count, len(amounts) // 200)
+    bins = [[0, 0]]
+    for amount, count in zip(*np.unique(amounts, return_counts=True), strict=True):
+        if bins[-1][1] >= least:
+            bins.append([0, 0])
+        bins[-1] = [bins[-1][0] + int(amount * count), bins[-1][1] + int(count)]
+    if len(bins) > 1 and bins[-1][1] < least:
+        bins[-2:] = [[bins[-2][0] + bins[-1][0], bins[-2][1] + bins[-1][1]]]
+    if len(amounts) < least:
+        return ((2.0 ** round(np.log2(amounts.mean())), 1.0),) if len(amounts) else ()
+    return tuple((round(total / count, 2), count / len(amounts)) for total, count in bins)

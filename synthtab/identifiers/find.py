@@ -1,0 +1,132 @@
+"""Deciding, for a whole table, which columns are identifiers."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from synthtab.cells import Ints, Measure
+from synthtab.errors import SynthtabError, nearest_name
+from synthtab.identifiers.evidence import Evidence
+from synthtab.identifiers.kinds import KINDS, REGISTRY, Identifier
+from synthtab.identifiers.quasi import find_quasi
+from synthtab.identifiers.repeats import learn_repeats
+from synthtab.identifiers.subject import find_subject
+
+_NEARLY_ALL = 0.9
+
+Verdict = tuple[str, str]  # a kind, and the reason for it
+
+
+@dataclass(frozen=True)
+class Findings:
+    identifiers: dict[str, Identifier]
+    subject: str | None
+    quasi: dict[str, str]  # "birth date" or "coordinate", by column
+    notices: tuple[str, ...]
+
+
+def find_identifiers(
+    texts: Mapping[str, pd.Series],
+    measures: Mapping[str, Measure],
+    *,
+    declared: Mapping[str, str | None],
+    subject: str | None,
+    min_count: int,
+) -> Findings:
+    """Find the identifiers, the subject and the quasi-identifiers.
+
+    `measures` says what each column would be if it were no identifier. `declared` holds the
+    user's word on some columns: a kind, or None for "not an identifier".
+    """
+    _check_choices(texts, declared, subject)
+    rows = np.arange(max(map(len, texts.values()), default=0))
+    columns = {
+        name: Evidence(name, cells, measures.get(name, "category"), min_count, rows)
+        for name, cells in texts.items()
+    }
+    verdicts = {
+        name: verdict
+        for name, column in columns.items()
+        if (verdict := _judge(column, declared, subject))
+    }
+    notices: list[str] = []
+    if subject is None:
+        subject, notices = find_subject(*_chosen(columns, verdicts))
+    if subject is not None:
+        _count_by(columns, columns[subject].codes)
+        notices.append(
+            f"{subject!r} is the subject, so thresholds count its values, not rows. Rows are "
+            "generated independently: one subject's history is not reproduced."
+        )
+    for name, column in columns.items():
+        if name not in verdicts and name not in declared and (verdict := _too_rare(column)):
+            verdicts[name] = verdict
+            stand_in = "filler" if verdict[0] == "text" else "look-alike codes"
+            notices.append(f"{name!r} is replaced with {stand_in}: {verdict[1]}.")
+        elif name in verdicts and verdicts[name][0] == "text":
+            notices.append(f"{name!r} is free text, and is replaced with filler of similar length.")
+
+    chosen, kinds = _chosen(columns, verdicts)
+    repeats = learn_repeats(chosen, kinds, subject)
+    identifiers = {
+        name: Identifier(*verdicts[name], REGISTRY[kinds[name]].learn(column), repeats[name])
+        for name, column in chosen.items()
+    }
+    quasi = find_quasi([column for name, column in columns.items() if name not in chosen])
+    return Findings(identifiers, subject, quasi, tuple(notices))
+
+
+def _check_choices(
+    texts: Mapping[str, pd.Series], declared: Mapping[str, str | None], subject: str | None
+) -> None:
+    if subject is not None and subject not in texts:
+        raise SynthtabError(
+            f"The subject {subject!r} is no column of the table. {nearest_name(subject, texts)}"
+        )
+    for name, kind in declared.items():
+        if kind is not None and kind not in KINDS:
+            raise SynthtabError(
+                f"{kind!r}, given for the column {name!r}, is no kind of identifier. "
+                f"{nearest_name(kind, KINDS)}"
+            )
+
+
+def _judge(
+    column: Evidence, declared: Mapping[str, str | None], subject: str | None
+) -> Verdict | None:
+    if kind := declared.get(column.name):
+        return kind, "it was declared so"
+    if column.name in declared and column.name != subject:
+        return None
+    for kind, entry in REGISTRY.items() if column.filled else ():
+        if reason := entry.find(column):
+            return kind, reason
+    return ("key", "it is the subject") if column.name == subject else None
+
+
+def _too_rare(column: Evidence) -> Verdict | None:
+    """Rare labels are hidden, so a column with little else would have nothing to be learned."""
+    if column.measure != "category" or column.rare_share() < _NEARLY_ALL:
+        return None
+    if column.distinct < 10 and column.filled < 0.5 * len(column.codes):
+        return None  # a short list of labels that is seldom used
+    wordy = column.share(r"(?=.*[^\W\d]{3})(\D*|.*\s.*\s.*)") > 0.5 and column.case != "upper"
+    long = column.share(lambda value: len(value) > 12 and " " in value) > 0.5
+    reason = f"nearly all of its values are held by fewer than {column.min_count} subjects"
+    return "text" if wordy or long else "key", reason
+
+
+def _count_by(columns: Mapping[str, Evidence], codes: Ints) -> None:
+    """From here on, count the subjects in `codes`. A row with none stands for itself."""
+    subjects = np.where(codes >= 0, codes, len(codes) + np.arange(len(codes)))
+    for column in columns.values():
+        column.subjects = subjects
+
+
+def _chosen(
+    columns: Mapping[str, Evidence], verdicts: Mapping[str, Verdict]
+) -> tuple[dict[str, Evidence], dict[str, str]]:
+    chosen = {name: column for name, column in columns.items() if name in verdicts}
+    return chosen, {name: verdicts[name][0] for name in chosen}

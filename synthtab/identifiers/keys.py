@@ -1,0 +1,138 @@
+"""Keys: counters, UUIDs and patterned codes."""
+
+import re
+from collections import Counter as Tally
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from synthtab.cells import Ints
+from synthtab.identifiers.dice import LARGEST
+from synthtab.identifiers.evidence import Evidence
+from synthtab.identifiers.pools import Supply
+from synthtab.identifiers.shapes import Shapes, learn_shapes, mask
+
+_ID = r"id|ids|pid|uid|uuid|guid|key|pk|identifier|mrn|user ?name|login|handle|token|hash|vin|imei"
+_NUMBER = r"(?:no|nr|nbr|num|number|nummer|numero|#|ref|reference|code|cd|номер)$|^(?:numero|nr)"
+_INTEGER = r"-?\d+(\.0)?"
+_HASH = r"(?i)\{?(?=.*[a-f])(?=.*\d)[\da-f][\da-f:-]{15,}\}?"
+_CODE = r"(?=(.*\d){3})[\w#][\w#./-]{3,}"
+_PUBLIC_CODE = "|".join(
+    [
+        r"\d{5}(-\d{3,4})?|\d{2}-\d{3}|\d{3}-\d{4}|\d{4}[A-Z]{2}|([A-Z]\d){3}",  # postcodes
+        r"[A-Z]?\d+\.\w+",  # diagnoses and decimals
+        r"\d{4}-?[QWM]\d\d?|\d{4}[-/]\d\d([-/]\d\d)?",  # periods
+    ]
+)
+_NUMBERED = re.compile(r"(\D*)([0-9]{1,18})(\.0|\D*)")
+
+
+@dataclass(frozen=True)
+class Counter:
+    """Counts up from the smallest number of `digits` digits, or from 0 where that is 0."""
+
+    prefix: str
+    suffix: str
+    digits: int
+    padding: int
+    ordered: bool
+
+    capacity = LARGEST
+
+    def write(self, numbers: Ints, supply: Supply) -> Sequence[str]:
+        counts = numbers if self.ordered else supply.scatter(numbers, supply.size)
+        counts = counts + 10**self.digits // 10
+        return [f"{self.prefix}{n:0{self.padding}d}{self.suffix}" for n in counts.tolist()]
+
+
+def learn_key(column: Evidence) -> Counter | Shapes:
+    return _as_counter(column) or learn_shapes(column)
+
+
+def find_key(column: Evidence) -> str | None:
+    if column.share(_HASH) > 0.8 and column.measure == "category":
+        return "its values are UUIDs or hashes"
+    whole = column.share(_INTEGER) > 0.95
+    if not whole and (column.measure != "category" or column.share(r"\S+( \S+)?") < 0.8):
+        return None
+    if _headed_as_key(column, whole):
+        return "its header and values are those of a key"
+    if column.topic in ("thing", "quantity") or column.measure in ("time", "seconds"):
+        return None
+    if column.variety == 1 and column.distinct >= 10 and (counter := _as_counter(column)):
+        # A few shuffled numbers with none missing can be a measurement.
+        return "it counts the rows" if counter.ordered or column.distinct >= 100 else None
+    if column.distinct >= 20 and (_long_numbers(column) if whole else _patterned(column)):
+        return "its values are many codes of one pattern"
+    return None
+
+
+def _headed_as_key(column: Evidence, whole: bool) -> bool:
+    named, numbered = column.says(_ID), column.says(_NUMBER)
+    bare = " " not in column.header and column.share(r".*\d.*") > 0.8
+    if column.topic == "person" and (named or numbered or bare):
+        least = 2 if named else 10 if column.share(r".*\d.*") > 0.8 else 50
+        return column.distinct >= least or column.variety > 0.9
+    if column.topic == "quantity" and not column.says(f"(?:{_ID})$"):
+        return False
+    if column.topic in ("thing", "quantity"):
+        return named and column.variety > 0.95 and column.measure != "time"
+    if named or (column.topic and numbered) or (column.topic == "record" and bare and not whole):
+        code_list = column.distinct <= 300 and column.variety < 0.1
+        return not code_list or (column.topic == "staff" and named)
+    return (numbered or (column.topic == "record" and bare)) and column.variety > 0.95
+
+
+def _long_numbers(column: Evidence) -> bool:
+    """Measurements vary in width and have no leading zeros; long ones are round, or are times."""
+    one_width = _agreement(map(len, column.sample)) > 0.85
+    if one_width and column.share(r"0\d{5,}") > 0.05:
+        return True
+    clock = r"1\d{9}(\d{3}){0,3}(\.0)?|(19|20)\d\d[01]\d[0-3]\d(\d{4}|\d{6})?"
+    return (
+        (one_width or column.unnamed)
+        and column.share(r"\d{8,}(\.0)?") > 0.6
+        and column.share(r".*00(\.0)?") < 0.3
+        and column.share(clock) < 0.95
+    )
+
+
+def _patterned(column: Evidence) -> bool:
+    if column.share(_PUBLIC_CODE) > 0.6:
+        return False
+    if column.share(_CODE) > 0.8 and _agreement(map(mask, column.sample)) > 0.8:
+        return True
+    stems = (re.sub(r"\d+$", "", value) for value in column.sample)
+    return column.distinct >= 100 and _agreement(stems) > 0.9
+
+
+def _agreement(traits: Iterable[object]) -> float:
+    """The share of the commonest trait."""
+    tally = Tally(traits)
+    return max(tally.values()) / tally.total()
+
+
+def _as_counter(column: Evidence) -> Counter | None:
+    """The counter that the column is, if its numbers fill at least half of their range."""
+    examples = column.examples
+    parts = [found for found in map(_NUMBERED.fullmatch, examples["value"]) if found]
+    if not parts:
+        return None
+    (prefix, suffix), count = Tally((part[1], part[3]) for part in parts).most_common(1)[0]
+    runs = [part[2] for part in parts if (part[1], part[3]) == (prefix, suffix)]
+    numbers = np.array([int(run) for run in runs])
+    low, high = np.quantile(numbers, [0.05, 0.95], method="nearest")
+    if count < 0.95 * len(examples) or high - low >= 2 * column.distinct:
+        return None
+    if examples["subject"].nunique() < column.min_count:
+        prefix = suffix = ""
+    padded = [len(run) for run in runs if run[0] == "0" and run != "0"]
+    from_start = low <= 0.2 * high + 1
+    return Counter(
+        prefix,
+        suffix,
+        digits=int(numbers.min() > 0) if from_start else len(str(low)),
+        padding=int(np.median(padded)) if padded else 1,
+        ordered=bool(column.variety == 1 and (np.diff(numbers) < 0).sum() <= 0.05 * count),
+    )

@@ -1,0 +1,49 @@
+"""Given names and surnames in every language that Faker knows, for recognising names offline."""
+
+import pkgutil
+from functools import cache
+from importlib import import_module
+
+from synthtab.identifiers.headers import plain
+
+_NOT_NAMES = """north south east west northern southern eastern western central upper lower new old
+    fort port mount lake saint st san santa los las park city town village heights beach bay island
+    islands valley springs falls creek river square airport station center centre county street
+    avenue road united republic inc ltd llc plc gmbh co corp company group and of the for with
+    university college school hospital bank hotel club red green blue black white yellow orange
+    silver gold pink purple gray grey small medium large high low good very fair premium standard
+    basic other no yes not non"""
+ORDINARY_WORDS = frozenset(_NOT_NAMES.split())
+"""Words that mark a place, a firm or a label. Some are surnames too, but only of a few people."""
+
+
+@cache
+def given_names() -> frozenset[str]:
+    return _gather("first_")
+
+
+@cache
+def surnames() -> frozenset[str]:
+    return _gather("last_") | _gather("unisex_last_") | _gather("male_last_")
+
+
+@cache
+def places() -> frozenset[str]:
+    """Countries, states and large cities, many of which bear people's names."""
+    from faker.providers.address.en_US import Provider as Addresses
+    from faker.providers.geo import Provider as Geography
+
+    cities = (place[2] for place in Geography.land_coords)
+    return frozenset(map(plain, [*Addresses.countries, *Addresses.states, *cities]))
+
+
+def _gather(prefix: str) -> frozenset[str]:
+    from faker.providers import person
+
+    names: set[str] = set()
+    for module in pkgutil.iter_modules(person.__path__):
+        provider = import_module(f"{person.__name__}.{module.name}").Provider
+        for attribute, listed in vars(provider).items():
+            if attribute.startswith(prefix) and isinstance(listed, tuple | list | dict | set):
+                names.update(name for name in listed if isinstance(name, str))
+    return frozenset(plain("\n".join(names)).split("\n")) - ORDINARY_WORDS

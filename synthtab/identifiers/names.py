@@ -1,0 +1,130 @@
+"""Recognising people's names."""
+
+import re
+from functools import lru_cache
+
+from synthtab.identifiers.evidence import Evidence
+from synthtab.identifiers.headers import plain
+from synthtab.identifiers.lexicon import ORDINARY_WORDS, given_names, places, surnames
+
+TITLE = re.compile(r"(?i)\b(mrs?|ms|miss|mx|dr|master|rev|prof|sir|herr|frau|mme|mlle|sra?)\b\.? ")
+FIRST_HEADER = (
+    r"(first|given|fore|middle|christian|nick|f) ?name|name first|vorname|prenom|voornaam|fornamn"
+    r"|imie|имя|名"
+)
+LAST_HEADER = (
+    r"(last|family|sur|maiden|l) ?name|name last|nachname|familienname|nom de famille|apellidos?"
+    r"|cognome|sobrenome|achternaam|efternamn|nazwisko|soyadi?|фамилия|姓"
+)
+NAME_HEADER = (
+    r"(full)?name|nm|nom|nombre|nome|naam|namn|navn|nimi|фио|\w*(氏名|姓名|名前)|이름|성명"
+)
+
+_SPELLING = r"(?!.*\d)[^@:;=<>|_+*%$#!?\[\]]{2,90}"
+_UNSPACED = r"[\u3040-\u9fff\uac00-\ud7af]{2,5}(?<![市省区县県町村州国시군도])"
+
+
+def find_full_name(column: Evidence) -> str | None:
+    if not _could_be_names(column):
+        return None
+    several = column.share(lambda value: len(name_words(value)) > 1 or _unspaced_name(value))
+    if column.says(f"{FIRST_HEADER}|{LAST_HEADER}") and several < 0.9:
+        return None
+    headed = column.says(NAME_HEADER)
+    personal = column.topic in ("person", "staff")
+    if several < 0.6:
+        unknown = headed and personal and column.share(_known) < 0.3 and column.distinct >= 10
+        return "its header says that it holds names" if unknown else None
+    known = column.share(_full_name)
+    if (headed and personal) or ((headed or personal) and known >= 0.25):
+        return "its header and values are those of people's names"
+    if column.distinct < 3 or _ordinary_share(column) > 0.25:
+        return None
+    if known >= (0.5 if column.distinct >= 10 else 0.75):
+        return "its values look like people's names"
+    if column.distinct >= 20 and several > 0.9 and (personal or column.share(_known) > 0.5):
+        return "its values may be people's names"
+    return None
+
+
+def find_first_name(column: Evidence) -> str | None:
+    if column.says(LAST_HEADER):
+        return None
+    return _find_part(column, FIRST_HEADER, given=True)
+
+
+def find_last_name(column: Evidence) -> str | None:
+    return _find_part(column, LAST_HEADER, given=False)
+
+
+@lru_cache(maxsize=2048)
+def name_words(value: str) -> tuple[str, ...]:
+    """The words of a name, without its title or a part in brackets."""
+    bare = plain(TITLE.sub("", re.sub(r"\(.*\)", "", value)))
+    return tuple(re.findall(r'[^\s,."/-]+', bare))
+
+
+def _find_part(column: Evidence, header: str, *, given: bool) -> str | None:
+    part = "first names" if given else "surnames"
+    if column.says(header) and column.topic != "thing" and column.share(_SPELLING) > 0.5:
+        return f"its header says that it holds {part}"
+    if not _could_be_names(column):
+        return None
+    first, last = (
+        column.share(lambda value, known=known: known.issuperset(name_words(value)))  # type: ignore[misc]
+        for known in (given_names(), surnames())
+    )
+    if given != (first >= last):
+        return None
+    known = column.share(_known)
+    if column.says(NAME_HEADER) or column.topic in ("person", "staff"):
+        found = column.distinct >= 3 and known >= 0.3 and _ordinary_share(column) < 0.25
+    else:
+        found = (
+            column.distinct >= 8
+            and max(first, last) >= (0.45 if column.distinct >= 50 else 0.7)
+            and column.share(lambda value: len(value) > 3) > 0.6
+            and _ordinary_share(column) < 0.1
+        )
+    return f"its values look like {part}" if found else None
+
+
+def _could_be_names(column: Evidence) -> bool:
+    return (
+        column.measure == "category"
+        and column.topic not in ("thing", "quantity")
+        and column.distinct >= 2
+        and column.share(_SPELLING) > 0.7
+        and column.share(lambda value: len(name_words(value)) <= 5) > 0.7
+    )
+
+
+def _full_name(value: str) -> bool:
+    words = name_words(value)
+    if len(words) < 2:
+        return _unspaced_name(value) or bool(TITLE.match(value))
+    given, family = given_names(), surnames()
+    return bool(
+        TITLE.search(value)
+        or words[0] in given
+        or (words[1] in given and (words[0] in family or "," in value))
+        or (len(words[0]) == 1 and words[-1] in family)
+        or (len(words[1]) == 1 and words[0] in family)
+    )
+
+
+def _unspaced_name(value: str) -> bool:
+    """Chinese, Japanese and Korean names put the surname first, often with no space."""
+    if not re.fullmatch(_UNSPACED, value) or value in surnames():
+        return False
+    return value[0] in surnames() or value[:2] in surnames()
+
+
+def _known(value: str) -> bool:
+    return any(word in given_names() or word in surnames() for word in name_words(value))
+
+
+def _ordinary_share(column: Evidence) -> float:
+    return column.share(
+        lambda value: plain(value) in places() or not ORDINARY_WORDS.isdisjoint(name_words(value))
+    )
