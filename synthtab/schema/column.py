@@ -1,0 +1,97 @@
+"""One column: what it is, why, and its way from a DataFrame to `Cells` and back."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from synthtab.cells import Cells, Measure
+from synthtab.identifiers import Identifier
+from synthtab.schema.headers import Header
+from synthtab.schema.kinds import AnyForm
+from synthtab.schema.storage import Storage
+from synthtab.schema.texts import Texts, among, choose, texts_of
+from synthtab.schema.values import MISSING_WORDS, Values
+
+
+@dataclass(frozen=True)
+class Column:
+    name: str
+    header: Header
+    reason: str
+    form: AnyForm
+    storage: Storage
+    blank: str | None = None  # the commonest spelling of a missing value; None for a null
+    natural_dtype: str = "string"  # for a typed copy of a column that came as text
+    identifier: Identifier | None = None
+    quasi: bool = False
+    dropped: bool = False
+
+    @property
+    def kind(self) -> str:
+        return "dropped" if self.dropped else (self.identifier or self.form).kind
+
+    @property
+    def measure(self) -> Measure | None:
+        return None if self.dropped or self.identifier else self.form.measure
+
+    def describe(self) -> str:
+        if self.dropped:
+            return "left out"
+        spelling = "invented" if self.identifier else self.form.describe()
+        if self.blank and self.measure != "category":
+            return f"{spelling}; missing is {self.blank!r}"
+        return spelling
+
+    def parse(self, values: Values) -> Cells:
+        numbers = np.full(len(values), np.nan)
+        labels, blank, null = self.form.label(values), values.empty, None
+        if self.measure == "category":
+            # A typed copy of a table has nulls where the text had NA.
+            null = self.blank if self.blank in MISSING_WORDS else None
+        else:
+            numbers = self.form.read_any(values)
+            sentinel = self.form.is_sentinel(numbers)
+            foreign = sentinel & (values.typed == self.storage.is_text)
+            labels = pc.replace_with_mask(values.texts, foreign, self.form.spell(numbers[foreign]))
+            numbers[sentinel] = np.nan
+            blank = blank | among(values.texts, [(self.blank or "").strip()])
+        is_label = np.isnan(numbers) & ~blank & (values.counts > 0)
+        labels = pa.concat_arrays([choose(is_label, labels, None), texts_of([null])])
+        return Cells(values.per_row(numbers, np.nan), _categorical(labels, values))
+
+    def render(self, cells: Cells, *, typed: bool = False) -> pd.Series:
+        natural = typed and self.storage.is_text and self.natural_dtype != "string"
+        form = self.form.plain() if natural else self.form
+        codes, numbers = pd.factorize(cells.numbers)
+        labels = texts_of(cells.labels.categories.tolist())
+        texts = pa.concat_arrays([form.spell(numbers), self._plain(labels) if natural else labels])
+        labelled = cells.labels.codes >= 0
+        codes[labelled] = cells.labels.codes[labelled].astype(np.int64) + len(numbers)
+        return self.hold(texts.take(pa.array(codes, mask=codes < 0)), typed=typed)
+
+    def hold(self, texts: Texts, *, typed: bool = False) -> pd.Series:
+        """The column from its cells' texts, with null for a blank."""
+        if typed and self.storage.is_text and self.storage.categories is None:
+            return Storage(self.natural_dtype).hold(texts)
+        return self.storage.hold(texts if self.blank is None else texts.fill_null(self.blank))
+
+    def _plain(self, labels: Texts) -> Texts:
+        """Labels as a typed column holds them: a sentinel in plain spelling, a word as a null."""
+        if self.measure == "category":
+            return choose(among(pc.utf8_trim_whitespace(labels), MISSING_WORDS), None, labels)
+        numbers = self.form.read_any(Values.of(labels.to_pandas()))
+        read = ~np.isnan(numbers)
+        nulls = pa.nulls(len(labels), pa.string())
+        return pc.replace_with_mask(nulls, read, self.form.plain().spell(numbers[read]))
+
+
+def _categorical(labels: Texts, values: Values) -> pd.Categorical:
+    """The label of each row, given that of each value and then that of a null."""
+    if not (values.codes < 0).any():
+        labels = choose(np.arange(len(labels)) < len(values), labels, None)
+    distinct = labels.unique().drop_null().sort()
+    codes = pc.index_in(labels, distinct).fill_null(-1).to_numpy()
+    return pd.Categorical.from_codes(codes[values.codes], pd.Index(distinct.to_pylist()))

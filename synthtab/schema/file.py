@@ -1,0 +1,78 @@
+"""Writing the schema file, for a person to edit."""
+
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from textwrap import wrap
+
+from synthtab import identifiers
+from synthtab.files import written_whole
+from synthtab.schema import kinds
+from synthtab.schema.column import Column
+from synthtab.schema.table import Schema
+
+_CONTROL = "\x00-\x1f\x7f-\x9f\u2028\u2029"
+
+
+def write_schema(schema: Schema, path: str | Path, rules: Sequence[tuple[str, str]] = ()) -> None:
+    """`rules` are the ones that were found, each as its text and a comment."""
+    sections = [_preamble(schema), *map(_column, schema.columns), _rules(schema, rules)]
+    text = "\n\n".join("\n".join(lines) for lines in sections) + "\n"
+    with written_whole(Path(path)) as draft:
+        draft.write_text(text, encoding="utf-8")
+
+
+def _preamble(schema: Schema) -> Iterator[str]:
+    yield from _comment(
+        "What synthtab decided about each column. Edit this file and pass it back with --schema. "
+        "Whatever you delete is decided afresh."
+    )
+    yield "#"
+    yield from _comment(f"Kinds that are learned: {', '.join(kinds.KINDS)}.")
+    yield from _comment(
+        f"Kinds that are replaced by invented values: {', '.join(identifiers.KINDS)}."
+    )
+    yield from _comment("To leave a column out, add drop = true to its section.")
+    yield ""
+    yield from _comment(
+        'The column that says whose row it is. With "", each row is its own subject.'
+    )
+    yield f"subject = {_value(schema.subject or '')}"
+
+
+def _column(column: Column) -> Iterator[str]:
+    yield f"[columns.{_value(column.name)}]"
+    yield from _comment(f"Why: {column.reason}.")
+    if column.dropped:
+        yield "drop = true"
+        return
+    yield f"kind = {_value(column.kind)}  # {_escape(column.describe(), _CONTROL)}"
+    for key, value in column.form.settings.items():
+        yield f"{key} = {_value(value)}"
+
+
+def _rules(schema: Schema, found: Sequence[tuple[str, str]]) -> Iterator[str]:
+    yield "[rules]"
+    yield from _comment("Add a rule to keep to enforce it, or to off to stop it being used.")
+    for key, rules in (("keep", schema.rules), ("off", schema.rules_off)):
+        lines = "".join(f"\n    {_value(rule)}," for rule in rules)
+        yield f"{key} = [{lines}\n]" if rules else f"{key} = []"
+    if found:
+        yield "# Found in the table, and used unless you turn them off:"
+    for rule, remark in found:
+        yield f"#   {_value(rule)},  # {_escape(remark, _CONTROL)}"
+
+
+def _comment(text: str) -> list[str]:
+    return wrap(_escape(text, _CONTROL), 100, initial_indent="# ", subsequent_indent="# ")
+
+
+def _value(value: str | bool) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    escaped = value.replace("\\", "\\\\").replace('"', '\\"')
+    return f'"{_escape(escaped, _CONTROL)}"'
+
+
+def _escape(text: str, characters: str) -> str:
+    return re.sub(f"[{characters}]", lambda found: f"\\u{ord(found[0]):04x}", text)

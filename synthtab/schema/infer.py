@@ -1,0 +1,239 @@
+"""Deciding what each column of a table is."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+
+from synthtab import identifiers
+from synthtab.errors import SynthtabError, nearest_name
+from synthtab.identifiers import Findings, Identifier
+from synthtab.schema import kinds
+from synthtab.schema.column import Column
+from synthtab.schema.headers import Header, named_columns
+from synthtab.schema.kinds import AnyForm
+from synthtab.schema.kinds.category import Category
+from synthtab.schema.kinds.form import Decision, Form, Hints
+from synthtab.schema.overrides import Overrides
+from synthtab.schema.storage import Storage
+from synthtab.schema.table import Schema
+from synthtab.schema.texts import matches
+from synthtab.schema.values import Crowd, Values
+
+FEWEST_ROWS = 20
+_YOURS = "the schema file says so"
+_NO_OVERRIDES = Overrides()
+
+
+def infer_schema(
+    frame: pd.DataFrame,
+    overrides: Overrides = _NO_OVERRIDES,
+    *,
+    subject: str | None = None,
+    min_count: int = 5,
+    locale: str = "en_US",
+) -> Schema:
+    """Decide each column's kind and spelling. `subject` takes precedence over the overrides'."""
+    given = named_columns(frame)
+    subject = overrides.subject if subject is None else str(subject)
+    _check(frame, list(given), overrides, subject)
+    identifiers.check_locale(locale)
+    values = {name: Values.of(column) for name, column in given.items()}
+    storages = {name: Storage.of(column) for name, column in given.items()}
+    decisions = _decide_all(values, storages, overrides)
+    findings = _find_identifiers(values, decisions, overrides, subject, min_count)
+    subjects = values[findings.subject].subjects() if findings.subject else np.arange(len(frame))
+    crowd = Crowd(subjects, min_count)
+
+    columns, notices = [], []
+    for name, label in zip(given, frame.columns, strict=True):
+        decision = decisions[name]
+        column = Column(
+            name, Header.of(label), decision.reason, cast(AnyForm, decision.form), storages[name]
+        )
+        if identifier := findings.identifiers.get(name):
+            column = _as_identifier(column, values[name], identifier)
+        else:
+            column = _as_modelled(column, values[name], crowd, findings.quasi.get(name))
+        if overrides.columns.get(name, {}).get("drop"):
+            column = _as_dropped(column)
+        columns.append(column)
+        notices += _notices(column, values[name], decision, given[name])
+    levels = tuple(None if level is None else str(level) for level in frame.columns.names)
+    return Schema(
+        tuple(columns),
+        (*notices, *findings.notices),
+        findings.subject,
+        locale,
+        levels,
+        overrides.rules,
+        overrides.rules_off,
+    )
+
+
+def _check(
+    frame: pd.DataFrame, names: list[str], overrides: Overrides, subject: str | None
+) -> None:
+    if not names:
+        raise SynthtabError("The table has no columns. Give a table with at least one.")
+    if len(frame) < FEWEST_ROWS:
+        raise SynthtabError(
+            f"The table has too few rows to learn from without copying them: {len(frame)}. "
+            f"Give one with at least {FEWEST_ROWS}."
+        )
+    for name in overrides.columns:
+        if name not in names:
+            raise SynthtabError(
+                f"The schema file names a column {name!r}, which the table does not have. "
+                f"{nearest_name(name, names)}"
+            )
+    if subject and subject not in names:
+        raise SynthtabError(
+            f"The subject {subject!r} is not a column of the table. {nearest_name(subject, names)}"
+        )
+    if all(overrides.columns.get(name, {}).get("drop") for name in names):
+        raise SynthtabError("The schema file drops every column. Keep at least one.")
+
+
+def _decide_all(
+    values: dict[str, Values], storages: dict[str, Storage], overrides: Overrides
+) -> dict[str, Decision[Form]]:
+    """Decide each column alone, then let the clear ones settle the ambiguous ones."""
+
+    def decide(name: str, usual: dict[str, Any]) -> Decision[Form]:
+        chosen = overrides.columns.get(name, {})
+        return _decide(values[name], storages[name], Hints(name, chosen=chosen, usual=usual))
+
+    decisions = {name: decide(name, {}) for name in values}
+    proven = defaultdict(set)
+    for decision in decisions.values():
+        for key, value in decision.proven.items():
+            proven[key].add(value)
+    usual = {key: seen.pop() for key, seen in proven.items() if len(seen) == 1}
+    return {name: decide(name, usual) if d.doubt else d for name, d in decisions.items()}
+
+
+def _decide(values: Values, storage: Storage, hints: Hints) -> Decision[Form]:
+    found = kinds.decide(values, hints)
+    assert found is not None  # a category takes any column
+    if storage.categories is not None and found.form.measure != "category":
+        found = Decision(Category(), "its dtype is categorical")
+    kind = hints.chosen.get("kind")
+    if kind not in kinds.KINDS or kind == found.form.kind:
+        return found
+    asked = kinds.decide(values, replace(hints, kind=kind))
+    if asked is None:
+        raise SynthtabError(
+            f"The schema file says that column {hints.name!r} is of kind {kind!r}, but its values "
+            f"cannot be read that way. Remove that line to keep it as {found.form.kind!r}."
+        )
+    return replace(asked, reason=_YOURS)
+
+
+def _find_identifiers(
+    values: dict[str, Values],
+    decisions: dict[str, Decision[Form]],
+    overrides: Overrides,
+    subject: str | None,
+    min_count: int,
+) -> Findings:
+    """Declare only what detection gets wrong, so that an unedited schema file changes nothing."""
+    texts = {name: column.stripped() for name, column in values.items()}
+    measures = {name: decision.form.measure for name, decision in decisions.items()}
+    declared: dict[str, str | None] = {}
+    named = None
+    while True:
+        findings = identifiers.find_identifiers(
+            texts, measures, declared=declared, subject=named, min_count=min_count
+        )
+        wrong = {
+            name: wanted
+            for name, settings in overrides.columns.items()
+            if name not in declared
+            and (wanted := _wanted(settings, found := _kind_of(findings.identifiers.get(name))))
+            != found
+        }
+        if not wrong and (not subject or subject in (named, findings.subject)):
+            return replace(findings, subject=None) if subject == "" else findings
+        declared, named = declared | wrong, subject or None
+
+
+def _kind_of(identifier: Identifier | None) -> str | None:
+    return identifier.kind if identifier else None
+
+
+def _wanted(settings: dict[str, str | bool], found: str | None) -> str | None:
+    """The kind of identifier that a column must be, or None if it must be none."""
+    if kind := settings.get("kind"):
+        return str(kind) if kind in identifiers.KINDS else None
+    if "identifier" in settings:
+        return (found or "key") if settings["identifier"] else None
+    return found
+
+
+def _as_identifier(column: Column, values: Values, identifier: Identifier) -> Column:
+    filled = values.filled > 0
+    numeric = identifier.kind == "key" and filled.any()
+    numeric = numeric and matches(values.texts, r"0|[1-9]\d{0,17}")[filled].all()
+    storage = replace(column.storage, categories=None, ordered=False)
+    if identifier.kind not in ("key", "phone", "card", "national_id") and not storage.is_text:
+        storage = Storage()
+    return replace(
+        column,
+        reason=identifier.reason,
+        form=Category(),
+        storage=storage,
+        blank=values.blank(),
+        natural_dtype="Int64" if numeric else "string",
+        identifier=identifier,
+    )
+
+
+def _as_modelled(column: Column, values: Values, crowd: Crowd, quasi: str | None) -> Column:
+    form, natural = column.form.with_common(values, crowd), column.form.natural_dtype
+    blank = values.blank()
+    if form.measure == "category":
+        has_blanks = values.counts[values.empty].any() or (values.codes < 0).any()
+        blank = values.blank(values.empty if has_blanks else values.missing & crowd.shares(values))
+    elif column.storage.is_text:
+        numbers = form.read_any(values)
+        if (np.isnan(numbers) & ~values.missing & crowd.shares(values)).any():
+            natural = "string"
+        elif natural == "Int64" and (np.abs(numbers) > 2.0**63).any():
+            natural = "float64"
+    return replace(
+        column,
+        reason=f"{column.reason}; {quasi}" if quasi else column.reason,
+        form=form,
+        storage=column.storage.with_common(values, crowd),
+        blank=blank,
+        natural_dtype=natural,
+        quasi=quasi is not None,
+    )
+
+
+def _as_dropped(column: Column) -> Column:
+    kept = Column(column.name, column.header, _YOURS, Category(), Storage(), dropped=True)
+    return replace(kept, identifier=column.identifier)
+
+
+def _notices(
+    column: Column, values: Values, decision: Decision[Form], given: pd.Series
+) -> list[str]:
+    notices = []
+    if decision.doubt and column.measure:
+        notices.append(decision.doubt)
+    if column.measure not in (None, "category"):
+        strays = values.filled[np.isnan(column.form.read_any(values))].sum()
+        if strays:
+            notices.append(
+                f"{strays:,} of its values cannot be read as {column.kind}s, and are kept as "
+                'labels beside them. If all are labels, set kind = "category" in the schema file'
+            )
+    if not column.dropped and column.storage.dtype == "object":
+        lost = given.dtype != object and column.storage.categories is None
+        if "other" in column.storage.types or lost:
+            notices.append("its values are of a type that cannot be rebuilt, and come back as text")
+    return [f"Column {column.name!r}: {notice}." for notice in notices]

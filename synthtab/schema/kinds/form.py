@@ -1,0 +1,119 @@
+"""What every kind of column offers."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Generic, Self, TypeVar
+
+import numpy as np
+
+from synthtab.cells import Bools, Floats, Measure
+from synthtab.schema.texts import Texts, texts_of
+from synthtab.schema.values import Crowd, Values
+
+F = TypeVar("F", bound="Form", covariant=True)
+
+FEW_WORDS = 10
+STRAY_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What is known of a column beside its cells."""
+
+    name: str
+    kind: str | None = None  # the user's word, which an attempt obeys if it can
+    chosen: dict[str, Any] = field(default_factory=dict)  # the user's settings, by key
+    usual: dict[str, Any] = field(default_factory=dict)  # settings that other columns agree on
+
+
+@dataclass(frozen=True)
+class Decision(Generic[F]):
+    form: F
+    reason: str
+    proven: dict[str, Any] = field(
+        default_factory=dict
+    )  # settings that the cells leave no doubt of
+    doubt: str = ""  # what was assumed, and how to change it
+
+
+class Form(ABC):
+    """A kind of column with its spelling. Subclasses are frozen dataclasses, stored with a model."""
+
+    kinds: ClassVar[tuple[str, ...]]
+    measure: ClassVar[Measure] = "category"
+
+    @classmethod
+    @abstractmethod
+    def attempt(cls, values: Values, hints: Hints) -> Decision[Self] | None:
+        """Learn the column's spelling, or decline the column."""
+
+    @abstractmethod
+    def describe(self) -> str: ...
+
+    @property
+    def kind(self) -> str:
+        return self.kinds[0]
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The schema file's keys that bear on this column, with their values."""
+        return {}
+
+    @property
+    def natural_dtype(self) -> str:
+        return "string"
+
+    def plain(self) -> Self:
+        """The same kind, spelled as typed values are."""
+        return self
+
+    def with_common(self, values: Values, crowd: Crowd) -> Self:
+        """Add the spellings that may be stored only if enough subjects share them."""
+        return self
+
+    def label(self, values: Values) -> Texts:
+        return values.raw
+
+    def read(self, texts: Texts) -> Floats:
+        """The number that each text spells, or NaN."""
+        return np.full(len(texts), np.nan)
+
+    def spell(self, numbers: Floats) -> Texts:
+        return texts_of(map(repr, numbers.tolist()))
+
+    def is_sentinel(self, numbers: Floats) -> Bools:
+        """Which numbers stand for "never" or "no limit", and so are labels."""
+        return np.isinf(numbers)
+
+    def read_any(self, values: Values) -> Floats:
+        """Read values in this spelling or in the plain one, as typed cells and other tools use."""
+        own = self.read(values.texts)
+        if not (values.typed | (np.isnan(own) & ~values.missing)).any() or self.plain() == self:
+            return own
+        plain = self.plain().read(values.texts)
+        plain_wins = values.counts[np.isnan(plain)].sum() < values.counts[np.isnan(own)].sum()
+        return np.where(
+            np.isnan(own) | ((values.typed | plain_wins) & ~np.isnan(plain)), plain, own
+        )
+
+
+def fits(values: Values, read: Bools, hints: Hints) -> bool:
+    """Whether the values that were `read` make the column, and the others are stray words."""
+    good, strays = (
+        values.filled[read & (values.filled > 0)],
+        values.filled[~read & (values.filled > 0)],
+    )
+    if hints.kind or not len(good):
+        return bool(len(good))
+    share = strays.sum() / values.filled.sum()
+    outnumbered = len(good) > 2 * len(strays)
+    return bool(
+        share <= STRAY_SHARE or (outnumbered and (len(strays) <= FEW_WORDS or share <= 0.2))
+    )
+
+
+def reason_for(things: str, values: Values, read: Bools) -> str:
+    strays = values.filled[~read].sum()
+    if strays:
+        return f"all but {strays:,} of its {values.filled.sum():,} values are {things}"
+    return f"all its values are {things}"

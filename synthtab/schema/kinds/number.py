@@ -1,0 +1,277 @@
+"""Integers and decimals, with their signs, units and separators."""
+
+import re
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Any, Self
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from synthtab.cells import Floats, Ints
+from synthtab.schema.kinds.form import Decision, Form, Hints, fits, reason_for
+from synthtab.schema.kinds.numerals import INFINITY, Numerals, decimal_widths, is_negative, unit_of
+from synthtab.schema.texts import (
+    Texts,
+    among,
+    choose,
+    commonest,
+    digits,
+    extract,
+    join,
+    lengths,
+    look_up,
+    matches,
+    texts_of,
+    to_floats,
+)
+from synthtab.schema.values import Crowd, Values
+
+_PLAIN = r"-?\d+(\.\d+)?([eE][-+]?\d{1,3})?"
+_EXACT_INTEGERS = 2.0**53
+_LONG = 15  # a float has about this many digits, so more decimals than these are not rounded
+
+
+@dataclass(frozen=True)
+class Exponent:
+    letter: str = "e"
+    plus: str = "+"
+    width: int = 2
+    always: bool = False  # or only for very small and very large numbers, as Python and C write
+
+    def spell(self, powers: Ints) -> Texts:
+        return join(
+            self.letter, choose(powers < 0, "-", self.plus), digits(abs(powers), self.width)
+        )
+
+
+@dataclass(frozen=True)
+class Number(Form):
+    decimals: tuple[int, ...] = (0,)  # a number takes the first of these widths that holds it
+    rounded: bool = True  # to the last of them
+    decimal: str = "."
+    group: str = ""
+    lakhs: bool = False  # 12,34,567
+    width: int = 1  # the fewest digits before the decimal mark: 0 for .5, 3 for 007.5
+    positive: str = "#"
+    negative: str = "-#"
+    exponent: Exponent | None = None
+    zero: str | None = None
+    infinity: str = "inf"
+    exact: tuple[str, ...] = ()  # common integers that a float cannot hold
+
+    kinds = ("number", "integer")
+    measure = "number"
+
+    @classmethod
+    def attempt(cls, values: Values, hints: Hints) -> Decision[Self] | None:
+        has_digit = matches(values.texts, rf"(?s:.*\d.*)|{INFINITY}")
+        if not fits(values, has_digit, hints):
+            return None
+        marks = [hints.chosen["decimal"]] if "decimal" in hints.chosen else [".", ","]
+        if values.typed.any():
+            marks = ["."]
+        forms = {mark: cls._learn(values, mark) for mark in marks}
+        numbers = {mark: form.read(values.texts) for mark, form in forms.items()}
+        scores = {mark: values.filled[~np.isnan(read)].sum() for mark, read in numbers.items()}
+        best = [mark for mark in marks if scores[mark] == max(scores.values())]
+        unclear = len(best) > 1 and not np.array_equal(*numbers.values(), equal_nan=True)
+        mark = hints.usual.get("decimal", ".") if unclear else best[0]
+        form, read = forms[mark], ~np.isnan(numbers[mark])
+        if not fits(values, read, hints):
+            return None
+        if hints.kind == "integer":
+            form = replace(form, decimals=(0,), rounded=True, exponent=None, zero=None)
+        things = "whole numbers" if form.kind == "integer" else "numbers"
+        proven = {"decimal": mark} if len(best) == 1 and not values.typed.any() else {}
+        doubt = _doubt(form) if unclear and "decimal" not in hints.usual else ""
+        return Decision(form, reason_for(things, values, read), proven, doubt)
+
+    @classmethod
+    def _learn(cls, values: Values, decimal: str) -> Self:
+        parts = Numerals.split(values.texts, decimal)
+        positive, negative, templates = _learn_templates(parts, values.filled)
+        counts = values.filled * among(parts.template, templates)
+        sizes, exponent = parts.sizes(), _learn_exponent(parts, counts)
+        typical = counts * ((lengths(parts.letter) > 0) == bool(exponent and exponent.always))
+        nonzero = typical * (sizes != 0)
+        decimals = decimal_widths(parts.fraction, nonzero if nonzero.any() else typical)
+        group = extract(parts.whole, r"\d+(?P<mark>\D?).*")["mark"]
+        infinite = values.counts * matches(values.texts, INFINITY)
+        form = cls(
+            decimals=decimals,
+            rounded=decimals[-1] < _LONG and (exponent is None or exponent.always),
+            decimal=decimal,
+            group=commonest(group, counts * (lengths(parts.whole) > 4) * (lengths(group) > 0)),
+            lakhs=bool(counts[matches(parts.whole, r"\d+\D\d\d\D.*")].any()),
+            width=_learn_width(parts, typical, sizes),
+            positive=positive,
+            negative=negative,
+            exponent=exponent,
+            infinity=commonest(values.texts, infinite, "inf").lstrip("+-"),
+        )
+        zero = commonest(values.texts, counts * (sizes == 0))
+        return (
+            form if zero in ("", form.spell(np.zeros(1))[0].as_py()) else replace(form, zero=zero)
+        )
+
+    @property
+    def kind(self) -> str:
+        return "integer" if self.decimals == (0,) and not self.exponent else "number"
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {"decimal": self.decimal} if self.decimal == "," or self.group == "," else {}
+
+    @property
+    def natural_dtype(self) -> str:
+        return "Int64" if self.kind == "integer" else "float64"
+
+    def describe(self) -> str:
+        example = 1234.5 if self.decimals[-1] or self.exponent else 1234.0
+        pattern = self.spell(np.array([example]))[0].as_py()
+        fewest, most = self.decimals[0], self.decimals[-1]
+        if not self.rounded:
+            return f"like {pattern}, at full precision"
+        return f"like {pattern}" + (f", up to {most} decimals" if most > max(fewest, 1) else "")
+
+    def plain(self) -> Self:
+        exponent = self.exponent and Exponent(always=self.exponent.always)
+        exact = tuple(_bare(text) for text in self.exact)
+        return type(self)(self.decimals, self.rounded, exponent=exponent, exact=exact)
+
+    def with_common(self, values: Values, crowd: Crowd) -> Self:
+        if self.kind != "integer" or lengths(values.texts).max(initial=0) <= _LONG:
+            return self
+        long = np.abs(self.read(values.texts)) >= _EXACT_INTEGERS
+        exact = long & crowd.shares(values) & ~matches(values.texts, INFINITY)
+        return replace(self, exact=tuple(sorted(values.texts.filter(exact).to_pylist())))
+
+    def read(self, texts: Texts) -> Floats:
+        simple = matches(texts, _PLAIN if self.decimal == "." else r"-?\d+")
+        numbers = to_floats(choose(simple, texts, None))
+        if not simple.all():
+            numbers[~simple] = self._read_dressed(texts.filter(~simple))
+        return numbers + 0.0  # which drops the sign of a zero
+
+    def _read_dressed(self, texts: Texts) -> Floats:
+        parts = Numerals.split(texts, self.decimal)
+        numbers = look_up(parts.template, self._sign) * parts.sizes()
+        infinite = np.where(matches(texts, "-.*"), -np.inf, np.inf)
+        return np.where(matches(texts, INFINITY), infinite, numbers)
+
+    def _sign(self, template: str) -> float:
+        unit = unit_of(self.positive)
+        signs = {"+#": 1, "#": 1, "-#": -1, "−#": -1, unit: 1, f"+{unit}": 1, f"-{unit}": -1}
+        signs |= {unit.replace("#", "-#"): -1, "".join(self.positive.split()): 1}
+        signs |= {"".join(self.negative.split()): -1}
+        return signs.get("".join(template.split()), np.nan)
+
+    def spell(self, numbers: Floats) -> Texts:
+        sizes = np.where(np.isinf(numbers), 0, np.abs(numbers))
+        if self.exponent is None:
+            body = self._dress(self._positional(sizes))
+        else:
+            far = self.exponent.always | ((sizes > 0) & (sizes < 1e-4)) | (sizes >= 1e16)
+            body = self._dress(self._positional(np.where(far, 0, sizes)))
+            body = pc.replace_with_mask(body, far, self._scientific(sizes[far], self.exponent))
+        zero = ~matches(body, ".*[1-9].*")
+        positive, negative = self.positive.split("#"), self.negative.split("#")
+        texts = choose(
+            (numbers < 0) & ~zero,
+            join(negative[0], body, negative[1]),
+            join(positive[0], body, positive[1]),
+        )
+        if self.zero is not None:
+            texts = choose(zero, self.zero, texts)
+        if self.exact:
+            known = dict(zip(self.read(texts_of(self.exact)).tolist(), self.exact, strict=True))
+            texts = pc.coalesce(texts_of(map(known.get, numbers.tolist())), texts)
+        texts = choose(numbers == np.inf, self.infinity, texts)
+        return choose(numbers == -np.inf, f"-{self.infinity}", texts)
+
+    def _positional(self, sizes: Floats) -> Texts:
+        """Digits with a point, no exponent and no more decimals than the column has."""
+        texts = pa.array(sizes).cast(pa.string())
+        most = self.decimals[-1] if self.rounded else 999
+        redo = ~matches(texts, rf"\d+(\.\d{{0,{min(most, 30)}}})?")
+
+        def write(size: float) -> str:
+            return f"{Decimal(repr(round(size, most))):f}" if size < 1e16 or most else f"{size:.0f}"
+
+        return pc.replace_with_mask(texts, redo, texts_of(map(write, sizes[redo].tolist())))
+
+    def _scientific(self, sizes: Floats, exponent: Exponent) -> Texts:
+        most = self.decimals[-1] if self.rounded else None
+        written = [np.format_float_scientific(size, most) for size in sizes.tolist()]
+        parts = extract(texts_of(written), r"(?P<mantissa>.*)e(?P<power>.*)")
+        style = self if exponent.always else replace(self, decimals=(0,), rounded=False, width=1)
+        return join(style._dress(parts["mantissa"]), exponent.spell(to_floats(parts["power"])))
+
+    def _dress(self, positional: Texts) -> Texts:
+        halves = pc.split_pattern(join(positional, "."), ".", max_splits=2)
+        whole, bare = pc.list_element(halves, 0), pc.utf8_rtrim(pc.list_element(halves, 1), "0")
+        needed, widths = lengths(bare), np.array([*self.decimals, 0])
+        zeros = np.maximum(widths[np.searchsorted(self.decimals, needed)] - needed, 0)
+        fraction = join(bare, pc.binary_repeat("0", zeros))
+        whole = pc.utf8_lpad(whole, self.width, "0")
+        if self.width == 0:
+            whole = choose(among(whole, ["0"]) & (lengths(fraction) > 0), "", whole)
+        if self.group:
+            whole = self._grouped(whole)
+        return choose(lengths(fraction) > 0, join(whole, self.decimal, fraction), whole)
+
+    def _grouped(self, whole: Texts) -> Texts:
+        backwards = pc.utf8_reverse(whole)
+        last, rest = (pc.utf8_slice_codeunits(backwards, *span) for span in ((0, 3), (3, 999)))
+        rest = pc.replace_substring_regex(
+            rest, r"(\d\d?)" if self.lakhs else r"(\d\d?\d?)", rf"{self.group}\1"
+        )
+        return pc.utf8_reverse(join(last, rest))
+
+
+def _learn_templates(parts: Numerals, counts: Ints) -> tuple[str, str, list[str]]:
+    """The usual positive and negative templates, and all that have their unit or none."""
+    templates = parts.templates(counts) or ["#"]
+    unit = unit_of(templates[0])
+    if unit == "#" and len(templates) > 1:  # a bare 0 may outnumber the amounts
+        unit = unit_of((parts.templates(counts * (parts.sizes() != 0)) or templates)[0])
+    own = [template for template in templates if unit_of(template) == unit] or ["#"]
+    positive = next((t for t in own if not is_negative(t)), re.sub(r"[-−()]", "", own[0]))
+    negative = next((t for t in own if is_negative(t)), "-" + positive.replace("+", ""))
+    return positive, negative, [*own, "#", "-#"]
+
+
+def _learn_exponent(parts: Numerals, counts: Ints) -> Exponent | None:
+    written = counts * (lengths(parts.letter) > 0)
+    if not written.any():
+        return None
+    upward = written * ~matches(parts.exponent, "-.*")
+    bare = upward.any() and not upward[matches(parts.exponent, r"\+.*")].any()
+    width = lengths(pc.utf8_ltrim(parts.exponent, "+-"))[written > 0].min()
+    sizes = parts.sizes()
+    moderate = counts * (sizes >= 1e-3) * (sizes < 1e5)
+    always = written.sum() == counts.sum() or (written * (moderate > 0)).sum() > moderate.sum() / 2
+    return Exponent(commonest(parts.letter, written), "" if bare else "+", int(width), bool(always))
+
+
+def _learn_width(parts: Numerals, counts: Ints, sizes: Floats) -> int:
+    written = lengths(parts.whole)
+    if counts[written == 0].sum() > counts[(written > 0) & (sizes > 0) & (sizes < 1)].sum():
+        return 0
+    padded = counts[matches(parts.whole, r"0\d+")].any()
+    return max(int(written[counts > 0].min()), 1) if padded else 1
+
+
+def _bare(integer: str) -> str:
+    return "-" * is_negative(integer) + re.sub(r"\D", "", integer)
+
+
+def _doubt(form: Number) -> str:
+    example, meaning = ("1,234", "1234") if form.group else ("1.234", "a little over one")
+    return (
+        f"its numbers look like {example}, which was read as {meaning}. If the mark is "
+        f"{'a decimal comma' if form.group else 'a thousands separator'}, "
+        'set decimal = "," for the column in the schema file'
+    )

@@ -1,0 +1,232 @@
+"""Dates and timestamps, as seconds since 1970 on the wall clock."""
+
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+
+from synthtab.cells import Bools, Floats, Ints
+from synthtab.schema import zones
+from synthtab.schema.clocks import (
+    MICRO,
+    MICRO_DAY,
+    Clock,
+    Parts,
+    clock_pattern,
+    read_clock,
+    to_micros,
+)
+from synthtab.schema.kinds.calendars import Calendar, candidates
+from synthtab.schema.kinds.form import Decision, Form, Hints, fits, reason_for
+from synthtab.schema.texts import (
+    Texts,
+    choose,
+    commonest,
+    extract,
+    join,
+    lengths,
+    look_up,
+    tally,
+    texts_of,
+)
+from synthtab.schema.values import Crowd, Values
+
+_JOINER = r"T|,? {1,2}| at |[_:]"
+_CLOCK_ONWARDS = re.compile(rf"({_JOINER})\d\d?:\d\d.*|(?<=^\d{{8}})T?\d{{6}}Z?$")
+_SAMPLE = 200
+_NAT = np.datetime64("NaT", "us")
+
+
+def _seconds(year: int) -> float:
+    return float(np.datetime64(f"{year:04}", "s").astype(np.int64))
+
+
+@dataclass(frozen=True)
+class Time(Form):
+    calendar: Calendar = field(default_factory=Calendar)
+    clock: Clock | None = None
+    joiner: str = " "
+    bare_midnight: bool = False
+    zone: str | None = None  # whose wall clock the numbers are on
+    offsets: tuple[str, ...] = ()  # as they are written
+    shares: tuple[float, ...] = ()  # of the offsets, where no one zone explains them
+
+    kinds = ("date", "timestamp")
+    measure = "time"
+
+    @classmethod
+    def attempt(cls, values: Values, hints: Hints) -> Decision[Self] | None:
+        forms = [cls(calendar) for calendar in candidates(_sample_dates(values))]
+        if (chosen := hints.chosen.get("day_first")) is not None:
+            forms = [form for form in forms if form.calendar.day_first == chosen] or forms
+        if not forms:
+            return None
+        readings = [form.read_any(values) for form in forms]
+        scores = [values.filled[~np.isnan(numbers)].sum() for numbers in readings]
+        best = [index for index, score in enumerate(scores) if score == max(scores)]
+        unclear = [forms[index].calendar.day_first for index in best[:2]] == [False, True]
+        dotted = "." in forms[0].calendar.layout  # no country writes month.day.year
+        index = best[hints.usual.get("day_first", dotted)] if unclear else best[0]
+        form, read = forms[index], ~np.isnan(readings[index])
+        if not fits(values, read, hints) or not (hints.kind or form._is_likely(values, read)):
+            return None
+        form = form._learn(values, values.filled * read, hints.kind)
+        doubt = form._doubt() if unclear and "day_first" not in hints.usual else ""
+        reason = reason_for(f"{form.kind}s", values, read)
+        return Decision(form, reason, {} if unclear else form.settings, doubt)
+
+    def _is_likely(self, values: Values, read: Bools) -> bool:
+        """Amounts and codes can pass for 20200131 or 2020-01, but not all of them, nor as recent."""
+        if not self.calendar.compact and "d" in self.calendar.layout:
+            return True
+        numbers = self.read_any(values)
+        recent = (numbers >= _seconds(1850)) & (numbers < _seconds(2101))
+        others = np.count_nonzero(values.filled[~recent])
+        return bool(recent.any() and others <= min(3, recent.sum() // 5) + 0.01 * read.sum())
+
+    def _learn(self, values: Values, counts: Ints, kind: str | None) -> Self:
+        parts = self._split(values.texts)
+        walls, offsets = self._moments(parts)
+        counts = counts * ~np.isnat(walls)
+        ordinary = counts * ~self.is_sentinel(walls.astype(np.int64) / MICRO)
+        counts = ordinary if ordinary.any() else counts
+        form = replace(self, calendar=self.calendar.learn(parts, counts))
+        timed = lengths(parts["hour"]) > 0
+        if kind == "date" or not counts[timed].any():
+            return replace(form, clock=Clock(fractions=(0,))) if kind == "timestamp" else form
+        midnight = walls == walls.astype("M8[D]")
+        form = replace(
+            form,
+            clock=Clock.learn(parts, counts),
+            joiner=commonest(parts["joiner"], counts * timed),
+            bare_midnight=bool(counts[~timed].sum() > counts[timed & midnight].sum()),
+        )
+        zoned = (counts > 0) & ~np.isnan(offsets)
+        if counts[zoned].sum() * 2 < counts.sum():
+            return form
+        written = tally(parts["offset"], counts * zoned)
+        instants = zones.shift(walls, -offsets)[zoned]
+        zone = values.zone or zones.find_zone(instants, offsets[zoned])
+        form = replace(form, bare_midnight=False, zone=zone, offsets=tuple(written))
+        if zone is None:
+            zone = zones.offset_text(int(zones.offset_seconds(form.offsets[0])))
+            form = replace(form, zone=zone, shares=tuple(map(float, written.values())))
+        return form
+
+    def _doubt(self) -> str:
+        day_first = self.calendar.day_first
+        return (
+            f"its dates could be day first or month first, and 03/04 was read as "
+            f"{'3 April' if day_first else 'March 4'}. To change that, set day_first = "
+            f"{'false' if day_first else 'true'} for the column in the schema file"
+        )
+
+    @property
+    def kind(self) -> str:
+        return "timestamp" if self.clock else "date"
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        day_first = self.calendar.day_first
+        return {} if day_first is None else {"day_first": day_first}
+
+    @property
+    def natural_dtype(self) -> str:
+        return f"datetime64[us, {self.zone}]" if self.zone else "datetime64[us]"
+
+    def describe(self) -> str:
+        clock = self.joiner + self.clock.describe() if self.clock else ""
+        offsets = " with offsets" if len(self.offsets) > 1 else "".join(self.offsets)
+        return self.calendar.describe() + clock + offsets
+
+    def plain(self) -> Self:
+        clock = self.clock and Clock(seconds=self.clock.seconds, fractions=self.clock.fractions)
+        return type(self)(clock=clock, zone=self.zone)
+
+    def with_common(self, values: Values, crowd: Crowd) -> Self:
+        if not self.shares:
+            return self
+        written = self._split(values.texts)["offset"]
+        groups = written.dictionary_encode().indices.fill_null(-1).to_numpy()
+        common = tally(
+            written, values.counts * crowd.shares(values, groups) * (lengths(written) > 0)
+        )
+        if not common:
+            return replace(self, zone="UTC", offsets=(), shares=())
+        total = sum(common.values())
+        shares = tuple(round(count / total, 3) or 0.001 for count in common.values())
+        zone = zones.offset_text(int(zones.offset_seconds(next(iter(common)))))
+        return replace(self, zone=zone, offsets=tuple(common), shares=shares)
+
+    def is_sentinel(self, numbers: Floats) -> Bools:
+        return (numbers < _seconds(1000)) | (numbers >= _seconds(2200))
+
+    def read(self, texts: Texts) -> Floats:
+        walls = self.walls(texts)
+        return np.where(np.isnat(walls), np.nan, walls.astype(np.int64) / MICRO)
+
+    def walls(self, texts: Texts) -> zones.Moments:
+        """What the clocks of this column's zone showed."""
+        walls, offsets = self._moments(self._split(texts))
+        zoned = ~np.isnan(offsets) & ~np.isnat(walls)
+        if self.zone and zoned.any():
+            instants = zones.shift(walls, -offsets)[zoned]
+            walls[zoned] = zones.shift(instants, zones.offsets_at(instants, self.zone))
+        return walls
+
+    def _split(self, texts: Texts) -> Parts:
+        joiner, clock = _JOINER, clock_pattern()
+        if self.calendar.compact:
+            joiner, clock = "[T ]?", clock_pattern(r"\d\d", ":?")
+        offset = f"(?P<offset>{zones.OFFSET})?"
+        return extract(texts, f"{self.calendar.pattern}(?:(?P<joiner>{joiner}){clock}{offset})?")
+
+    def _moments(self, parts: Parts) -> tuple[zones.Moments, Floats]:
+        """The time as written, and its offset in seconds or NaN."""
+        micros = read_clock(parts)
+        valid = micros <= MICRO_DAY
+        walls = self.calendar.read(parts) + np.where(valid, micros, 0).astype(int).astype("m8[us]")
+        return np.where(valid, walls, _NAT), look_up(parts["offset"], zones.offset_seconds)
+
+    def spell(self, numbers: Floats) -> Texts:
+        walls = self._rounded(numbers)
+        offsets: Texts | str = ""
+        if self.zone:
+            walls, offsets = self._in_zone(walls, self.zone)
+        days = walls.astype("M8[D]")
+        dates, micros = self.calendar.spell(days), (walls - days).astype(np.int64)
+        if self.clock is None:
+            return dates
+        stamps = join(dates, self.joiner, self.clock.spell(micros), offsets)
+        return choose(micros == 0, dates, stamps) if self.bare_midnight else stamps
+
+    def _rounded(self, numbers: Floats) -> zones.Moments:
+        """The nearest times that the spelling can show."""
+        first = self.calendar.first_year
+        years = (first, first + 100) if "%y" in self.calendar.layout else (1, 10_000)
+        start, end = map(_seconds, years)
+        micros, step = to_micros(np.clip(numbers, start, end)), MICRO_DAY
+        if self.clock:
+            micros, step = self.clock.round(micros), self.clock.step
+        elif "d" not in self.calendar.layout:
+            micros = micros + 14 * MICRO_DAY  # to the nearest first of a month
+        return np.minimum(micros, int(end) * MICRO - step).astype("M8[us]")
+
+    def _in_zone(self, walls: zones.Moments, zone: str) -> tuple[zones.Moments, Texts]:
+        instants = zones.to_instants(walls, zone)
+        if not self.shares:
+            offsets = zones.offsets_at(instants, zone)
+            return zones.shift(instants, offsets), zones.spell_offsets(offsets, self.offsets)
+        # A hash draws the offsets in their shares, with no random state to carry between chunks.
+        draws = pd.util.hash_array(instants.astype(np.int64)) / 2.0**64 * sum(self.shares)
+        written = texts_of(self.offsets).take(np.searchsorted(np.cumsum(self.shares)[:-1], draws))
+        return zones.shift(instants, look_up(written, zones.offset_seconds)), written
+
+
+def _sample_dates(values: Values) -> list[str]:
+    """Some of the column's values, without their clocks."""
+    filled = np.flatnonzero(values.filled)
+    sample = values.texts.take(filled[:: len(filled) // _SAMPLE + 1]).to_pylist()
+    return [_CLOCK_ONWARDS.sub("", text, count=1) for text in sample if len(text) < 64]

@@ -1,0 +1,110 @@
+"""What a user's schema file says, checked."""
+
+import tomllib
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from synthtab import identifiers
+from synthtab.errors import SynthtabError, nearest_name
+from synthtab.schema import kinds
+
+_CHOICES: dict[str, tuple[Any, ...]] = {
+    "kind": (*kinds.KINDS, *identifiers.KINDS),
+    "drop": (True, False),
+    "identifier": (True, False),
+    "day_first": (True, False),
+    "decimal": (".", ","),
+}
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """The decisions that a user has taken over. Each column maps the file's keys to values."""
+
+    columns: dict[str, dict[str, str | bool]] = field(default_factory=dict)
+    subject: str | None = None  # "" says that there is none
+    rules: tuple[str, ...] = ()
+    rules_off: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        for name, settings in self.columns.items():
+            _check_column(name, settings)
+
+
+def read_overrides(path: str | Path) -> Overrides:
+    try:
+        document = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
+        return _from_document(document)
+    except OSError as error:
+        raise SynthtabError(
+            f"Cannot read the schema file {path}: {error.strerror}. Check the path."
+        ) from error
+    except UnicodeDecodeError as error:
+        raise SynthtabError(f"The schema file {path} is not UTF-8. Save it as UTF-8.") from error
+    except tomllib.TOMLDecodeError as error:
+        raise SynthtabError(
+            f"The schema file {path} is not valid TOML: {error}. Text goes in straight double "
+            'quotes, as in [columns."Order Date"] and kind = "date", and nothing may appear twice.'
+        ) from error
+    except SynthtabError as error:
+        raise SynthtabError(f"In the schema file {path}: {error}") from error
+
+
+def _from_document(document: dict[str, Any]) -> Overrides:
+    for key, value in document.items():
+        if (
+            key not in ("columns", "rules")
+            and isinstance(value, dict)
+            and set(value) & set(_CHOICES)
+        ):
+            raise SynthtabError(f'[{key}] is no section. For a column, write [columns."{key}"].')
+    _check_keys(document, ("subject", "columns", "rules"), "The top level")
+    columns, rules = document.get("columns", {}), document.get("rules", {})
+    if not isinstance(columns, dict):
+        raise SynthtabError('Each column needs a section of its own, such as [columns."age"].')
+    if not isinstance(rules, dict):
+        raise SynthtabError('Rules go in a section: [rules], and under it keep = ["a <= b"].')
+    _check_keys(rules, ("keep", "off"), "[rules]")
+    for key, texts in rules.items():
+        if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
+            raise SynthtabError(f'{key} must be a list of rules in quotes: {key} = ["a <= b"].')
+    subject = document.get("subject")
+    if not isinstance(subject, str | None):
+        raise SynthtabError('subject must be a column\'s name in quotes, or "" for none.')
+    return Overrides(columns, subject, tuple(rules.get("keep", ())), tuple(rules.get("off", ())))
+
+
+def _check_keys(section: dict[str, Any], valid: Collection[str], where: str) -> None:
+    for key in section:
+        if key == "subject" and key not in valid:
+            raise SynthtabError('subject = "NAME" belongs at the top, before any [section].')
+        if key not in valid:
+            raise SynthtabError(f"{where} has an unknown key {key!r}. {nearest_name(key, valid)}")
+
+
+def _check_column(name: str, settings: Any) -> None:
+    if not isinstance(settings, dict):
+        raise SynthtabError(f'Column {name!r} needs a section: [columns."{name}"], then its keys.')
+    for key, value in settings.items():
+        if isinstance(value, dict):
+            raise SynthtabError(f'A name with a dot needs quotes: [columns."{name}.{key}"].')
+    _check_keys(settings, _CHOICES, f"Column {name!r}")
+    for key, value in settings.items():
+        choices = _CHOICES[key]
+        if isinstance(value, type(choices[0])) and value in choices:
+            continue
+        if key == "kind":
+            hint = "To leave it out, set drop = true." if value in ("drop", "dropped") else ""
+            raise SynthtabError(
+                f"Column {name!r} has an unknown kind {value!r}. "
+                f"{hint or nearest_name(str(value), choices)} The kinds are {', '.join(choices)}."
+            )
+        valid = "true or false, without quotes" if True in choices else '"." or ","'
+        raise SynthtabError(f"Column {name!r} has {key} = {value!r}. It must be {valid}.")
+    if "kind" in settings and settings.get("identifier") is (settings["kind"] in kinds.KINDS):
+        raise SynthtabError(
+            f"Column {name!r} has kind = {settings['kind']!r}, which contradicts its "
+            "identifier key. Remove one of the two."
+        )

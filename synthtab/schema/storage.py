@@ -1,0 +1,81 @@
+"""How a DataFrame held a column, and how to put values back that way."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from synthtab.cells import Bools
+from synthtab.schema import dtypes, scalars
+from synthtab.schema.texts import Texts, texts_of
+from synthtab.schema.values import Crowd, Values
+
+_NULLS = {"None": None, "nan": np.nan, "<NA>": pd.NA, "NaT": pd.NaT}
+
+
+@dataclass(frozen=True)
+class Storage:
+    dtype: str = "object"  # of the categories, if there are any
+    types: tuple[str, ...] = ()  # of the cells that are not text
+    null: str = "None"  # what an object column has for a blank
+    categories: tuple[str, ...] | None = None  # only the common ones
+    ordered: bool = False
+
+    @classmethod
+    def of(cls, column: pd.Series) -> Self:
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            inner = cls.of(pd.Series(column.cat.categories))
+            return replace(inner, categories=(), ordered=bool(column.cat.ordered))
+        present = column.notna().to_numpy()
+        # Only an object column can hold more than one type.
+        cells = (
+            column[present] if column.dtype == object else column.iloc[np.flatnonzero(present)[:1]]
+        )
+        names = {scalars.type_name(kind) for kind in set(map(type, cells.tolist()))}
+        null = str(column.iloc[int(present.argmin())]) if not present.all() else "None"
+        types = tuple(name for name in (*scalars.TYPES, "other") if name in names)
+        return cls(dtypes.name_of(column.dtype), types, null if null in _NULLS else "nan")
+
+    @property
+    def is_text(self) -> bool:
+        return not self.types
+
+    def with_common(self, values: Values, crowd: Crowd) -> Self:
+        if self.categories is None:
+            return self
+        return replace(self, categories=tuple(values.raw.filter(crowd.shares(values)).to_pylist()))
+
+    def out_of_range(self, texts: Texts) -> Bools:
+        return dtypes.out_of_range(texts, dtypes.by_name(self.dtype))
+
+    def hold(self, texts: Texts) -> pd.Series:
+        """A column from the plain spelling of its values, with null for a blank."""
+        dtype = dtypes.by_name(self.dtype)
+        if self.categories is not None:
+            return self._categorical(texts, self.categories)
+        if isinstance(dtype, pd.SparseDtype):
+            return replace(self, dtype=str(dtype.subtype)).hold(texts).astype(dtype)
+        texts = dtypes.clip(texts, dtype)
+        column = dtypes.cast(texts, dtype)
+        return self._from_objects(texts, dtype) if column is None else column
+
+    def _categorical(self, texts: Texts, common: tuple[str, ...]) -> pd.Series:
+        inner = replace(self, categories=None)
+        coded = pa.concat_arrays([texts_of(common), texts]).dictionary_encode()
+        merged, categories = pd.factorize(inner.hold(coded.dictionary))
+        codes = np.append(merged, -1)[coded.indices.fill_null(-1).to_numpy()[len(common) :]]
+        return pd.Series(pd.Categorical.from_codes(codes, categories, self.ordered))
+
+    def _from_objects(self, texts: Texts, dtype: Any) -> pd.Series:
+        coded = texts.dictionary_encode()
+        cells = coded.dictionary.to_pylist()
+        if self.types:
+            cells = [scalars.from_text(text, self.types) for text in cells]
+        codes = coded.indices.fill_null(len(cells)).to_numpy()
+        if isinstance(dtype, pd.ArrowDtype):
+            array = pa.array([*cells, None], dtype.pyarrow_dtype).take(codes)
+            return pd.Series(pd.arrays.ArrowExtensionArray(array))
+        objects = np.fromiter([*cells, _NULLS[self.null]], dtype=object)
+        return pd.Series(objects, dtype=object).astype(dtype).take(codes).reset_index(drop=True)

@@ -1,0 +1,92 @@
+"""The schema of a whole table, and the writer that spells rows its way."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from synthtab.cells import Cells, Ints, Measure, Rows
+from synthtab.errors import SynthtabError
+from synthtab.identifiers import Identifier, Inventor
+from synthtab.schema.column import Column
+from synthtab.schema.headers import index_of, named_columns
+from synthtab.schema.texts import choose, lengths, texts_of
+from synthtab.schema.values import Values
+
+
+@dataclass(frozen=True)
+class Schema:
+    """What each column is and how it is spelled. It holds no identifier, rare value or extreme."""
+
+    columns: tuple[Column, ...]
+    notices: tuple[str, ...] = ()
+    subject: str | None = None
+    locale: str = "en_US"
+    levels: tuple[str | None, ...] = (None,)  # the names of the DataFrame's column index
+    rules: tuple[str, ...] = ()  # as the schema file declared them
+    rules_off: tuple[str, ...] = ()
+
+    @property
+    def measures(self) -> dict[str, Measure]:
+        return {column.name: column.measure for column in self.columns if column.measure}
+
+    @property
+    def identifiers(self) -> dict[str, Identifier]:
+        return {c.name: c.identifier for c in self.columns if c.identifier and not c.dropped}
+
+    def parse(self, frame: pd.DataFrame) -> dict[str, Cells]:
+        """The modelled columns that the frame has. A cell that cannot be read becomes a label."""
+        given = named_columns(frame)
+        return {
+            column.name: column.parse(Values.of(given[column.name]))
+            for column in self.columns
+            if column.measure and column.name in given
+        }
+
+    def texts(self, frame: pd.DataFrame) -> dict[str, pd.Series]:
+        """The identifier columns that the frame has, as stripped text with "" for a blank."""
+        given = named_columns(frame)
+        return {
+            name: Values.of(given[name]).stripped() for name in self.identifiers if name in given
+        }
+
+    def subjects(self, frame: pd.DataFrame) -> Ints:
+        """Each row's subject, numbered from 0. A row that names none is a subject of its own."""
+        column = named_columns(frame).get(self.subject or "")
+        return np.arange(len(frame)) if column is None else Values.of(column).subjects()
+
+    def writer(self, total_rows: int, rng: np.random.Generator, *, typed: bool = False) -> "Writer":
+        """With `typed`, columns that came as text get their natural dtypes instead."""
+        return Writer(self, total_rows, rng, typed)
+
+
+class Writer:
+    """Turns chunk after chunk of cells into DataFrames like the original, inventing identifiers."""
+
+    def __init__(self, schema: Schema, total_rows: int, rng: np.random.Generator, typed: bool):
+        # A dropped key is still drawn, so that the names that hang on it recur as they did.
+        identifiers = {c.name: c.identifier for c in schema.columns if c.identifier}
+        self._inventor = Inventor(identifiers, total_rows, rng, schema.locale)
+        self._columns = [column for column in schema.columns if not column.dropped]
+        self._labels = index_of((column.header for column in self._columns), schema.levels)
+        self._typed = typed
+
+    def render(self, rows: Rows, count: int) -> pd.DataFrame:
+        invented = self._inventor.draw(count)
+        columns = [
+            self._hold_invented(column, invented[column.name])
+            if column.identifier
+            else column.render(rows[column.name], typed=self._typed)
+            for column in self._columns
+        ]
+        return pd.concat(columns, axis=1, ignore_index=True).set_axis(self._labels, axis=1)
+
+    def _hold_invented(self, column: Column, invented: pd.Series) -> pd.Series:
+        texts = texts_of(invented.tolist())
+        texts = choose(lengths(texts) > 0, texts, None)
+        if column.storage.out_of_range(texts).any():
+            raise SynthtabError(
+                f"Column {column.name!r} has too small a dtype for this many invented keys. "
+                "Give it a wider one before fitting, or sample fewer rows."
+            )
+        return column.hold(texts, typed=self._typed)

@@ -1,0 +1,170 @@
+"""A column of any dtype as its distinct values in text, so that work is done once for each."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from synthtab.cells import Bools, Ints, count_subjects
+from synthtab.schema import scalars, zones
+from synthtab.schema.clocks import MICRO_DAY, Clock
+from synthtab.schema.texts import Texts, among, choose, digits, join, lengths, texts_of
+
+_MISSING = ("na", "n/a", "n.a.", "nan", "null", "none", "nil", "missing", "unknown", "(blank)")
+MISSING_WORDS = (
+    *(case(word) for word in _MISSING for case in (str.lower, str.upper, str.title)),
+    *("NaN", "NaT", "<NA>", "#N/A", "#NULL!", "(null)", "\\N", "?", "-", "--", "—", "–", ".", ".."),
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Values:
+    codes: Ints  # for each row, its value's position; -1 for a null
+    raw: Texts  # each value's own text or, if it is typed, its plain spelling
+    typed: Bools  # which values came as something other than text
+    zone: str | None = None  # the time zone of a zoned dtype
+
+    @classmethod
+    def of(cls, column: pd.Series) -> Self:
+        if isinstance(column.dtype, pd.CategoricalDtype):
+            inner = cls.of(pd.Series(column.cat.categories))
+            codes = np.append(inner.codes, -1)[column.cat.codes]
+            return cls(codes, inner.raw, inner.typed, inner.zone)
+        if isinstance(column.dtype, pd.SparseDtype):
+            return cls.of(column.sparse.to_dense())
+        array = _to_arrow(column)
+        if array is None:
+            return cls._of_objects(column)
+        coded = array.dictionary_encode()
+        codes = coded.indices.fill_null(-1).to_numpy().astype(np.int64)
+        typed = np.full(len(coded.dictionary), array.type != pa.string())
+        return cls(codes, _plain_texts(coded.dictionary), typed, getattr(array.type, "tz", None))
+
+    @classmethod
+    def _of_objects(cls, column: pd.Series) -> Self:
+        present = column.notna().to_numpy()
+        cells = column[present].tolist()
+        coded = texts_of([scalars.to_text(cell) for cell in cells]).dictionary_encode()
+        codes = np.full(len(column), -1)
+        codes[present] = coded.indices.to_numpy()
+        typed = np.zeros(len(coded.dictionary), dtype=bool)
+        typed[codes[present][[not isinstance(cell, str) for cell in cells]]] = True
+        return cls(codes, coded.dictionary, typed)
+
+    def __len__(self) -> int:
+        return len(self.raw)
+
+    @cached_property
+    def texts(self) -> Texts:
+        return pc.utf8_trim_whitespace(self.raw)
+
+    @cached_property
+    def counts(self) -> Ints:
+        return np.bincount(self.codes + 1, minlength=len(self) + 1)[1:]
+
+    @cached_property
+    def empty(self) -> Bools:
+        return lengths(self.texts) == 0
+
+    @cached_property
+    def missing(self) -> Bools:
+        """Which values are empty, or a word for a missing value."""
+        return self.empty | among(self.texts, MISSING_WORDS)
+
+    @cached_property
+    def filled(self) -> Ints:
+        """Like `counts`, with 0 for the missing values."""
+        return self.counts * ~self.missing
+
+    def per_row(self, each: np.ndarray[Any, Any], null: Any) -> np.ndarray[Any, Any]:
+        return np.append(each, null)[self.codes]
+
+    def stripped(self) -> pd.Series:
+        """Each row's text, with "" for a missing value."""
+        texts = choose(self.missing, "", self.texts).to_numpy(zero_copy_only=False)
+        return pd.Series(self.per_row(texts, ""), dtype=str)
+
+    def subjects(self) -> Ints:
+        """A number for each row that is shared by rows with the same value, unless it is missing."""
+        same = self.texts.dictionary_encode().indices.to_numpy().astype(np.int64)
+        groups = self.per_row(np.where(self.missing, -1, same), -1)
+        return pd.factorize(np.where(groups < 0, -1 - np.arange(len(groups)), groups))[0]
+
+    def blank(self, among: Bools | None = None) -> str | None:
+        """The commonest spelling of a missing value, or None if that is a null."""
+        counts = self.counts * (self.missing if among is None else among)
+        if counts.max(initial=0) <= np.count_nonzero(self.codes < 0):
+            return None if self.typed.any() or (self.codes < 0).any() else ""
+        return str(self.raw[counts.argmax()].as_py())
+
+
+@dataclass(frozen=True, eq=False)
+class Crowd:
+    """Who holds each row, and how many subjects must share a value for it to be stored."""
+
+    subjects: Ints
+    min_count: int
+
+    def shares(self, values: Values, groups: Ints | None = None) -> Bools:
+        """Whether enough subjects hold each value, or each value's group."""
+        groups = np.arange(len(values)) if groups is None else groups
+        held = count_subjects(values.per_row(groups, -1), self.subjects, len(values) + 1)
+        return (groups >= 0) & (held[groups] >= self.min_count)
+
+
+def _to_arrow(column: pd.Series) -> pa.Array | None:
+    """The column in a type that `_plain_texts` spells, if it has one."""
+    if column.dtype == object and pd.api.types.infer_dtype(column) != "string":
+        return None
+    try:
+        array = pa.array(column, from_pandas=True)
+    except (pa.ArrowException, UnicodeError, TypeError):
+        return None
+    if isinstance(array, pa.ChunkedArray):
+        array = array.combine_chunks()
+    if pa.types.is_dictionary(array.type):
+        array = array.dictionary_decode()
+    kind, types = array.type, pa.types
+    if types.is_string(kind) or types.is_large_string(kind):
+        return array.cast(pa.string())
+    if types.is_float32(kind) or types.is_float64(kind):
+        return pc.if_else(pc.is_nan(array), None, array)
+    fast = (types.is_integer, types.is_boolean, types.is_timestamp, types.is_duration)
+    return array if any(test(kind) for test in fast) else None
+
+
+def _plain_texts(array: pa.Array) -> Texts:
+    if pa.types.is_boolean(array.type):
+        return pc.if_else(array, "True", "False")
+    if pa.types.is_floating(array.type):
+        return _float_texts(array.cast(pa.string()))
+    if pa.types.is_timestamp(array.type):
+        return _timestamp_texts(array.to_numpy(zero_copy_only=False), array.type.tz)
+    if pa.types.is_duration(array.type):
+        spans = array.to_numpy(zero_copy_only=False).astype("m8[us]")
+        days, rest = np.divmod(spans.astype(np.int64), MICRO_DAY)
+        return join(digits(days), choose(days < 0, " days +", " days "), Clock().spell(rest))
+    return array.cast(pa.string())
+
+
+def _float_texts(shortest: Texts) -> Texts:
+    """Whole floats as integers: pandas turns keys and codes into floats when one is blank."""
+    numbers = shortest.cast(pa.float64()).to_numpy()
+    whole = (np.abs(numbers) < 2.0**63) & (numbers == np.floor(numbers))
+    return choose(whole, digits(np.where(whole, numbers, 0)), shortest) if whole.any() else shortest
+
+
+def _timestamp_texts(moments: zones.Moments, zone: str | None) -> Texts:
+    if np.datetime_data(moments.dtype)[0] == "ns":  # numpy's own cast overflows at the earliest
+        moments = (moments.astype(np.int64) // 1000).astype("M8[us]")
+    moments = moments.astype("M8[us]")
+    if zone is None:
+        texts = pa.array(moments).cast(pa.string())
+        return pc.replace_substring_regex(texts, r"( 00:00:00)?\.000000$", "")
+    offsets = zones.offsets_at(moments, zone)
+    walls = pa.array(zones.shift(moments, offsets)).cast(pa.string())
+    return join(pc.replace_substring(walls, ".000000", ""), zones.spell_offsets(offsets))
