@@ -1,0 +1,43 @@
+"""How a synthetic table was made. Field names are the keys under `provenance` in the JSON."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+Ending = Literal["planned", "converged", "memorising", "time", "interrupt"]
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """One point of the training curve. Losses are in nats a row."""
+
+    step: int
+    training_loss: float
+    validation_loss: float
+    memorisation: float  # AUC of telling training from validation rows by their likelihood
+
+
+@dataclass(frozen=True)
+class Treatment:
+    column: str
+    kind: str
+    treatment: str  # in words, such as "invented; no real value is used"
+    protected: float = 0.0  # the share of its cells that privacy protection changed
+
+
+@dataclass(frozen=True, kw_only=True)
+class Provenance:
+    """The report prints every text in here, so none may quote a real cell."""
+
+    seed: int
+    device: str
+    fit_seconds: float
+    training_rows: int
+    validation_rows: int
+    steps: int
+    ending: Ending
+    memorisation: float  # of the weights that were kept
+    memorisation_limit: float
+    kept_step: int | None = None
+    curve: tuple[Checkpoint, ...] = ()
+    columns: tuple[Treatment, ...] = ()
+    notices: tuple[str, ...] = ()
