@@ -13,7 +13,8 @@ from synthtab.files import written_whole
 from synthtab.tables.delimited import read_delimited
 from synthtab.tables.delimited_output import write_delimited
 from synthtab.tables.dialect import Dialect, Table
-from synthtab.tables.excel import read_excel, write_excel
+from synthtab.tables.excel import read_excel
+from synthtab.tables.excel_output import write_excel
 from synthtab.tables.formats import format_of, split_name, table_extension
 from synthtab.tables.jsonl import read_jsonl, write_jsonl
 from synthtab.tables.limits import check_workbook_rows
@@ -60,6 +61,8 @@ def read_table(
                     table = read_parquet(path)
         except OSError as error:
             raise SynthtabError(f"{error.strerror or error}. Check the path.") from error
+        if table.frame.columns.empty:
+            raise SynthtabError("it has no columns. Pass a file that holds a table.")
         if table.frame.empty:
             raise SynthtabError("it has a header but no rows. Pass a file that holds the data.")
     return replace(table, dialect=replace(table.dialect, extension=table_extension(path)))

@@ -3,23 +3,13 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import reduce
 from pathlib import Path
 
-import pyarrow as pa
-import pyarrow.compute as pc
-
 from synthtab.errors import SynthtabError
-from synthtab.tables.dialect import Dialect, Padding, Table
+from synthtab.tables.dialect import BARE_MISSING, Dialect, Table
 from synthtab.tables.formats import IMPLIED_SEPARATORS, table_extension
-from synthtab.tables.layout import (
-    SAMPLE_ROWS,
-    find_layout,
-    name_columns,
-    skipped_rows,
-    written_names,
-)
-from synthtab.tables.limits import check_cells, check_width
+from synthtab.tables.layout import SAMPLE_ROWS, find_layout
+from synthtab.tables.limits import check_width
 from synthtab.tables.splitting import (
     SEPARATORS,
     Record,
@@ -30,8 +20,8 @@ from synthtab.tables.splitting import (
     unquote,
 )
 from synthtab.tables.text import read_text
+from synthtab.tables.tidying import tidy
 
-BARE_MISSING = ("", "NA", "NULL")
 _SEPARATOR_WORDS = {
     "tab": "\t",
     "\\t": "\t",
@@ -63,14 +53,13 @@ def read_delimited(
     dialect = Dialect(
         header=layout.header,
         encoding=text.encoding,
-        byte_order_mark=text.byte_order_mark,
         separator=separator,
         space_after_separator=_is_spaced([top, *below], width),
         line_end=top.line_end[-2:] or "\n",
     )
     notices = text.notices + layout.notices
     del text
-    table = _tidy(columns, dialect)
+    table = tidy(columns, dialect, detect_labels=header is None and layout.header)
     dialect = _with_quoting(table.dialect, list(table.frame), top, below)
     return Table(table.frame, dialect, notices + table.notices)
 
@@ -112,74 +101,7 @@ def _width(top: Record, below: Sequence[Record]) -> int:
 
 def _is_spaced(records: Sequence[Record], width: int) -> bool:
     later_cells = [cell for record in records for cell in record.cells[1:width] if cell]
-    return bool(later_cells) and all(cell.startswith(" ") for cell in later_cells)
-
-
-def _tidy(columns: list[pa.ChunkedArray], dialect: Dialect) -> Table:
-    """Name the columns and strip the cells, leaving out empty rows and trailing separators."""
-    blanks = []
-    paddings = []
-    written = []
-    for index, cells in enumerate(columns):
-        if index and dialect.space_after_separator:
-            cells = pc.if_else(pc.starts_with(cells, " "), pc.utf8_slice_codeunits(cells, 1), cells)
-        written.append(cells[0].as_py() if dialect.header else "")
-        cells = cells[int(dialect.header) :]
-        stripped = pc.utf8_trim_whitespace(cells)
-        blanks.append(pc.equal(stripped, ""))
-        paddings.append(_padding(cells, stripped, blanks[-1]))
-        columns[index] = pc.if_else(blanks[-1], cells, stripped)
-
-    width = len(columns)
-    while width > 1 and not written[width - 1].strip() and pc.all(blanks[width - 1]).as_py():
-        width -= 1
-    check_width(width)
-    names, notices = name_columns(written[:width])
-    table = pa.table(columns[:width], names=names)
-    for name in names:
-        check_cells(name, table[name])
-    if len(columns) > 1 and len(table):
-        table, skipped = _without_filler(table, reduce(pc.and_, blanks), written[:width])
-        notices += skipped
-    dialect = replace(
-        dialect,
-        written_names=written_names(names, written[:width]) if dialect.header else (),
-        trailing_separators=len(columns) - width,
-        paddings=tuple(
-            replace(padding, column=name)
-            for name, padding in zip(names, paddings, strict=False)
-            if padding
-        ),
-    )
-    return Table(table.to_pandas(), dialect, notices)
-
-
-def _without_filler(
-    table: pa.Table, empty: pa.ChunkedArray, header: Sequence[str]
-) -> tuple[pa.Table, tuple[str, ...]]:
-    """Drop empty rows, and the headers that are left inside when files are joined end to end."""
-    like_header = [
-        pc.equal(cells, name.strip()) for cells, name in zip(table.columns, header, strict=True)
-    ]
-    repeated = pc.and_not(reduce(pc.and_, like_header), empty)
-    if not any(re.search(r"[^\W\d]", name) for name in header):
-        repeated = pc.and_not(empty, empty)
-    notices = skipped_rows(pc.sum(empty).as_py(), pc.sum(repeated).as_py())
-    return table.filter(pc.invert(pc.or_(empty, repeated))) if notices else table, notices
-
-
-def _padding(
-    cells: pa.ChunkedArray, stripped: pa.ChunkedArray, blank: pa.ChunkedArray
-) -> Padding | None:
-    """The width that a column's short cells are filled up to, if they all are, on one side."""
-    padded = cells.filter(pc.and_not(pc.not_equal(cells, stripped), blank))
-    if not len(padded):
-        return None
-    width = pc.max(pc.utf8_length(padded)).as_py()
-    for side, pad in (("right", pc.utf8_rpad), ("left", pc.utf8_lpad)):
-        if pc.all(pc.or_(pc.equal(pad(stripped, width), cells), blank)).as_py():
-            return Padding("", "right" if side == "right" else "left", width)
-    return None
+    return {cell[0] for cell in later_cells} - {'"'} == {" "}
 
 
 def _with_quoting(

@@ -1,7 +1,7 @@
 """Writing CSV and its relatives in the habits of the file that was read."""
 
+import codecs
 import re
-import tempfile
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -11,31 +11,27 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synthtab.tables.compression import packed
-from synthtab.tables.delimited import BARE_MISSING
-from synthtab.tables.dialect import Dialect
+from synthtab.tables.dialect import BARE_MISSING, PADDERS, Dialect
 from synthtab.tables.formats import IMPLIED_SEPARATORS, table_extension
+from synthtab.tables.layout import count
 from synthtab.tables.values import as_text
 
 
 def write_delimited(
     chunks: Iterable[pd.DataFrame], path: Path, dialect: Dialect
 ) -> tuple[str, ...]:
-    texts = _texts(chunks, _for_extension(dialect, table_extension(path)))
-    if dialect.encoding.startswith("utf"):
-        _write(texts, path, dialect.encoding, dialect.byte_order_mark)
-        return ()
-    # Whether a code page can hold all of the text is known only after the last chunk.
-    with tempfile.TemporaryFile("w+", encoding="utf-8", newline="", dir=path.parent) as spool:
-        spool.writelines(texts)
-        spooled = iter(lambda: spool.read(1 << 20), "")
-        try:
-            spool.seek(0)
-            _write(spooled, path, dialect.encoding, dialect.byte_order_mark)
-        except UnicodeEncodeError:
-            spool.seek(0)
-            _write(spooled, path, "utf-8", byte_order_mark=True)
-            return (f"Wrote {path.name} in UTF-8, since {dialect.encoding} lacks some letters.",)
-    return ()
+    encoder = codecs.getincrementalencoder(dialect.encoding)("replace")
+    replaced = 0
+    with packed(path) as stream:
+        for text in _texts(chunks, _for_extension(dialect, table_extension(path))):
+            data = encoder.encode(text)
+            stream.write(data)
+            replaced += data.decode(dialect.encoding).count("?") - text.count("?")
+    notice = (
+        f"Wrote ? for {count(replaced, 'letter')} that {dialect.encoding} lacks. "
+        "To keep them, save the real table as UTF-8, or write .xlsx or .parquet."
+    )
+    return (notice,) if replaced else ()
 
 
 def _for_extension(dialect: Dialect, extension: str) -> Dialect:
@@ -46,14 +42,6 @@ def _for_extension(dialect: Dialect, extension: str) -> Dialect:
     if extension == ".csv" and dialect.separator == ";":
         return dialect
     return replace(dialect, separator=IMPLIED_SEPARATORS[extension], space_after_separator=False)
-
-
-def _write(texts: Iterable[str], path: Path, encoding: str, byte_order_mark: bool) -> None:
-    with packed(path) as stream:
-        if byte_order_mark:
-            stream.write("\ufeff".encode(encoding))
-        for text in texts:
-            stream.write(text.encode(encoding))
 
 
 def _texts(chunks: Iterable[pd.DataFrame], dialect: Dialect) -> Iterator[str]:
@@ -68,9 +56,8 @@ def _texts(chunks: Iterable[pd.DataFrame], dialect: Dialect) -> Iterator[str]:
         for name, series in chunk.items():
             cells = as_text(series)
             if padding := paddings.get(str(name)):
-                pad = pc.utf8_rpad if padding.side == "right" else pc.utf8_lpad
                 blank = pc.equal(pc.utf8_trim_whitespace(cells), "")
-                cells = pc.if_else(blank, cells, pad(cells, padding.width))
+                cells = pc.if_else(blank, cells, PADDERS[padding.side](cells, padding.width))
             always = str(name) in dialect.quoted_columns
             bare = BARE_MISSING if dialect.bare_missing else ()
             columns.append(_quote(cells, dialect.separator, alone, always=always, bare=bare))

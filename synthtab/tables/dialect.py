@@ -1,9 +1,15 @@
 """A table that was read, and how its file was written."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import pandas as pd
+import pyarrow.compute as pc
+
+Side = Literal["left", "right"]
+
+PADDERS: dict[Side, Any] = {"right": pc.utf8_rpad, "left": pc.utf8_lpad}
+BARE_MISSING = ("", "NA", "NULL")
 
 
 @dataclass(frozen=True)
@@ -11,7 +17,7 @@ class Padding:
     """A column whose short cells are filled up to `width` with spaces on one side."""
 
     column: str
-    side: Literal["left", "right"]
+    side: Side
     width: int
 
 
@@ -23,8 +29,7 @@ class Dialect:
     header: bool = True
     written_names: tuple[tuple[str, str], ...] = ()  # (in the frame, in the file), if they differ
 
-    encoding: str = "utf-8"
-    byte_order_mark: bool = False
+    encoding: str = "utf-8"  # utf-8-sig and utf-16 write a byte-order mark
     separator: str = ","
     space_after_separator: bool = False
     trailing_separators: int = 0

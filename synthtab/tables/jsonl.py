@@ -3,7 +3,6 @@
 import datetime as dt
 import io
 import json
-import math
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
 from pathlib import Path
@@ -72,14 +71,9 @@ def write_jsonl(chunks: Iterable[pd.DataFrame], path: Path, dialect: Dialect) ->
             keys = dialect.header_cells(chunk.columns)
             if len(set(keys)) < len(keys):
                 keys = list(map(str, chunk.columns))
-            columns = [map(_finite, to_python(series)) for _, series in chunk.items()]
+            columns = [to_python(series) for _, series in chunk.items()]
             rows = (dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True))
             stream.write("".join(f"{encode(row)}\n" for row in rows).encode())
-
-
-def _finite(value: Any) -> Any:
-    """JSON has no number for infinity."""
-    return str(value) if isinstance(value, float) and math.isinf(value) else value
 
 
 def _jsonable(value: Any) -> str:

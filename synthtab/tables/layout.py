@@ -1,20 +1,21 @@
-"""Where a table starts in its file or sheet, whether it has a header, and its column names."""
+"""Which rows of a file or sheet are the table, and what its columns are called."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
 from synthtab.errors import SynthtabError
-
-Row = Sequence[str]  # stripped text
+from synthtab.tables.likeness import Row, ends_with_totals, starts_with_data, starts_with_labels
 
 SAMPLE_ROWS = 300
 _LONGEST_TITLE = 30
-_MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "missing", "inf", "nd"}
-_NUMBER_OR_DATE = re.compile(r"[\W_]*\d[\d\W_]*(?:[eET][\d\W]+Z?)?")
-_ADDRESS = re.compile(r"\S+@\S+\.\w+|https?://\S+")
+_HEADER_NOTICES = {
+    True: "The first row looks like data, so the columns are named column_1, column_2 and so on. "
+    "If it holds their names, use --header; --no-header confirms this reading.",
+    None: "The first row was taken for the column names, which are copied to the output. "
+    "If it is data, use --no-header; --header confirms this reading.",
+}
 
 
 @dataclass(frozen=True)
@@ -30,34 +31,47 @@ def find_layout(rows: Sequence[Row], header: bool | None) -> Layout:
     if not filled:
         raise SynthtabError("it is empty. Pass a file that holds a table.")
     table = [rows[index] for index in filled]
-    title = _title_length(table, header, [b - a > 1 for a, b in pairwise(filled)])
+    gaps = [row for row, (a, b) in enumerate(pairwise(filled), 1) if b - a > 1]
+    title = _sparse_title(table, header, gaps) or _title_block(table, header, gaps)
     notices = [f"Skipped {count(title, 'title line')} above the table."] if title else []
     if header is None:
-        header = not _starts_with_data(table[title:])
-        if not header:
-            notices.append(
-                "The first row looks like data, so the columns are named column_1, column_2 and "
-                "so on. If it holds their names, use --header; --no-header confirms this reading."
-            )
+        first, *body = table[title:]
+        units = bool(body) and starts_with_labels(body)
+        is_data = starts_with_data([first, *body[units:]])
+        header = not is_data
+        notices += [_HEADER_NOTICES[is_data]] if is_data in _HEADER_NOTICES else []
     return Layout(filled[title], header, tuple(notices))
 
 
-def _title_length(rows: Sequence[Row], header: bool | None, gap_below: Sequence[bool]) -> int:
-    """A title is a run of short or mostly empty rows above a header, or set off by an empty row."""
+def _sparse_title(rows: Sequence[Row], header: bool | None, gaps: Sequence[int]) -> int:
+    """The number of mostly empty rows at the top that are neither the header nor data."""
     width = Counter(len(row) for row in reversed(rows)).most_common(1)[0][0]
     used = len({index for row in rows for index, cell in enumerate(row[:width]) if cell})
-    length = 0
-    while length < min(_LONGEST_TITLE, len(rows) - 1) and _is_sparse(rows[length], used):
-        length += 1
-    for title in range(length, 0, -1):
-        below = rows[title:]
-        if header is not False and not _is_sparse(below[0], used) and not _starts_with_data(below):
-            # A first row with few cells filled may be a header or data, if like rows follow.
-            if len(rows[title - 1]) < width or _is_distinct(below[0], used):
-                return title
-        elif _filled(rows[title - 1]) == 1 and (
-            gap_below[title - 1] or (len(rows[title - 1]) == 1 and (header is False or used > 2))
-        ):
+    title = 0
+    while title < min(_LONGEST_TITLE, len(rows) - 1) and _is_sparse(rows[title], used):
+        title += 1
+    if not title:
+        return 0
+    below = rows[title:]
+    names_all = len(rows[title - 1]) < width or _filled(below[0]) >= max(used - 1, 2)
+    if header is not False and names_all and not starts_with_data(below):
+        return title
+    # Above data, a sparse row may be data too, unless it is one cell that stands apart.
+    lone_cells = next((row for row in range(title) if _filled(rows[row]) > 1), title)
+    for title in range(lone_cells, 0, -1):
+        if title in gaps or (len(rows[title - 1]) == 1 and (used > 2 or header is False)):
+            return title
+    return 0
+
+
+def _title_block(rows: Sequence[Row], header: bool | None, gaps: Sequence[int]) -> int:
+    """The number of rows above an empty one that is followed by an unmistakable header."""
+    for title in gaps:
+        if header is False or title > 10:
+            break
+        above, below = rows[:title], rows[title:]
+        full = _filled(below[0]) >= max(map(_filled, above)) and below[0] not in above
+        if full and starts_with_labels(below) and not starts_with_labels([rows[0], *below[1:]]):
             return title
     return 0
 
@@ -69,65 +83,18 @@ def _filled(row: Row) -> int:
 def _is_sparse(row: Row, width: int) -> bool:
     if width == 2:
         return _filled(row) == 1 and bool(row[0])
-    return _filled(row) <= width // 2 or (len(row) < width and not _is_distinct(row, width))
+    return _filled(row) <= width // 2 or len(row) < min(max(width - 1, 3), width)
 
 
-def _is_distinct(row: Row, width: int) -> bool:
-    """Whether a row could name all of the columns but an index."""
-    return _filled(row) >= max(width - 1, 3 if len(row) < width else 2)
-
-
-def _starts_with_data(rows: Sequence[Row]) -> bool:
-    """Each column votes on whether its first cell is like the cells below it."""
-    first = rows[0]
-    body = [row for row in rows[1:] if row != first]
-    numbered = _is_numbered(first, body)
-    votes: Counter[str] = Counter()
-    for index, cell in enumerate(first):
-        below = [row[index] for row in body if index < len(row) and not _is_missing(row[index])]
-        if below and not _is_missing(cell):
-            votes[_vote(cell, below)] += 1
-    # Numbers can be names too, such as years beside a column of countries.
-    numbers = 0 if votes["word over numbers"] or numbered else votes["number"]
-    return votes["alike"] + numbers > 3 * votes["word over numbers"] + votes["unlike"]
-
-
-def _vote(cell: str, below: Sequence[str]) -> str:
-    numeric = sum(bool(_NUMBER_OR_DATE.fullmatch(other)) for other in below) >= 0.8 * len(below)
-    if _NUMBER_OR_DATE.fullmatch(cell):
-        return "number" if numeric or _shape(cell) in map(_shape, below) else "unlike"
-    if cell in below or _ADDRESS.fullmatch(cell):
-        return "alike"
-    if numeric:
-        return "word over numbers"
-    if sum(map(str.isdigit, cell)) >= 3 and _shape(cell) in map(_shape, below):
-        return "alike"
-    seen_once = sum(times == 1 for times in Counter(below).values())
-    coded = all(re.search(r"[\d@]", other) for other in below) and not re.search(r"\d", cell)
-    return "unlike" if coded or seen_once <= 0.1 * len(below) else "unclear"
-
-
-def _is_numbered(first: Row, body: Sequence[Row]) -> bool:
-    """Whether the first row counts up in even steps, like 0, 1, 2 or years, unlike the rest."""
-
-    def counts_up(row: Row) -> bool:
-        numbers = [int(cell) for cell in row if cell.isdecimal() and len(cell) <= 4]
-        steps = {b - a for a, b in pairwise(numbers)}
-        if len(steps) != 1 or len(numbers) < _filled(row) - 3:
-            return False
-        years = 1900 <= min(numbers) <= max(numbers) <= 2100 and steps != {0}
-        whole_row = len(numbers) == _filled(row) and (numbers[0] == 0 or len(numbers) > 3)
-        return years or (steps == {1} and numbers[0] in (0, 1) and whole_row)
-
-    return counts_up(first) and sum(map(counts_up, body)) <= 0.05 * len(body)
-
-
-def _is_missing(cell: str) -> bool:
-    return cell.lower() in _MISSING or not any(map(str.isalnum, cell))
-
-
-def _shape(cell: str) -> str:
-    return re.sub(r"\d+", "9", re.sub(r"[^\W\d_]+", "a", cell))
+def find_margins(
+    head: Sequence[Row], tail: Sequence[Row], labels_possible: bool
+) -> tuple[slice, tuple[str, ...]]:
+    """The rows that are left of a table's body without a first of units and a last of totals."""
+    labels = labels_possible and bool(head) and starts_with_labels(head)
+    totals = bool(tail) and ends_with_totals([*head[:-1], *tail])
+    notices = ["Skipped a row of units or names below the header. --header keeps it."] * labels
+    notices += ["Skipped the last row, which holds totals."] * totals
+    return slice(int(labels), -1 if totals else None), tuple(notices)
 
 
 def name_columns(written: Sequence[str]) -> tuple[list[str], tuple[str, ...]]:

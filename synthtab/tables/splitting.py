@@ -7,7 +7,7 @@ text, where the usual parsers drop it or let it swallow the following rows.
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import NamedTuple
@@ -22,7 +22,7 @@ from synthtab.tables.layout import count
 SEPARATORS = ("\t", ";", ",", "|")  # in a tie the earlier wins: 1,5;2,5 has two cells
 _LINE = re.compile(rb"([^\r\n]*)(\r*\n|\r|)")
 _QUOTED = re.compile(r'( *)"((?:[^"]++|"")*+)"( *)')
-_DECIMAL_COMMA = re.compile(r"[^\w,]*\d[\d. ]*(,\d+)?[^\w,]*")
+_DECIMAL_COMMA = re.compile(r"[^\w,;|\t]*\d[\d. ]*(,\d+)?[^\w,;|\t]*")
 _BATCH_CELLS = 200_000
 
 
@@ -59,7 +59,7 @@ def is_quoted(cell: str) -> bool:
 
 
 def unquote(cell: str) -> str:
-    match = _QUOTED.fullmatch(cell) if '"' in cell else None
+    match = _QUOTED.fullmatch(cell)
     return match[1] + match[2].replace('""', '"') + match[3] if match else cell
 
 
@@ -68,9 +68,8 @@ def find_separator(data: bytes, candidates: Iterable[str]) -> str:
     head = data[:1_000_000].decode(errors="ignore").encode()
     samples = {mark: _first_rows(head, mark) for mark in candidates}
     widths = {mark: [len(row) for row in rows] for mark, rows in samples.items()}
-    if all(_DECIMAL_COMMA.fullmatch(",".join(row)) for row in samples[","][1:]):
-        if widths[","][0] == 1 and max(widths[","]) == 2 and max(widths[";"]) == 1:
-            return ";"
+    if _is_one_column_of_decimals(samples[","]):
+        return ";"
     best = max(samples, key=lambda mark: _evenness(samples[mark]))
     if _evenness(samples[best]) >= 0.6 and (best != " " or len(set(widths[best])) == 1):
         return best
@@ -88,6 +87,12 @@ def _first_rows(data: bytes, separator: str) -> list[list[str]]:
     return list(islice(rows, 100)) or [[""]]
 
 
+def _is_one_column_of_decimals(rows: list[list[str]]) -> bool:
+    header, *lines = (",".join(row) for row in rows)
+    numbers = all(_DECIMAL_COMMA.fullmatch(line) for line in lines)
+    return numbers and any("," in line for line in lines) and set(header).isdisjoint(SEPARATORS)
+
+
 def _evenness(rows: list[list[str]]) -> float:
     """The share of rows that have the usual number of cells, with no quoted cell cut in two."""
     width = Counter(len(row) for row in reversed(rows)).most_common(1)[0][0]
@@ -97,7 +102,9 @@ def _evenness(rows: list[list[str]]) -> float:
 
 
 def split_columns(data: bytes, separator: str, first: Record, width: int) -> pa.Table:
-    """The unquoted cells from the record `first` on. An empty line gives a row of empty cells."""
+    """The unquoted cells from the record `first` on. An empty line gives a row of empty cells,
+    or a null if there is one column.
+    """
     names = [str(index) for index in range(width)]
     body = pa.py_buffer(data)[first.start :]
     if width > 1 and _is_well_formed(body, separator):
@@ -113,7 +120,7 @@ def split_columns(data: bytes, separator: str, first: Record, width: int) -> pa.
     rows = _even_rows(scan(data, separator, first.start, first.line), width)
     schema = pa.schema(dict.fromkeys(names, pa.large_string()))
     batches = []
-    while batch := list(islice(rows, _BATCH_CELLS // width)):
+    while batch := list(islice(rows, _BATCH_CELLS // width + 1)):
         batches.append(pa.record_batch(list(zip(*batch, strict=True)), schema=schema))
     return pa.Table.from_batches(batches, schema)
 
@@ -128,11 +135,12 @@ def _is_well_formed(body: pa.Buffer, separator: str) -> bool:
     return pc.match_substring_regex(whole, rf"\A{cell}(?:[{mark}\r\n]{cell})*\z")[0].as_py()
 
 
-def _even_rows(records: Iterator[Record], width: int) -> Iterator[list[str]]:
+def _even_rows(records: Iterator[Record], width: int) -> Iterator[Sequence[str | None]]:
     for record in records:
-        cells = [unquote(cell) for cell in record.cells]
-        if record.cells == [""] and width == 1:
+        if width == 1 and record.cells == [""]:
+            yield [None]
             continue
+        cells = [unquote(cell) if '"' in cell else cell for cell in record.cells]
         if len(cells) != width:
             text = "".join(cells[width:] if len(cells) > width else cells)
             if text.strip():

@@ -3,6 +3,7 @@
 import datetime as dt
 from collections.abc import Sequence
 from contextlib import suppress
+from decimal import Decimal
 from typing import Any
 
 import numpy as np
@@ -49,11 +50,14 @@ def join(name: str, pieces: Sequence[pa.Array | Sequence[Any]]) -> pd.Series:
 
 def to_arrow(series: pd.Series) -> pa.Array:
     """A column as Arrow holds it, which is as text if its cells are of several kinds."""
-    try:
-        cells = pa.array(series, from_pandas=True)
-    except _UNFIT:
-        return pa.array([None if v is None else spell(v) for v in to_python(series)], pa.string())
-    return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    if series.dtype != object:
+        with suppress(*_UNFIT):
+            cells = pa.array(series, from_pandas=True)
+            return cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
+    values = gather(to_python(series))
+    if isinstance(values, pa.Array):
+        return values
+    return pa.array([None if value is None else spell(value) for value in values], pa.string())
 
 
 def to_python(series: pd.Series) -> list[Any]:
@@ -78,6 +82,6 @@ def as_text(series: pd.Series) -> pa.Array:
 def spell(value: Any) -> str:
     if isinstance(value, dt.datetime):
         return value.isoformat(" ")
-    if hasattr(value, "as_tuple"):  # a Decimal, which would write zero as 0E-8
+    if isinstance(value, Decimal):  # str() would write zero as 0E-8
         return format(value, "f")
     return "" if value is None else str(value)

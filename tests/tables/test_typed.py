@@ -1,0 +1,205 @@
+import base64
+import datetime as dt
+import json
+import re
+import zipfile
+from decimal import Decimal
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+import xlsxwriter
+from hypothesis import given
+from hypothesis import strategies as st
+
+from synthtab.errors import SynthtabError
+from synthtab.tables import Dialect, read_table, write_table
+
+NOON = dt.datetime(2024, 2, 29, 12, 30, 5)
+ARROW = pa.table(
+    {
+        "small": pa.array([None, 1, -2], pa.int8()),
+        "huge": pa.array([2**64 - 1, None, 2**53 + 1], pa.uint64()),
+        "narrow": pa.array([0.1, None, 2.5], pa.float32()),
+        "flag": pa.array([None, True, False]),
+        "text": pa.array([None, " é ", ""]),
+        "long": pa.array(["a", "b", None], pa.large_string()),
+        "kind": pa.array(["x", None, "y"], pa.dictionary(pa.int8(), pa.string())),
+        "money": pa.array([Decimal("1.50"), None, Decimal("1200.00")], pa.decimal128(9, 2)),
+        "day": pa.array([None, dt.date(9999, 12, 31), NOON.date()]),
+        "zoned": pa.array([NOON, None, NOON], pa.timestamp("ms", "Asia/Tokyo")),
+        "far": pa.array([NOON, None, dt.datetime(9999, 12, 31)], pa.timestamp("us")),
+        "clock": pa.array([NOON.time(), None, dt.time()], pa.time32("ms")),
+        "lasted": pa.array([dt.timedelta(hours=30), None, dt.timedelta()], pa.duration("s")),
+        "nothing": pa.nulls(3),
+    }
+)
+
+
+def cells(frame):
+    return {name: [None if pd.isna(v) else v for v in frame[name].tolist()] for name in frame}
+
+
+@pytest.fixture
+def parquet(tmp_path):
+    pq.write_table(ARROW, tmp_path / "t.parquet")
+    return tmp_path / "t.parquet"
+
+
+@pytest.fixture
+def workbook(tmp_path):
+    def save(**sheets):
+        with xlsxwriter.Workbook(tmp_path / "t.xlsx", {"default_date_format": "d/m/yy"}) as book:
+            for name, rows in sheets.items():
+                sheet = book.add_worksheet(name)
+                for number, row in enumerate(rows):
+                    sheet.write_row(number + 1, 1, row)
+        return tmp_path / "t.xlsx"
+
+    return save
+
+
+def test_parquet_keeps_its_types_and_values_across_chunks(parquet, copied):
+    before, after = pq.read_table(parquet), pq.read_table(copied(parquet))
+    assert after.schema.equals(before.schema)
+    assert after.to_pylist() == before.to_pylist()
+
+
+def test_parquet_metadata_and_categories_are_not_stored(tmp_path):
+    frame = pd.DataFrame({"who": pd.Categorical(["secret", "secret"])})
+    table = pa.Table.from_pandas(frame).replace_schema_metadata({"note": "secret"})
+    pq.write_table(table, tmp_path / "t.parquet")
+    assert b"secret" not in base64.b64decode(
+        read_table(tmp_path / "t.parquet").dialect.arrow_schema
+    )
+
+
+def test_later_chunks_may_hold_more_than_the_first(tmp_path):
+    first = pd.DataFrame({"a": [None], "b": pd.Categorical(["0"]), "c": [Decimal("1.5")]})
+    many = [str(n) for n in range(300)]
+    later = pd.DataFrame({"a": "x", "b": pd.Categorical(many), "c": Decimal("12345.5")})
+    write_table([first, later], tmp_path / "t.parquet", Dialect())
+    last = pq.read_table(tmp_path / "t.parquet").to_pylist()[-1]
+    assert last == {"a": "x", "b": "299", "c": Decimal("12345.5")}
+
+
+def test_cells_that_do_not_fit_the_parquet_type_are_refused(parquet):
+    with pytest.raises(SynthtabError, match=r"'small'.*int8"):
+        write_table([pd.DataFrame({"small": [1.5]})], parquet, read_table(parquet).dialect)
+
+
+def test_typed_cells_are_spelled_plainly_as_text(parquet, copied):
+    assert copied(parquet, "t.csv").read_text("utf-8").splitlines()[1:3] == [
+        ",18446744073709551615,0.1,,,a,x,1.50,,2024-02-29 21:30:05+09:00,2024-02-29 12:30:05,"
+        "12:30:05,1 days 06:00:00,",
+        "1,,,True, é ,b,,,9999-12-31,,,,,",
+    ]
+
+
+def test_a_workbook_gets_as_text_what_it_cannot_hold_exactly(parquet, copied):
+    found = cells(read_table(copied(parquet, "t.xlsx")).frame)
+    assert found["huge"] == ["18446744073709551615", None, "9007199254740993"]
+    assert found["zoned"][0] == "2024-02-29 21:30:05+09:00"
+    assert found["narrow"] == [0.1, None, 2.5]
+    assert found["money"] == [1.5, None, 1200]
+    assert found["clock"][0] == NOON.time()
+    assert found["lasted"][0] == dt.timedelta(hours=30)
+
+
+@pytest.mark.parametrize("target", ["csv", "tsv.gz", "xlsx", "jsonl", "jsonl.xz", "parquet"])
+@pytest.mark.parametrize("source", ["csv", "xlsx", "jsonl", "parquet"])
+def test_any_format_can_be_written_as_any_other(source, target, parquet, copied):
+    frame = read_table(copied(copied(parquet, f"a.{source}"), f"b.{target}")).frame
+    assert list(frame) == ARROW.column_names
+    assert list(map(str, frame["small"].tolist()[1:])) == ["1", "-2"]
+    assert str(frame["huge"].tolist()[2]) == "9007199254740993"
+
+
+def test_a_workbook_keeps_its_kinds_and_its_sheet(workbook, copied):
+    rows = [
+        ["Private title"],
+        [],
+        ["n", "x", "ok", "day", "at", "code", "mixed", 2024],
+        [1, 1.5, True, NOON.date(), NOON, "007", 4, 1],
+        [],
+        [None, 2, None, None, NOON.date(), " 12 ", "<5", 2],
+        ["Total", 3.5],
+    ]
+    path = workbook(People=rows)
+    assert len(read_table(path).notices) == 3
+    for table in (read_table(path), read_table(copied(path))):
+        assert cells(table.frame) == {
+            "n": [1, None],
+            "x": [1.5, 2.0],
+            "ok": [True, None],
+            "day": [NOON.date(), None],
+            "at": [NOON, dt.datetime(2024, 2, 29)],
+            "code": ["007", "12"],
+            "mixed": [4, "<5"],
+            "2024": [1, 2],
+        }
+        assert [str(table.frame[name].dtype) for name in ("n", "ok")] == ["Int64", "boolean"]
+        assert table.dialect.sheet == "People"
+
+
+def test_text_in_a_workbook_stays_text(tmp_path):
+    texts = ["=1+1", "{=A1}", "https://example.com", "1e5", "<r>&</r>", "_x0041_", "a\nb"]
+    write_table([pd.DataFrame({"=A2": texts})], tmp_path / "t.xlsx", Dialect())
+    assert cells(read_table(tmp_path / "t.xlsx").frame) == {"=A2": texts}
+    with zipfile.ZipFile(tmp_path / "t.xlsx") as book:
+        sheet = book.read("xl/worksheets/sheet1.xml")
+    assert not re.search(rb"<f[ >]", sheet)
+    assert b"hyperlink" not in sheet
+
+
+def test_the_sheet_with_the_table_is_chosen_unless_one_is_named(workbook):
+    path = workbook(Blank=[], Cover=[["About"], ["Read me"]], Data=[["a", "b"], [1, 2]])
+    assert cells(read_table(path).frame) == {"a": [1], "b": [2]}
+    assert "--sheet" in read_table(path).notices[0]
+    assert list(read_table(path, sheet="Cover").frame) == ["About"]
+    with pytest.raises(SynthtabError, match="nearest is 'Data'"):
+        read_table(path, sheet="dta")
+    with pytest.raises(SynthtabError, match="empty"):
+        read_table(path, sheet="Blank")
+
+
+def test_a_sheet_without_a_header_is_written_without_one(workbook, copied):
+    frame = read_table(copied(workbook(Data=[["Ann", 31], ["Bob", 45]]))).frame
+    assert cells(frame) == {"column_1": ["Ann", "Bob"], "column_2": [31, 45]}
+
+
+def test_json_lines_come_back_as_they_were(saved, copied):
+    path = saved(
+        '{"n": 9007199254740993, "ok": true, "day": "2024-01-05", "mixed": 1, "": 0.1}\n'
+        '{"n": null, "ok": null, "day": "é\u2028", "mixed": true, "": Infinity}\n',
+        "t.jsonl",
+    )
+    assert copied(path).read_bytes() == path.read_bytes()
+
+
+def test_a_key_or_a_kind_may_first_appear_late_in_json_lines(saved):
+    lines = [{"a": 1, "b": 1}] * 20_001 + [{"a": 0.5, "b": "x", "c": 7}]
+    frame = read_table(saved("\n".join(map(json.dumps, lines)), "t.jsonl")).frame
+    assert cells(frame.iloc[[0, -1]]) == {"a": [1.0, 0.5], "b": [1, "x"], "c": [None, 7]}
+
+
+ROWS = st.lists(
+    st.tuples(
+        st.integers(-(10**14), 10**14),
+        st.none() | st.integers(-(10**9), 10**9).map(lambda n: n / 1000),
+        st.none() | st.booleans(),
+        st.none() | st.text("aé東=<>&\"'\\ \n", min_size=1).map(lambda text: f"={text}."),
+    ),
+    min_size=1,
+    max_size=6,
+)
+
+
+@pytest.mark.parametrize("extension", ["parquet", "jsonl", "xlsx"])
+@given(rows=ROWS)
+def test_typed_cells_survive(extension, rows, tmp_path):
+    kinds = {"whole": "Int64", "real": "float64", "flag": "boolean", "text": "string"}
+    frame = pd.DataFrame(rows, columns=list(kinds), dtype=object).astype(kinds)
+    write_table([frame[:1], frame[1:]], tmp_path / f"t.{extension}", Dialect())
+    assert cells(read_table(tmp_path / f"t.{extension}", header=True).frame) == cells(frame)
