@@ -15,6 +15,7 @@ from synthtab.identifiers.shapes import Shapes, learn_shapes, mask
 
 _ID = r"id|ids|pid|uid|uuid|guid|key|pk|identifier|mrn|user ?name|login|handle|token|hash|vin|imei"
 _NUMBER = r"(?:no|nr|nbr|num|number|nummer|numero|#|ref|reference|code|cd|номер)$|^(?:numero|nr)"
+KEY_HEADER = f"{_ID}|{_NUMBER}"
 _INTEGER = r"-?\d+(\.0)?"
 _HASH = r"(?i)\{?(?=.*[a-f])(?=.*\d)[\da-f][\da-f:-]{15,}\}?"
 _CODE = r"(?=(.*\d){3})[\w#][\w#./-]{3,}"

@@ -36,9 +36,10 @@ def find_full_name(column: Evidence) -> str | None:
         unknown = headed and personal and column.share(_known) < 0.3 and column.distinct >= 10
         return "its header says that it holds names" if unknown else None
     known = column.share(_full_name)
-    if (headed and personal) or ((headed or personal) and known >= 0.25):
+    ordinary = _ordinary_share(column) > 0.25
+    if (headed and personal) or ((headed or personal) and known >= 0.25 and not ordinary):
         return "its header and values are those of people's names"
-    if column.distinct < 3 or _ordinary_share(column) > 0.25:
+    if column.distinct < 3 or ordinary:
         return None
     if known >= (0.5 if column.distinct >= 10 else 0.75):
         return "its values look like people's names"
@@ -61,7 +62,9 @@ def find_last_name(column: Evidence) -> str | None:
 def name_words(value: str) -> tuple[str, ...]:
     """The words of a name, without its title or a part in brackets."""
     bare = plain(TITLE.sub("", re.sub(r"\(.*\)", "", value)))
-    return tuple(re.findall(r'[^\s,."/-]+', bare))
+    if value.isupper():
+        bare = bare.replace("/", ",")  # as on an air ticket
+    return tuple(re.findall(r'[^\s,."-]+', bare))
 
 
 def _find_part(column: Evidence, header: str, *, given: bool) -> str | None:

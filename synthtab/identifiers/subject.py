@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 
 from synthtab.identifiers.evidence import Evidence
+from synthtab.identifiers.keys import KEY_HEADER
 from synthtab.identifiers.repeats import determines, joint_codes, same_people
 
 _PERSONAL_KINDS = ("national_id", "email", "name", "phone", "iban", "card")
@@ -18,7 +19,8 @@ def find_subject(
         column = columns[name]
         if column.filled < 0.2 * len(column.codes):
             continue
-        if people > 0.99 * column.filled:
+        # Some people share a name by chance.
+        if people > (0.9 if "name" in kinds[name] else 0.99) * column.filled:
             break
         if column.distinct >= _ENOUGH * column.min_count:
             return name, []
@@ -54,7 +56,7 @@ def _candidates(columns: Mapping[str, Evidence], kinds: Mapping[str, str]) -> li
         *(key for key in unexplained if any(_twins(columns[key], columns[n]) for n in personal)),
         *personal,
         *staff,
-        *unexplained,
+        *(key for key in unexplained if columns[key].unnamed or columns[key].says(KEY_HEADER)),
     ]
     return [(name, people[name]) for name in dict.fromkeys(ranked)]
 
