@@ -1,0 +1,158 @@
+"""Chart axes that suit a column and are safe to publish: round edges, and no thin slot."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from synthtab.cells import DAY, Cells, Floats, Ints, Measure, count_subjects
+from synthtab.evaluation.results import Axis, Chart, Shares, Slot
+from synthtab.evaluation.study import Study
+
+FEW_VALUES = 12
+SPIKE_SHARE = 0.05
+LOG_STEPS = ((1, 1.5, 2.2, 3.3, 4.7, 6.8), (1, 2, 5), (1,))
+CLOCK_STEPS = (1, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 7200, 21600, DAY, 2 * DAY, 7 * DAY)
+MONTH_STEPS = (1, 2, 3, 6, 12, 24, 60, 120, 240, 600, 1200, 6000)
+MONTH = 30.44 * DAY
+
+
+def chart(study: Study, names: Sequence[str], *, steps: int, labels: int) -> Chart:
+    """Real and synthetic shares over one column or two, without the cells that are too thin."""
+    axes = tuple(_axis(study, name, steps, labels) for name in names)
+    shape = [len(axis.slots) for axis in axes]
+    real, synthetic = (
+        _cells([_assign(axis, rows[name]) for axis, name in zip(axes, names, strict=True)], shape)
+        for rows in (study.real.rows, study.synthetic.rows)
+    )
+    size = int(np.prod(shape))
+    safe = count_subjects(real, study.real.subjects, size) >= study.min_count
+    real_rows, made_rows = (np.bincount(c[c >= 0], minlength=size) for c in (real, synthetic))
+    real_share, made_share = real_rows / len(real), made_rows / max(1, len(synthetic))
+    # The synthetic table may be a copy, so over a thin real cell it shows only a clear surplus.
+    surplus = (made_share - real_share) * min(len(real), len(synthetic)) >= study.min_count
+    return Chart(axes, _shown(real_share, safe), _shown(made_share, safe | surplus))
+
+
+def _shown(shares: Floats, safe: np.typing.NDArray[np.bool_]) -> Shares:
+    return tuple(round(float(s), 5) if ok else None for s, ok in zip(shares, safe, strict=True))
+
+
+def _cells(codes: list[Ints], shape: list[int]) -> Ints:
+    return np.ravel_multi_index(tuple(codes), shape).astype(np.int64)
+
+
+def _axis(study: Study, name: str, steps: int, labels: int) -> Axis:
+    cells, measure = study.real.rows[name], study.measures[name]
+    present = ~np.isnan(cells.numbers)
+    numbers, subjects = cells.numbers[present], study.real.subjects[present]
+    exact = name not in study.quasi
+    values = _named_values(numbers, subjects, study.min_count, labels) if exact else np.empty(0)
+    free = ~np.isin(numbers, values)
+    ranges: list[Slot] = []
+    logarithmic = False
+    if len(pd.unique(subjects[free])) >= study.min_count and len(values) <= 3:
+        edges, logarithmic = _ladder(numbers[free], measure, steps)
+        ranges = _ranges(edges, numbers[free], subjects[free], study.min_count)
+    named = cells.labels.categories[study.common[name][: labels if exact else 0]]
+    slots = (
+        *(Slot("value", low=float(value)) for value in values),
+        *ranges,
+        *(Slot("label", label=str(label)) for label in named),
+        Slot("other"),
+        Slot("blank"),
+    )
+    return Axis(measure, slots, logarithmic)
+
+
+def _named_values(numbers: Floats, subjects: Ints, min_count: int, most: int) -> Floats:
+    """All the common values of a column that has few, or else its spikes."""
+    values, codes, counts = np.unique(numbers, return_inverse=True, return_counts=True)
+    common = count_subjects(codes, subjects, len(values)) >= min_count
+    if common.sum() <= min(most, FEW_VALUES) and counts[common].sum() >= 0.95 * len(numbers):
+        few = len(values) <= 2 * FEW_VALUES
+        if few:
+            return values[common]
+    padded = np.pad(counts, 1)
+    towers = counts >= 4 * np.maximum(padded[:-2], padded[2:])
+    spikes = np.flatnonzero(common & towers & (counts >= SPIKE_SHARE * len(numbers)))
+    return values[np.sort(spikes[np.argsort(-counts[spikes], kind="stable")[:3]])]
+
+
+def _ladder(numbers: Floats, measure: Measure, most: int) -> tuple[Floats, bool]:
+    """Round edges at equal steps over the bulk of `numbers`, and whether the steps are ratios."""
+    steps = int(np.clip(np.sqrt(len(numbers)), 4, most))
+    low, first, middle, third, high = np.quantile(numbers, [0.005, 0.25, 0.5, 0.75, 0.995])
+    spread = (third - first) or (high - low)
+    if measure == "number" and first > 0 and high - middle > 6 * spread:
+        start = np.quantile(numbers[numbers > 0], 0.01)
+        if high > 30 * start:
+            return _log_ladder(start, high, steps), True
+    low, high = max(low, first - 4 * spread), min(high, third + 4 * spread)
+    gaps = np.diff(np.unique(numbers))
+    if not len(gaps) or not 0 < high - low < np.inf:
+        return np.empty(0), False
+    step = max((high - low) / steps, float(np.median(gaps)) * 0.999)
+    if measure == "time" and CLOCK_STEPS[-1] < step <= MONTH_STEPS[-1] * MONTH:
+        return _month_ladder(low, high, step), False
+    if measure != "number" and 1 <= step <= CLOCK_STEPS[-1]:
+        step = next(round_step for round_step in CLOCK_STEPS if round_step >= step)
+    else:
+        power = 10.0 ** np.floor(np.log10(step))
+        step = next(digit * power for digit in (1, 2, 5, 10, 20) if digit * power >= step)
+    return _tidy(np.arange(np.floor(low / step), np.floor(high / step) + 1) * step), False
+
+
+def _log_ladder(low: float, high: float, steps: int) -> Floats:
+    decades = np.log10(high) - np.log10(low)
+    digits = next((d for d in LOG_STEPS if len(d) * decades <= steps), LOG_STEPS[-1])
+    stride = int(np.ceil(decades / steps))
+    powers = 10.0 ** np.arange(np.floor(np.log10(low)), np.floor(np.log10(high)) + 1, stride)
+    edges = _tidy(np.outer(powers, digits).ravel())
+    return edges[(edges >= low) & (edges <= high)]
+
+
+def _month_ladder(low: float, high: float, step: float) -> Floats:
+    months = next(count for count in MONTH_STEPS if count * MONTH >= step)
+    first, last = np.array([low, high]).astype("datetime64[s]").astype("datetime64[M]").astype(int)
+    since_year_zero = np.arange(first, last + 1) + 1970 * 12
+    starts = since_year_zero[since_year_zero % months == 0] - 1970 * 12
+    return starts.astype("datetime64[M]").astype("datetime64[s]").astype(np.int64).astype(float)
+
+
+def _tidy(edges: Floats) -> Floats:
+    return np.unique([float(f"{edge:.14g}") for edge in edges])
+
+
+def _ranges(edges: Floats, numbers: Floats, subjects: Ints, min_count: int) -> list[Slot]:
+    """Join neighbouring steps until each holds enough subjects. The outer two are open."""
+    codes = np.searchsorted(edges, numbers, "right")
+    stops: list[int] = []
+    seen: set[int] = set()
+    for step in range(int(codes.min()), int(codes.max()) + 1):
+        seen.update(pd.unique(subjects[codes == step])[:min_count])
+        if len(seen) >= min_count:
+            stops.append(step + 1)
+            seen = set()
+    stops[-1] = int(codes.max()) + 1
+    cuts = [None, *(float(edges[stop - 1]) for stop in stops[:-1]), None]
+    widths = np.diff([codes.min(), *stops])
+    return [
+        Slot("range", low=low, high=high, steps=int(width))
+        for low, high, width in zip(cuts, cuts[1:], widths, strict=False)
+    ]
+
+
+def _assign(axis: Axis, cells: Cells) -> Ints:
+    other, blank = len(axis.slots) - 2, len(axis.slots) - 1
+    by_label = {slot.label: i for i, slot in enumerate(axis.slots) if slot.kind == "label"}
+    lookup = np.full(len(cells.labels.categories) + 1, other)
+    lookup[cells.labels.categories.get_indexer(list(by_label))] = list(by_label.values())
+    codes = np.where(cells.blank, blank, lookup[cells.labels.codes])
+    for index, slot in enumerate(axis.slots):
+        if slot.kind == "range":
+            codes[cells.numbers >= (-np.inf if slot.low is None else slot.low)] = index
+    for index, slot in enumerate(axis.slots):
+        if slot.kind == "value":
+            codes[cells.numbers == slot.low] = index
+    return codes

@@ -1,0 +1,147 @@
+"""Each column on its own: how far the synthetic distribution lies from the real one."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from synthtab.cells import Cells, Floats, Ints, count_subjects
+from synthtab.evaluation.axes import chart
+from synthtab.evaluation.encoding import profile
+from synthtab.evaluation.intervals import design_effect, difference, wilson
+from synthtab.evaluation.results import ColumnResult, Limits, Problem, Status
+from synthtab.evaluation.study import Study, finite
+
+LIMITS = Limits(warn=0.05, fail=0.15)
+UNKNOWN_LIMIT = 0.01
+KS_CRITICAL = 1.63  # the 99th percentile of Kolmogorov's distribution
+
+
+def ks_distance(first: Floats, second: Floats) -> float | None:
+    if not len(first) or not len(second):
+        return None
+    points = np.concatenate([first, second])
+    below = [
+        np.searchsorted(np.sort(side), points, "right") / len(side) for side in (first, second)
+    ]
+    return float(np.abs(below[0] - below[1]).max())
+
+
+def total_variation(first: Ints, second: Ints) -> float | None:
+    """Between two samples of codes."""
+    if not len(first) or not len(second):
+        return None
+    size = int(max(first.max(), second.max())) + 1
+    shares = [np.bincount(side, minlength=size) / len(side) for side in (first, second)]
+    return float(np.abs(shares[0] - shares[1]).sum() / 2)
+
+
+def compare_columns(study: Study, kinds: Mapping[str, str]) -> tuple[ColumnResult, ...]:
+    """Worst first."""
+    results = [_compare(study, name, kinds[name]) for name in study.measures]
+    rank = {"fail": 0, "warn": 1}
+    return tuple(sorted(results, key=lambda one: (rank.get(one.status, 2), -one.excess)))
+
+
+def _compare(study: Study, name: str, kind: str) -> ColumnResult:
+    real, made, held = (s.rows[name] for s in (study.real, study.synthetic, study.holdout))
+    effect = design_effect(profile(study, study.real, name), study.real.clusters)
+    rare = float(study.is_rare(study.real, name).mean())
+    numeric = len(finite(real)) > len(_labels(real))
+    distance, allowance = _distance(real, made, numeric), _noise(real, made, numeric, effect)
+    if not numeric:
+        allowance = min(1.0, allowance + rare * len(real) / max(1, len(_labels(real))))
+    unknown = _share((made.labels.codes >= 0) & ~np.isin(made.labels.codes, _labels(real)))
+
+    faults: dict[Problem, float] = {
+        "missing": _gap(_share(real.blank), _share(made.blank), real, made, effect) - rare,
+        "shape": (distance or 0.0) - allowance,
+    }
+    if numeric:
+        words = (_share(cells.labels.codes >= 0) for cells in (real, made))
+        faults["type"] = _gap(*words, real, made, effect) - rare
+    problem = max(faults, key=lambda fault: faults[fault])
+    excess, status = faults[problem], LIMITS.grade(faults[problem])
+    if _unexplained(study, name, unknown, effect) > UNKNOWN_LIMIT and unknown > excess / 2:
+        problem, status = "type" if numeric else "unknown", "fail" if status == "fail" else "warn"
+    expected = (1 - _share(real.blank) - rare) * min(len(real), len(made)) / effect
+    if name in study.absent or not len(made) or (made.blank.all() and expected > 10):
+        problem, excess, status = "absent" if name in study.absent else "empty", 1.0, "fail"
+
+    return ColumnResult(
+        name=name,
+        kind=kind,
+        status=_unless_untested(status, study),
+        problem=None if status == "pass" else problem,
+        excess=excess,
+        metric="ks" if numeric else "tv",
+        distance=distance,
+        holdout_distance=_distance(real, held, numeric),
+        allowance=allowance,
+        missing_real=_share(real.blank),
+        missing_synthetic=_share(made.blank),
+        coverage=_range_coverage(real, made) if numeric else _label_coverage(study, name),
+        rare=rare,
+        unknown=unknown,
+        chart=chart(study, [name], steps=32, labels=10),
+    )
+
+
+def _unless_untested(status: Status, study: Study) -> Status:
+    return "untested" if status == "pass" and not study.testable else status
+
+
+def _labels(cells: Cells) -> Ints:
+    return cells.labels.codes[cells.labels.codes >= 0].astype(np.int64)
+
+
+def _share(hits: np.typing.NDArray[np.bool_]) -> float:
+    return float(hits.mean()) if len(hits) else 0.0
+
+
+def _distance(real: Cells, other: Cells, numeric: bool) -> float | None:
+    if numeric:
+        return ks_distance(finite(real), finite(other))
+    return total_variation(_labels(real), _labels(other))
+
+
+def _noise(real: Cells, made: Cells, numeric: bool, effect: float) -> float:
+    """The distance that two real samples of these sizes stay under 99 times in 100."""
+    sizes = [len(finite(cells) if numeric else _labels(cells)) for cells in (real, made)]
+    if not min(sizes):
+        return 0.0
+    scale = effect * (1 / sizes[0] + 1 / sizes[1])
+    if numeric:
+        return min(1.0, KS_CRITICAL * float(np.sqrt(scale)))
+    shares = np.bincount(_labels(real)) / sizes[0]
+    variances = scale * shares * (1 - shares)
+    # Each label's error is half-normal: take the mean of their sum, and a margin for its spread.
+    mean = np.sqrt(2 / np.pi * variances).sum()
+    return float(mean + 4 * np.sqrt((1 - 2 / np.pi) * variances.sum())) / 2
+
+
+def _gap(first: float, second: float, real: Cells, made: Cells, effect: float) -> float:
+    """How far two shares differ beyond sampling noise."""
+    gap = difference(wilson(first, len(real) / effect), wilson(second, max(1, len(made)) / effect))
+    return max(gap.low, -gap.high)
+
+
+def _unexplained(study: Study, name: str, unknown: float, effect: float) -> float:
+    """The share of unknown labels beyond the Good-Turing estimate for fresh real rows."""
+    real, made = study.real.rows[name], study.synthetic.rows[name]
+    codes = real.labels.codes.astype(np.int64)
+    holders = count_subjects(codes, study.real.clusters, len(real.labels.categories))
+    expected = _share(np.append(holders, 0)[codes] == 1)
+    sizes = [max(1, len(cells)) / effect for cells in (made, real)]
+    return difference(wilson(unknown, sizes[0]), wilson(expected, sizes[1])).low
+
+
+def _range_coverage(real: Cells, made: Cells) -> float:
+    numbers, reached = finite(real), finite(made)
+    if not len(reached):
+        return 0.0
+    return _share((numbers >= reached.min()) & (numbers <= reached.max()))
+
+
+def _label_coverage(study: Study, name: str) -> float | None:
+    common = study.common[name]
+    return _share(np.isin(common, _labels(study.synthetic.rows[name]))) if len(common) else None

@@ -1,0 +1,76 @@
+"""Synthetic rows that are, or nearly are, one subject's training row.
+
+The control is how often a real row comes as close to a training row of another subject. Held-out
+rows give that directly, and training rows give it with their own subject left out. So these two
+checks keep their power when the holdout is small or missing.
+"""
+
+import numpy as np
+
+from synthtab.cells import Bools, Floats, Ints, count_subjects
+from synthtab.evaluation.attacks import LIMITS, graded
+from synthtab.evaluation.encoding import Space, nearest
+from synthtab.evaluation.intervals import difference, rate
+from synthtab.evaluation.results import Attack, Estimate, Limits
+from synthtab.evaluation.study import Sample, Study
+
+QUERIES = 2_000
+NEAR_SHARE = 0.01
+
+
+def exact_copies(study: Study) -> Attack:
+    """Rows that many subjects share point to nobody, and do not count."""
+    real = study.real
+    controls = np.concatenate([_matches(study, real, own=1), _matches(study, study.holdout)])
+    control = rate(controls, np.concatenate([real.clusters, study.holdout.clusters]))
+    limits = _widened(LIMITS["exact_copies"], control)
+    # Where real rows all but never coincide, even a few copies are no accident.
+    limits = Limits(min(limits.warn, 2 * control.value), limits.fail)
+    return graded("exact_copies", rate(_matches(study, study.synthetic)), control, limits=limits)
+
+
+def equal_rows(study: Study) -> float:
+    return float(np.isin(study.synthetic.keys, study.real.keys).mean())
+
+
+def holdout_was_seen(study: Study) -> bool:
+    """Whether far more held-out rows are among the training rows than repeats explain."""
+    if not len(study.holdout):
+        return False
+    held, own = _matches(study, study.holdout), _matches(study, study.real, own=1)
+    return difference(rate(held, study.holdout.clusters), rate(own, study.real.clusters)).low > 0.25
+
+
+def _matches(study: Study, sample: Sample, own: int = 0) -> Bools:
+    size = int(max(study.real.keys.max(), sample.keys.max(initial=0))) + 1
+    holders = count_subjects(study.real.keys, study.real.subjects, size)[sample.keys] - own
+    return (holders > 0) & (holders < study.min_count)
+
+
+def near_copies(study: Study, space: Space, seen: float) -> Attack:
+    """A near copy lies much closer to one training row than to the next few.
+
+    A ratio of distances is fair to a generator that merely favours crowded regions.
+    """
+    rng, names = study.rng("near copies"), study.shared
+    points = space.points(study.real, names)
+    made = study.synthetic.at_most(QUERIES, rng)
+    real = study.real.joined(study.holdout).at_most(QUERIES, rng)
+    ratios = _ratios(space.points(made, names), points, None)
+    controls = _ratios(space.points(real, names), points, (real.subjects, study.real.subjects))
+    apart = controls[controls > 0]
+    bar = min(0.5, float(np.quantile(apart, NEAR_SHARE * seen))) if len(apart) else 0.0
+    control = rate(controls <= bar, real.clusters)
+    limits = _widened(LIMITS["near_copies"], control)
+    return graded("near_copies", rate(ratios <= bar), control, seen=seen, limits=limits)
+
+
+def _ratios(queries: Floats, points: Floats, owners: tuple[Ints, Ints] | None) -> Floats:
+    distances = nearest(queries, points, 5, owners)[0]
+    first, fifth = distances[:, 0], distances[:, -1]
+    return np.divide(first, fifth, out=np.ones(len(first)), where=fifth > 0)
+
+
+def _widened(limits: Limits, control: Estimate) -> Limits:
+    """Where rows often coincide, a small error in the distribution moves the count a lot."""
+    return Limits(limits.warn + 0.1 * control.value, limits.fail + 0.2 * control.value)

@@ -1,0 +1,90 @@
+"""Reading the three DataFrames into a `Study`, and what the reader should know about them."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import pandas as pd
+
+from synthtab.errors import SynthtabError
+from synthtab.evaluation.copies import holdout_was_seen
+from synthtab.evaluation.study import Study
+from synthtab.evaluation.wording import counted, listed, percent
+from synthtab.schema import Schema
+from synthtab.schema.headers import named_columns
+
+SHARED_SUBJECTS = 0.05
+
+
+def take_in(
+    schema: Schema,
+    real: pd.DataFrame,
+    synthetic: pd.DataFrame,
+    holdout: pd.DataFrame | None,
+    min_count: int,
+    seed: int,
+) -> tuple[Study, tuple[str, ...]]:
+    """The study and its notices. A faulty synthetic table is a result, and no error."""
+    if not len(real):
+        raise SynthtabError("The real table has no rows. Pass the rows that the generator saw.")
+    holdout = real.iloc[:0] if holdout is None else holdout
+    for role, frame in (("real", real), ("holdout", holdout)):
+        _check_columns(schema, role, frame)
+    frames = real, synthetic, holdout
+    study = Study.of(
+        schema.measures,
+        [schema.parse(frame) for frame in frames],
+        [schema.subjects(frame) for frame in frames],
+        quasi=[column.name for column in schema.columns if column.quasi],
+        min_count=min_count,
+        seed=seed,
+    )
+    notices = list(_unexamined(schema, synthetic))
+    if holdout_was_seen(study):
+        study = replace(study, holdout=study.holdout[:0])
+        notices.append(
+            "The holdout was not used, because many of its rows are also in the real table. "
+            "As the real table, give only the rows that the generator was fitted on."
+        )
+    elif (share := _shared_subjects(schema, real, holdout)) > SHARED_SUBJECTS:
+        notices.append(
+            f"{percent(share)} of the held-out rows have a {listed([schema.subject or ''])} that "
+            "the real table has too, so the attacks test whether single rows leak, and may miss "
+            "what leaks about a subject. Hold out whole subjects instead."
+        )
+    return study, tuple(notices)
+
+
+def _check_columns(schema: Schema, role: str, frame: pd.DataFrame) -> None:
+    given = named_columns(frame)
+    if lacking := [name for name in schema.measures if name not in given]:
+        raise SynthtabError(
+            f"The {role} table lacks {listed(lacking)}. The real table and the holdout must be "
+            "rows of one table, with the same header."
+        )
+
+
+def _unexamined(schema: Schema, synthetic: pd.DataFrame) -> Iterator[str]:
+    given = named_columns(synthetic)
+    # They go unnamed, because the header of a file that has none is a row of data.
+    if extra := len(given.keys() - {column.name for column in schema.columns}):
+        yield (
+            f"The synthetic table has {counted(extra, 'column')} that the real table lacks. "
+            "No check looked there, so see for yourself before sharing."
+        )
+    if kept := [c.name for c in schema.columns if c.dropped and c.name in given]:
+        yield (
+            f"The synthetic table has {listed(kept)}, which the schema leaves out. "
+            "No check looked there, so see for yourself before sharing."
+        )
+    if gone := [name for name in schema.identifiers if name not in given]:
+        yield f"The synthetic table leaves out {listed(gone)}. Identifiers are not graded on that."
+
+
+def _shared_subjects(schema: Schema, real: pd.DataFrame, holdout: pd.DataFrame) -> float:
+    """The share of held-out rows whose subject has training rows too."""
+    name = schema.subject or ""
+    columns = [named_columns(frame).get(name) for frame in (real, holdout)]
+    if not len(holdout) or any(column is None for column in columns):
+        return 0.0
+    subjects = pd.Series(schema.subjects(pd.concat(columns).to_frame(name)))
+    return float(subjects[len(real) :].isin(subjects[: len(real)]).mean())

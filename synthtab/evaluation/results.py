@@ -1,0 +1,287 @@
+"""What an evaluation finds. Field names are the JSON keys, which docs/evaluation.md explains.
+
+Nothing here may hold a real row, an identifier, a rare category or a true extreme.
+"""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from synthtab.cells import Measure
+
+Status = Literal["pass", "warn", "fail", "untested"]
+Area = Literal["fidelity", "utility", "privacy"]
+Problem = Literal["absent", "empty", "type", "unknown", "missing", "shape"]
+Matrix = tuple[tuple[float, ...], ...]
+Shares = tuple[float | None, ...]  # None where too few real subjects stand behind a cell
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A figure and its 99% interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Limits:
+    warn: float
+    fail: float
+
+    def grade(self, amount: float) -> Status:
+        return "fail" if amount > self.fail else "warn" if amount > self.warn else "pass"
+
+
+@dataclass(frozen=True)
+class Slot:
+    """A place on a chart's axis. A `value` is in `low`; a `range` is open where an end is None."""
+
+    kind: Literal["label", "value", "range", "other", "blank"]
+    label: str | None = None
+    low: float | None = None
+    high: float | None = None
+    steps: int = 1  # how many of the axis's equal steps a range spans
+
+
+@dataclass(frozen=True)
+class Axis:
+    measure: Measure
+    slots: tuple[Slot, ...]
+    logarithmic: bool = False
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Shares of rows in the slots of one axis, or row by row in the grid of two."""
+
+    axes: tuple[Axis, ...]
+    real: Shares
+    synthetic: Shares
+
+
+@dataclass(frozen=True)
+class ColumnResult:
+    name: str
+    kind: str
+    status: Status
+    problem: Problem | None
+    excess: float
+    metric: Literal["ks", "tv"]
+    distance: float | None
+    holdout_distance: float | None
+    allowance: float
+    missing_real: float
+    missing_synthetic: float
+    coverage: float | None
+    rare: float
+    unknown: float
+    chart: Chart
+
+
+@dataclass(frozen=True)
+class Pair:
+    columns: tuple[str, str]
+    status: Status
+    real: float
+    synthetic: float
+    gap: float
+    holdout_gap: float | None
+    allowance: float
+    chart: Chart
+
+
+@dataclass(frozen=True)
+class Pairs:
+    status: Status
+    columns: tuple[str, ...]
+    real: Matrix
+    synthetic: Matrix
+    gap: Matrix
+    kept: Estimate | None
+    holdout_kept: Estimate | None
+    worst: tuple[Pair, ...]
+    rows: int
+
+
+@dataclass(frozen=True)
+class Discrepancy:
+    """The squared maximum mean discrepancy and its permutation test."""
+
+    statistic: float
+    p_value: float
+    rows: int
+
+
+@dataclass(frozen=True)
+class Mmd:
+    synthetic: Discrepancy
+    holdout: Discrepancy | None
+
+
+@dataclass(frozen=True)
+class Clue:
+    feature: str
+    columns: tuple[str, ...]
+    share: float
+
+
+@dataclass(frozen=True)
+class Detector:
+    status: Status
+    auc: Estimate
+    accuracy: Estimate
+    holdout_auc: Estimate | None
+    limits: Limits
+    clues: tuple[Clue, ...]
+
+
+@dataclass(frozen=True)
+class CurvePoint:
+    columns: int
+    auc: Estimate
+    accuracy: Estimate
+
+
+@dataclass(frozen=True)
+class Detection:
+    plain: Detector
+    sharp: Detector
+    curve: tuple[CurvePoint, ...]
+    allowance: float
+    left_out: tuple[str, ...]
+    rows: int
+
+
+@dataclass(frozen=True)
+class Importance:
+    column: str
+    real: float
+    synthetic: float
+
+
+@dataclass(frozen=True)
+class Target:
+    column: str
+    status: Status
+    metric: Literal["auc", "r2"]
+    real: Estimate
+    synthetic: Estimate
+    baseline: float
+    kept: Estimate | None
+    agreement: float
+    importances: tuple[Importance, ...]
+    training_rows: int
+    holdout_rows: int
+    borrowed_rows: int
+
+
+@dataclass(frozen=True)
+class RuleResult:
+    rule: str
+    columns: tuple[str, ...]
+    status: Status
+    real: float
+    synthetic: float | None
+    holdout: float | None
+    broken_rows: int
+
+
+@dataclass(frozen=True)
+class Attack:
+    """`risk` is the share of the room above `control` that `success` takes up."""
+
+    name: str
+    status: Status
+    success: Estimate
+    control: Estimate
+    risk: Estimate
+    limits: Limits
+
+
+@dataclass(frozen=True)
+class IdentifierResult:
+    column: str
+    status: Status
+    share: float
+    chance_share: float
+
+
+@dataclass(frozen=True)
+class Privacy:
+    attacks: tuple[Attack, ...]
+    untested: tuple[str, ...]
+    identifiers: tuple[IdentifierResult, ...]
+    equal_rows: float | None
+
+
+@dataclass(frozen=True)
+class Sizes:
+    real: int
+    synthetic: int
+    holdout: int
+    columns: int
+    subjects: int | None
+    sampled: int | None
+    min_count: int
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """The measurements. A part is None or empty where there was too little to measure."""
+
+    sizes: Sizes
+    columns: tuple[ColumnResult, ...]
+    pairs: Pairs | None
+    mmd: Mmd | None
+    detection: Detection | None
+    targets: tuple[Target, ...]
+    rules: tuple[RuleResult, ...]
+    privacy: Privacy
+
+
+@dataclass(frozen=True)
+class Check:
+    """One line of a verdict."""
+
+    area: Area
+    name: str
+    status: Status
+    figure: str
+
+
+@dataclass(frozen=True)
+class Finding:
+    area: Area
+    status: Status
+    columns: tuple[str, ...]
+    text: str
+    advice: str
+
+    def __str__(self) -> str:
+        return f"{self.text} {self.advice}"
+
+
+@dataclass(frozen=True)
+class Verdict:
+    fidelity: Status
+    utility: Status
+    privacy: Status
+
+
+@dataclass(frozen=True)
+class Headlines:
+    fidelity: str
+    utility: str
+    privacy: str
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    verdict: Verdict
+    headlines: Headlines
+    findings: tuple[Finding, ...]
+    checks: tuple[Check, ...]
+    notices: tuple[str, ...]
+    seed: int
+    evidence: Evidence

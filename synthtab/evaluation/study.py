@@ -1,0 +1,196 @@
+"""The three tables on a common footing: shared label codes, row keys, subjects and clusters."""
+
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from synthtab.cells import Bools, Cells, Ints, Measure, Rows, count_subjects, take
+
+MIN_COUNT = 5
+MIN_ROWS = 30
+MIN_HOLDOUT = 15
+LARGEST_CLUSTER = 0.05
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One table. Keys and subjects are numbered across all three."""
+
+    rows: Rows
+    subjects: Ints
+    keys: Ints  # equal rows have equal keys
+    clusters: Ints  # rows that are no independent evidence: one subject's, or one row's repeats
+
+    def __len__(self) -> int:
+        return len(self.subjects)
+
+    def __getitem__(self, which: NDArray[Any] | slice) -> "Sample":
+        rows = take(self.rows, which)
+        return Sample(rows, self.subjects[which], self.keys[which], self.clusters[which])
+
+    def at_most(self, count: int, rng: np.random.Generator) -> "Sample":
+        return self if len(self) <= count else self[pick(len(self), count, rng)]
+
+    def joined(self, other: "Sample") -> "Sample":
+        return Sample(
+            {name: _joined(cells, other.rows[name]) for name, cells in self.rows.items()},
+            np.concatenate([self.subjects, other.subjects]),
+            np.concatenate([self.keys, other.keys]),
+            np.concatenate([self.clusters, other.clusters]),
+        )
+
+
+@dataclass(frozen=True)
+class Study:
+    """Every sample has every column: one that the synthetic table lacks is blank and `absent`."""
+
+    measures: Mapping[str, Measure]
+    real: Sample
+    synthetic: Sample
+    holdout: Sample  # of no rows where there is none
+    absent: frozenset[str]
+    quasi: frozenset[str]
+    min_count: int
+    seed: int
+
+    @classmethod
+    def of(
+        cls,
+        measures: Mapping[str, Measure],
+        tables: Sequence[Rows],
+        subjects: Sequence[Ints],
+        *,
+        quasi: Iterable[str] = (),
+        min_count: int = MIN_COUNT,
+        seed: int = 0,
+    ) -> Self:
+        """`tables` and `subjects` are the real, the synthetic and the held-out ones, in order."""
+        sizes = [len(part) for part in subjects]
+        absent = frozenset(measures) - frozenset(tables[1])
+        stacked = {name: _stacked([rows.get(name) for rows in tables], sizes) for name in measures}
+        starts = np.cumsum([0, *sizes])
+        source = np.repeat(np.arange(3), sizes)
+        people = np.concatenate(subjects).astype(np.int64) + starts[source]
+        compared = (cells for name, cells in stacked.items() if name not in absent)
+        keys = combine((value_codes(cells) for cells in compared), len(people))
+        whole = Sample(stacked, people, keys, _clusters(people, keys, source))
+        real, synthetic, holdout = (whole[source == part] for part in range(3))
+        return cls(measures, real, synthetic, holdout, absent, frozenset(quasi), min_count, seed)
+
+    @property
+    def shared(self) -> list[str]:
+        return [name for name in self.measures if name not in self.absent]
+
+    @property
+    def testable(self) -> bool:
+        return bool(self.shared) and min(len(self.real), len(self.synthetic)) >= MIN_ROWS
+
+    @property
+    def controlled(self) -> bool:
+        """Whether the holdout is large enough to serve as a control."""
+        subjects = len(pd.unique(self.holdout.subjects))
+        return len(self.holdout) >= MIN_HOLDOUT and subjects >= MIN_COUNT
+
+    @cached_property
+    def common(self) -> dict[str, Ints]:
+        """Each column's codes of the labels that enough real subjects hold, commonest first."""
+        return {name: self._common(cells) for name, cells in self.real.rows.items()}
+
+    def _common(self, cells: Cells) -> Ints:
+        codes, size = cells.labels.codes.astype(np.int64), len(cells.labels.categories)
+        order = np.argsort(-np.bincount(codes[codes >= 0], minlength=size), kind="stable")
+        return order[count_subjects(codes, self.real.subjects, size)[order] >= self.min_count]
+
+    def is_rare(self, sample: Sample, name: str) -> Bools:
+        codes = sample.rows[name].labels.codes
+        return (codes >= 0) & ~np.isin(codes, self.common[name])
+
+    def levels(self, sample: Sample, name: str, most: int) -> Ints:
+        """0 for a number, 1 for a blank, 2 for any other label, then the `most` commonest."""
+        cells, named = sample.rows[name], self.common[name][:most]
+        lookup = np.full(len(cells.labels.categories) + 1, 2)
+        lookup[named] = 3 + np.arange(len(named))
+        lookup[-1] = 1
+        return np.where(np.isnan(cells.numbers), lookup[cells.labels.codes], 0)
+
+    def rng(self, purpose: str) -> np.random.Generator:
+        """A stream of its own for each check, so that one check never moves another's figures."""
+        return np.random.default_rng([self.seed, zlib.crc32(purpose.encode())])
+
+    def at_most(self, count: int) -> Self:
+        rng = self.rng("sample")
+        real, synthetic, holdout = (
+            sample.at_most(count, rng) for sample in (self.real, self.synthetic, self.holdout)
+        )
+        return replace(self, real=real, synthetic=synthetic, holdout=holdout)
+
+
+def pick(size: int, count: int, rng: np.random.Generator) -> Ints:
+    return np.sort(rng.choice(size, min(size, count), replace=False))
+
+
+def finite(cells: Cells) -> NDArray[np.float64]:
+    return cells.numbers[~np.isnan(cells.numbers)]
+
+
+def value_codes(cells: Cells) -> Ints:
+    """Equal codes for equal cells, from 0 for a blank."""
+    numbers = pd.factorize(cells.numbers + 0.0)[0]  # adding zero turns -0.0 into 0.0
+    labels = cells.labels.codes.astype(np.int64) + 1
+    return np.where(numbers < 0, labels, numbers + len(cells.labels.categories) + 1)
+
+
+def combine(columns: Iterable[Ints], size: int) -> Ints:
+    """Number the distinct combinations of several columns of codes."""
+    keys = np.zeros(size, dtype=np.int64)
+    for codes in columns:
+        keys = pd.factorize(keys * (int(codes.max(initial=0)) + 1) + codes)[0]
+    return keys
+
+
+def _stacked(parts: Sequence[Cells | None], sizes: Sequence[int]) -> Cells:
+    filled = [
+        Cells.of_numbers(np.full(size, np.nan)) if part is None else part
+        for part, size in zip(parts, sizes, strict=True)
+    ]
+    spelled = [part.labels.categories.to_numpy(dtype=object) for part in filled]
+    labels = pd.Index(np.concatenate(spelled), dtype=object).unique().sort_values()
+    codes = [
+        np.append(labels.get_indexer(own), -1)[part.labels.codes]
+        for part, own in zip(filled, spelled, strict=True)
+    ]
+    coded = pd.Categorical.from_codes(np.concatenate(codes), categories=labels)
+    return Cells(
+        np.concatenate([part.numbers for part in filled]), coded.remove_unused_categories()
+    )
+
+
+def _joined(first: Cells, second: Cells) -> Cells:
+    codes = np.concatenate([first.labels.codes, second.labels.codes])
+    labels = pd.Categorical.from_codes(codes, dtype=first.labels.dtype)
+    return Cells(np.concatenate([first.numbers, second.numbers]), labels)
+
+
+def _clusters(subjects: Ints, keys: Ints, source: Ints) -> Ints:
+    size = len(subjects)
+    real, synthetic = source == 0, source == 1
+    table_rows = np.bincount(source, minlength=3)[source]
+
+    # A row that is frequent in both tables, or very frequent in one, is a common value and not
+    # one record entered several times.
+    repeats = [np.bincount(keys[part], minlength=size)[keys] for part in (real, synthetic)]
+    most = [max(MIN_COUNT, LARGEST_CLUSTER * part.sum()) for part in (real, synthetic)]
+    common = (np.minimum(*repeats) >= MIN_COUNT) | (repeats[0] > most[0]) | (repeats[1] > most[1])
+    clusters = np.where(common, np.arange(size), size + keys)
+
+    # A synthetic table must not widen its own intervals by giving every row one subject.
+    held = np.bincount(subjects, minlength=size)[subjects]
+    share = held / table_rows
+    believable = ~synthetic | (share <= max(LARGEST_CLUSTER, 2 * share[real].max(initial=0)))
+    return np.where((held > 1) & believable, 2 * size + subjects, clusters)

@@ -1,0 +1,24 @@
+"""From measurements to a verdict, a headline and findings for each of the three areas."""
+
+from collections.abc import Sequence
+
+from synthtab.evaluation.results import Evaluation, Evidence, Headlines, Verdict
+from synthtab.evaluation.verdicts.fidelity import judge_fidelity
+from synthtab.evaluation.verdicts.judgement import SEVERITY
+from synthtab.evaluation.verdicts.privacy import judge_privacy
+from synthtab.evaluation.verdicts.utility import judge_utility
+
+
+def judge(evidence: Evidence, notices: Sequence[str], seed: int) -> Evaluation:
+    fidelity, utility = judge_fidelity(evidence), judge_utility(evidence)
+    privacy = judge_privacy(evidence)
+    findings = [*privacy.findings, *fidelity.findings, *utility.findings]
+    return Evaluation(
+        verdict=Verdict(fidelity.status, utility.status, privacy.status),
+        headlines=Headlines(fidelity.headline, utility.headline, privacy.headline),
+        findings=tuple(sorted(findings, key=lambda finding: -SEVERITY.index(finding.status))),
+        checks=(*fidelity.checks, *utility.checks, *privacy.checks),
+        notices=tuple(notices),
+        seed=seed,
+        evidence=evidence,
+    )

@@ -1,0 +1,184 @@
+"""Does the synthetic table look like the real one?"""
+
+from collections.abc import Iterator, Sequence
+
+from synthtab.evaluation.results import (
+    Check,
+    ColumnResult,
+    Detection,
+    Detector,
+    Evidence,
+    Finding,
+    Pairs,
+    RuleResult,
+)
+from synthtab.evaluation.verdicts.judgement import FAULTS, Judgement, too_few_rows, worst
+from synthtab.evaluation.wording import counted, listed, percent
+
+MOST_OF_A_KIND = 3
+FIT_BETTER = "Fit the generator for longer or on more rows."
+
+
+def judge_fidelity(evidence: Evidence) -> Judgement:
+    checks = list(_checks(evidence))
+    findings = [
+        *_column_findings(evidence),
+        *_pair_findings(evidence.pairs),
+        *_rule_findings(evidence.rules),
+        *_detector_findings(evidence.detection),
+    ]
+    status = worst(check.status for check in checks)
+    if status == "untested":
+        cause, advice = too_few_rows(evidence.sizes) or (
+            "every column is an identifier or left out",
+            "If one holds data to model, give it another kind in a schema file.",
+        )
+        findings.append(Finding("fidelity", status, (), f"Fidelity is untested: {cause}.", advice))
+        return Judgement(status, f"Not tested, because {cause}.", checks, findings)
+    opening = {
+        "pass": "It looks like the real table.",
+        "warn": "It resembles the real table, with differences to check.",
+        "fail": "It differs clearly from the real table.",
+    }[status]
+    return Judgement(status, f"{opening} {_main_figure(evidence)}", checks, findings)
+
+
+def _main_figure(evidence: Evidence) -> str:
+    faulty = [column.name for column in evidence.columns if column.status in FAULTS]
+    if not evidence.sizes.synthetic:
+        return "It has no rows."
+    if faulty:
+        return f"{listed(faulty)} {'does' if len(faulty) == 1 else 'do'} not match."
+    if evidence.pairs and evidence.pairs.status != "pass":
+        return "Each column matches, but how they go together does not."
+    if broken := sum(rule.status in FAULTS for rule in evidence.rules):
+        return f"It breaks {counted(broken, 'rule')} that real rows keep."
+    if not evidence.detection:
+        return "Each column matches."
+    plain, sharp = evidence.detection.plain, evidence.detection.sharp
+    return _telling(sharp if plain.status == "pass" != sharp.status else plain)
+
+
+def _telling(detector: Detector) -> str:
+    return (
+        f"A classifier tells real rows from synthetic ones {detector.accuracy.value:.0%} of the "
+        "time, where guessing gets 50%."
+    )
+
+
+def _checks(evidence: Evidence) -> Iterator[Check]:
+    columns, pairs, detection = evidence.columns, evidence.pairs, evidence.detection
+    status = worst(column.status for column in columns)
+    matching = sum(column.status == "pass" for column in columns)
+    figure = (
+        "too little to compare" if status == "untested" else f"{matching} of {len(columns)} match"
+    )
+    yield Check("fidelity", "Columns", status, figure)
+    if pairs:
+        figure = "no clear relations to keep"
+        if pairs.kept:
+            figure = f"{_clamped(pairs.kept.value)} of the relations' strength kept"
+        yield Check("fidelity", "Pairs of columns", pairs.status, figure)
+    if detection:
+        for name, one in (("Detector", detection.plain), ("Sharp detector", detection.sharp)):
+            yield Check("fidelity", name, one.status, f"AUC {one.auc.value:.2f}, ideally 0.50")
+    if rules := [rule.status for rule in evidence.rules if rule.status != "untested"]:
+        yield Check(
+            "fidelity", "Rules", worst(rules), f"{rules.count('pass')} of {len(rules)} kept"
+        )
+
+
+def _clamped(share: float) -> str:
+    return f"{min(1, max(0, share)):.0%}"
+
+
+def _column_findings(evidence: Evidence) -> Iterator[Finding]:
+    if not evidence.sizes.synthetic:
+        yield Finding(
+            "fidelity", "fail", (), "The synthetic table has no rows.", "Sample it again."
+        )
+        return
+    faulty = [column for column in evidence.columns if column.status in FAULTS]
+    for problem in dict.fromkeys(column.problem for column in faulty):
+        alike = [column for column in faulty if column.problem == problem]
+        names = tuple(column.name for column in alike)
+        text, advice = _describe(alike[0], names)
+        yield Finding("fidelity", alike[0].status, names, text, advice)
+
+
+def _describe(column: ColumnResult, names: Sequence[str]) -> tuple[str, str]:
+    """What is wrong with `column`, the worst of the `names` that have its problem."""
+    name = listed([column.name])
+    likewise = f" The same kind of fault is in {listed(names[1:])}." if names[1:] else ""
+    match column.problem:
+        case "absent":
+            return (
+                f"The synthetic table lacks {listed(names)}.",
+                "Check that its header is spelled like the real one, and that no column was lost.",
+            )
+        case "empty":
+            return (
+                f"The synthetic table has only blanks in {listed(names)}.",
+                "Check that the generator was given values there, and how the file was written.",
+            )
+        case "type":
+            return (
+                f"{name} mixes readable values and text differently from the real column: "
+                f"{percent(column.unknown)} of its cells are text that the real one never has."
+                + likewise,
+                "Write numbers and dates as the real table does.",
+            )
+        case "unknown":
+            return (
+                f"In {name}, {percent(column.unknown)} of the synthetic rows have a category that "
+                f"the real table never has.{likewise}",
+                "Look for changed spelling or case, or codes in place of names.",
+            )
+        case "missing":
+            return (
+                f"{name} is blank in {percent(column.missing_synthetic)} of the synthetic rows and "
+                f"{percent(column.missing_real)} of the real ones.{likewise}",
+                "Check that blanks were neither filled in nor dropped on the way.",
+            )
+    return (
+        f"The values of {name} are spread differently: at least {percent(column.distance or 0)} "
+        f"would have to change to match the real column.{likewise}",
+        f"Check that the column is read as the right kind. {FIT_BETTER}",
+    )
+
+
+def _pair_findings(pairs: Pairs | None) -> Iterator[Finding]:
+    if not pairs or pairs.status not in FAULTS:
+        return
+    pair = pairs.worst[0]
+    text = (
+        f"{listed(pair.columns)} go together differently: on a scale from 0 to 1, their tie is "
+        f"{pair.real:.2f} in the real table and {pair.synthetic:.2f} in the synthetic one."
+    )
+    if abs(pair.real - pair.synthetic) < pair.gap / 2:
+        text = f"{listed(pair.columns)} go together in another pattern than in the real table."
+    if pairs.kept and pairs.kept.high < 0.9:
+        text += f" Overall, relations keep {_clamped(pairs.kept.value)} of their strength."
+    advice = f"Do not rely on analyses that combine these columns. {FIT_BETTER}"
+    yield Finding("fidelity", pairs.status, pair.columns, text, advice)
+
+
+def _rule_findings(rules: Sequence[RuleResult]) -> Iterator[Finding]:
+    broken = sorted((r for r in rules if r.status in FAULTS), key=lambda r: -r.broken_rows)
+    for rule in broken[:MOST_OF_A_KIND]:
+        text = (
+            f"{percent(rule.synthetic or 0)} of the synthetic rows break the rule "
+            f"{listed([rule.rule])}, against {percent(rule.real)} of the real ones."
+        )
+        advice = "Have the generator keep the rule, or drop those rows."
+        yield Finding("fidelity", rule.status, rule.columns, text, advice)
+
+
+def _detector_findings(detection: Detection | None) -> Iterator[Finding]:
+    detectors = (detection.plain, detection.sharp) if detection else ()
+    if detector := next((one for one in detectors if one.status in FAULTS), None):
+        clues = detector.clues[:MOST_OF_A_KIND]
+        columns = tuple(dict.fromkeys(name for clue in clues for name in clue.columns))
+        text = f"{_telling(detector)} It goes mostly by {listed([c.feature for c in clues])}."
+        advice = f"If those columns follow a rule, declare it in a schema file. {FIT_BETTER}"
+        yield Finding("fidelity", detector.status, columns, text, advice)

@@ -1,0 +1,44 @@
+"""What is said about one area."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from synthtab.evaluation.results import Check, Finding, Sizes, Status
+from synthtab.evaluation.study import MIN_HOLDOUT, MIN_ROWS
+
+SEVERITY: tuple[Status, ...] = ("pass", "warn", "untested", "fail")
+FAULTS = ("warn", "fail")
+
+
+@dataclass(frozen=True)
+class Judgement:
+    status: Status
+    headline: str
+    checks: list[Check]
+    findings: list[Finding]
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    return max(statuses, key=SEVERITY.index, default="untested")
+
+
+def too_few_rows(sizes: Sizes) -> tuple[str, str] | None:
+    """The cause and the way out, if a table is too short to measure."""
+    for role, rows in (("real", sizes.real), ("synthetic", sizes.synthetic)):
+        if rows < MIN_ROWS:
+            return f"the {role} table has too few rows", f"Give it at least {MIN_ROWS}."
+    return None
+
+
+def no_control(sizes: Sizes) -> tuple[str, str]:
+    """The cause and the way out, where the holdout cannot serve as a control."""
+    if sizes.holdout:
+        return (
+            "the holdout is too small",
+            f"Hold out at least {MIN_HOLDOUT} rows of several subjects, and hundreds if you can.",
+        )
+    return (
+        "there is no holdout",
+        "Give real rows that the generator never saw with --holdout, or let `synthtab generate` "
+        "set some aside.",
+    )

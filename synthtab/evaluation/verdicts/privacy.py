@@ -1,0 +1,147 @@
+"""Does the synthetic table give away the rows that it was made from?"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from synthtab.evaluation.results import Attack, Check, Evidence, Finding, IdentifierResult
+from synthtab.evaluation.verdicts.judgement import (
+    FAULTS,
+    SEVERITY,
+    Judgement,
+    no_control,
+    too_few_rows,
+    worst,
+)
+from synthtab.evaluation.wording import listed, percent
+
+MOST_ATTACKS = 2
+FEW_HELD_OUT = 100
+NEED_TWO_COLUMNS = ("attribute_inference", "linkability")
+REFIT = "Fit the generator again, with less training or more rows."
+
+
+@dataclass(frozen=True)
+class _Wording:
+    title: str
+    finding: str  # takes the attack's success, then its control
+
+
+_AUC = " {} of the time, where guessing gets {}."
+_TPR = " can pick out {} of the training rows, while wrongly accusing {} of other real rows."
+WORDINGS = {
+    "exact_copies": _Wording(
+        "Exact copies",
+        "{} of the synthetic rows are copies of a real row, where chance explains {}.",
+    ),
+    "near_copies": _Wording(
+        "Near copies",
+        "{} of the synthetic rows are all but equal to one real row, where chance explains {}.",
+    ),
+    "nearest_record": _Wording(
+        "Nearest record",
+        "The real row nearest to a synthetic one is a training row {} of the time, where chance "
+        "gives {}.",
+    ),
+    "distance_auc": _Wording(
+        "Membership by distance",
+        "By nearness to synthetic rows, an attacker tells a training row from another real one"
+        + _AUC,
+    ),
+    "distance_tpr": _Wording(
+        "Membership by distance, sure guesses", "By nearness to synthetic rows, an attacker" + _TPR
+    ),
+    "density_auc": _Wording(
+        "Membership by density",
+        "By where synthetic rows crowd, an attacker tells a training row from another real one"
+        + _AUC,
+    ),
+    "density_tpr": _Wording(
+        "Membership by density, sure guesses", "By where synthetic rows crowd, an attacker" + _TPR
+    ),
+    "attribute_inference": _Wording(
+        "Attribute inference",
+        "Knowing the rest of a row, an attacker guesses a hidden cell for {} of the training rows "
+        "and only {} of other real rows.",
+    ),
+    "singling_out": _Wording(
+        "Singling out",
+        "When a few cells of a synthetic row fit just one real row, that is a training row {} of "
+        "the time, where chance gives {}.",
+    ),
+    "linkability": _Wording(
+        "Linkability",
+        "The synthetic table joins the two halves of {} of the training rows, and of only {} of "
+        "other real rows.",
+    ),
+}
+
+
+def judge_privacy(evidence: Evidence) -> Judgement:
+    privacy = evidence.privacy
+    applicable = len(evidence.columns) > 1
+    untested = [name for name in privacy.untested if applicable or name not in NEED_TWO_COLUMNS]
+    checks = [
+        *(_check(attack) for attack in privacy.attacks),
+        *(Check("privacy", WORDINGS[name].title, "untested", "not run") for name in untested),
+    ]
+    copied = [one for one in privacy.identifiers if one.status == "fail"]
+    if privacy.identifiers:
+        figure = f"real values in {len(copied)} of {len(privacy.identifiers)}"
+        checks.append(Check("privacy", "Identifiers", "fail" if copied else "pass", figure))
+    status = worst(check.status for check in checks)
+    findings = [*_identifier_findings(copied), *_attack_findings(privacy.attacks)]
+    if status == "untested":
+        cause, advice = _obstacle(evidence)
+        text = f"Privacy is untested: {cause}, so most attacks could not be run."
+        findings.append(Finding("privacy", status, (), text, advice))
+        return Judgement(status, f"Not fully tested, because {cause}.", checks, findings)
+    return Judgement(status, _headline(status, evidence, findings), checks, findings)
+
+
+def _headline(status: str, evidence: Evidence, findings: list[Finding]) -> str:
+    if status == "fail":
+        return f"Do not share it. {findings[0].text}"
+    if status == "warn":
+        return f"Look closer before sharing it. {findings[0].text}"
+    held = evidence.sizes.holdout
+    caveat = f"With only {held} held-out rows, that is weak" if held < FEW_HELD_OUT else "That is"
+    return f"No attack found a leak of the real rows. {caveat} evidence, not a guarantee."
+
+
+def _check(attack: Attack) -> Check:
+    figure = f"{percent(attack.success.value)}, against {percent(attack.control.value)} by chance"
+    return Check("privacy", WORDINGS[attack.name].title, attack.status, figure)
+
+
+def _identifier_findings(copied: list[IdentifierResult]) -> Iterator[Finding]:
+    if copied:
+        names = tuple(one.column for one in copied)
+        most = max(one.share for one in copied)
+        text = (
+            f"Real identifiers appear in {listed(names)}, in {'up to ' if names[1:] else ''}"
+            f"{percent(most)} of the filled cells."
+        )
+        advice = "Remove those columns, or fill them with invented values."
+        yield Finding("privacy", "fail", names, text, advice)
+
+
+def _attack_findings(attacks: tuple[Attack, ...]) -> Iterator[Finding]:
+    """One leak sets off many attacks, so only the first and plainest of the worst are told."""
+    faults = [attack for attack in attacks if attack.status in FAULTS]
+    faults.sort(key=lambda attack: -SEVERITY.index(attack.status))
+    for attack in faults[:MOST_ATTACKS]:
+        shares = percent(attack.success.value), percent(attack.control.value)
+        advice = REFIT
+        if attack.name == "exact_copies":
+            advice = f"Check that no real rows were mixed in. {REFIT}"
+        text = WORDINGS[attack.name].finding.format(*shares)
+        yield Finding("privacy", attack.status, (), text[0].upper() + text[1:], advice)
+
+
+def _obstacle(evidence: Evidence) -> tuple[str, str]:
+    shared = sum(column.problem != "absent" for column in evidence.columns)
+    if short := too_few_rows(evidence.sizes):
+        return short
+    if shared < min(2, max(1, len(evidence.columns))):
+        return "the tables share too few columns", "Compare tables that have the same columns."
+    return no_control(evidence.sizes)

@@ -1,0 +1,76 @@
+"""Does a model learn as much from the synthetic table as from the real one?"""
+
+from synthtab.evaluation.results import Check, Evidence, Finding, Target
+from synthtab.evaluation.verdicts.judgement import (
+    FAULTS,
+    Judgement,
+    no_control,
+    too_few_rows,
+    worst,
+)
+from synthtab.evaluation.wording import listed
+
+METRICS = {"auc": "AUC", "r2": "R²"}
+
+
+def judge_utility(evidence: Evidence) -> Judgement:
+    checks = [_check(target) for target in evidence.targets]
+    graded = sorted((t for t in evidence.targets if t.status != "untested"), key=_kept)
+    findings = [_finding(target) for target in graded if target.status in FAULTS]
+    status = worst(target.status for target in graded)
+    if status == "untested":
+        cause, advice = _obstacle(evidence)
+        finding = Finding("utility", status, (), f"Utility is untested: {cause}.", advice)
+        return Judgement(status, f"Not tested, because {cause}.", checks, [finding])
+    weakest = next(target for target in graded if target.status == status)
+    opening = {
+        "pass": "It can stand in for the real table in training models.",
+        "warn": "Models trained on it are weaker than those trained on real rows.",
+        "fail": "Models trained on it miss much of what real rows teach.",
+    }[status]
+    figure = (
+        f"For {listed([weakest.column])}{', the weakest target,' if len(graded) > 1 else ''} it "
+        f"keeps {_kept(weakest):.0%} of the predictive power."
+    )
+    return Judgement(status, f"{opening} {figure}", checks, findings)
+
+
+def _kept(target: Target) -> float:
+    return min(1.0, max(0.0, target.kept.value)) if target.kept else 0.0
+
+
+def _check(target: Target) -> Check:
+    figure = "real rows do not predict it either"
+    if target.kept:
+        figure = (
+            f"{METRICS[target.metric]} {target.synthetic.value:.2f}, "
+            f"against {target.real.value:.2f} from real rows"
+        )
+    return Check("utility", f"Predicting {target.column}", target.status, figure)
+
+
+def _finding(target: Target) -> Finding:
+    text = (
+        f"A model of {listed([target.column])} trained on synthetic rows keeps {_kept(target):.0%} "
+        f"of the predictive power that real rows give ({METRICS[target.metric]} "
+        f"{target.synthetic.value:.2f} against {target.real.value:.2f})."
+    )
+    neglected = [
+        entry.column for entry in target.importances if entry.real - entry.synthetic > 0.1
+    ][:2]
+    if neglected:
+        text += f" It learns too little from {listed(neglected)}."
+    advice = "Check any such model on real rows, or fit the generator for longer or on more rows."
+    return Finding("utility", target.status, (target.column, *neglected), text, advice)
+
+
+def _obstacle(evidence: Evidence) -> tuple[str, str]:
+    if short := too_few_rows(evidence.sizes):
+        return short
+    if any(target.kept for target in evidence.targets):
+        return no_control(evidence.sizes)
+    advice = "With --target, name a column that the others should predict."
+    if not evidence.targets:
+        return "the tables share no column that could be predicted", advice
+    names = listed([target.column for target in evidence.targets])
+    return f"even the real rows do not clearly predict {names}", advice

@@ -1,0 +1,25 @@
+"""Names and figures as they stand in a sentence."""
+
+from collections.abc import Sequence
+
+MOST_NAMES = 4
+
+
+def listed(names: Sequence[str]) -> str:
+    quoted = [f"“{name}”" for name in names]
+    if len(quoted) > MOST_NAMES:
+        quoted[MOST_NAMES - 1 :] = [f"{len(quoted) - MOST_NAMES + 1} more"]
+    return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def percent(share: float) -> str:
+    """Never rounds a few rows to none, or most rows to all."""
+    if 0 < share < 0.001:
+        return "under 0.1%"
+    if 0.999 < share < 1:
+        return "over 99.9%"
+    return f"{share:.1%}" if 0 < share < 0.095 or 0.99 < share < 1 else f"{share:.0%}"
