@@ -1,6 +1,6 @@
 """A table's values with their spelling taken off: what rules, codecs and evaluation work on."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
@@ -52,6 +52,32 @@ class Cells:
     def blank(self) -> Bools:
         return np.isnan(self.numbers) & (self.labels.codes < 0)
 
+    def differs(self, other: "Cells") -> Bools:
+        """Cell by cell, against a column with the same categories."""
+        same = (self.numbers == other.numbers) | np.isnan(self.numbers) & np.isnan(other.numbers)
+        return ~same | (self.labels.codes != other.labels.codes)
+
+    def factorise(self) -> tuple[Ints, list[Value]]:
+        """The distinct values, and each cell's place among them."""
+        of_numbers, numbers = pd.factorize(self.numbers, sort=True)
+        of_labels, used = pd.factorize(self.labels.codes, sort=True)
+        labels = [None if code < 0 else self.labels.categories[code] for code in used.tolist()]
+        places = np.where(of_numbers < 0, len(numbers) + of_labels, of_numbers)
+        codes, present = pd.factorize(places, sort=True)
+        values = [*numbers.tolist(), *labels]
+        return codes, [values[place] for place in present.tolist()]
+
+    def find(self, values: Sequence[Value]) -> Ints:
+        """Each cell's place in `values`, or `len(values)` if it is none of them."""
+        places = {value: place for place, value in enumerate(values)}
+        labels = [*self.labels.categories.tolist(), None]
+        found = np.array([places.get(label, len(values)) for label in labels])[self.labels.codes]
+        numbers = {value: place for value, place in places.items() if isinstance(value, float)}
+        of_numbers = np.array([*numbers.values(), len(values)])
+        if numbers:
+            of_numbers = of_numbers[pd.Index(list(numbers)).get_indexer(self.numbers)]
+        return np.where(np.isnan(self.numbers), found, of_numbers)
+
 
 Rows = Mapping[str, Cells]
 """A table: columns of equal length, by name."""
@@ -59,6 +85,20 @@ Rows = Mapping[str, Cells]
 
 def take(rows: Rows, which: NDArray[Any] | slice) -> dict[str, Cells]:
     return {name: cells[which] for name, cells in rows.items()}
+
+
+def concatenate(chunks: Sequence[Rows]) -> dict[str, Cells]:
+    """Join tables whose columns have the same categories, one under another."""
+    return {
+        name: Cells(
+            np.concatenate([chunk[name].numbers for chunk in chunks]),
+            pd.Categorical.from_codes(
+                np.concatenate([chunk[name].labels.codes for chunk in chunks]),
+                dtype=cells.labels.dtype,
+            ),
+        )
+        for name, cells in chunks[0].items()
+    }
 
 
 def count_subjects(groups: Ints, subjects: Ints, size: int) -> Ints:

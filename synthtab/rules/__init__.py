@@ -1,0 +1,24 @@
+"""Relations between columns: finding them, keeping them and checking them."""
+
+from synthtab.rules.leftovers import find_leftovers
+from synthtab.rules.precedence import Precedence
+from synthtab.rules.rule import Choice, Limit, Rule
+from synthtab.rules.rulebook import find_rules
+from synthtab.rules.syntax import AnyRule, parse_rules
+from synthtab.rules.terms import PARTS, Expression, Product, Sum, names
+
+__all__ = [
+    "PARTS",
+    "AnyRule",
+    "Choice",
+    "Expression",
+    "Limit",
+    "Precedence",
+    "Product",
+    "Rule",
+    "Sum",
+    "find_leftovers",
+    "find_rules",
+    "names",
+    "parse_rules",
+]

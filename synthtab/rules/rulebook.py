@@ -1,0 +1,66 @@
+"""All of a table's rules: those found, less those switched off, plus those declared."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from synthtab.cells import Ints, Measure, Rows
+from synthtab.errors import SynthtabError
+from synthtab.rules.formula import find_formulas
+from synthtab.rules.lookup import Lookup
+from synthtab.rules.order import find_orders
+from synthtab.rules.pairings import find_pairings, learn_lookup
+from synthtab.rules.syntax import AnyRule, parse_rules
+
+MOST_DIRT = 0.01
+
+
+def find_rules(
+    rows: Rows,
+    measures: Mapping[str, Measure],
+    subjects: Ints,
+    *,
+    min_count: int = 5,
+    quasi: Collection[str] = (),
+    declared: Sequence[str] = (),
+    off: Sequence[str] = (),
+) -> tuple[AnyRule, ...]:
+    """No rule names a value held by under `min_count` subjects, or a number of a `quasi` column."""
+    rules: dict[str, AnyRule] = {}
+    for text in declared:
+        for rule in parse_rules(text, measures):
+            if isinstance(rule, Lookup):
+                rule = learn_lookup(rule.key, rule.value, rows, subjects, min_count, quasi)
+            _check_declared(rule, rows)
+            rules[str(rule)] = rule
+    if rows:
+        found: list[AnyRule] = [
+            *find_formulas(rows, measures, subjects),
+            *find_orders(rows, measures, subjects),
+            *find_pairings(rows, measures, subjects, min_count, quasi),
+        ]
+        for rule in _without(found, off, measures):
+            rules.setdefault(str(rule), rule)
+    return tuple(rules.values())
+
+
+def _check_declared(rule: AnyRule, rows: Rows) -> None:
+    broken = rule.broken(rows)
+    if broken.mean() > MOST_DIRT:
+        raise SynthtabError(
+            f"The table contradicts the declared rule {str(rule)!r}: {broken.sum():,} of "
+            f"{len(broken):,} rows break it, and at most {MOST_DIRT:.0%} may. "
+            "Correct the rule or the rows, or take it out of the schema file."
+        )
+    for column in rule.columns:
+        for value in rule.named(column):
+            if isinstance(value, str) and value not in rows[column].labels.categories:
+                raise SynthtabError(
+                    f"The declared rule {str(rule)!r} names {value!r}, which the column "
+                    f"{column!r} never holds. Spell it as the table does."
+                )
+
+
+def _without(
+    rules: list[AnyRule], off: Sequence[str], measures: Mapping[str, Measure]
+) -> list[AnyRule]:
+    unwanted = {str(rule) for text in off for rule in parse_rules(text, measures)}
+    return [rule for rule in rules if str(rule) not in unwanted]

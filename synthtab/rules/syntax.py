@@ -1,0 +1,222 @@
+"""Reading a rule from its text. docs/rules.md gives the syntax."""
+
+import json
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
+from typing import NoReturn
+
+from synthtab.cells import Measure, Value
+from synthtab.errors import SynthtabError, nearest_name
+from synthtab.rules.formula import Formula
+from synthtab.rules.lookup import Among, Conditional, Lookup
+from synthtab.rules.order import Bound, Order
+from synthtab.rules.terms import PARTS, Expression, Product, Sum, Term
+
+TOKEN = re.compile(
+    r"""`(?:[^`]|``)*` | "(?:[^"\\]|\\.)*" | '[^']*'
+    | \d{4}-\d\d-\d\d | (?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?(?!\w) | \w+ | -> | [<>=!]= | \S""",
+    re.VERBOSE,
+)
+NUMBER = re.compile(r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+COMPARISONS = ("<", "<=", ">", ">=")
+
+AnyRule = Order | Bound | Formula | Lookup | Conditional
+
+
+def parse_rules(text: str, measures: Mapping[str, Measure]) -> list[AnyRule]:
+    """One rule, or several for a chain. A lookup comes back without its pairs."""
+    parser = _Parser(text, measures)
+    rules = parser.rules()
+    if parser.tokens:
+        parser.fail("the end of the rule")
+    if any(len(set(rule.columns)) < len(rule.columns) for rule in rules):
+        parser.refuse("it has the same column on both sides.")
+    return rules
+
+
+class _Parser:
+    def __init__(self, text: str, measures: Mapping[str, Measure]) -> None:
+        self.text, self.measures = text, measures
+        self.tokens: list[str] = TOKEN.findall(text)
+
+    def rules(self) -> list[AnyRule]:
+        if self.accept("if"):
+            return [self.conditional()]
+        if "->" in self.tokens:
+            return self.lookups()
+        if any(token in COMPARISONS for token in self.tokens):
+            return self.orders()
+        target = self.numeric(self.column())
+        self.expect("=", "==")
+        expression = self.expression()
+        return [Formula(target, expression, self.number() if self.accept("within") else 0.0)]
+
+    def conditional(self) -> Conditional:
+        key = self.term()
+        when = self.among(key)
+        self.expect("then")
+        value = self.whole(self.column())
+        return Conditional(key, value, when, self.among(value))
+
+    def among(self, term: Term) -> Among:
+        if self.accept("is"):
+            negated = bool(self.accept("not"))
+            self.expect("blank")
+            return Among((None,), negated)
+        sign = self.expect("=", "==", "!=", "in", "not")
+        if sign not in ("in", "not"):
+            return Among((self.value(term),), sign == "!=")
+        if sign == "not":
+            self.expect("in")
+        self.expect("[")
+        values = [self.value(term)]
+        while self.expect(",", "]") == ",":
+            values.append(self.value(term))
+        return Among(tuple(dict.fromkeys(values)), sign == "not")
+
+    def lookups(self) -> list[AnyRule]:
+        terms = [self.term()]
+        while self.accept("->"):
+            terms.append(self.whole(self.column()))
+        return [Lookup(key, value, ()) for key, value in zip(terms, terms[1:], strict=False)]
+
+    def orders(self) -> list[AnyRule]:
+        rules: list[AnyRule] = []
+        left = self.side()
+        while sign := self.accept(*COMPARISONS):
+            right = self.side()
+            low, high = (left, right) if "<" in sign else (right, left)
+            rules.append(self.order(low, high, strict="=" not in sign))
+            left = right
+        return rules
+
+    def side(self) -> Term | str:
+        """A column, or the text of a constant."""
+        minus = self.accept("-") or ""
+        if self.tokens and re.match(r"""[\d."']""", self.tokens[0]):
+            return minus + self.tokens.pop(0)
+        if minus:
+            self.fail("a number")
+        term = self.term()
+        self.numeric(term.column)
+        return term
+
+    def order(self, low: Term | str, high: Term | str, strict: bool) -> Order | Bound:
+        terms = [side for side in (low, high) if isinstance(side, Term)]
+        parts = {term.part for term in terms}
+        if isinstance(low, Term) and isinstance(high, Term) and parts <= {None, "date"}:
+            if low.is_time != high.is_time:
+                self.refuse("it compares a time with a number.")
+            part = low.part or high.part
+            return Order(*(Term(term.column, term.is_time, part) for term in terms), strict=strict)
+        if parts != {None}:
+            self.refuse("compare two columns, their dates, or a column and a constant.")
+        constant = self.constant(terms[0], str(high if isinstance(low, Term) else low))
+        if not isinstance(constant, float):
+            self.refuse(f'{constant!r} is no number, nor a date such as "2024-12-31".')
+        return Bound(terms[0], constant, is_floor=isinstance(high, Term), strict=strict)
+
+    def expression(self) -> Expression:
+        products = []
+        sign = self.accept("-") or "+"
+        while sign:
+            products.append(self.product(-1.0 if sign == "-" else 1.0))
+            sign = self.accept("+", "-") or ""
+        weights: dict[str, float] = {}
+        for product in products:
+            if [power for _, power in product.terms] not in ([], [1]):
+                if len(products) == 1:
+                    return product
+                self.refuse("a formula is a sum of columns or a product of columns, not both.")
+            for name, _ in product.terms:
+                weights[name] = weights.get(name, 0) + product.constant
+        if not weights:
+            self.refuse("a formula needs a column on its right.")
+        constant = sum(product.constant for product in products if not product.terms)
+        return Sum(tuple(weights.items()), float(constant))
+
+    def product(self, constant: float) -> Product:
+        powers: dict[str, float] = {}
+        sign: str | None = "*"
+        while sign:
+            if self.tokens and NUMBER.fullmatch(self.tokens[0]):
+                number = self.number()
+                if not number and sign == "/":
+                    self.refuse("it divides by zero.")
+                constant = constant * number if sign == "*" else constant / number
+            else:
+                name = self.numeric(self.column())
+                powers[name] = powers.get(name, 0) + (1 if sign == "*" else -1)
+            sign = self.accept("*", "/")
+        return Product(tuple(powers.items()), constant)
+
+    def term(self) -> Term:
+        if self.tokens[1:2] != ["("]:
+            return self.whole(self.column())
+        part = self.expect(*PARTS)
+        self.expect("(")
+        name = self.column()
+        self.expect(")")
+        if self.measures[name] != "time":
+            self.refuse(f"{part}() needs a date or timestamp, and {name!r} is none.")
+        return Term(name, True, part)
+
+    def whole(self, name: str) -> Term:
+        return Term(name, self.measures[name] == "time")
+
+    def column(self) -> str:
+        if not self.tokens or not re.match(r"\w|`.", self.tokens[0], re.DOTALL):
+            self.fail("a column")
+        token = self.tokens.pop(0)
+        name = token[1:-1].replace("``", "`") if token[0] == "`" else token
+        if name not in self.measures:
+            self.refuse(
+                f"no modelled column is called {name!r}. {nearest_name(name, self.measures)} "
+                "Put a name with spaces or signs in `backticks`."
+            )
+        return name
+
+    def numeric(self, name: str) -> str:
+        if self.measures[name] == "category":
+            self.refuse(f"{name!r} holds categories, which cannot be compared or added.")
+        return name
+
+    def value(self, term: Term) -> Value:
+        minus = self.accept("-") or ""
+        if not self.tokens or not re.match(r"""\w|["'.].""", self.tokens[0], re.DOTALL):
+            self.fail("a value")
+        return self.constant(term, minus + self.tokens.pop(0))
+
+    def constant(self, term: Term, token: str) -> Value:
+        if token == "blank":
+            return None
+        text = token[1:-1] if token[0] in "'\"" else token
+        with suppress(ValueError):
+            text = json.loads(token) if token[0] == '"' else text
+        if term.is_time and term.part in (None, "date"):
+            with suppress(ValueError):
+                return datetime.fromisoformat(text).replace(tzinfo=UTC).timestamp()
+        elif self.measures[term.column] != "category" and NUMBER.fullmatch(text.removeprefix("-")):
+            return float(text)
+        return text
+
+    def number(self) -> float:
+        if not self.tokens or not NUMBER.fullmatch(self.tokens[0]):
+            self.fail("a number")
+        return float(self.tokens.pop(0))
+
+    def accept(self, *options: str) -> str | None:
+        return self.tokens.pop(0) if self.tokens and self.tokens[0] in options else None
+
+    def expect(self, *options: str) -> str:
+        return self.accept(*options) or self.fail(" or ".join(map(repr, options)))
+
+    def fail(self, wanted: str) -> NoReturn:
+        self.refuse(
+            f"expected {wanted}, but found {repr(self.tokens[0]) if self.tokens else 'nothing'}."
+        )
+
+    def refuse(self, cause: str) -> NoReturn:
+        raise SynthtabError(f"Cannot read the rule {self.text!r}: {cause}")

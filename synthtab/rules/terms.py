@@ -1,0 +1,133 @@
+"""The pieces that rules are made of, and how they are written."""
+
+import json
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from synthtab.cells import DAY, Cells, Floats, Rows, Value
+
+KEYWORDS = {"if", "then", "in", "is", "not", "blank", "within"}
+
+
+def _months(seconds: Floats) -> Floats:
+    days = np.nan_to_num(seconds // DAY).astype("int64").astype("datetime64[D]")
+    return np.where(np.isnan(seconds), np.nan, days.astype("datetime64[M]").astype("int64"))
+
+
+PARTS: dict[str, Callable[[Floats], Floats]] = {
+    "year": lambda seconds: _months(seconds) // 12 + 1970,
+    "month": lambda seconds: _months(seconds) % 12 + 1,
+    "weekday": lambda seconds: (seconds // DAY + 3) % 7 + 1,  # Monday is 1
+    "hour": lambda seconds: seconds % DAY // 3600,
+    "date": lambda seconds: seconds // DAY * DAY,
+}
+
+
+@dataclass(frozen=True)
+class Term:
+    """A column, or one of the `PARTS` of a time."""
+
+    column: str
+    is_time: bool = False
+    part: str | None = None
+
+    def read(self, rows: Rows) -> Cells:
+        cells = rows[self.column]
+        return Cells(PARTS[self.part](cells.numbers), cells.labels) if self.part else cells
+
+    def spell(self, value: Value) -> str:
+        if value is None:
+            return "blank"
+        if isinstance(value, str):
+            return json.dumps(value, ensure_ascii=False)
+        if self.is_time and self.part in (None, "date"):
+            return f'"{np.datetime_as_string(np.datetime64(round(value), "s"), unit="auto")}"'
+        return spell_number(value)
+
+    def __str__(self) -> str:
+        return f"{self.part}({spell_name(self.column)})" if self.part else spell_name(self.column)
+
+
+@dataclass(frozen=True)
+class Sum:
+    """`constant + weight * column + ...`"""
+
+    terms: tuple[tuple[str, float], ...]
+    constant: float = 0.0
+    neutral = 0.0
+
+    def value(self, rows: Rows) -> Floats:
+        total: Floats = sum(weight * rows[name].numbers for name, weight in self.terms)
+        return total + self.constant
+
+    def left_over(self, numbers: Floats, value: Floats) -> Floats:
+        return numbers - value
+
+    def restore(self, left_over: Floats, value: Floats) -> Floats:
+        return left_over + value
+
+    def __str__(self) -> str:
+        ordered = sorted(self.terms, key=lambda term: (term[1] < 0, term[0]))
+        pieces = [(weight, _weighted(name, abs(weight))) for name, weight in ordered]
+        if self.constant:
+            pieces.append((self.constant, spell_number(abs(self.constant))))
+        text = " ".join(f"{'-' if sign < 0 else '+'} {piece}" for sign, piece in pieces)
+        return text.removeprefix("+ ")
+
+
+@dataclass(frozen=True)
+class Product:
+    """`constant * column ** power * ...`, for whole powers."""
+
+    terms: tuple[tuple[str, float], ...]
+    constant: float = 1.0
+    neutral = 1.0
+
+    def value(self, rows: Rows) -> Floats:
+        with np.errstate(all="ignore"):
+            factors = [rows[name].numbers ** power for name, power in self.terms]
+            total = self.constant * np.prod(factors, axis=0)
+        return np.where(np.isfinite(total), total, np.nan)
+
+    def left_over(self, numbers: Floats, value: Floats) -> Floats:
+        """NaN unless `value` is positive, so that a larger number always leaves more."""
+        with np.errstate(over="ignore"):
+            return numbers / np.where(value > 0, value, np.nan)
+
+    def restore(self, left_over: Floats, value: Floats) -> Floats:
+        return left_over * np.where(value > 0, value, np.nan)
+
+    def __str__(self) -> str:
+        ordered = sorted(self.terms, key=lambda term: (term[1] < 0, term[0]))
+        text = spell_number(self.constant) + "".join(
+            f" {'/' if power < 0 else '*'} {spell_name(name)}" * round(abs(power))
+            for name, power in ordered
+        )
+        return text.removeprefix("1 * ")
+
+
+Expression = Sum | Product
+
+
+def names(expression: Expression) -> tuple[str, ...]:
+    return tuple(name for name, _ in expression.terms)
+
+
+def spell_name(name: str) -> str:
+    is_plain = re.fullmatch(r"[^\W\d]\w*", name) and name not in KEYWORDS
+    return name if is_plain else "`" + name.replace("`", "``") + "`"
+
+
+def spell_number(number: float) -> str:
+    return repr(float(number)).removesuffix(".0")
+
+
+def _weighted(name: str, weight: float) -> str:
+    if weight == 1:
+        return spell_name(name)
+    if weight < 0.02 and 1 / round(1 / weight) == weight:
+        return f"{spell_name(name)} / {round(1 / weight)}"
+    return f"{spell_number(weight)} * {spell_name(name)}"
