@@ -1,0 +1,39 @@
+"""Choosing the device, and bf16 where it has it."""
+
+from functools import cache
+
+import numpy as np
+import torch
+
+from synthtab.errors import SynthtabError
+
+
+def choose_device(name: str) -> torch.device:
+    present = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
+    if name == "auto":
+        return torch.device(next(kind for kind, found in present.items() if found))
+    if name not in present:
+        raise SynthtabError(f"The device must be auto, cpu, cuda or mps, but is {name!r}.")
+    if not present[name]:
+        raise SynthtabError(f"PyTorch finds no {name} device here. Choose the device auto or cpu.")
+    return torch.device(name)
+
+
+def generator_on(device: torch.device, rng: np.random.Generator) -> torch.Generator:
+    return torch.Generator(device).manual_seed(int(rng.integers(2**63)))
+
+
+def fast_matrices(device: torch.device) -> torch.autocast:
+    """A context in which matrix products use bf16, if the hardware does so natively."""
+    return torch.autocast(device.type, torch.bfloat16, enabled=_has_bf16(device.type))
+
+
+@cache
+def _has_bf16(kind: str) -> bool:
+    if kind == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return kind == "cpu" and torch.cpu._is_avx512_bf16_supported()

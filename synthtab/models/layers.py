@@ -1,0 +1,70 @@
+"""The transformer's parts. Their weights come from the caller's generator, never the global one."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+
+def weight(*shape: int, scale: float, generator: torch.Generator) -> nn.Parameter:
+    return nn.Parameter(scale * torch.randn(shape, generator=generator))
+
+
+def gru(width: int, generator: torch.Generator) -> nn.GRU:
+    layer = nn.GRU(width, width, batch_first=True, device="meta")
+    for name, blank in list(layer.named_parameters()):
+        scale = 0.6 * width**-0.5 if blank.ndim == 2 else 0
+        setattr(layer, name, weight(*blank.shape, scale=scale, generator=generator))
+    return layer
+
+
+def waves(scores: Tensor) -> Tensor:
+    """[..., n] -> [..., n * WAVES]: each score with a few of its sines and cosines."""
+    angles = scores[..., None] * 2 ** torch.arange(OCTAVES, device=scores.device)
+    damping = 0.7 ** torch.arange(OCTAVES, device=scores.device)
+    parts = [scores[..., None], damping * angles.sin(), damping * (angles.cos())]
+    return torch.cat(parts, dim=-1).flatten(-2)
+
+
+OCTAVES = 4
+WAVES = 1 + 2 * OCTAVES
+
+
+class Memory:
+    """One block's keys and values for the slots drawn so far."""
+
+    def __init__(self, slots: int) -> None:
+        self.slots, self.filled = slots, 0
+        self.store: Tensor | None = None  # [2, rows, heads, slots, head width]
+
+    def extend(self, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
+        if self.store is None:
+            rows, heads, _, width = keys.shape
+            self.store = keys.new_empty(2, rows, heads, self.slots, width)
+        self.store[0, :, :, self.filled] = keys[:, :, 0]
+        self.store[1, :, :, self.filled] = values[:, :, 0]
+        self.filled += 1
+        return self.store[0, :, :, : self.filled], self.store[1, :, :, : self.filled]
+
+
+class Block(nn.Module):
+    """Causal self-attention and a feed-forward layer, each normalised first and added back."""
+
+    def __init__(self, width: int, heads: int, generator: torch.Generator) -> None:
+        super().__init__()
+        self.heads = heads
+        self.attention_norm, self.feed_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        scale = 0.6 * width**-0.5
+        self.attend = weight(3 * width, width, scale=scale, generator=generator)
+        self.merge = weight(width, width, scale=scale / 2, generator=generator)
+        self.expand = weight(2 * width, width, scale=scale, generator=generator)
+        self.shrink = weight(width, 2 * width, scale=scale / 2, generator=generator)
+
+    def forward(self, x: Tensor, memory: Memory | None = None) -> Tensor:
+        """[rows, slots, width] -> the same. With a memory, `x` is the next slot alone."""
+        packed = F.linear(self.attention_norm(x), self.attend).unflatten(-1, (3, self.heads, -1))
+        queries, keys, values = packed.permute(2, 0, 3, 1, 4)  # [rows, heads, slots, head width]
+        if memory is not None:
+            keys, values = memory.extend(keys, values)
+        seen = F.scaled_dot_product_attention(queries, keys, values, is_causal=memory is None)
+        x = x + F.linear(seen.transpose(1, 2).flatten(2), self.merge)
+        return x + F.linear(F.gelu(F.linear(self.feed_norm(x), self.expand)), self.shrink)
