@@ -1,0 +1,121 @@
+"""A column as one field or several."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from synthtab.cells import DAY, Bools, Cells, Floats, Measure, Rows
+from synthtab.codecs.field import Field
+from synthtab.codecs.fitting import Setting, fit_field
+from synthtab.codecs.offer import Offer
+from synthtab.rules import PARTS, Choice, Limit
+
+CALENDAR = {"month": range(1, 13), "weekday": range(1, 8)}
+
+
+@dataclass(frozen=True)
+class Plain:
+    """A category, a number, a duration, or a time that follows closely on another."""
+
+    field: Field
+
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        return (self.field,)
+
+    def split(self, cells: Cells) -> list[Cells]:
+        return [cells]
+
+    def offer(self, parts: list[Cells], known: Rows, limit: Limit, count: int) -> Offer:
+        return Offer(self.field, known, limit, count)
+
+    def join(self, parts: list[Cells]) -> Cells:
+        return parts[0]
+
+    def withheld(self, cells: Cells) -> Bools:
+        return self.field.withheld(cells.numbers)
+
+
+@dataclass(frozen=True)
+class Moment:
+    """A date, then its month and weekday, then perhaps a time of day.
+
+    The month and weekday follow from the date. They are slots so that later ones can depend on them.
+    """
+
+    date: Field
+    clock: Field | None
+
+    @property
+    def fields(self) -> tuple[Field, ...]:
+        calendar = (Field((None,), tuple(map(float, values))) for values in CALENDAR.values())
+        return self.date, *calendar, *([self.clock] if self.clock else [])
+
+    def split(self, cells: Cells) -> list[Cells]:
+        parts = [PARTS[part](cells.numbers) for part in CALENDAR]
+        parts += [_clock(cells.numbers)] if self.clock else []
+        return [Cells(_date(cells.numbers), cells.labels), *map(Cells.of_numbers, parts)]
+
+    def offer(self, parts: list[Cells], known: Rows, limit: Limit, count: int) -> Offer:
+        """The offer for the next part, given those before it."""
+        field = self.fields[len(parts)]
+        if not parts:
+            if self.clock:
+                limit = Limit(_date(limit.low), _date(limit.high), limit.choices)
+            return Offer(field, _mapped(known, field.sources, _date), limit, count)
+        dates = parts[0].numbers
+        if field is self.clock:
+            blank_or_not = Choice((None,), np.eye(2, dtype=bool), np.isfinite(dates).astype(int))
+            limit = Limit() & Limit(limit.low - dates, limit.high - dates, (blank_or_not,))
+            return Offer(field, _mapped(known, field.sources, _clock), limit, count)
+        values = (None, *field.spikes.tolist())
+        case = self.split(parts[0])[len(parts)].find(values)
+        exactly = Choice(values, np.eye(len(values) + 1, dtype=bool), case)
+        return Offer(field, {}, Limit(choices=(exactly,)), count)
+
+    def join(self, parts: list[Cells]) -> Cells:
+        date = parts[0]
+        return Cells(date.numbers + parts[-1].numbers, date.labels) if self.clock else date
+
+    def withheld(self, cells: Cells) -> Bools:
+        return self.date.withheld(_date(cells.numbers))
+
+
+Codec = Plain | Moment
+
+
+def fit_codec(cells: Cells, measure: Measure, setting: Setting) -> Codec:
+    if measure != "time":
+        return Plain(fit_field(cells, "seconds" if measure == "seconds" else "number", setting))
+    clocks = _clock(cells.numbers)
+    has_clock = bool(np.nansum(clocks))
+    if has_clock and _follows_closely(cells, setting):
+        return Plain(fit_field(cells, "seconds", setting))
+    earlier = setting.earlier
+    of_dates = replace(setting, earlier=_mapped(earlier, earlier, _date))
+    date = fit_field(Cells(_date(cells.numbers), cells.labels), "date", of_dates)
+    if not has_clock:
+        return Moment(date, None)
+    of_clocks = replace(setting, earlier=_mapped(earlier, earlier, _clock), anchor=None, named=())
+    return Moment(date, fit_field(Cells.of_numbers(clocks), "seconds", of_clocks))
+
+
+def _follows_closely(cells: Cells, setting: Setting) -> bool:
+    if setting.anchor is None:
+        return False
+    gaps = cells.numbers - setting.anchor.value(setting.earlier)
+    gaps = gaps[~np.isnan(gaps)]
+    return len(gaps) > 0 and bool(np.median(np.abs(gaps - np.median(gaps))) < DAY / 8)
+
+
+def _date(seconds: Floats | float) -> Floats:
+    return np.floor(np.divide(seconds, DAY)) * DAY
+
+
+def _clock(seconds: Floats) -> Floats:
+    return np.round(seconds % DAY, 6)
+
+
+def _mapped(rows: Rows, names: Iterable[str], part: Callable[[Floats], Floats]) -> Rows:
+    return {name: Cells(part(rows[name].numbers), rows[name].labels) for name in names}

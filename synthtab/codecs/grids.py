@@ -1,0 +1,135 @@
+"""The round amounts that a column's numbers favour: hundreds, quarters, prices in .99, Mondays."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from synthtab.cells import DAY, Bools, Floats, Ints
+from synthtab.precision import Precision
+
+TIME_STEPS = (0.001, 1, 60, 300, 900, 1800, 3600, DAY)
+NUDGE = 1e-7  # of a step: float error must not move a point to the next one
+
+
+@dataclass(frozen=True)
+class Lattice:
+    """`offset + size * k` for whole k."""
+
+    size: float
+    offset: float = 0.0
+
+    def step(self, numbers: Floats) -> Floats:
+        return np.full(numbers.shape, self.size)
+
+    def round(self, numbers: Floats) -> Floats:
+        return self.round_down(numbers + self.size / 2)
+
+    def round_down(self, numbers: Floats) -> Floats:
+        return np.floor((numbers - self.offset) / self.size + NUDGE) * self.size + self.offset
+
+    def round_up(self, numbers: Floats) -> Floats:
+        return np.ceil((numbers - self.offset) / self.size - NUDGE) * self.size + self.offset
+
+
+@dataclass(frozen=True)
+class Monthly:
+    """The dates so many days from the first of a month, every so many months."""
+
+    days: int  # -1 is the last day of the month before
+    months: int = 1
+
+    def step(self, numbers: Floats) -> Floats:
+        return np.full(numbers.shape, 30.44 * DAY * self.months)
+
+    def round(self, numbers: Floats) -> Floats:
+        return self.round_down(numbers + self.step(numbers) / 2)
+
+    def round_down(self, numbers: Floats) -> Floats:
+        return self._point(numbers, 0)
+
+    def round_up(self, numbers: Floats) -> Floats:
+        return self._point(numbers - 0.5, 1)
+
+    def _point(self, numbers: Floats, later: int) -> Floats:
+        days = np.nan_to_num(numbers, posinf=0, neginf=0) // DAY - self.days
+        month = days.astype("int64").astype("M8[D]").astype("M8[M]").astype("int64")
+        start = ((month // self.months + later) * self.months).astype("M8[M]").astype("M8[D]")
+        return np.where(np.isfinite(numbers), (start.astype("int64") + self.days) * DAY, numbers)
+
+
+Grid = Precision | Lattice | Monthly
+
+
+def holds(grid: Grid, numbers: Floats) -> Bools:
+    return np.abs(grid.round(numbers) - numbers) <= 10 * NUDGE * grid.step(numbers)
+
+
+def grid_of(grids: Sequence[Grid], numbers: Floats) -> Ints:
+    """The first grid that each number lies on, which is the coarsest; failing all, the last."""
+    places = np.full(len(numbers), len(grids) - 1)
+    for place in range(len(grids) - 2, -1, -1):
+        places[holds(grids[place], numbers)] = place
+    return places
+
+
+def number_grids(numbers: Floats, precision: Precision, in_seconds: bool) -> list[Grid]:
+    """The grids that hold more numbers than chance would put there, coarsest first."""
+    chain: list[Grid] = [precision]
+    for size in _sizes(numbers, precision, in_seconds):
+        finer, lattice = chain[-1], Lattice(size)
+        if isinstance(finer, Lattice) and not holds(finer, np.array([size]))[0]:
+            continue
+        able = numbers[holds(finer, numbers) & (np.abs(numbers) >= size / 2)]
+        chances = np.minimum(finer.step(able) / size, 1)
+        if _exceeds(holds(lattice, able)[chances < 0.99].sum(), chances[chances < 0.99]):
+            chain.append(lattice)
+    return [*([] if in_seconds else _endings(numbers, precision, chain)), *reversed(chain)]
+
+
+def date_grids(dates: Floats) -> list[Grid]:
+    """The days of the month that stand out, then one grid for each weekday."""
+    grids: list[Grid] = []
+    for days in (0, -1, *range(1, 28)):
+        chance, able = 1 / 30.44, dates
+        for months in (1, 3, 12):
+            on_grid = holds(Monthly(days, months), able)
+            if on_grid.mean() < 2 * chance or not _exceeds(
+                on_grid.sum(), np.full(len(able), chance)
+            ):
+                break
+            grids.insert(0, Monthly(days, months))
+            chance, able = 1 / 3, able[on_grid]
+    return [*grids, *(Lattice(7 * DAY, day * DAY) for day in range(7))]
+
+
+def _sizes(numbers: Floats, precision: Precision, in_seconds: bool) -> list[float]:
+    if in_seconds:
+        return list(TIME_STEPS)
+    top = int(np.log10(np.abs(numbers).max() + 1e-300))
+    powers = range(max(-precision.decimals, top - 9, -30), min(top, 30) + 1)
+    sizes = [float(f"{unit}e{power}") for power in powers for unit in (1, 2.5, 5)]
+    ticks = np.rint(numbers * 10.0 ** min(precision.decimals, 15))
+    if precision.is_full or np.abs(ticks).max() > 1e15:
+        return sizes
+    return [int(np.gcd.reduce(ticks.astype("int64"))) / 10**precision.decimals or 1, *sizes]
+
+
+def _endings(numbers: Floats, precision: Precision, chain: list[Grid]) -> Iterator[Lattice]:
+    """Favoured last digits, such as .99 or the 9 of 199."""
+    size = {0: 10.0, 2: 1.0}.get(precision.decimals)
+    if size is None or np.ptp(numbers) < 10 * size:
+        return
+    endings, counts = np.unique(np.round(numbers % size, 2), return_counts=True)
+    grids = chain[::-1]
+    places = grid_of(grids, endings + size)
+    for ending, count, place in zip(endings, counts, places, strict=True):
+        step = float(grids[place].step(np.array([size]))[0])
+        peers = counts[places == place].sum()
+        is_favoured = count > max(0.05 * len(numbers), 3 * peers * step / size)
+        if ending and is_favoured and _exceeds(count, np.full(peers, step / size)):
+            yield Lattice(size, float(ending))
+
+
+def _exceeds(hits: int, chances: Floats) -> bool:
+    return bool(hits > 1.05 * chances.sum() + 3.5 * np.sqrt((chances * (1 - chances)).sum()) + 1)

@@ -1,0 +1,76 @@
+"""Replacing the labels that few subjects hold with common ones that suit the row."""
+
+import numpy as np
+import pandas as pd
+
+from synthtab.cells import Bools, Cells, Ints, Rows, count_subjects
+
+MATCHED_COLUMNS = 8
+FIXED = 0.9  # a column this closely tied to the hidden one is replaced along with it
+BINS = 8
+
+
+def rare_labels(cells: Cells, subjects: Ints, min_count: int) -> Bools:
+    codes = cells.labels.codes.astype(np.int64)
+    holders = count_subjects(codes, subjects, len(cells.labels.categories))
+    is_rare: Bools = np.append(holders < min_count, False)[codes]
+    return is_rare
+
+
+def hide_rare_labels(
+    rows: Rows, subjects: Ints, min_count: int, rng: np.random.Generator
+) -> dict[str, Cells]:
+    """Each such cell comes from a similar row, as do the cells that it fixes, such as a city's state."""
+    rows = dict(rows)
+    for name in sorted(rows, key=lambda name: -len(rows[name].labels.categories)):
+        hidden = rare_labels(rows[name], subjects, min_count)
+        givers = ~hidden & ~rows[name].blank
+        if not hidden.any() or not givers.any():
+            continue
+        own = rows[name].factorise()[0]
+        exact = {other: rows[other].factorise()[0] for other in rows if other != name}
+        rough = {other: _binned(rows[other], codes) for other, codes in exact.items()}
+        twins = _twins(own, subjects)
+        closest = sorted(rough, key=lambda other: -_tie(rough[other], twins))[:MATCHED_COLUMNS]
+        source = _donors(hidden, givers, [rough[other] for other in closest], rng)
+        for other in [name, *(other for other in exact if _tie(exact[other], twins) > FIXED)]:
+            rows[other] = rows[other][source]
+    return rows
+
+
+def _binned(cells: Cells, codes: Ints) -> Ints:
+    is_number = ~np.isnan(cells.numbers)
+    if codes[is_number].max(initial=0) < BINS:
+        return codes
+    edges = np.quantile(cells.numbers[is_number], np.arange(1, BINS) / BINS)
+    return np.where(is_number, np.searchsorted(edges, cells.numbers), codes + BINS)
+
+
+def _twins(codes: Ints, subjects: Ints) -> tuple[Ints, Ints]:
+    """Pairs of rows that share a code and belong to different subjects."""
+    order = np.lexsort((np.random.default_rng(0).random(len(codes)), codes))
+    places = np.flatnonzero((np.diff(codes[order]) == 0) & (np.diff(subjects[order]) != 0))
+    return order[places], order[places + 1]
+
+
+def _tie(codes: Ints, twins: tuple[Ints, Ints]) -> float:
+    """Cohen's kappa: how much more often twins agree on `codes` than strangers do."""
+    by_chance = np.square(np.bincount(codes) / len(codes)).sum()
+    agreeing = (codes[twins[0]] == codes[twins[1]]).sum() / (len(twins[0]) + 1)
+    return float((agreeing - by_chance) / (1 - by_chance + 1e-9))
+
+
+def _donors(hidden: Bools, givers: Bools, columns: list[Ints], rng: np.random.Generator) -> Ints:
+    """For each row, the row to copy from: a giver that agrees on as many columns as can be."""
+    group = np.zeros(len(hidden), dtype=np.int64)
+    source = np.arange(len(hidden))
+    waiting = np.flatnonzero(hidden)
+    for codes in [group, *columns]:
+        group = pd.factorize(group * (codes.max() + 1) + codes)[0]
+        pool = np.flatnonzero(givers)[np.argsort(group[givers], kind="stable")]
+        start, end = (
+            np.searchsorted(group[pool], group[waiting], side) for side in ("left", "right")
+        )
+        waiting, start, end = (array[start < end] for array in (waiting, start, end))
+        source[waiting] = pool[rng.integers(start, end)]
+    return source

@@ -1,0 +1,99 @@
+"""The quantile map between numbers and normal scores, made so that it holds nobody's value."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+from scipy.special import ndtri
+
+from synthtab.cells import Floats, Ints
+
+MOST_KNOTS = 400
+ROWS_A_KNOT = 25
+TAIL_KNOTS = 3
+
+
+@dataclass(frozen=True)
+class Scale:
+    """A rising line through knots. The outer `TAIL_KNOTS` on each side are extrapolated."""
+
+    numbers: tuple[float, ...]
+    scores: tuple[float, ...]
+
+    @classmethod
+    def fit(cls, numbers: Floats, subjects: Ints, min_count: int) -> Self | None:
+        """Each knot is a mean over `min_count` subjects or more. None if there are too few."""
+        order = np.argsort(numbers, kind="stable")
+        numbers, subjects = numbers[order], subjects[order]
+        windows = _windows(subjects, min_count)
+        if not windows:
+            return None
+        knots = np.array([numbers[start:end].mean() for start, end in windows])
+        scores = ndtri(np.mean(windows, axis=1) / len(numbers))
+        reach = -ndtri(0.3 / len(numbers))
+        low, low_scores = _tail(-knots[::-1], -scores[::-1], reach)
+        high, high_scores = _tail(knots, scores, reach)
+        knots = np.concatenate([-low[::-1], knots, high])
+        scores = np.concatenate([-low_scores[::-1], scores, high_scores])
+        for place in range(1, len(knots)):  # ties would make the map flat
+            knots[place] = max(knots[place], np.nextafter(knots[place - 1], np.inf))
+        return cls(tuple(knots.tolist()), tuple(scores.tolist()))
+
+    @cached_property
+    def _knots(self) -> tuple[Floats, Floats]:
+        return np.array(self.numbers), np.array(self.scores)
+
+    @property
+    def seen(self) -> tuple[float, float]:
+        """The outermost scores that rest on data. The model never learns how far past them a number is."""
+        return self.scores[TAIL_KNOTS], self.scores[-1 - TAIL_KNOTS]
+
+    def score(self, numbers: Floats) -> Floats:
+        return np.interp(numbers, *self._knots)
+
+    def number(self, scores: Floats) -> Floats:
+        return np.interp(scores, *self._knots[::-1])
+
+
+def _windows(subjects: Ints, min_count: int) -> list[tuple[int, int]]:
+    """Runs of sorted rows, narrowest in the tails, that leave out the most extreme subjects."""
+    count = len(subjects)
+    first = _reach(subjects, min_count) - 1
+    last = count - _reach(subjects[::-1], min_count) + 1
+    if last <= first or _reach(subjects[first:last], min_count + 1) > last - first:
+        return []
+    angles = np.linspace(0, np.pi, min(max(count // ROWS_A_KNOT, 6), MOST_KNOTS) + 1)
+    edges = [first]
+    for wanted in first + (last - first) * (1 - np.cos(angles[1:-1])) / 2:
+        edge = max(round(wanted), edges[-1] + _reach(subjects[edges[-1] : last], min_count))
+        if edge < last and _reach(subjects[edge:last], min_count) <= last - edge:
+            edges.append(edge)
+    if len(edges) > 1:
+        return list(pairwise([*edges, last]))
+    inner = subjects[first:last]
+    return [
+        (first, first + _reach(inner, min_count)),
+        (last - _reach(inner[::-1], min_count), last),
+    ]
+
+
+def _reach(subjects: Ints, wanted: int) -> int:
+    """How many rows it takes to meet `wanted` subjects; one more than there are, if it fails."""
+    met: set[int] = set()
+    for place, subject in enumerate(subjects):
+        met.add(subject)
+        if len(met) == wanted:
+            return place + 1
+    return len(subjects) + 1
+
+
+def _tail(knots: Floats, scores: Floats, reach: float) -> tuple[Floats, Floats]:
+    """Carry on past the last knot, steepening or flattening as the knots before it do."""
+    stride = min(0.6, (scores[-1] - scores[0]) / 2)
+    inner, outer = np.diff(np.interp(scores[-1] - stride * np.array([2, 1, 0]), scores, knots))
+    growth = np.clip(outer / inner, 0.35, 2.2) if inner > 0 else 1.0
+    added = np.linspace(0, max(reach - scores[-1], 0.3), TAIL_KNOTS + 1)
+    slopes = outer / stride * growth ** np.minimum((added[1:] + stride / 2) / 0.6, 2.5)
+    return knots[-1] + np.cumsum(slopes * np.diff(added)), scores[-1] + added[1:]
