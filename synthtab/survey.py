@@ -1,0 +1,80 @@
+"""All that is decided about a table before any training: its schema, subjects and rules."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from synthtab.cells import Bools, Ints, Rows
+from synthtab.errors import SynthtabError
+from synthtab.rules import AnyRule, find_rules
+from synthtab.schema import Overrides, Schema, infer_schema, read_overrides
+
+
+@dataclass(frozen=True)
+class Choices:
+    """What the user says about the table."""
+
+    overrides: Overrides = field(default_factory=Overrides)
+    subject: str | None = None
+    min_count: int = 5
+    locale: str = "en_US"
+
+    def __post_init__(self) -> None:
+        if self.min_count < 1:
+            raise SynthtabError(f"The minimum count must be 1 or more, but is {self.min_count}.")
+
+
+def overrides_from(path: str | Path | None) -> Overrides:
+    return Overrides() if path is None else read_overrides(path)
+
+
+class Survey:
+    def __init__(self, frame: pd.DataFrame, choices: Choices) -> None:
+        if not isinstance(frame, pd.DataFrame):
+            raise SynthtabError(
+                f"The table must be a pandas DataFrame, but is a {type(frame).__name__}. "
+                "Read or convert it with pandas first."
+            )
+        self.frame, self.min_count = frame, choices.min_count
+        self.schema: Schema = infer_schema(
+            frame,
+            choices.overrides,
+            subject=choices.subject,
+            min_count=choices.min_count,
+            locale=choices.locale,
+        )
+        self.subjects = self.schema.subjects(frame)
+        self.quasi = [column.name for column in self.schema.columns if column.quasi]
+
+    @cached_property
+    def rows(self) -> Rows:
+        return self.schema.parse(self.frame)
+
+    @cached_property
+    def rules(self) -> tuple[AnyRule, ...]:
+        return find_rules(
+            self.rows,
+            self.schema.measures,
+            self.subjects,
+            min_count=self.min_count,
+            quasi=self.quasi,
+            declared=self.schema.rules,
+            off=self.schema.rules_off,
+        )
+
+    def exceptions(self, rule: AnyRule) -> int:
+        """How many real rows break a rule."""
+        return int(rule.broken(self.rows).sum())
+
+
+def set_aside(subjects: Ints, wanted: int, rng: np.random.Generator) -> Bools:
+    """Choose whole subjects at random, with about `wanted` rows and at most half of all."""
+    sizes = np.bincount(subjects)
+    order = rng.permutation(len(sizes))
+    order = order[sizes[order] <= max(wanted, sizes.min())]
+    running = np.cumsum(sizes[order])
+    before = running - sizes[order]
+    return np.isin(subjects, order[(before < wanted) & (running <= len(subjects) / 2)])

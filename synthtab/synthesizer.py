@@ -1,0 +1,95 @@
+"""The Python interface for making synthetic tables."""
+
+import logging
+import math
+import time
+from pathlib import Path
+from typing import Self
+
+import pandas as pd
+
+from synthtab import modelfile, seeds
+from synthtab.errors import SynthtabError
+from synthtab.fitted import Fitted
+from synthtab.learning import learn
+from synthtab.models.devices import choose_device
+from synthtab.survey import Choices, Survey, overrides_from
+from synthtab.training import check_kernel
+
+log = logging.getLogger("synthtab")
+
+
+class Synthesizer:
+    """Learns a DataFrame, and draws new rows like it.
+
+    Args:
+        seed: Makes fitting and sampling repeatable. If None, one is picked; `.seed` holds it.
+        device: "auto", "cpu", "cuda" or "mps".
+        max_time: Seconds after which training stops, keeping the best model so far.
+        schema: A schema file, which overrides what is inferred about columns and rules.
+        subject: The column that says whose row it is. If None, it is looked for.
+        min_count: A value that fewer subjects hold is neither stored nor written.
+        locale: The Faker locale of invented names and addresses.
+        mmd_kernel: The regulariser's kernel, "gaussians" or "subsets".
+    """
+
+    def __init__(
+        self,
+        seed: int | None = None,
+        *,
+        device: str = "auto",
+        max_time: float | None = None,
+        schema: str | Path | None = None,
+        subject: str | None = None,
+        min_count: int = 5,
+        locale: str = "en_US",
+        mmd_kernel: str = "gaussians",
+    ) -> None:
+        if max_time is not None and not max_time > 0:
+            raise SynthtabError(f"max_time must be above 0 seconds, but is {max_time}.")
+        check_kernel(mmd_kernel)
+        self.seed = seeds.settle(seed)
+        self._device = choose_device(device)
+        self._max_time = max_time or math.inf
+        self._choices = Choices(overrides_from(schema), subject, min_count, locale)
+        self._mmd_kernel = mmd_kernel
+        self._fitted: Fitted | None = None
+
+    def fit(self, table: pd.DataFrame) -> Self:
+        """Learn the table. What was assumed or hidden goes to the `synthtab` logger."""
+        deadline = time.monotonic() + self._max_time
+        survey = Survey(table, self._choices)
+        fitted = learn(
+            survey,
+            seed=self.seed,
+            device=self._device,
+            mmd_kernel=self._mmd_kernel,
+            deadline=deadline,
+        )
+        for notice in (*survey.schema.notices, *fitted.manifest.notices):
+            log.warning(notice)
+        return self._holding(fitted)
+
+    def sample(self, rows: int, *, seed: int | None = None) -> pd.DataFrame:
+        """New rows, with the table's dtypes. Each call gives others, unless `seed` is given."""
+        fitted = self._model()
+        rng = self._rng if seed is None else seeds.stream(seeds.settle(seed), "sample")
+        return pd.concat(fitted.frames(rows, rng), ignore_index=True)
+
+    def save(self, path: str | Path) -> None:
+        modelfile.save(self._model(), Path(path))
+
+    @classmethod
+    def load(cls, path: str | Path, *, device: str = "auto") -> Self:
+        """Open a saved model. It samples as it did when newly fitted."""
+        fitted = modelfile.load(Path(path), choose_device(device))
+        return cls(fitted.manifest.seed, device=device)._holding(fitted)
+
+    def _holding(self, fitted: Fitted) -> Self:
+        self._fitted, self._rng = fitted, seeds.stream(self.seed, "sample")
+        return self
+
+    def _model(self) -> Fitted:
+        if self._fitted is None:
+            raise SynthtabError("This Synthesizer has learned nothing yet. Call fit(table) first.")
+        return self._fitted
