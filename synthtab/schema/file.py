@@ -12,6 +12,10 @@ from synthtab.schema.column import Column
 from synthtab.schema.table import Schema
 
 _CONTROL = "\x00-\x1f\x7f-\x9f\u2028\u2029"
+_MEANINGS = {
+    "day_first": "true reads 03/04 as 3 April, false as March 4",
+    "decimal": 'the decimal mark: "." or ","',
+}
 
 
 def write_schema(schema: Schema, path: str | Path, rules: Sequence[tuple[str, str]] = ()) -> None:
@@ -48,7 +52,7 @@ def _column(column: Column) -> Iterator[str]:
         return
     yield f"kind = {_value(column.kind)}  # {_escape(column.describe(), _CONTROL)}"
     for key, value in column.form.settings.items():
-        yield f"{key} = {_value(value)}"
+        yield f"{key} = {_value(value)}  # {_MEANINGS[key]}"
 
 
 def _rules(schema: Schema, found: Sequence[tuple[str, str]]) -> Iterator[str]:

@@ -121,15 +121,32 @@ def _decide(values: Values, storage: Storage, hints: Hints) -> Decision[Form]:
     if storage.categories is not None and found.form.measure != "category":
         found = Decision(Category(), "its dtype is categorical")
     kind = hints.chosen.get("kind")
-    if kind not in kinds.KINDS or kind == found.form.kind:
-        return found
-    asked = kinds.decide(values, replace(hints, kind=kind))
-    if asked is None:
-        raise SynthtabError(
-            f"The schema file says that column {hints.name!r} is of kind {kind!r}, but its values "
-            f"cannot be read that way. Remove that line to keep it as {found.form.kind!r}."
-        )
-    return replace(asked, reason=_YOURS)
+    if kind in kinds.KINDS and kind != found.form.kind:
+        asked = kinds.decide(values, replace(hints, kind=kind))
+        if asked is None:
+            raise SynthtabError(
+                f"The schema file says that column {hints.name!r} is of kind {kind!r}, but its "
+                f"values cannot be read that way. Remove that line to keep it {found.form.kind!r}."
+            )
+        found = replace(asked, reason=_YOURS)
+    if storage.categories is None and (kind is None or found.form.measure != "category"):
+        _check_settings(values, hints, found.form)
+    return found
+
+
+def _check_settings(values: Values, hints: Hints, form: Form) -> None:
+    """Refuse a setting that the cells contradict, such as day first with 12/31/2020."""
+    for key in ("day_first", "decimal"):
+        unset = key in hints.chosen and kinds.decide(values, replace(hints, chosen={}))
+        if unset and (lost := _unread(values, form) - _unread(values, unset.form)) > 0:
+            raise SynthtabError(
+                f"The schema file sets {key} for column {hints.name!r}, but {lost:,} of its "
+                "values cannot be read that way. Change that line or remove it."
+            )
+
+
+def _unread(values: Values, form: Form) -> int:
+    return int(values.filled[np.isnan(form.read_any(values))].sum())
 
 
 def _find_identifiers(
@@ -205,7 +222,7 @@ def _as_modelled(column: Column, values: Values, crowd: Crowd, quasi: str | None
             natural = "float64"
     return replace(
         column,
-        reason=f"{column.reason}; {quasi}" if quasi else column.reason,
+        reason=f"{column.reason}; a {quasi} is a quasi-identifier" if quasi else column.reason,
         form=form,
         storage=column.storage.with_common(values, crowd),
         blank=blank,
@@ -225,13 +242,11 @@ def _notices(
     notices = []
     if decision.doubt and column.measure:
         notices.append(decision.doubt)
-    if column.measure not in (None, "category"):
-        strays = values.filled[np.isnan(column.form.read_any(values))].sum()
-        if strays:
-            notices.append(
-                f"{strays:,} of its values cannot be read as {column.kind}s, and are kept as "
-                'labels beside them. If all are labels, set kind = "category" in the schema file'
-            )
+    if column.measure not in (None, "category") and (strays := _unread(values, column.form)):
+        notices.append(
+            f"{strays:,} of its values cannot be read as {column.kind}s, and are kept as labels "
+            'beside them. If all are labels, set kind = "category" in the schema file'
+        )
     if not column.dropped and column.storage.dtype == "object":
         lost = given.dtype != object and column.storage.categories is None
         if "other" in column.storage.types or lost:

@@ -17,6 +17,13 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
     "day_first": (True, False),
     "decimal": (".", ","),
 }
+# What other tools call the kinds. The nearest spelling to "float" would be "date".
+_OTHER_NAMES = {
+    **dict.fromkeys(("float", "double", "decimal", "currency", "money", "percent"), "number"),
+    **dict.fromkeys(("str", "string", "enum", "factor", "label"), "category"),
+    **dict.fromkeys(("id", "uuid", "identifier"), "key"),
+    **{"int": "integer", "datetime": "timestamp", "timedelta": "duration", "ssn": "national_id"},
+}
 
 
 @dataclass(frozen=True)
@@ -97,9 +104,10 @@ def _check_column(name: str, settings: Any) -> None:
             continue
         if key == "kind":
             hint = "To leave it out, set drop = true." if value in ("drop", "dropped") else ""
+            meant = _OTHER_NAMES.get(str(value).lower().rstrip("0123456789"), str(value))
             raise SynthtabError(
                 f"Column {name!r} has an unknown kind {value!r}. "
-                f"{hint or nearest_name(str(value), choices)} The kinds are {', '.join(choices)}."
+                f"{hint or nearest_name(meant, choices)} The kinds are {', '.join(choices)}."
             )
         valid = "true or false, without quotes" if True in choices else '"." or ","'
         raise SynthtabError(f"Column {name!r} has {key} = {value!r}. It must be {valid}.")

@@ -73,9 +73,11 @@ class Storage:
         cells = coded.dictionary.to_pylist()
         if self.types:
             cells = [scalars.from_text(text, self.types) for text in cells]
-        codes = coded.indices.fill_null(len(cells)).to_numpy()
+        if texts.null_count:  # and only then, for an interval of integers has no blank
+            cells.append(_NULLS[self.null] if dtype == np.dtype(object) else None)
+        codes = coded.indices.fill_null(len(cells) - 1).to_numpy()
         if isinstance(dtype, pd.ArrowDtype):
-            array = pa.array([*cells, None], dtype.pyarrow_dtype).take(codes)
+            array = pa.array(cells, dtype.pyarrow_dtype).take(codes)
             return pd.Series(pd.arrays.ArrowExtensionArray(array))
-        objects = np.fromiter([*cells, _NULLS[self.null]], dtype=object)
+        objects = np.fromiter(cells, dtype=object)
         return pd.Series(objects, dtype=object).astype(dtype).take(codes).reset_index(drop=True)

@@ -89,7 +89,7 @@ class Values:
         return pd.Series(self.per_row(texts, ""), dtype=str)
 
     def subjects(self) -> Ints:
-        """A number for each row that is shared by rows with the same value, unless it is missing."""
+        """A number for each row, shared by rows with the same value unless it is missing."""
         same = self.texts.dictionary_encode().indices.to_numpy().astype(np.int64)
         groups = self.per_row(np.where(self.missing, -1, same), -1)
         return pd.factorize(np.where(groups < 0, -1 - np.arange(len(groups)), groups))[0]

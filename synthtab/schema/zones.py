@@ -23,6 +23,13 @@ _HOURS = {
 }
 OFFSET = rf" ?(?:(?:UTC|GMT)?[-+](?:[01]\d|2[0-3])(?::?[0-5]\d){{0,2}}|{'|'.join(_HOURS)})"
 
+# Many zones keep the same clocks. These are the names that people know them by.
+_FAMILIAR = (
+    *(f"Europe/{city}" for city in ("London", "Berlin", "Athens")),
+    *(f"America/{city}" for city in ("New_York", "Chicago", "Denver", "Los_Angeles")),
+    *("Australia/Sydney", "Pacific/Auckland"),
+)
+
 # Python's dates end at years 1 and 9999, and pandas before 3 finds offsets only within 1678-2261.
 _EARLIEST, _LATEST = np.datetime64("1700-01-01", "us"), np.datetime64("2250-01-01", "us")
 
@@ -84,7 +91,8 @@ def find_zone(instants: Moments, offsets: Floats) -> str | None:
     if len(distinct) > 3:
         return None
     probes = np.clip(instants[firsts], _EARLIEST, _LATEST).tolist()
-    for name in sorted(available_timezones() - {"localtime"}):
+    names = available_timezones() - {"localtime"}
+    for name in sorted(names, key=lambda name: (name not in _FAMILIAR, name)):
         local = [probe.replace(tzinfo=dt.UTC).astimezone(ZoneInfo(name)) for probe in probes]
         likely = [one.utcoffset() for one in local] == [dt.timedelta(0, one) for one in distinct]
         if likely and np.array_equal(offsets_at(instants, name), offsets):

@@ -30,12 +30,12 @@ class Boolean(Form):
             # One short word alone, such as F or No, is as likely a category.
             if len(words) == seen.sum() and set(words) <= {true, false}:
                 if len(words) == 2:
-                    return Decision(cls(words[true], words[false]), "it has a yes and a no")
+                    return Decision(cls(words[true], words[false]), "its two words mean yes and no")
                 if true == "true" or hints.kind:
                     (word,) = words.values()
                     case = str.upper if word.isupper() else str.lower
                     case = str.title if word.istitle() else case
-                    return Decision(cls(case(true), case(false)), "it has only a yes or a no")
+                    return Decision(cls(case(true), case(false)), "its one word means yes or no")
         return None
 
     def describe(self) -> str:

@@ -30,14 +30,12 @@ class Hints:
 class Decision(Generic[F]):
     form: F
     reason: str
-    proven: dict[str, Any] = field(
-        default_factory=dict
-    )  # settings that the cells leave no doubt of
+    proven: dict[str, Any] = field(default_factory=dict)  # settings that the cells leave certain
     doubt: str = ""  # what was assumed, and how to change it
 
 
 class Form(ABC):
-    """A kind of column with its spelling. Subclasses are frozen dataclasses, stored with a model."""
+    """A kind of column with its spelling. Each is a frozen dataclass, stored with a model."""
 
     kinds: ClassVar[tuple[str, ...]]
     measure: ClassVar[Measure] = "category"

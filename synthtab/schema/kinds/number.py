@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synthtab.cells import Floats, Ints
+from synthtab.schema.kinds.exponents import Exponent
 from synthtab.schema.kinds.form import Decision, Form, Hints, fits, reason_for
 from synthtab.schema.kinds.numerals import INFINITY, Numerals, decimal_widths, is_negative, unit_of
 from synthtab.schema.texts import (
@@ -17,7 +18,6 @@ from synthtab.schema.texts import (
     among,
     choose,
     commonest,
-    digits,
     extract,
     join,
     lengths,
@@ -31,19 +31,6 @@ from synthtab.schema.values import Crowd, Values
 _PLAIN = r"-?\d+(\.\d+)?([eE][-+]?\d{1,3})?"
 _EXACT_INTEGERS = 2.0**53
 _LONG = 15  # a float has about this many digits, so more decimals than these are not rounded
-
-
-@dataclass(frozen=True)
-class Exponent:
-    letter: str = "e"
-    plus: str = "+"
-    width: int = 2
-    always: bool = False  # or only for very small and very large numbers, as Python and C write
-
-    def spell(self, powers: Ints) -> Texts:
-        return join(
-            self.letter, choose(powers < 0, "-", self.plus), digits(abs(powers), self.width)
-        )
 
 
 @dataclass(frozen=True)
@@ -81,7 +68,7 @@ class Number(Form):
         form, read = forms[mark], ~np.isnan(numbers[mark])
         if not fits(values, read, hints):
             return None
-        if hints.kind == "integer":
+        if hints.kind == "integer" and form.kind != "integer":
             form = replace(form, decimals=(0,), rounded=True, exponent=None, zero=None)
         things = "whole numbers" if form.kind == "integer" else "numbers"
         proven = {"decimal": mark} if len(best) == 1 and not values.typed.any() else {}
@@ -93,15 +80,18 @@ class Number(Form):
         parts = Numerals.split(values.texts, decimal)
         positive, negative, templates = _learn_templates(parts, values.filled)
         counts = values.filled * among(parts.template, templates)
-        sizes, exponent = parts.sizes(), _learn_exponent(parts, counts)
+        sizes, exponent = parts.sizes, Exponent.learn(parts, counts)
         typical = counts * ((lengths(parts.letter) > 0) == bool(exponent and exponent.always))
         nonzero = typical * (sizes != 0)
         decimals = decimal_widths(parts.fraction, nonzero if nonzero.any() else typical)
         group = extract(parts.whole, r"\d+(?P<mark>\D?).*")["mark"]
         infinite = values.counts * matches(values.texts, INFINITY)
+        rounded = decimals[-1] < _LONG and _have_at_most(decimals[-1], sizes[counts > typical])
+        if exponent and exponent.always:  # 12.5E3 needs more decimals as 1.25E4
+            rounded &= not counts[lengths(parts.whole) > 1].any()
         form = cls(
             decimals=decimals,
-            rounded=decimals[-1] < _LONG and (exponent is None or exponent.always),
+            rounded=rounded,
             decimal=decimal,
             group=commonest(group, counts * (lengths(parts.whole) > 4) * (lengths(group) > 0)),
             lakhs=bool(counts[matches(parts.whole, r"\d+\D\d\d\D.*")].any()),
@@ -111,25 +101,31 @@ class Number(Form):
             exponent=exponent,
             infinity=commonest(values.texts, infinite, "inf").lstrip("+-"),
         )
-        zero = commonest(values.texts, counts * (sizes == 0))
+        zero = commonest(values.texts, counts * (sizes == 0) * ~matches(parts.template, ".*-.*"))
         return (
             form if zero in ("", form.spell(np.zeros(1))[0].as_py()) else replace(form, zero=zero)
         )
 
     @property
     def kind(self) -> str:
-        return "integer" if self.decimals == (0,) and not self.exponent else "number"
+        whole = self.decimals == (0,) and self.rounded and not self._is_scientific
+        return "integer" if whole else "number"
+
+    @property
+    def _is_scientific(self) -> bool:
+        return self.exponent is not None and self.exponent.always
 
     @property
     def settings(self) -> dict[str, Any]:
-        return {"decimal": self.decimal} if self.decimal == "," or self.group == "," else {}
+        may_mislead = "," in (self.decimal, self.group) or self.decimals[-1] == 3
+        return {"decimal": self.decimal} if may_mislead else {}
 
     @property
     def natural_dtype(self) -> str:
         return "Int64" if self.kind == "integer" else "float64"
 
     def describe(self) -> str:
-        example = 1234.5 if self.decimals[-1] or self.exponent else 1234.0
+        example = 1234.0 if self.kind == "integer" else 1234.5
         pattern = self.spell(np.array([example]))[0].as_py()
         fewest, most = self.decimals[0], self.decimals[-1]
         if not self.rounded:
@@ -137,7 +133,9 @@ class Number(Form):
         return f"like {pattern}" + (f", up to {most} decimals" if most > max(fewest, 1) else "")
 
     def plain(self) -> Self:
-        exponent = self.exponent and Exponent(always=self.exponent.always)
+        exponent = None
+        if self.exponent and self.kind != "integer":
+            exponent = Exponent("always") if self._is_scientific else Exponent()
         exact = tuple(_bare(text) for text in self.exact)
         return type(self)(self.decimals, self.rounded, exponent=exponent, exact=exact)
 
@@ -157,7 +155,7 @@ class Number(Form):
 
     def _read_dressed(self, texts: Texts) -> Floats:
         parts = Numerals.split(texts, self.decimal)
-        numbers = look_up(parts.template, self._sign) * parts.sizes()
+        numbers = look_up(parts.template, self._sign) * parts.sizes
         infinite = np.where(matches(texts, "-.*"), -np.inf, np.inf)
         return np.where(matches(texts, INFINITY), infinite, numbers)
 
@@ -173,7 +171,9 @@ class Number(Form):
         if self.exponent is None:
             body = self._dress(self._positional(sizes))
         else:
-            far = self.exponent.always | ((sizes > 0) & (sizes < 1e-4)) | (sizes >= 1e16)
+            if self.rounded and not self._is_scientific:
+                sizes = to_floats(self._positional(sizes))
+            far = self.exponent.suits(sizes)
             body = self._dress(self._positional(np.where(far, 0, sizes)))
             body = pc.replace_with_mask(body, far, self._scientific(sizes[far], self.exponent))
         zero = ~matches(body, ".*[1-9].*")
@@ -203,10 +203,10 @@ class Number(Form):
         return pc.replace_with_mask(texts, redo, texts_of(map(write, sizes[redo].tolist())))
 
     def _scientific(self, sizes: Floats, exponent: Exponent) -> Texts:
-        most = self.decimals[-1] if self.rounded else None
+        most = self.decimals[-1] if self.rounded and exponent.always else None
         written = [np.format_float_scientific(size, most) for size in sizes.tolist()]
         parts = extract(texts_of(written), r"(?P<mantissa>.*)e(?P<power>.*)")
-        style = self if exponent.always else replace(self, decimals=(0,), rounded=False, width=1)
+        style = self if exponent.always else replace(self, decimals=exponent.decimals, width=1)
         return join(style._dress(parts["mantissa"]), exponent.spell(to_floats(parts["power"])))
 
     def _dress(self, positional: Texts) -> Texts:
@@ -236,24 +236,15 @@ def _learn_templates(parts: Numerals, counts: Ints) -> tuple[str, str, list[str]
     templates = parts.templates(counts) or ["#"]
     unit = unit_of(templates[0])
     if unit == "#" and len(templates) > 1:  # a bare 0 may outnumber the amounts
-        unit = unit_of((parts.templates(counts * (parts.sizes() != 0)) or templates)[0])
+        unit = unit_of((parts.templates(counts * (parts.sizes != 0)) or templates)[0])
     own = [template for template in templates if unit_of(template) == unit] or ["#"]
     positive = next((t for t in own if not is_negative(t)), re.sub(r"[-−()]", "", own[0]))
     negative = next((t for t in own if is_negative(t)), "-" + positive.replace("+", ""))
     return positive, negative, [*own, "#", "-#"]
 
 
-def _learn_exponent(parts: Numerals, counts: Ints) -> Exponent | None:
-    written = counts * (lengths(parts.letter) > 0)
-    if not written.any():
-        return None
-    upward = written * ~matches(parts.exponent, "-.*")
-    bare = upward.any() and not upward[matches(parts.exponent, r"\+.*")].any()
-    width = lengths(pc.utf8_ltrim(parts.exponent, "+-"))[written > 0].min()
-    sizes = parts.sizes()
-    moderate = counts * (sizes >= 1e-3) * (sizes < 1e5)
-    always = written.sum() == counts.sum() or (written * (moderate > 0)).sum() > moderate.sum() / 2
-    return Exponent(commonest(parts.letter, written), "" if bare else "+", int(width), bool(always))
+def _have_at_most(decimals: int, sizes: Floats) -> bool:
+    return all(round(size, decimals) == size for size in sizes.tolist())
 
 
 def _learn_width(parts: Numerals, counts: Ints, sizes: Floats) -> int:
@@ -269,9 +260,9 @@ def _bare(integer: str) -> str:
 
 
 def _doubt(form: Number) -> str:
-    example, meaning = ("1,234", "1234") if form.group else ("1.234", "a little over one")
+    roles = ["a thousands separator", "a decimal mark"]
+    assumed, other = roles if form.group else reversed(roles)
     return (
-        f"its numbers look like {example}, which was read as {meaning}. If the mark is "
-        f"{'a decimal comma' if form.group else 'a thousands separator'}, "
-        'set decimal = "," for the column in the schema file'
+        f"its numbers look like 1{form.group or form.decimal}234, and the mark was read as "
+        f'{assumed}. If it is {other}, set decimal = "," for the column in the schema file'
     )

@@ -2,13 +2,14 @@
 
 import re
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
 import pyarrow.compute as pc
 
-from synthtab.cells import Bools, Floats, Ints
-from synthtab.schema.texts import Texts, extract, flags, join, lengths, tally, to_floats
+from synthtab.cells import Floats, Ints
+from synthtab.schema.texts import Texts, extract, join, lengths, tally, to_floats
 
 SPACES = " \u00a0\u202f\u2009"
 INFINITY = r"[-+]?(?i:inf|infinity|∞)"
@@ -48,10 +49,7 @@ class Numerals:
         template = join(parts.pop("before"), "#", parts.pop("after"))
         return cls(pc.if_else(has_digits, template, None), **parts)
 
-    @property
-    def found(self) -> Bools:
-        return flags(self.template.is_valid())
-
+    @cached_property
     def sizes(self) -> Floats:
         whole = pc.replace_substring_regex(self.whole, r"\D", "")
         return to_floats(join("0", whole, ".", self.fraction, "0", self.letter, self.exponent))
@@ -76,7 +74,7 @@ def is_negative(template: str) -> bool:
 
 
 def decimal_widths(fraction: Texts, counts: Ints) -> tuple[int, ...]:
-    """How many decimals are written: (2,) for 7.50, (1, 2) for 7.0 and 2.15, (0, 2) for 7 and 7.50."""
+    """The widths in use: (2,) for 7.50, (1, 2) for 7.0 and 2.15, (0, 2) for 7 and 7.50."""
     seen = counts > 0
     if not seen.any():
         return (0,)
@@ -88,4 +86,6 @@ def decimal_widths(fraction: Texts, counts: Ints) -> tuple[int, ...]:
             widths.add(int(votes.argmax()))
         elif widths and need > max(widths):
             widths.add(need)
+    if len(widths) > 1 and np.array_equal(written, needed):  # nothing is padded, so 0.5 is not
+        widths.update(range(1, min(widths)))
     return tuple(sorted(widths))

@@ -23,7 +23,9 @@ from synthtab.schema.values import Values
 from synthtab.schema.zones import OFFSET
 
 _TIME_OF_DAY = rf"{clock_pattern()}(?P<offset>{OFFSET})?"
-_DURATION = r"(?:(?P<days>-?\d{1,8}) days?,? \+?|(?P<minus>-))?" + clock_pattern(r"\d{1,9}")
+_DURATION = r"(?:(?P<days>-?\d{1,8}) days?(?P<comma>,?) \+?|(?P<minus>-))?" + clock_pattern(
+    r"\d{1,9}"
+)
 _LONGEST = 9e12  # seconds whose microseconds fit in 64 bits
 
 
@@ -66,6 +68,7 @@ class TimeOfDay(Form):
 class Duration(Form):
     clock: Clock = field(default_factory=Clock)
     days: bool = True  # 1 days 02:00:00, or else 26:00:00
+    comma: bool = False  # 1 day, 2:00:00, as Python writes it
 
     kinds = ("duration",)
     measure = "seconds"
@@ -77,11 +80,12 @@ class Duration(Form):
         if not fits(values, read, hints):
             return None
         counts = values.filled * read
-        form = cls(Clock.learn(parts, counts), bool(counts[lengths(parts["days"]) > 0].any()))
+        days, comma = (bool(counts[lengths(parts[key]) > 0].any()) for key in ("days", "comma"))
+        form = cls(Clock.learn(parts, counts), days, comma)
         return Decision(form, reason_for("durations", values, read))
 
     def describe(self) -> str:
-        return "D days " * self.days + self.clock.describe()
+        return ("D days, " if self.comma else "D days " * self.days) + self.clock.describe()
 
     def read(self, texts: Texts) -> Floats:
         parts = extract(texts, _DURATION)
@@ -93,4 +97,7 @@ class Duration(Form):
         if not self.days:
             return join(choose(micros < 0, "-", ""), self.clock.spell(np.abs(micros)))
         days, rest = np.divmod(micros, MICRO_DAY)
+        if self.comma:
+            words = choose(np.abs(days) == 1, " day, ", " days, ")
+            return join(choose(days == 0, "", join(digits(days), words)), self.clock.spell(rest))
         return join(digits(days), choose(days < 0, " days +", " days "), self.clock.spell(rest))

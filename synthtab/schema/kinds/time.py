@@ -78,7 +78,7 @@ class Time(Form):
         return Decision(form, reason, {} if unclear else form.settings, doubt)
 
     def _is_likely(self, values: Values, read: Bools) -> bool:
-        """Amounts and codes can pass for 20200131 or 2020-01, but not all of them, nor as recent."""
+        """Amounts and codes can pass for 20200131 or 2020-01, but not all of them as recent."""
         if not self.calendar.compact and "d" in self.calendar.layout:
             return True
         numbers = self.read_any(values)

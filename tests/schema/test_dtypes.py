@@ -1,0 +1,143 @@
+"""A DataFrame comes back with its dtypes and its column labels."""
+
+import datetime as dt
+from decimal import Decimal
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+
+from synthtab.cells import Cells
+from synthtab.errors import SynthtabError
+from tests.schema.trips import come_back, infer, render, repeated
+
+MOMENTS = pd.Series(pd.to_datetime(["2020-01-31 10:00:01", "2020-07-01 00:00:00", None]))
+SPANS = pd.Series(pd.to_timedelta(["1 days 02:00:00", "-5s", None]))
+PRICES = [Decimal("7.50"), Decimal("-1200.05"), None]
+DAYS = [dt.date(2020, 1, 31), dt.date(9999, 12, 31), None]
+CLOCKS = [dt.time(9, 30), dt.time(23, 59, 59, 250_000), None]
+
+
+def arrow(cells, kind):
+    return pd.Series(cells, dtype=pd.ArrowDtype(kind))
+
+
+COLUMNS = [
+    ("integer", pd.Series([-128, 127], dtype="int8")),
+    ("integer", pd.Series([2**63 - 1, 2**53 + 1, 5], dtype="int64")),
+    ("integer", pd.Series([2**64 - 1, 0], dtype="uint64")),
+    ("integer", pd.Series([12, None, 2**62 + 1], dtype="Int64")),
+    ("integer", pd.Series([12.0, np.nan, 1e20])),
+    ("integer", pd.Series([0, 0, 3], dtype="Sparse[int64]")),
+    ("integer", arrow([1, None], pa.int16())),
+    ("number", pd.Series([0.1 + 0.2, 1e-300, np.inf, np.nan])),
+    ("number", pd.Series([1.234, 5.678])),
+    ("number", pd.Series([0.1, 3.4e38, np.nan], dtype="float32")),
+    ("number", pd.Series([0.1, 2.5], dtype="float16")),
+    ("number", pd.Series([0.1, None], dtype="Float64")),
+    ("number", arrow([0.1, None], pa.float32())),
+    ("number", pd.Series(PRICES)),
+    ("number", arrow(PRICES, pa.decimal128(10, 2))),
+    ("number", pd.Series([1, 2, 2.5, 4, 5, "<5", None], dtype=object)),
+    ("boolean", pd.Series([True, False])),
+    ("boolean", pd.Series([True, True])),
+    ("boolean", pd.Series([True, False, None], dtype="boolean")),
+    ("boolean", pd.Series([True, False, np.nan], dtype=object)),
+    ("boolean", arrow([True, False, None], pa.bool_())),
+    ("category", pd.Series(["a", "NA", None], dtype=object)),
+    ("category", pd.Series(["a", None], dtype="string[python]")),
+    ("category", pd.Series(["a", None], dtype="string[pyarrow]")),
+    ("category", arrow(["a", None], pa.large_string())),
+    ("category", arrow(["a", "b", None], pa.dictionary(pa.int8(), pa.string()))),
+    ("category", arrow([b"\xff", b"a", None], pa.binary())),
+    ("category", arrow([[1, 2], [], None], pa.list_(pa.int64()))),
+    ("category", pd.Series([[1, 2], {"a": 1}, None])),
+    ("category", pd.Series(pd.Categorical(["low", "high", None], ["low", "high"], ordered=True))),
+    ("category", pd.Series([3, 1, 2], dtype="category")),
+    ("category", pd.cut(pd.Series([1, 7]), [0, 5, 10])),
+    ("category", pd.Series([None], dtype=object)),
+    ("category", pd.Series([np.nan])),
+    ("category", pd.Series([pd.NaT], dtype="M8[ns]")),
+    ("category", arrow([None], pa.null())),
+    ("date", pd.Series(DAYS)),
+    ("date", arrow(DAYS, pa.date32())),
+    ("date", pd.Series(["2020-01-31", "9999-12-31"], dtype="M8[s]")),
+    ("date", pd.Series(pd.period_range("2020-01", periods=3, freq="M"))),
+    ("date", pd.Series(pd.period_range("2020-01-30", periods=3, freq="D"))),
+    *(("timestamp", MOMENTS.dt.as_unit(unit)) for unit in ("s", "ms", "us", "ns")),
+    ("timestamp", pd.Series([pd.Timestamp("2020-01-31 10:00"), pd.Timestamp.max], dtype="M8[ns]")),
+    ("timestamp", MOMENTS.dt.tz_localize("UTC")),
+    ("timestamp", MOMENTS.dt.tz_localize("Europe/Paris")),
+    ("timestamp", MOMENTS.dt.tz_localize(dt.timezone(dt.timedelta(hours=5.5)))),
+    ("timestamp", MOMENTS.dt.tz_localize("UTC").astype("timestamp[ms, tz=Asia/Tokyo][pyarrow]")),
+    ("timestamp", pd.Series([dt.datetime(2020, 1, 31, 10), dt.datetime(2020, 2, 1)], dtype=object)),
+    ("time", pd.Series(CLOCKS)),
+    ("time", arrow(CLOCKS, pa.time64("us"))),
+    ("duration", SPANS.dt.as_unit("ns")),
+    ("duration", SPANS.dt.as_unit("s")),
+    ("duration", SPANS.astype("duration[ms][pyarrow]")),
+    ("duration", pd.Series([dt.timedelta(1, 5), dt.timedelta(0, -1)], dtype=object)),
+]
+
+
+@pytest.mark.parametrize(("kind", "column"), COLUMNS, ids=[str(one.dtype) for _, one in COLUMNS])
+def test_a_column_comes_back_in_its_dtype(kind, column):
+    frame = repeated(column)
+    back = come_back(frame)
+    assert infer(frame).columns[0].kind == kind
+    pd.testing.assert_frame_equal(back, frame, check_exact=True)
+    assert list(map(type, back["x"])) == list(map(type, frame["x"]))
+
+
+@pytest.mark.parametrize(
+    ("column", "held"),
+    [
+        (pd.Series([1, 100], dtype="int8"), [-128, 127]),
+        (pd.Series([1, 100], dtype="UInt16"), [0, 65535]),
+        (arrow(PRICES, pa.decimal128(6, 2)), [Decimal("-9999.99"), Decimal("9999.99")]),
+    ],
+)
+def test_a_value_beyond_its_dtype_stops_at_the_limit(column, held):
+    frame = render(infer(repeated(column)), {"x": Cells.of_numbers([-1e6, 1e6])}, 2)
+    assert (frame["x"].tolist(), frame["x"].dtype) == (held, column.dtype)
+
+
+@pytest.mark.parametrize(("kind", "column"), COLUMNS, ids=[str(one.dtype) for _, one in COLUMNS])
+def test_no_rows_still_have_the_dtype(kind, column):
+    frame = repeated(column)
+    schema = infer(frame)
+    assert render(schema, schema.parse(frame[:0]), 0)["x"].dtype == column.dtype
+
+
+@pytest.mark.parametrize(
+    ("labels", "names"),
+    [
+        (pd.Index([0, 1, 2]), ["0", "1", "2"]),
+        (pd.Index(["a", "a", "a.1"], name="field"), ["a", "a.2", "a.1"]),
+        (pd.Index(["", 1, "1"]), ["column 1", "1", "1.1"]),
+        (pd.MultiIndex.from_tuples([("a", 1), ("a", 2), ("b", 1)]), ["a 1", "a 2", "b 1"]),
+    ],
+)
+def test_column_labels_come_back(labels, names):
+    frame = pd.DataFrame(np.tile([[1, 2, 3], [4, 5, 6]], (10, 1)), columns=labels)
+    assert list(infer(frame).measures) == names
+    pd.testing.assert_frame_equal(come_back(frame), frame)
+
+
+def test_the_row_index_is_not_kept():
+    frame = repeated(pd.Series([1.5, None])).set_axis(["someone"] * 40)
+    pd.testing.assert_frame_equal(come_back(frame), frame.reset_index(drop=True))
+
+
+def test_an_integer_key_keeps_its_dtype_or_says_that_it_is_too_small():
+    frame = pd.DataFrame({"user_id": np.arange(1, 101, dtype="int8")})
+    schema = infer(frame)
+    assert render(schema, {}, 50)["user_id"].dtype == "int8"
+    with pytest.raises(SynthtabError, match="too small a dtype"):
+        render(schema, {}, 500)
+
+
+def test_a_type_that_cannot_be_rebuilt_is_announced():
+    (notice,) = infer(repeated(pd.Series([frozenset("a"), frozenset("b")]))).notices
+    assert "come back as text" in notice
