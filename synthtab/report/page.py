@@ -1,5 +1,6 @@
 """The report for people: one HTML file that needs nothing else."""
 
+from functools import cache
 from html import escape
 from pathlib import Path
 
@@ -7,6 +8,9 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from synthtab import __version__
 from synthtab.evaluation.results import Evaluation
+from synthtab.evaluation.wording import counted
+from synthtab.report import spelling
+from synthtab.report.answers import answers
 from synthtab.report.provenance import Provenance
 
 _HERE = Path(__file__).parent
@@ -17,17 +21,53 @@ def render_html(
     evaluation: Evaluation, provenance: Provenance | None = None, *, title: str = "Synthetic table"
 ) -> str:
     """`title` names the table. `provenance` is absent for a table that another tool made."""
-    environment = Environment(
-        loader=FileSystemLoader(TEMPLATES), autoescape=True, undefined=StrictUndefined
-    )
-    return environment.get_template("page.html").render(
-        evaluation=evaluation, provenance=provenance, title=title, version=__version__
+    evidence = evaluation.evidence
+    page = _environment().get_template("page.html")
+    return page.render(
+        title=title,
+        evaluation=evaluation,
+        evidence=evidence,
+        sizes=evidence.sizes,
+        provenance=provenance,
+        answers=answers(evaluation.verdict),
+        anchors={column.name: f"column-{n}" for n, column in enumerate(evidence.columns, 1)},
     )
 
 
 def render_inline(html: str) -> str:
     """The page in a frame of its own, so that its styles and a notebook's leave each other be."""
+    # Without a base of its own, a link to a section would load the notebook into the frame.
+    framed = html.replace("<head>", '<head><base href="about:srcdoc">', 1)
     return (
-        f'<iframe srcdoc="{escape(html)}" title="synthtab report" '
+        f'<iframe srcdoc="{escape(framed)}" title="synthtab report" sandbox="allow-same-origin" '
         'style="width:100%;height:48rem;border:0"></iframe>'
     )
+
+
+@cache
+def _environment() -> Environment:
+    # These load matplotlib, which is slow to import and which the JSON does not need.
+    from synthtab.report import canvas, curves, distributions, grids
+
+    environment = Environment(
+        loader=FileSystemLoader(TEMPLATES),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(
+        counted=counted,
+        decimal=spelling.decimal,
+        duration=spelling.duration,
+        percent=spelling.percent,
+        place=spelling.place,
+    )
+    environment.globals.update(
+        curves=curves,
+        distributions=distributions,
+        grids=grids,
+        palette=canvas.PALETTE,
+        version=__version__,
+    )
+    return environment
