@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from synthtab.cells import DAY, Cells, Floats, Ints, Measure, count_subjects
+from synthtab.cells import DAY, Bools, Cells, Floats, Ints, Measure, count_subjects
 from synthtab.evaluation.results import Axis, Chart, Shares, Slot
 from synthtab.evaluation.study import Study
 
@@ -34,7 +34,7 @@ def chart(study: Study, names: Sequence[str], *, steps: int, labels: int) -> Cha
     return Chart(axes, _shown(real_share, safe), _shown(made_share, safe | surplus))
 
 
-def _shown(shares: Floats, safe: np.typing.NDArray[np.bool_]) -> Shares:
+def _shown(shares: Floats, safe: Bools) -> Shares:
     return tuple(round(float(s), 5) if ok else None for s, ok in zip(shares, safe, strict=True))
 
 

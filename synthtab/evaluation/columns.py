@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from synthtab.cells import Cells, Floats, Ints, count_subjects
+from synthtab.cells import Bools, Cells, Floats, Ints, count_subjects
 from synthtab.evaluation.axes import chart
 from synthtab.evaluation.encoding import profile
 from synthtab.evaluation.intervals import design_effect, difference, wilson
@@ -53,12 +53,11 @@ def _compare(study: Study, name: str, kind: str) -> ColumnResult:
     unknown = _share((made.labels.codes >= 0) & ~np.isin(made.labels.codes, _labels(real)))
 
     faults: dict[Problem, float] = {
-        "missing": _gap(_share(real.blank), _share(made.blank), real, made, effect) - rare,
+        "missing": _gap(real.blank, made.blank, effect) - rare,
         "shape": (distance or 0.0) - allowance,
     }
     if numeric:
-        words = (_share(cells.labels.codes >= 0) for cells in (real, made))
-        faults["type"] = _gap(*words, real, made, effect) - rare
+        faults["type"] = _gap(real.labels.codes >= 0, made.labels.codes >= 0, effect) - rare
     problem = max(faults, key=lambda fault: faults[fault])
     excess, status = faults[problem], LIMITS.grade(faults[problem])
     if _unexplained(study, name, unknown, effect) > UNKNOWN_LIMIT and unknown > excess / 2:
@@ -94,7 +93,7 @@ def _labels(cells: Cells) -> Ints:
     return cells.labels.codes[cells.labels.codes >= 0].astype(np.int64)
 
 
-def _share(hits: np.typing.NDArray[np.bool_]) -> float:
+def _share(hits: Bools) -> float:
     return float(hits.mean()) if len(hits) else 0.0
 
 
@@ -119,9 +118,9 @@ def _noise(real: Cells, made: Cells, numeric: bool, effect: float) -> float:
     return float(mean + 4 * np.sqrt((1 - 2 / np.pi) * variances.sum())) / 2
 
 
-def _gap(first: float, second: float, real: Cells, made: Cells, effect: float) -> float:
+def _gap(real: Bools, made: Bools, effect: float) -> float:
     """How far two shares differ beyond sampling noise."""
-    gap = difference(wilson(first, len(real) / effect), wilson(second, max(1, len(made)) / effect))
+    gap = difference(*(wilson(_share(hits), max(1, len(hits)) / effect) for hits in (real, made)))
     return max(gap.low, -gap.high)
 
 

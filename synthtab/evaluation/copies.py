@@ -7,7 +7,7 @@ checks keep their power when the holdout is small or missing.
 
 import numpy as np
 
-from synthtab.cells import Bools, Floats, Ints, count_subjects
+from synthtab.cells import Floats, Ints, count_subjects
 from synthtab.evaluation.attacks import LIMITS, graded
 from synthtab.evaluation.encoding import Space, nearest
 from synthtab.evaluation.intervals import difference, rate
@@ -16,17 +16,26 @@ from synthtab.evaluation.study import Sample, Study
 
 QUERIES = 2_000
 NEAR_SHARE = 0.01
+SLACK = 0.01  # added to distances, so that a match counts for more the lonelier the row is
 
 
 def exact_copies(study: Study) -> Attack:
-    """Rows that many subjects share point to nobody, and do not count."""
-    real = study.real
-    controls = np.concatenate([_matches(study, real, own=1), _matches(study, study.holdout)])
-    control = rate(controls, np.concatenate([real.clusters, study.holdout.clusters]))
-    limits = _widened(LIMITS["exact_copies"], control)
-    # Where real rows all but never coincide, even a few copies are no accident.
-    limits = Limits(min(limits.warn, 2 * control.value), limits.fail)
-    return graded("exact_copies", rate(_matches(study, study.synthetic)), control, limits=limits)
+    """Rows that many subjects share point to nobody, and do not count.
+
+    Where rows often coincide, copies of one subject's rows stand out best on their own.
+    """
+    real, attacks = study.real, []
+    made = _holders(study, study.synthetic)
+    others = np.concatenate([_holders(study, real) - 1, _holders(study, study.holdout)])
+    clusters = np.concatenate([real.clusters, study.holdout.clusters])
+    for most in (study.min_count - 1, 1):
+        control = rate((others > 0) & (others <= most), clusters)
+        limits = _widened(LIMITS["exact_copies"], control)
+        # Where real rows all but never coincide, even a few copies are no accident.
+        limits = Limits(min(limits.warn, 2 * control.value), limits.fail)
+        success = rate((made > 0) & (made <= most))
+        attacks.append(graded("exact_copies", success, control, limits=limits))
+    return max(attacks, key=lambda attack: ("pass", "warn", "fail").index(attack.status))
 
 
 def equal_rows(study: Study) -> float:
@@ -37,14 +46,15 @@ def holdout_was_seen(study: Study) -> bool:
     """Whether far more held-out rows are among the training rows than repeats explain."""
     if not len(study.holdout):
         return False
-    held, own = _matches(study, study.holdout), _matches(study, study.real, own=1)
-    return difference(rate(held, study.holdout.clusters), rate(own, study.real.clusters)).low > 0.25
+    held = rate(_holders(study, study.holdout) == 1, study.holdout.clusters)
+    own = rate(_holders(study, study.real) == 2, study.real.clusters)
+    return difference(held, own).low > 0.25
 
 
-def _matches(study: Study, sample: Sample, own: int = 0) -> Bools:
+def _holders(study: Study, sample: Sample) -> Ints:
+    """How many training subjects have each row of `sample`."""
     size = int(max(study.real.keys.max(), sample.keys.max(initial=0))) + 1
-    holders = count_subjects(study.real.keys, study.real.subjects, size)[sample.keys] - own
-    return (holders > 0) & (holders < study.min_count)
+    return count_subjects(study.real.keys, study.real.subjects, size)[sample.keys]
 
 
 def near_copies(study: Study, space: Space, seen: float) -> Attack:
@@ -58,8 +68,7 @@ def near_copies(study: Study, space: Space, seen: float) -> Attack:
     real = study.real.joined(study.holdout).at_most(QUERIES, rng)
     ratios = _ratios(space.points(made, names), points, None)
     controls = _ratios(space.points(real, names), points, (real.subjects, study.real.subjects))
-    apart = controls[controls > 0]
-    bar = min(0.5, float(np.quantile(apart, NEAR_SHARE * seen))) if len(apart) else 0.0
+    bar = min(0.5, float(np.quantile(controls, NEAR_SHARE * seen)))
     control = rate(controls <= bar, real.clusters)
     limits = _widened(LIMITS["near_copies"], control)
     return graded("near_copies", rate(ratios <= bar), control, seen=seen, limits=limits)
@@ -67,8 +76,7 @@ def near_copies(study: Study, space: Space, seen: float) -> Attack:
 
 def _ratios(queries: Floats, points: Floats, owners: tuple[Ints, Ints] | None) -> Floats:
     distances = nearest(queries, points, 5, owners)[0]
-    first, fifth = distances[:, 0], distances[:, -1]
-    return np.divide(first, fifth, out=np.ones(len(first)), where=fifth > 0)
+    return (distances[:, 0] + SLACK) / (distances[:, -1] + SLACK)
 
 
 def _widened(limits: Limits, control: Estimate) -> Limits:

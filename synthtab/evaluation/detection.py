@@ -47,7 +47,7 @@ class _Contest:
             sides = other[train].astype(np.int64)
             # Uneven sides in training mean the opposite in the test fold, which would bias the AUC.
             weights = len(train) / (2 * np.bincount(sides)[sides])
-            scores[test], gain = learner.predict(train, sides * 1.0, test, 2, weights)
+            scores[test], gain = learner.predict(train, sides.astype(float), test, 2, weights)
             gains += gain
         area = bounded(auc(scores, other).estimate(self.rows.clusters), 0, 1)
         return _Outcome(area, rate((scores > 0.5) == other, self.rows.clusters), gains)

@@ -6,7 +6,7 @@ import numpy as np
 
 from synthtab.cells import Cells, Floats, Ints
 from synthtab.evaluation.intervals import share_below
-from synthtab.evaluation.study import Sample, Study, finite
+from synthtab.evaluation.study import Sample, Study, finite, levels
 
 PROFILED_LABELS = 10
 LABEL_WIDTH = 8
@@ -17,9 +17,8 @@ KNOTS = np.linspace(0, 1, 9)
 def profile(study: Study, sample: Sample, name: str) -> Floats:
     """A number's rank among the real ones, and flags for a blank and for the commonest labels."""
     numbers, reference = sample.rows[name].numbers, finite(study.real.rows[name])
-    levels = study.levels(sample, name, PROFILED_LABELS)
-    named = 3 + np.arange(min(PROFILED_LABELS, len(study.common[name])))
-    flags = levels[:, None] == np.append(named, 1)
+    named = study.common[name][:PROFILED_LABELS]
+    flags = levels(sample.rows[name], named)[:, None] == np.append(3 + np.arange(len(named)), 1)
     if not len(reference):
         return flags.astype(float)
     ranks = np.where(np.isnan(numbers), 0.5, share_below(numbers, reference))

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from synthtab.cells import DAY, Floats
-from synthtab.evaluation.study import Sample, Study, finite
+from synthtab.evaluation.study import Sample, Study, commonest, finite, levels
 
 NAMED_LABELS = 60
 RELATED_PAIRS = 16
@@ -30,8 +30,10 @@ def plain_features(study: Study, sample: Sample, names: Sequence[str]) -> list[F
             centred = sample.rows[name].numbers - np.median(reference)
             features.append(Feature(name, (name,), centred))
         if not len(reference) or len(sample.rows[name].labels.categories):
-            levels = study.levels(sample, name, NAMED_LABELS).astype(float)
-            features.append(Feature(name, (name,), levels, categorical=True))
+            # Labels chosen by the real rows alone would be commoner there, and so give them away.
+            cells = sample.rows[name]
+            codes = levels(cells, commonest(cells)[:NAMED_LABELS]).astype(float)
+            features.append(Feature(name, (name,), codes, categorical=True))
     return features
 
 
@@ -63,7 +65,7 @@ def _parts(study: Study, sample: Sample, name: str) -> Iterator[Feature]:
         months = days.astype("datetime64[M]")
         yield Feature(f"weekday of {name}", (name,), (numbers // DAY + 3) % 7)
         yield Feature(f"day of the month of {name}", (name,), (days - months).astype(float))
-        yield Feature(f"month of {name}", (name,), months.astype(np.int64) % 12 * 1.0)
+        yield Feature(f"month of {name}", (name,), (months.astype(int) % 12).astype(float))
 
 
 def _roundness(numbers: Floats) -> Floats:

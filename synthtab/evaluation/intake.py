@@ -7,6 +7,7 @@ import pandas as pd
 
 from synthtab.errors import SynthtabError
 from synthtab.evaluation.copies import holdout_was_seen
+from synthtab.evaluation.repeats import with_records_merged
 from synthtab.evaluation.study import Study
 from synthtab.evaluation.wording import counted, listed, percent
 from synthtab.schema import Schema
@@ -39,6 +40,12 @@ def take_in(
         seed=seed,
     )
     notices = list(_unexamined(schema, synthetic))
+    if merged := with_records_merged(study):
+        study = merged
+        notices.append(
+            "The real table repeats many of its rows. Each such row counts as one subject, and "
+            "held-out rows that repeat a training row were not used."
+        )
     if holdout_was_seen(study):
         study = replace(study, holdout=study.holdout[:0])
         notices.append(

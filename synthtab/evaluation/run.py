@@ -15,7 +15,8 @@ from synthtab.evaluation.privacy import attack, compare_identifiers
 from synthtab.evaluation.results import Evaluation, Evidence, Sizes, Target
 from synthtab.evaluation.rules import check_rule
 from synthtab.evaluation.study import MIN_COUNT, Study
-from synthtab.evaluation.utility import choose_targets, train_on_synthetic
+from synthtab.evaluation.targets import choose_targets
+from synthtab.evaluation.utility import train_on_synthetic
 from synthtab.evaluation.verdicts import judge
 from synthtab.rules import Rule
 from synthtab.schema import Schema

@@ -104,20 +104,12 @@ class Study:
 
     def _common(self, cells: Cells) -> Ints:
         codes, size = cells.labels.codes.astype(np.int64), len(cells.labels.categories)
-        order = np.argsort(-np.bincount(codes[codes >= 0], minlength=size), kind="stable")
+        order = commonest(cells)
         return order[count_subjects(codes, self.real.subjects, size)[order] >= self.min_count]
 
     def is_rare(self, sample: Sample, name: str) -> Bools:
         codes = sample.rows[name].labels.codes
         return (codes >= 0) & ~np.isin(codes, self.common[name])
-
-    def levels(self, sample: Sample, name: str, most: int) -> Ints:
-        """0 for a number, 1 for a blank, 2 for any other label, then the `most` commonest."""
-        cells, named = sample.rows[name], self.common[name][:most]
-        lookup = np.full(len(cells.labels.categories) + 1, 2)
-        lookup[named] = 3 + np.arange(len(named))
-        lookup[-1] = 1
-        return np.where(np.isnan(cells.numbers), lookup[cells.labels.codes], 0)
 
     def rng(self, purpose: str) -> np.random.Generator:
         """A stream of its own for each check, so that one check never moves another's figures."""
@@ -137,6 +129,20 @@ def pick(size: int, count: int, rng: np.random.Generator) -> Ints:
 
 def finite(cells: Cells) -> NDArray[np.float64]:
     return cells.numbers[~np.isnan(cells.numbers)]
+
+
+def commonest(cells: Cells) -> Ints:
+    """The codes of the labels that occur, commonest first."""
+    counts = np.bincount(cells.labels.codes[cells.labels.codes >= 0])
+    return np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
+
+
+def levels(cells: Cells, named: Ints) -> Ints:
+    """0 for a number, 1 for a blank, 2 for any other label, and from 3 up for the `named`."""
+    lookup = np.full(len(cells.labels.categories) + 1, 2)
+    lookup[named] = 3 + np.arange(len(named))
+    lookup[-1] = 1
+    return np.where(np.isnan(cells.numbers), lookup[cells.labels.codes], 0)
 
 
 def value_codes(cells: Cells) -> Ints:

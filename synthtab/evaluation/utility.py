@@ -17,7 +17,6 @@ TEST_ROWS = 5_000
 ENOUGH_TEST_ROWS = 250
 FOLDS = 5
 CLASSES = 5
-CHOSEN = 3
 IMPORTANCES = 5
 LOST_LIMITS = Limits(warn=0.15, fail=0.4)
 # Two learners trained on different real samples of n rows differ by about this over root n.
@@ -25,46 +24,21 @@ LEARNER_SPREAD = {"auc": 0.25, "r2": 0.5}
 BASELINE = {"auc": 0.5, "r2": 0.0}
 
 
-def choose_targets(study: Study, association: Floats) -> list[str]:
-    """The last column, where outcomes tend to be, then the best-predicted label and number."""
-    others = association - np.diag(np.diag(association))
-    # A column that another one spells out is predicted by any table that keeps the lookup.
-    merit = np.square(np.where(others < 0.95, others, 0)).sum(axis=1) / (
-        1 + (others >= 0.95).sum(1)
-    )
-    usable = [name for name in study.shared if _worth_predicting(study, name)]
-    ranked = sorted(usable, key=lambda name: -merit[study.shared.index(name)])
-    labels = [name for name in ranked if _is_class(study, name)]
-    numbers = [name for name in ranked if name not in labels]
-    last = [name for name in usable if name == study.shared[-1]]
-    return list(dict.fromkeys(last + labels[:1] + numbers[:1] + ranked))[:CHOSEN]
-
-
-def _worth_predicting(study: Study, name: str) -> bool:
-    cells = study.real.rows[name]
-    commonest = np.bincount(value_codes(cells)).max() / len(cells)
-    if study.measures[name] == "time" or commonest > 0.97:
-        return False
-    if _is_class(study, name):
-        return bool((study.levels(study.real, name, 2 * CLASSES) == 2).mean() < 0.2)
-    return len(finite(cells)) >= len(cells) / 2
-
-
-def _is_class(study: Study, name: str) -> bool:
+def is_class(study: Study, name: str) -> bool:
     return len(np.unique(finite(study.real.rows[name]))) <= 2
 
 
-def _truth(study: Study, rows: Sample, name: str) -> tuple[Floats, int]:
-    """What to predict for `rows`, which begin with the real ones, and how many classes it has."""
-    cells, real = rows.rows[name], study.real.rows[name]
-    if _is_class(study, name):
+def truth_of(study: Study, rows: Sample, name: str, real: int) -> tuple[Floats, int]:
+    """What to predict for `rows`, of which the first `real` are real, and its number of classes."""
+    cells = rows.rows[name]
+    if is_class(study, name):
         codes = value_codes(cells)
-        order = pd.Series(codes[: len(real)]).value_counts(sort=False).nlargest(CLASSES).index
+        order = pd.Series(codes[:real]).value_counts(sort=False).nlargest(CLASSES).index
         classes = order.get_indexer(codes)
-        count = max(2, len(order) + int((classes[: len(real)] < 0).any()))
+        count = max(2, len(order) + int((classes[:real] < 0).any()))
         return np.where(classes < 0, count - 1 if count > len(order) else np.nan, classes), count
     # A few extreme values would decide R² alone, and those are what a safe generator hides.
-    low, high = np.quantile(finite(real), [0.01, 0.99])
+    low, high = np.quantile(finite(study.real.rows[name]), [0.01, 0.99])
     return (np.clip(cells.numbers, low, high) - low) / ((high - low) or 1.0), 0
 
 
@@ -75,7 +49,7 @@ def train_on_synthetic(study: Study, name: str) -> Target | None:
         return None
     rng = study.rng("utility")
     rows = study.real.joined(study.synthetic).joined(study.holdout)
-    truth, classes = _truth(study, rows, name)
+    truth, classes = truth_of(study, rows, name, len(study.real))
     source = np.repeat(np.arange(3), [len(study.real), len(study.synthetic), len(study.holdout)])
     real, made, held = (np.flatnonzero((source == part) & ~np.isnan(truth)) for part in range(3))
     held = held[pick(len(held), TEST_ROWS, rng)]
@@ -95,9 +69,9 @@ def train_on_synthetic(study: Study, name: str) -> Target | None:
         return learner.predict(train, truth[train], tested, classes)
 
     real_runs = [fit(train, tested) for train, tested in splits]
-    real_score = _score(np.concatenate([run[0] for run in real_runs]), truth[test], classes)
+    real_score = score_of(np.concatenate([run[0] for run in real_runs]), truth[test], classes)
     predicted, made_gains = fit(made, test)
-    made_score = _score(predicted, truth[test], classes)
+    made_score = score_of(predicted, truth[test], classes)
 
     clusters, metric = rows.clusters[test], "auc" if classes else "r2"
     independent = size * len(pd.unique(rows.clusters[real])) / max(1, len(real))
@@ -134,7 +108,7 @@ def _splits(
     return splits
 
 
-def _score(predicted: Floats, truth: Floats, classes: int) -> Score:
+def score_of(predicted: Floats, truth: Floats, classes: int) -> Score:
     if classes <= 2:
         return auc(predicted, truth == 1) if classes else r_squared(predicted, truth)
     weights = np.bincount(truth.astype(np.int64), minlength=classes) / len(truth)
@@ -157,6 +131,8 @@ def _status(kept: Estimate | None, study: Study) -> Status:
     if kept is None:
         return "untested"
     status = LOST_LIMITS.grade(1 - kept.high)
+    if status == "pass" and LOST_LIMITS.grade(1 - kept.value) == "fail":
+        status = "warn"  # a wide interval alone should not earn a pass
     # On training rows a generator that memorises looks good, so they can only count against it.
     return status if study.controlled or status == "fail" else "untested"
 
