@@ -4,6 +4,7 @@ import csv
 import math
 import sys
 import unicodedata
+from collections.abc import Mapping
 from datetime import date, datetime, time, timedelta
 from pathlib import Path
 from random import Random
@@ -62,7 +63,7 @@ WEEKDAYS = (1.25, 1.3, 1.2, 1.15, 1.0, 0.55, 0.5)
 HOURS = (3, 2, 1, 1, 1, 2, 4, 8, 14, 20, 22, 20, 16, 18, 19, 17, 14, 12, 13, 17, 19, 15, 9, 5)
 
 
-def pick(rng: Random, weights: dict[T, float]) -> T:
+def pick(rng: Random, weights: Mapping[T, float]) -> T:
     return rng.choices(list(weights), list(weights.values()))[0]
 
 

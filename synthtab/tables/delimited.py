@@ -30,6 +30,7 @@ _SEPARATOR_WORDS = {
     "pipe": "|",
     "space": " ",
 }
+_SEPARATOR_HINT = re.compile(rb'"?sep=([\t -~])"?(?=[\r\n])')  # a first line meant for Excel
 _OTHER_TEXT = {
     rb"(?i)\s*<(\?xml|!doctype|html|table|head|body)\b": "HTML or XML. Export the table as CSV",
     rb'\s*(\[\s*)?\{\s*"[^"\n]*"\s*:': "JSON. Put one object on each line, and name it .jsonl",
@@ -44,6 +45,9 @@ def read_delimited(
     for pattern, what in _OTHER_TEXT.items():
         if re.match(pattern, text.utf8):
             raise SynthtabError(f"it is not a table of delimited text, but {what}.")
+    if hint := _SEPARATOR_HINT.match(text.utf8):
+        separator = separator or hint[1].decode()
+        text = replace(text, utf8=text.utf8[hint.end() :])
     separator = _choose_separator(text.utf8, separator, table_extension(path))
     sample = _sample(text.utf8, separator)
     layout = find_layout([_texts(record) for record in sample], header)

@@ -31,7 +31,11 @@ def find_layout(rows: Sequence[Row], header: bool | None) -> Layout:
     if not filled:
         raise SynthtabError("it is empty. Pass a file that holds a table.")
     table = [rows[index] for index in filled]
-    gaps = [row for row, (a, b) in enumerate(pairwise(filled), 1) if b - a > 1]
+    gaps = [  # where a title may end: at an empty row, or after a comment
+        row
+        for row, (a, b) in enumerate(pairwise(filled), 1)
+        if b - a > 1 or (rows[a][0].startswith("# ") and not rows[b][0].startswith("# "))
+    ]
     title = _sparse_title(table, header, gaps) or _title_block(table, header, gaps)
     notices = [f"Skipped {count(title, 'title line')} above the table."] if title else []
     if header is None:
@@ -65,13 +69,15 @@ def _sparse_title(rows: Sequence[Row], header: bool | None, gaps: Sequence[int])
 
 
 def _title_block(rows: Sequence[Row], header: bool | None, gaps: Sequence[int]) -> int:
-    """The number of rows above an empty one that is followed by an unmistakable header."""
+    """The number of rows above a gap that is followed by an unmistakable header."""
     for title in gaps:
         if header is False or title > 10:
             break
         above, below = rows[:title], rows[title:]
         full = _filled(below[0]) >= max(map(_filled, above)) and below[0] not in above
-        if full and starts_with_labels(below) and not starts_with_labels([rows[0], *below[1:]]):
+        tabular = all(len(row) == len(below[0]) > 1 for row in above)
+        headed_above = tabular and starts_with_labels([rows[0], *below[1:]])
+        if full and starts_with_labels(below) and not headed_above:
             return title
     return 0
 
@@ -90,7 +96,7 @@ def find_margins(
     head: Sequence[Row], tail: Sequence[Row], labels_possible: bool
 ) -> tuple[slice, tuple[str, ...]]:
     """The rows that are left of a table's body without a first of units and a last of totals."""
-    labels = labels_possible and bool(head) and starts_with_labels(head)
+    labels = labels_possible and bool(head) and len(head[0]) > 1 and starts_with_labels(head)
     totals = bool(tail) and ends_with_totals([*head[:-1], *tail])
     notices = ["Skipped a row of units or names below the header. --header keeps it."] * labels
     notices += ["Skipped the last row, which holds totals."] * totals

@@ -9,6 +9,7 @@ from itertools import pairwise
 Row = Sequence[str]  # stripped text
 
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "missing", "inf", "nd"}
+_SPREADSHEET_ERROR = re.compile(r"#[A-Z/0]+[!?]")
 _NUMBER_OR_DATE = re.compile(r"[\W_]*\d[\d\W_]*(?:[eET][\d\W]+Z?)?")
 _PERIOD = re.compile(r"(19|20)\d\d([-/]\d\d?){0,2}( 00:00:00)?|(\d\d?[-/.]){2}\d{2,4}")
 _ADDRESS = re.compile(r"\S+@\S+\.\w+|https?://\S+")
@@ -102,7 +103,8 @@ def _counts_up(row: Row) -> bool:
 
 
 def _is_missing(cell: str) -> bool:
-    return cell.lower() in _MISSING or not cell.strip("-–—?.*")
+    blank = cell.lower() in _MISSING or not cell.strip("-–—?.*")
+    return blank or bool(_SPREADSHEET_ERROR.fullmatch(cell))
 
 
 def _shape(cell: str) -> str:

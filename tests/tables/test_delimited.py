@@ -46,7 +46,8 @@ TIDIED = {
     "title": ("Secret list\n" + CLEAN, "1 title line"),
     "title with a comma": ("Secret list, May\n\n" + CLEAN, "1 title line"),
     "padded titles": ("Secret list,,\nMay,,\n,,\n" + CLEAN, "2 title lines"),
-    "separator hint": ("sep=;\n" + CLEAN.replace(",", ";"), "1 title line"),
+    "separator hint": ("sep=;\n" + CLEAN.replace(",", ";"), None),
+    "hint of an odd separator": ("sep=^\r\n" + CLEAN.replace(",", "^"), None),
     "empty rows": (CLEAN.replace("Al", "\n,,\n  \nAl"), "3 empty rows"),
     "joined files": (CLEAN.replace("Bo,", "name,city,age\nBo,"), "1 repeated header"),
     "totals": (CLEAN + "Total,,89\n", "totals"),
@@ -197,6 +198,23 @@ def test_any_text_survives_any_dialect(rows, dialect, tmp_path):
     write_table([frame], tmp_path / "t.csv", dialect)
     table = read_table(tmp_path / "t.csv", header=True, separator=dialect.separator)
     assert table.frame.to_dict("list") == frame.to_dict("list")
+
+
+RECORDS = st.lists(
+    st.tuples(CELLS, st.integers(0, 999).map(str), st.sampled_from(["", "1,5", "-2.25", "NA"])),
+    min_size=3,
+    max_size=15,
+)
+
+
+@given(rows=RECORDS, dialect=DIALECTS)
+def test_a_dialect_is_found_without_options(rows, dialect, tmp_path):
+    frame = pd.DataFrame(rows, columns=list("wxy"))
+    write_table([frame], tmp_path / "t.csv", dialect)
+    table = read_table(tmp_path / "t.csv")
+    assert table.frame.to_dict("list") == frame.to_dict("list")
+    for habit in ("separator", "line_end", "encoding", "trailing_separators", "quoted_header"):
+        assert getattr(table.dialect, habit) == getattr(dialect, habit)
 
 
 @given(

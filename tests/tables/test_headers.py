@@ -3,6 +3,7 @@ import pytest
 from synthtab.tables import read_table
 
 BODY = "".join(f"P{n}x,{20 + n},{n}.5\n" for n in range(12))
+COLUMN = "".join(f"{20 + n}\n" for n in range(12))
 
 
 @pytest.mark.parametrize(
@@ -75,6 +76,7 @@ def test_an_unclear_first_row_is_reported_and_the_option_decides(saved):
     [
         "Account:,12345,\nOwner:,Ann Lee,\n\nid,age,kg\n",
         "Report,May,2024\n\nid,age,kg\n",
+        "# Exported by Ann, ward 4, May\n# Units: metric\nid,age,kg\n",
         ",Measures,\nid,age,kg\n",
         "id,age,kg\n,years,kg\n",
         "id,age,kg\n\n",
@@ -87,8 +89,22 @@ def test_the_header_is_found_among_other_lines(top, saved):
     assert table.notices[0].startswith("Skipped")
 
 
-def test_a_stray_word_in_the_first_row_of_data_is_kept(saved):
-    assert len(read_table(saved("id,age,kg\nP99x,refused,\n" + BODY)).frame) == 13
+@pytest.mark.parametrize(
+    "content",
+    [
+        "id,age,kg\nP99x,refused,\n" + BODY,
+        "id,age,kg\nP99x,#DIV/0!,#VALUE!\n" + BODY,
+        "age\nrefused\n" + COLUMN,
+    ],
+)
+def test_a_stray_word_in_the_first_row_of_data_is_kept(content, saved):
+    assert len(read_table(saved(content)).frame) == 13
+
+
+@pytest.mark.parametrize("top", ["Patients\n\n", "# Ward: 4\n# Day: 2\n", "sep=,\n"])
+def test_the_header_of_a_single_column_is_found(top, saved):
+    frame = read_table(saved(top + "age\n" + COLUMN)).frame
+    assert frame.to_dict("list") == {"age": COLUMN.split()}
 
 
 def test_the_header_option_keeps_a_row_that_looks_like_units(saved):
