@@ -1,3 +1,26 @@
 """Synthetic tables that are safe to share."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from synthtab.errors import SynthtabError
+
+if TYPE_CHECKING:
+    from synthtab.assessment import Assessment, evaluate
+    from synthtab.synthesizer import Synthesizer
+
 __version__ = "0.1.0"
+__all__ = ["Assessment", "Synthesizer", "SynthtabError", "evaluate"]
+
+# Imported on first use, so that `synthtab --help` waits for neither pandas nor torch.
+_HOMES = {"Assessment": "assessment", "evaluate": "assessment", "Synthesizer": "synthesizer"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

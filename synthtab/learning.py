@@ -29,8 +29,8 @@ def learn(
     seed: int,
     device: torch.device,
     mmd_kernel: str,
+    dialect: Dialect,
     deadline: float = math.inf,
-    dialect: Dialect = Dialect(),
     on_step: Callable[[int, int], None] = lambda step, steps: None,
 ) -> Fitted:
     rng, subjects, min_count = seeds.stream(seed, "fit"), survey.subjects, survey.min_count

@@ -31,13 +31,17 @@ def overrides_from(path: str | Path | None) -> Overrides:
     return Overrides() if path is None else read_overrides(path)
 
 
+def check_frame(frame: object, role: str) -> None:
+    if not isinstance(frame, pd.DataFrame):
+        raise SynthtabError(
+            f"{role} must be a pandas DataFrame, but its type is {type(frame).__name__}. "
+            "Read or convert it with pandas first."
+        )
+
+
 class Survey:
     def __init__(self, frame: pd.DataFrame, choices: Choices) -> None:
-        if not isinstance(frame, pd.DataFrame):
-            raise SynthtabError(
-                f"The table must be a pandas DataFrame, but is a {type(frame).__name__}. "
-                "Read or convert it with pandas first."
-            )
+        check_frame(frame, "The table")
         self.frame, self.min_count = frame, choices.min_count
         self.schema: Schema = infer_schema(
             frame,

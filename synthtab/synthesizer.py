@@ -14,6 +14,7 @@ from synthtab.fitted import Fitted
 from synthtab.learning import learn
 from synthtab.models.devices import choose_device
 from synthtab.survey import Choices, Survey, overrides_from
+from synthtab.tables import Dialect
 from synthtab.training import check_kernel
 
 log = logging.getLogger("synthtab")
@@ -64,6 +65,7 @@ class Synthesizer:
             seed=self.seed,
             device=self._device,
             mmd_kernel=self._mmd_kernel,
+            dialect=Dialect(),
             deadline=deadline,
         )
         for notice in (*survey.schema.notices, *fitted.manifest.notices):

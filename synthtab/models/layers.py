@@ -4,6 +4,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+OCTAVES = 4
+WAVES = 1 + 2 * OCTAVES
+
 
 def weight(*shape: int, scale: float, generator: torch.Generator) -> nn.Parameter:
     return nn.Parameter(scale * torch.randn(shape, generator=generator))
@@ -23,10 +26,6 @@ def waves(scores: Tensor) -> Tensor:
     damping = 0.7 ** torch.arange(OCTAVES, device=scores.device)
     parts = [scores[..., None], damping * angles.sin(), damping * (angles.cos())]
     return torch.cat(parts, dim=-1).flatten(-2)
-
-
-OCTAVES = 4
-WAVES = 1 + 2 * OCTAVES
 
 
 class Memory:
@@ -62,9 +61,12 @@ class Block(nn.Module):
     def forward(self, x: Tensor, memory: Memory | None = None) -> Tensor:
         """[rows, slots, width] -> the same. With a memory, `x` is the next slot alone."""
         packed = F.linear(self.attention_norm(x), self.attend).unflatten(-1, (3, self.heads, -1))
+        if x.is_cpu:  # where attention is ten times slower in bf16
+            packed = packed.float()
         queries, keys, values = packed.permute(2, 0, 3, 1, 4)  # [rows, heads, slots, head width]
         if memory is not None:
             keys, values = memory.extend(keys, values)
-        seen = F.scaled_dot_product_attention(queries, keys, values, is_causal=memory is None)
+        with torch.autocast(x.device.type, enabled=False):
+            seen = F.scaled_dot_product_attention(queries, keys, values, is_causal=memory is None)
         x = x + F.linear(seen.transpose(1, 2).flatten(2), self.merge)
         return x + F.linear(F.gelu(F.linear(self.feed_norm(x), self.expand)), self.shrink)

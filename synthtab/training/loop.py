@@ -17,8 +17,8 @@ from synthtab.training.stopping import Ending, History, Referee
 Draw = Callable[[TraDE, int], Batch]
 """Samples that many rows from a network."""
 
-CHECKS = 20
-WATCHED_ROWS = 2000
+CHECKS = 12
+WATCHED_ROWS = 1500
 WARM_UP = 20
 
 
@@ -44,7 +44,6 @@ def train(
     try:
         while ending is None:
             step += 1
-            network.zero_grad()
             _objective(network, next(batches), plan, step, draw, generator).backward()
             optimiser.step(plan.rate * min(step / WARM_UP, 1) * (1.02 - step / plan.steps))
             _blend(average, network, share=max(10 / (step + 9), 0.01))
@@ -93,5 +92,4 @@ def _start_at_frequencies(network: TraDE, training: Batch) -> None:
 
 @torch.no_grad()
 def _blend(average: TraDE, network: TraDE, share: float) -> None:
-    for slow, fast in zip(average.parameters(), network.parameters(), strict=True):
-        slow.lerp_(fast, share)
+    torch._foreach_lerp_(list(average.parameters()), list(network.parameters()), share)

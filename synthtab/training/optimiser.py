@@ -1,12 +1,14 @@
 """Muon for the transformer's matrices, AdamW for all else.
 
-`torch.optim.Muon` orthogonalises one matrix at a time in bf16, which is slow on a CPU without it.
+The classes of `torch.optim` take seconds to import the compiler, and its Muon orthogonalises one
+matrix at a time in bf16, which is slow on a CPU without it.
 """
 
 from collections import defaultdict
 
 import torch
 from torch import Tensor
+from torch.optim.adamw import adamw
 
 from synthtab.models import TraDE
 
@@ -15,38 +17,65 @@ MOMENTUM = 0.9
 
 class Optimiser:
     def __init__(self, network: TraDE, decay: float) -> None:
-        self.decay = decay
-        self.matrices: dict[torch.Size, list[Tensor]] = defaultdict(list)
-        tables, biases = [], []
+        matrices: dict[torch.Size, list[Tensor]] = defaultdict(list)
+        tables: list[Tensor] = []
+        biases: list[Tensor] = []
         for name, parameter in network.named_parameters():
             if parameter.ndim == 1:
                 biases.append(parameter)
             elif name.startswith(("blocks.", "gru.")):
-                self.matrices[parameter.shape].append(parameter)
+                matrices[parameter.shape].append(parameter)
             else:
                 tables.append(parameter)
-        self.velocities = {
-            shape: torch.zeros(len(group), *shape, device=network.device)
-            for shape, group in self.matrices.items()
-        }
-        self.adam = torch.optim.AdamW(
-            [{"params": tables, "weight_decay": decay}, {"params": biases, "weight_decay": 0}],
-            betas=(0.9, 0.99),
-            fused=True,
-        )
+        self.groups: list[_AdamW | _Muon] = [_AdamW(tables, decay), _AdamW(biases, 0)]
+        self.groups += [_Muon(alike, decay) for alike in matrices.values()]
 
     @torch.no_grad()
     def step(self, rate: float) -> None:
-        for settings in self.adam.param_groups:
-            settings["lr"] = rate
-        self.adam.step()
-        for shape, group in self.matrices.items():
-            gradients = torch.stack([matrix.grad for matrix in group if matrix.grad is not None])
-            velocity = self.velocities[shape].lerp_(gradients, 1 - MOMENTUM)
-            updates = _orthogonalised(gradients.lerp(velocity, MOMENTUM))
-            size = rate * max(1, shape[0] / shape[1]) ** 0.5
-            for matrix, update in zip(group, updates, strict=True):
-                matrix.mul_(1 - rate * self.decay).sub_(update, alpha=size)
+        """Follow the gradients, and clear them."""
+        for group in self.groups:
+            gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in group.members]
+            group.step(gradients, rate)
+            for parameter in group.members:
+                parameter.grad = None
+
+
+class _AdamW:
+    def __init__(self, members: list[Tensor], decay: float) -> None:
+        self.members, self.decay = members, decay
+        self.means = [torch.zeros_like(member) for member in members]
+        self.squares = [torch.zeros_like(member) for member in members]
+        self.steps = [member.new_zeros(()) for member in members]
+
+    def step(self, gradients: list[Tensor], rate: float) -> None:
+        state = self.members, gradients, self.means, self.squares, [], self.steps
+        adamw(
+            *state,
+            fused=True,
+            amsgrad=False,
+            beta1=MOMENTUM,
+            beta2=0.99,
+            lr=rate,
+            weight_decay=self.decay,
+            eps=1e-8,
+            maximize=False,
+        )
+
+
+class _Muon:
+    """Matrices of one shape, updated together."""
+
+    def __init__(self, members: list[Tensor], decay: float) -> None:
+        self.members, self.decay = members, decay
+        self.velocity = members[0].new_zeros(len(members), *members[0].shape)
+
+    def step(self, gradients: list[Tensor], rate: float) -> None:
+        stacked = torch.stack(gradients)
+        self.velocity.lerp_(stacked, 1 - MOMENTUM)
+        updates = _orthogonalised(stacked.lerp(self.velocity, MOMENTUM))
+        size = rate * max(1, stacked.shape[1] / stacked.shape[2]) ** 0.5
+        for matrix, update in zip(self.members, updates, strict=True):
+            matrix.mul_(1 - rate * self.decay).sub_(update, alpha=size)
 
 
 def _orthogonalised(matrices: Tensor) -> Tensor:

@@ -1,0 +1,3 @@
+from synthtab.cli import main
+
+main()

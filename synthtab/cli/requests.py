@@ -1,0 +1,49 @@
+"""The options that several commands share, in groups."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from synthtab.errors import SynthtabError
+
+
+@dataclass(frozen=True)
+class Reading:
+    table: Path
+    schema: Path | None
+    subject: str | None
+    min_count: int
+    locale: str
+    sheet: str | None
+    encoding: str | None
+    separator: str | None
+    header: bool | None
+
+
+@dataclass(frozen=True)
+class Training:
+    seed: int | None
+    device: str
+    max_time: float | None
+    mmd_kernel: str
+    model: Path | None
+
+
+@dataclass(frozen=True)
+class Reporting:
+    report: Path | None
+    no_report: bool
+    json: Path | None
+    check: bool
+    targets: list[str]
+
+    def __post_init__(self) -> None:
+        if self.report and self.no_report:
+            raise SynthtabError("--report and --no-report contradict each other. Give one of them.")
+
+    @property
+    def wanted(self) -> bool:
+        """Whether anything needs an evaluation."""
+        return not self.no_report or self.json is not None or self.check
+
+    def page(self, name: str) -> Path | None:
+        return None if self.no_report else self.report or Path(f"{name}.report.html")

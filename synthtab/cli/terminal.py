@@ -1,0 +1,83 @@
+"""Results go to standard output; progress, notices and errors go to standard error."""
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table
+from rich.text import Text
+
+# Escape sequences, line breaks and the marks that reverse the direction of text.
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_WIDTH_OFF_TERMINAL = 100
+
+Advance = Callable[[int, int], None]
+"""Takes the work done so far, and the total."""
+
+
+def text(words: str, style: str = "") -> Text:
+    """Words that the terminal shows and does not obey, whoever wrote them."""
+    return Text(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], words), style)
+
+
+def say(*parts: str | Text, aside: bool = False) -> None:
+    line = Text.assemble(*(text(part) if isinstance(part, str) else part for part in parts))
+    console = _console(aside)
+    console.print(line, soft_wrap=not console.is_terminal)
+
+
+def grid(rows: Iterable[Sequence[str | Text]], *, aside: bool = False) -> None:
+    """Aligned and indented, with long cells wrapped."""
+    table = Table.grid(padding=(0, 2))
+    for row in rows:
+        table.add_row(*(text(cell) if isinstance(cell, str) else cell for cell in row))
+    for column in table.columns:
+        column.overflow = "fold"
+    console = _console(aside)
+    for line in console.render_lines(table, console.options.update_width(console.width - 2)):
+        shown = Text.assemble("  ", *((piece.text, piece.style or "") for piece in line))
+        shown.rstrip()
+        console.print(shown, soft_wrap=True)
+
+
+def note(notices: Iterable[str]) -> None:
+    for notice in notices:
+        say(text("Note: ", "yellow"), notice, aside=True)
+
+
+def complain(message: str) -> None:
+    say(text("Error: ", "bold red"), message, aside=True)
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+@contextmanager
+def progress(task: str) -> Iterator[Advance]:
+    """A bar on a terminal; elsewhere, a line as each quarter begins."""
+    console = _console(aside=True)
+    if not console.is_terminal:
+        quarters = {0}
+
+        def print_quarter(done: int, total: int) -> None:
+            if (quarter := 4 * done // total) not in quarters and done < total:
+                quarters.add(quarter)
+                say(f"{task}: {done / total:.0%}", aside=True)
+
+        say(f"{task}...", aside=True)
+        yield print_quarter
+        return
+    columns = TextColumn(task), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    with Progress(*columns, console=console, transient=True) as bar:
+        started = bar.add_task(task, total=None)
+        yield lambda done, total: bar.update(started, completed=done, total=total)
+
+
+def _console(aside: bool) -> Console:
+    console = Console(stderr=aside, highlight=False)
+    if not console.is_terminal:
+        console.width = _WIDTH_OFF_TERMINAL
+    return console
