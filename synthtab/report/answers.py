@@ -15,7 +15,10 @@ class Answer:
 
 
 _SHARING: dict[Status, tuple[str, str]] = {
-    "pass": ("Yes, on this evidence", "None of the tests traced it back to a real row."),
+    "pass": (
+        "Yes, on this evidence",
+        "It shows the real table's patterns, but no test traced it to a row.",
+    ),
     "warn": ("Look closer first", "It shows faint traces of the real rows."),
     "fail": ("No", "It gives away real data. Treat it like the real table."),
     "untested": ("Not known", "The privacy tests could not all be run."),
@@ -37,8 +40,12 @@ def _using(verdict: Verdict) -> tuple[Status, str, str]:
             return "fail", "Not for models", "They learn much less from it than from real rows."
         case "untested", _:
             return "untested", "Not known", "It could not be compared with the real table."
+        case _, "untested":
+            return (
+                "untested",
+                "Partly tested",
+                "Its likeness was tested, but not its use in models.",
+            )
         case ("warn", _) | (_, "warn"):
             return "warn", "Yes, with care", "It differs from the real table in the ways below."
-        case _, "untested":
-            return "untested", "Partly tested", "It looks real, but was not proven for models."
     return "pass", "Yes", "It can stand in for the real table in analyses and models."

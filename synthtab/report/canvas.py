@@ -42,18 +42,21 @@ class Plot:
 
 
 def blank_axes() -> Axes:
-    figure = Figure(figsize=(SIDE / 72, SIDE / 72), frameon=False, layout="none")
+    figure = Figure(figsize=(SIDE / 72, SIDE / 72), frameon=False)
+    figure.set_layout_engine("none")
     axes = figure.add_axes((0, 0, 1, 1))
     axes.set_axis_off()
     return axes
 
 
 def finish(axes: Axes, x: Span, y: Span, across: Labelled = (), up: Labelled = ()) -> Plot:
+    """`axes` may hold lines, patches and meshes. Markers and text would be lost."""
     axes.set(xlim=x, ylim=y)
     for artist in axes.get_children():
         artist.set_clip_on(False)  # a clip path would get a random id
     document = io.StringIO()
     FigureCanvasSVG(cast(Figure, axes.figure)).print_svg(document)
+    # Only the paths are kept: the rest would repeat its ids and its style sheet in every chart.
     paths = " ".join("".join(re.findall(r"<path\b[^>]*/>", document.getvalue())).split())
     frame = f'viewBox="0 0 {SIDE} {SIDE}" preserveAspectRatio="none" aria-hidden="true"'
     return Plot(Markup(f"<svg {frame}>{paths}</svg>"), _ticks(across, x), _ticks(up, y))

@@ -4,23 +4,23 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import MaxNLocator
 
 from synthtab.evaluation.results import CurvePoint
-from synthtab.report.canvas import PALETTE, Labelled, Plot, Span, blank_axes, finish
+from synthtab.report.canvas import PALETTE, Plot, Span, blank_axes, finish
 from synthtab.report.provenance import Provenance
-from synthtab.report.spelling import values
+from synthtab.report.ticks import round_ticks
 
 
 def detection_curve(points: Sequence[CurvePoint]) -> Plot:
     places = range(len(points))
     lows, highs = [point.auc.low for point in points], [point.auc.high for point in points]
     axes, x = blank_axes(), (-0.25, len(points) - 0.75)
-    axes.fill_between(places, lows, highs, color=PALETTE["synthetic"], alpha=0.14, linewidth=0)
+    band = [*places, *reversed(places)], [*lows, *reversed(highs)]
+    axes.fill(*band, color=PALETTE["synthetic"], alpha=0.14, linewidth=0)
     _guide(axes, x, (0.5, 0.5), "real-dark")
     _line(axes, places, [point.auc.value for point in points], "synthetic", dots=True)
     y = min(0.4, *lows), 1.0
-    return finish(axes, x, y, enumerate(str(point.columns) for point in points), _round(y))
+    return finish(axes, x, y, enumerate(str(point.columns) for point in points), round_ticks(y))
 
 
 def loss_curve(made: Provenance) -> Plot:
@@ -46,7 +46,7 @@ def _over_steps(axes: Axes, made: Provenance, heights: Sequence[float]) -> Plot:
     x, y = (0, max(1, made.curve[-1].step)), (min(finite) - margin, max(finite) + margin)
     if made.kept_step is not None:
         _guide(axes, (made.kept_step,) * 2, y, "synthetic")
-    return finish(axes, x, y, _round(x, whole=True), _round(y))
+    return finish(axes, x, y, round_ticks(x, whole=True), round_ticks(y))
 
 
 def _line(
@@ -61,9 +61,3 @@ def _line(
 
 def _guide(axes: Axes, x: Span, y: Span, colour: str) -> None:
     axes.plot(x, y, color=PALETTE[colour], linewidth=1.2, dashes=(4, 3), marker="")
-
-
-def _round(span: Span, *, whole: bool = False) -> Labelled:
-    ticks = MaxNLocator(4, steps=[1, 2, 5, 10], integer=whole).tick_values(*span)
-    places = np.round(ticks, 9).tolist()
-    return zip(places, values(places, "number"), strict=True)

@@ -45,7 +45,7 @@ def joint(chart: Chart) -> Grids | None:
     """None where every cell is too thin to show."""
     shape = [len(axis.slots) for axis in chart.axes]
     shares = np.array([chart.real, chart.synthetic], dtype=float).reshape(2, *shape)
-    held = (shares > 0).any(axis=0)
+    held = (shares[0] > 0) | (shares[1] > 0)
     if not held.any():
         return None
     used = np.flatnonzero(held.any(axis=1)), np.flatnonzero(held.any(axis=0))

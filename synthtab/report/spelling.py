@@ -19,14 +19,13 @@ def decimal(value: float | None, places: int = 2) -> str:
 
 
 def percent(share: float | None, places: int = 1) -> str:
-    """Rounding never turns "some" into 0%, nor "nearly all" into 100%."""
+    """Rounding to a tenth never turns "some" into 0%, nor "nearly all" into 100%."""
     if share is None or not math.isfinite(share):
         return NOTHING
-    least = 10.0**-places
-    if 0 < 100 * share < least:
-        return f"<{least:g}%"
-    if 100 - least < 100 * share < 100:
-        return f">{100 - least:g}%"
+    if places and 0 < share < 0.001:
+        return "<0.1%"
+    if places and 0.999 < share < 1:
+        return ">99.9%"
     return decimal(100 * share, 0 if share in (0, 1) else places) + "%"
 
 
