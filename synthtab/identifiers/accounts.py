@@ -9,29 +9,35 @@ import pandas as pd
 
 from synthtab.cells import Ints
 from synthtab.identifiers.evidence import Evidence
-from synthtab.identifiers.shapes import Shape, Shapes, mask, slots_of
+from synthtab.identifiers.shapes import Shape, Shapes, learn_shapes, mask, slots_of
 
 _CARD = r"[0-9]([ -]?[0-9]){12,18}"
+_MASKED_CARD = r"\d{0,6}[ -]?[*xX•]{4}[*xX• -]*\d{4}"
 _IBAN = r"[A-Z]{2}[0-9]{2}( ?[A-Z0-9]){11,30}"
 _NATIONAL_ID = "|".join(
     [
         r"\d{3}-\d{2}-\d{4}",  # United States
-        r"[A-Z]{2} ?(\d\d ?){3}[A-D]",  # United Kingdom
+        r"[A-Z]{2} ?(\d\d ?){3}[A-Z]",  # United Kingdom
         r"\d{3}\.\d{3}\.\d{3}-\d\d",  # Brazil
         r"[A-Z]{6}\d\d[A-Z]\d\d[A-Z]\d{3}[A-Z]",  # Italy
         r"\d{6}-\d{4}|\d{6}-\d{7}",  # Denmark, Sweden, South Korea
+        r"\d{8}-?[A-Z]|[XYZ]\d{7}[A-Z]",  # Spain
+        r"\d{6}(19|20)\d\d[01]\d[0-3]\d{4}[\dX]",  # China
     ]
 )
 _NATIONAL_ID_HEADER = (
     r"ssn|social security|national (id|insurance)\w*|nino|nhs|passport|tax ?(payer )?id|tin|sin"
-    r"|cpf|dni|nif|bsn|pesel|aadhaa?r|personnummer|drivers? (s )?licen[cs]e"
+    r"|cpf|dni|nif|bsn|pesel|aadhaa?r|personnummer|drivers? (s )?licen[cs]e|ni number|nir|rut|curp"
+    r"|steuer id|codice fiscale|kimlik|инн|снилс|паспорт|身份证\w*|주민등록번호"
 )
 _PHONE_HEADER = (
-    r"\w*phone\w*|tel|tele[fp]\w+|mobile?|cell|fax|handy|msisdn|celular|телефон|電話\w*|电话"
+    r"\w*phone\w*|tel|tele[fp]\w+|mobi[el]+|movil|cell|cell?ulare?|fax|handy|msisdn|whats ?app"
+    r"|contact( no| number)?$|телефон\w*|τηλεφωνο|\w*(電話|电话|手机|携帯|전화)\w*"
 )
 _DIALLED = r"(?=(\D*\d){7})\+?[\d ()./-]{7,22}( ?(x|ext\.?) ?\d+)?"
 _PHONE_LAYOUT = (
-    r"\+\d[^.]*|.*\(\d+\).*|(\d+[ .-])?\d{3}[ .-]\d{3}[.-]\d{4}.*|0\d{1,4}[ -][\d -]{6,}"
+    r"\+(\d[ ()-]*){10,}|.*\(\d+\).+|(\d+[ .-])?\d{3}[ .-]\d{3}[ .-]\d{4}.*"
+    r"|0\d{1,4}[ -][\d -]{6,}"
 )
 
 
@@ -54,6 +60,8 @@ class Ibans(Shapes):
 
 
 def find_card(column: Evidence) -> str | None:
+    if column.share(_MASKED_CARD) > 0.6:
+        return "its values are the ends of card numbers"
     if column.share(_CARD) < 0.6:
         return None
     if column.says(r"\w*card\w*|cc|pan"):
@@ -87,8 +95,10 @@ def find_phone(column: Evidence) -> str | None:
     return "its values look like telephone numbers" if column.share(_PHONE_LAYOUT) > 0.5 else None
 
 
-def learn_cards(column: Evidence) -> Cards:
+def learn_cards(column: Evidence) -> Shapes:
     """Only the grouping of the digits is kept: the leading ones would name the bank."""
+    if column.share(_MASKED_CARD) > 0.6:
+        return learn_shapes(column)
     examples = _matching(column.examples, _CARD)
     groups = column.common(examples, examples["value"].map(mask))
     shares = {layout: len(group) / len(examples) for layout, group in groups.items()}

@@ -10,6 +10,8 @@ import numpy as np
 from synthtab.cells import Ints
 from synthtab.identifiers.dice import LARGEST
 from synthtab.identifiers.evidence import Case, Evidence, in_case
+from synthtab.identifiers.headers import plain
+from synthtab.identifiers.lexicon import street_words
 from synthtab.identifiers.pools import Supply
 
 _EMAIL = r"([^<@]{0,60}<|mailto:)?[^\s@]+@[^\s@]+\.\w{2,}>?([;,] ?\S+@\S+)*"
@@ -20,9 +22,13 @@ _STREET_WORDS = (
     r"|rue|chemin|calle|avenida|rua|via|viale|piazza|ul|ул|улица"
     r"|\w*(stra(ss|ß)e|str|weg|platz|gasse|allee|straat|laan|gatan|vägen|vej|veien|katu)"
 )
-_STREET = rf"(?i)(?=.*\d)(?=.*\b({_STREET_WORDS})\b)(?=.*\s).{{6,150}}"
+_STREET = re.compile(rf"(?i)\b({_STREET_WORDS})\b|[街路町丁로길]")
+_WORDS_AND_NUMBER = r"(?=.*\d)(?!.*\d\.\d{4})(?=.*[^\W\d]{2})(?=.*[\s\u3000-\ud7af]).{5,150}"
 _NUMBER_THEN_WORDS = r"\d{1,6},? [^\W\d]{2,}\.? [^\W\d]{2,}.{0,100}"
-_ADDRESS_HEADER = r"\w*add?ress?e?|addr|street|anschrift|strasse|direccion|endereco|адрес|住所|地址"
+_ADDRESS_HEADER = (
+    r"\w*add?ress?e?|addr|street|anschrift|strasse|direccion|domicilio|endereco|indirizzo|ulica"
+    r"|адрес|διευθυνση|\w*(住所|地址|住址|주소)"
+)
 
 
 @dataclass(frozen=True)
@@ -92,12 +98,15 @@ def find_address(column: Evidence) -> str | None:
     if column.measure != "category":
         return None
     if column.says(rf"(?:{_ADDRESS_HEADER})(?: line)?$"):
-        numbered = column.share(r"(?=.*\d)(?=.*[^\W\d]{2})(.*\s.*|.*[^\0-\u2fff].*)") > 0.3
-        if numbered or (column.variety > 0.5 and column.share(r".*\s.*") > 0.5):
+        spelt_out = column.distinct >= 20 and column.share(r".*[\s\u3000-\ud7af].*") > 0.5
+        if spelt_out or column.share(_WORDS_AND_NUMBER) > 0.3:
             return "its header and values are those of street addresses"
     if column.topic == "quantity" or (column.topic == "thing" and not column.says("location")):
         return None
-    streets = column.share(_STREET)
+    # A short list, or one in lower case, is more likely `4 wheel drive` or `12 ct box`.
+    if column.variety < 0.5 and (column.distinct < 5 or column.case == "lower"):
+        return None
+    streets = column.share(_is_street)
     found = streets > 0.6 or (streets > 0.25 and column.share(_NUMBER_THEN_WORDS) > 0.7)
     short = column.share(lambda value: len(value.split()) <= 12) > 0.8
     return "its values look like street addresses" if found and short else None
@@ -114,6 +123,13 @@ def learn_urls(column: Evidence) -> Urls:
 
 def learn_ips(column: Evidence) -> IpAddresses:
     return IpAddresses(round(column.share(lambda value: _ip_version(value) == 6), 1))
+
+
+def _is_street(value: str) -> bool:
+    if not re.fullmatch(_WORDS_AND_NUMBER, value, re.DOTALL):
+        return False
+    words = re.findall(r"\w+", plain(value))
+    return bool(_STREET.search(value)) or not street_words().isdisjoint(words)
 
 
 def _ip_version(value: str) -> int | None:

@@ -10,9 +10,10 @@ import pandas as pd
 from synthtab.identifiers.dice import Dice
 from synthtab.identifiers.evidence import PLACEHOLDERS, spread
 from synthtab.identifiers.kinds import Identifier
-from synthtab.identifiers.lexicon import given_names, surnames
+from synthtab.identifiers.lexicon import name_parts
 from synthtab.identifiers.names import name_words
 from synthtab.identifiers.pools import Pools, Supply, check_locale
+from synthtab.identifiers.shapes import Shapes
 
 _DRAWS = 20_000
 _FALSE_ALARMS = 1e-4
@@ -66,7 +67,8 @@ def _compare(
     generous = min(1.0, 2 * chance / (1 + chance) + 2 / _DRAWS)
     excess = binom.sf(matched.sum() - 1, len(counts), generous) < _FALSE_ALARMS
     matches = counts.index[spread(np.flatnonzero(matched), _DRAWS)]
-    copied = excess or any(_unmistakable(identifier, value) for value in matches)
+    freak = chance == 0 and _collisions(identifier) * len(known) * len(counts) < _FALSE_ALARMS
+    copied = excess or any(freak or _unmistakable(identifier, value) for value in matches)
     return Overlap(name, float(counts[matched].sum() / counts.sum()), chance, bool(copied))
 
 
@@ -109,14 +111,20 @@ def _neighbours(keys: pd.Index) -> list[str]:
     ]
 
 
+def _collisions(identifier: Identifier) -> float:
+    """At most how likely two values are to be equal by chance, where that is known."""
+    if not isinstance(identifier.form, Shapes):
+        return 1.0
+    return max(1 / shape.capacity for shape in identifier.form.shapes)
+
+
 def _unmistakable(identifier: Identifier, value: str) -> bool:
     """Whether even one match of this value cannot be chance."""
     if identifier.kind in ("email", "url"):
         return not re.fullmatch(_RESERVED, value)
     if identifier.kind == "name":
         words = name_words(value)
-        unknown = any(word not in given_names() and word not in surnames() for word in words)
-        return len(words) > 1 and unknown
+        return len(words) > 1 and any(len(word) > 1 and word not in name_parts() for word in words)
     if identifier.kind == "text":
         return len(value) >= 60
     return False

@@ -1,6 +1,7 @@
 """One real column, and the questions that detection and learning ask of it."""
 
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,9 +15,13 @@ from synthtab.identifiers.headers import Topic, header_words, topic_of
 
 Case = Literal["upper", "lower", "mixed"]
 
-_NOTHING = ("?", "-", "--", ".", "na", "n/a", "#n/a", "nan", "null", "none", "unknown", "missing")
-PLACEHOLDERS = ("", *(spell(word) for word in _NOTHING for spell in (str, str.upper, str.title)))
-"""Ways to write a blank. They say nothing of anyone, so they may be stored."""
+_NOBODY = ("anonymous", "guest", "unassigned", "redacted", "not provided")
+PLACEHOLDERS = ("", *(spell(word) for word in _NOBODY for spell in (str, str.upper, str.title)))
+"""Blanks, and words that stand in for one. They say nothing of anyone, so they may be stored."""
+
+
+class Guess(str):
+    """A reason that falls short of proof. The column is replaced, and the user is told."""
 
 
 @dataclass(eq=False)
@@ -68,6 +73,17 @@ class Evidence:
         """Distinct values from all over the column. Each counts once, however often it recurs."""
         return [text[:500] for text in self.texts.iloc[spread(self.first_rows, 1000)].tolist()]
 
+    @cached_property
+    def counts(self) -> Ints:
+        """How many rows hold each distinct value."""
+        return np.bincount(self.codes[self.codes >= 0])
+
+    @cached_property
+    def frequent(self) -> list[str]:
+        """The values that fill enough rows to be kept, if the column were modelled."""
+        rows = spread(self.first_rows[self.counts >= self.min_count], 5000)
+        return [text[:500] for text in self.texts.iloc[rows].tolist()]
+
     @property
     def examples(self) -> pd.DataFrame:
         """Distinct values to learn from, each with the first subject who holds it."""
@@ -89,6 +105,10 @@ class Evidence:
         """The share of distinct values that pass a test or match a pattern in full."""
         passes = re.compile(test, re.DOTALL).fullmatch if isinstance(test, str) else test
         return sum(bool(passes(value)) for value in self.sample) / max(len(self.sample), 1)
+
+    def agreement(self, trait: Callable[[str], object]) -> float:
+        """The share of distinct values that have the commonest trait."""
+        return max(Counter(map(trait, self.sample)).values()) / len(self.sample)
 
     def rare_share(self) -> float:
         """The share of filled rows whose value too few subjects hold."""

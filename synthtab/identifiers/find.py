@@ -8,11 +8,12 @@ import pandas as pd
 
 from synthtab.cells import Ints, Measure
 from synthtab.errors import SynthtabError, nearest_name
-from synthtab.identifiers.evidence import Evidence
+from synthtab.identifiers.evidence import Evidence, Guess
 from synthtab.identifiers.kinds import KINDS, REGISTRY, Identifier
 from synthtab.identifiers.quasi import find_quasi
 from synthtab.identifiers.repeats import learn_repeats
-from synthtab.identifiers.subject import find_subject
+from synthtab.identifiers.sex import find_sex_columns
+from synthtab.identifiers.subject import find_numbers_of_people, find_subject
 
 _NEARLY_ALL = 0.9
 
@@ -51,6 +52,11 @@ def find_identifiers(
         for name, column in columns.items()
         if (verdict := _judge(column, declared, subject))
     }
+    quasi = find_quasi(list(columns.values()))
+    birth_dates = [name for name in quasi if quasi[name] == "birth date"]
+    for name in find_numbers_of_people(columns, _chosen(columns, verdicts)[1], birth_dates):
+        if name not in declared:
+            verdicts[name] = "key", Guess("each of its numbers goes with one person")
     notices: list[str] = []
     if subject is None:
         subject, notices = find_subject(*_chosen(columns, verdicts))
@@ -63,18 +69,19 @@ def find_identifiers(
     for name, column in columns.items():
         if name not in verdicts and name not in declared and (verdict := _too_rare(column)):
             verdicts[name] = verdict
-            stand_in = "filler" if verdict[0] == "text" else "look-alike codes"
-            notices.append(f"{name!r} is replaced with {stand_in}: {verdict[1]}.")
-        elif name in verdicts and verdicts[name][0] == "text":
-            notices.append(f"{name!r} is free text, and is replaced with filler of similar length.")
 
     chosen, kinds = _chosen(columns, verdicts)
+    notices += filter(None, (_notice(name, *verdicts[name]) for name in chosen))
     repeats = learn_repeats(chosen, kinds, subject)
-    identifiers = {
-        name: Identifier(*verdicts[name], REGISTRY[kinds[name]].learn(column), repeats[name])
-        for name, column in chosen.items()
-    }
-    quasi = find_quasi([column for name, column in columns.items() if name not in chosen])
+    sex_columns = find_sex_columns(columns, kinds, repeats)
+    identifiers = {}
+    for name, column in chosen.items():
+        kind, reason = verdicts[name]
+        form = REGISTRY[kind].learn(column)
+        identifiers[name] = Identifier(
+            kind, str(reason), form, repeats[name], sex_columns.get(name)
+        )
+    quasi = {name: reason for name, reason in quasi.items() if name not in chosen}
     return Findings(identifiers, subject, quasi, tuple(notices))
 
 
@@ -113,9 +120,19 @@ def _too_rare(column: Evidence) -> Verdict | None:
     if column.distinct < 10 and column.filled < 0.5 * len(column.codes):
         return None  # a short list of labels that is seldom used
     wordy = column.share(r"(?=.*[^\W\d]{3})(\D*|.*\s.*\s.*)") > 0.5 and column.case != "upper"
-    long = column.share(lambda value: len(value) > 12 and " " in value) > 0.5
+    long = column.share(r"(?=.*[^\W\d]{3})(?=.* ).{13,}") > 0.5
     reason = f"nearly all of its values are held by fewer than {column.min_count} subjects"
-    return "text" if wordy or long else "key", reason
+    return "text" if wordy or long else "key", Guess(reason)
+
+
+def _notice(name: str, kind: str, reason: str) -> str | None:
+    stand_in = "filler of a similar length" if kind == "text" else "invented values"
+    if isinstance(reason, Guess):
+        return (
+            f"{name!r} is replaced with {stand_in}, to be safe: {reason}. If it points to nobody, "
+            "change its kind in a schema file."
+        )
+    return f"{name!r} is replaced with {stand_in}: {reason}." if kind == "text" else None
 
 
 def _count_by(columns: Mapping[str, Evidence], codes: Ints) -> None:

@@ -12,11 +12,14 @@ _VOCABULARY: dict[Topic, str] = {
         subject resident citizen voter tenant holder cardholder policyholder insured claimant
         beneficiary recipient sender payer payee player visitor rider candidate contact host
         owner reviewer household account acct employee emp worker mrn loyalty
-        kunde kunden mitarbeiter cliente paciente usuario utilisateur klant klient paziente
-        клиент клиента пациент 客户 顧客 会員 用户 고객""",
+        subj usubj pt kd kunde kunden mitarbeiter personal mitglied mitglieds patienten
+        versicherten matricule adherent utilisateur cliente paciente usuario empleado socio
+        paziente klant klient klienta pacjenta kund musteri клиент клиента пациент пациента
+        客户 用户 会员 员工 患者 顧客 会員 社員 고객 회원 환자""",
     "staff": """manager agent rep representative salesperson salesman seller staff clerk cashier
         doctor physician surgeon nurse teacher driver author assignee supervisor operator
-        technician advisor officer spouse father mother parent guardian kin by""",
+        technician advisor officer lead coach attending provider npi recruiter approver
+        spouse father mother parent guardian kin by""",
     "record": """order invoice ticket transaction txn trans booking reservation encounter visit
         claim policy case loan contract receipt session record row serial tracking shipment
         application listing parcel device card badge licence license plate confirmation""",
@@ -29,16 +32,19 @@ _VOCABULARY: dict[Topic, str] = {
         segment status tier level plan channel source campaign course genre movie film song
         species breed drug medication color colour language currency job occupation role
         flight route version browser zip zipcode postcode postal plz fips tract diag diagnosis
-        icd cpt procedure disposition reason method gender sex race ethnicity
+        dx icd cpt hcpcs drg loinc snomed ndc atc rxnorm naics sic mcc gl ledger center centre
+        procedure disposition reason method gender sex race ethnicity
         stadt ort land ville pays ciudad pais cidade citta produkt produit producto artikel
-        город страна 城市""",
+        articulo prodotto produto categorie categoria kategorie filiale kostenstelle
+        город страна товар 城市 商品""",
     "quantity": """amount amt price cost total sum balance salary income revenue sales profit value
         fee count qty quantity weight height length size volume distance population score rank
         rating age year month week quarter period day date time timestamp ts epoch hour minute
-        second seconds ms step duration created updated bytes views""",
+        second seconds ms step duration created updated bytes views fy bp pressure betrag umsatz
+        preis gehalt menge anzahl montant prix importe precio valor importo сумма 金额 金額""",
 }
 _TOPICS = {word: topic for topic, words in _VOCABULARY.items() for word in words.split()}
-_GLUED = re.compile(r"(.+?)(id|key|no|nr|nbr|num|number|nummer|code|ref|name)")
+_GLUED = re.compile(r"(.+?)(id|key|no|nr|nbr|num|number|nummer|code|ref|name|番号|编号|번호)")
 
 
 def header_words(header: str) -> str:

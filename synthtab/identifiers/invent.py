@@ -1,16 +1,18 @@
 """Drawing replacements. Each row gets a number in each column, and the number gives the value."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from graphlib import TopologicalSorter
 
 import numpy as np
 import pandas as pd
 
-from synthtab.cells import Ints
+from synthtab.cells import Ints, Rows
 from synthtab.errors import SynthtabError
 from synthtab.identifiers.dice import Dice
 from synthtab.identifiers.kinds import Identifier
-from synthtab.identifiers.pools import Pools, Supply, check_locale
+from synthtab.identifiers.pools import EITHER, Pools, Supply, check_locale
+from synthtab.identifiers.sex import sexes_of
 
 
 class Inventor:
@@ -33,13 +35,15 @@ class Inventor:
         self._plans: dict[str, _Plan] = {}
         for name in _leaders_first(identifiers):
             repeats = identifiers[name].repeats
-            units = self._plans[repeats.follows].supply.size if repeats.follows else total_rows
+            units = (
+                total_rows if repeats.follows is None else self._plans[repeats.follows].supply.size
+            )
             person = repeats.follows if repeats.same_person else name
-            supply = Supply(units, dice.named(f"values {person}"), pools)
+            supply = Supply(units, dice.named(f"values {person}"), pools, name)
             self._plans[name] = _Plan(name, identifiers[name], supply)
 
-    def draw(self, count: int) -> dict[str, pd.Series]:
-        """The next `count` rows, as text."""
+    def draw(self, count: int, modelled: Rows | None = None) -> dict[str, pd.Series]:
+        """The next `count` rows, as text. Names agree with the sex in those rows' `modelled`."""
         if self._drawn + count > self._total_rows:
             raise ValueError(f"This inventor was made for {self._total_rows} rows.")
         rows = np.arange(self._drawn, self._drawn + count)
@@ -47,7 +51,9 @@ class Inventor:
         numbers: dict[str | None, Ints] = {None: rows}
         for name, plan in self._plans.items():
             numbers[name] = plan.number(numbers[plan.repeats.follows], rows)
-        return {name: self._plans[name].write(numbers[name]) for name in self._names}
+        return {
+            name: self._plans[name].write(numbers[name], modelled or {}) for name in self._names
+        }
 
 
 class _Plan:
@@ -55,6 +61,7 @@ class _Plan:
 
     def __init__(self, name: str, identifier: Identifier, units: Supply) -> None:
         self.repeats, self._form = identifier.repeats, identifier.form
+        self._sex_column = identifier.sex_column
         self._units = max(units.size, 1)
         self._dice = units.dice.named(f"repeats {name}")
         shares = np.cumsum([0.0, *self.repeats.blanks.values()])
@@ -65,13 +72,13 @@ class _Plan:
         values = np.cumsum([0, *weights]) * filled / (sizes @ weights)
         self._ramp = np.cumsum([0, *(np.diff(values) * sizes)]), values
         size = self._units if self.repeats.same_person else max(1, int(np.ceil(values[-1] - 1e-6)))
-        if size > self._form.capacity and not (self.repeats.sizes or self.repeats.follows):
+        if size > self._form.capacity and not self.repeats.sizes and self.repeats.follows is None:
             raise SynthtabError(
                 f"The column {name!r} is unique, but its pattern has only "
                 f"{self._form.capacity:,} values and {size:,} are needed. Ask for fewer rows, or "
                 "drop the column in a schema file."
             )
-        self.supply = Supply(min(size, self._form.capacity), units.dice, units.pools)
+        self.supply = replace(units, size=min(size, self._form.capacity))
 
     def number(self, units: Ints, rows: Ints) -> Ints:
         """The number of each row's value. -1, -2, ... stand for the ways to write a blank."""
@@ -88,20 +95,26 @@ class _Plan:
         blank = np.searchsorted(self._blank_starts, places, side="right")
         numbers = np.where(blank > 0, -1 - blank, numbers % self.supply.size)
         alone = self._dice.weighted(rows, [1 - self.repeats.alone, self.repeats.alone]) > 0
-        return np.where(led, numbers, np.where(alone, borrowed % self.supply.size, -1))
+        # People never run out, so an address without a name can be a new one, and stay unique.
+        strays = self._units + rows if self.repeats.same_person else borrowed % self.supply.size
+        return np.where(led, numbers, np.where(alone, strays, -1))
 
-    def write(self, numbers: Ints) -> pd.Series:
-        codes, distinct = pd.factorize(numbers)
+    def write(self, numbers: Ints, modelled: Rows) -> pd.Series:
+        stated = modelled.get(self._sex_column) if self._sex_column else None
+        codes, pairs = pd.factorize(3 * numbers + (EITHER if stated is None else sexes_of(stated)))
+        distinct, sexes = np.divmod(pairs, 3)
         filled = distinct >= 0
         texts = np.empty(len(distinct), dtype=object)
-        texts[filled] = self._form.write(distinct[filled], self.supply)
+        texts[filled] = self._form.write(
+            distinct[filled], replace(self.supply, sexes=sexes[filled])
+        )
         texts[~filled] = np.array(["", *self.repeats.blanks], dtype=object)[-1 - distinct[~filled]]
         return pd.Series(texts[codes], dtype=str)
 
 
 def _leaders_first(identifiers: Mapping[str, Identifier]) -> list[str]:
     leaders = {
-        name: [identifier.repeats.follows] if identifier.repeats.follows else []
+        name: [] if identifier.repeats.follows is None else [identifier.repeats.follows]
         for name, identifier in identifiers.items()
     }
     return list(TopologicalSorter(leaders).static_order())

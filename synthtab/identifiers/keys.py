@@ -2,28 +2,36 @@
 
 import re
 from collections import Counter as Tally
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from string import digits
 
 import numpy as np
 
 from synthtab.cells import Ints
 from synthtab.identifiers.dice import LARGEST
-from synthtab.identifiers.evidence import Evidence
+from synthtab.identifiers.evidence import Evidence, Guess
+from synthtab.identifiers.headers import topic_of
 from synthtab.identifiers.pools import Supply
 from synthtab.identifiers.shapes import Shapes, learn_shapes, mask
 
-_ID = r"id|ids|pid|uid|uuid|guid|key|pk|identifier|mrn|user ?name|login|handle|token|hash|vin|imei"
-_NUMBER = r"(?:no|nr|nbr|num|number|nummer|numero|#|ref|reference|code|cd|номер)$|^(?:numero|nr)"
+_ID = r"id|ids|pid|uid|uuid|guid|key|pk|identifier|mrn|user ?name|login|token|hash|vin|imei"
+_NUMBER = (
+    r"(?:no|nr|nbr|num|number|nummer|numero|#|ref|reference|code|cd|номер|番号|编号|번호)$"
+    r"|^(?:numero|numer|nr|cod|codigo|codice|номер|код)"
+)
 KEY_HEADER = f"{_ID}|{_NUMBER}"
 _INTEGER = r"-?\d+(\.0)?"
 _HASH = r"(?i)\{?(?=.*[a-f])(?=.*\d)[\da-f][\da-f:-]{15,}\}?"
 _CODE = r"(?=(.*\d){3})[\w#][\w#./-]{3,}"
+_OPAQUE = r"(?=.*(\d|[a-z][A-Z]))[\w=+/-]{12,}"
+_POINT = r"(POINT ?)?[(\[]?-?\d{1,3}\.\d{3,}[,;]? ?-?\d{1,3}\.\d{3,}[)\]]?"
 _PUBLIC_CODE = "|".join(
     [
         r"\d{5}(-\d{3,4})?|\d{2}-\d{3}|\d{3}-\d{4}|\d{4}[A-Z]{2}|([A-Z]\d){3}",  # postcodes
-        r"[A-Z]?\d+\.\w+",  # diagnoses and decimals
-        r"\d{4}-?[QWM]\d\d?|\d{4}[-/]\d\d([-/]\d\d)?",  # periods
+        r"[A-Z]?\d+\.\w+|[A-Z]\d{2,3}",  # diagnoses and decimals
+        r"\d{1,3}/\d{1,3}",  # ratios, such as blood pressure
+        r"FY\d{4}|\d{4}-?[QWM]\d\d?|\d{4}[-/]\d\d([-/]\d\d)?",  # periods
     ]
 )
 _NUMBERED = re.compile(r"(\D*)([0-9]{1,18})(\.0|\D*)")
@@ -54,6 +62,8 @@ def learn_key(column: Evidence) -> Counter | Shapes:
 def find_key(column: Evidence) -> str | None:
     if column.share(_HASH) > 0.8 and column.measure == "category":
         return "its values are UUIDs or hashes"
+    if column.share(_POINT) > 0.8:
+        return "its values are exact places, as pairs of coordinates"
     whole = column.share(_INTEGER) > 0.95
     if not whole and (column.measure != "category" or column.share(r"\S+( \S+)?") < 0.8):
         return None
@@ -65,29 +75,57 @@ def find_key(column: Evidence) -> str | None:
         # A few shuffled numbers with none missing can be a measurement.
         return "it counts the rows" if counter.ordered or column.distinct >= 100 else None
     if column.distinct >= 20 and (_long_numbers(column) if whole else _patterned(column)):
-        return "its values are many codes of one pattern"
+        return Guess("its values are many codes of one pattern")
     return None
+
+
+def could_number_people(column: Evidence) -> bool:
+    """Whole numbers that look like a key, though neither they nor their header prove it."""
+    if column.topic or column.measure != "number" or column.distinct < 20:
+        return False
+    if column.share(r"\d+") < 0.95 or column.share(r".*00") > 0.3:
+        return False
+    one_width = column.agreement(len) > 0.85 and column.share(r"\d{4,}") > 0.9
+    return one_width or _as_counter(column) is not None
 
 
 def _headed_as_key(column: Evidence, whole: bool) -> bool:
     named, numbered = column.says(_ID), column.says(_NUMBER)
-    bare = " " not in column.header and column.share(r".*\d.*") > 0.8
-    if column.topic == "person" and (named or numbered or bare):
-        least = 2 if named else 10 if column.share(r".*\d.*") > 0.8 else 50
-        return column.distinct >= least or column.variety > 0.9
+    bare = column.share(r".*\d.*") > 0.8 and (" " not in column.header or _names_a_party(column))
+    if column.header == "id" or (column.topic == "person" and named):
+        return column.distinct >= 2
+    if column.topic == "person" and (numbered or bare):
+        # A count of people, such as the size of a household, has a usual value.
+        least = 10 if column.share(r".*\d.*") > 0.8 else 50
+        many = column.distinct >= least and column.counts.max() < 0.2 * column.filled
+        return bool(many) or column.variety > 0.9
     if column.topic == "quantity" and not column.says(f"(?:{_ID})$"):
         return False
     if column.topic in ("thing", "quantity"):
         return named and column.variety > 0.95 and column.measure != "time"
+    if column.topic == "staff" and (named or (bare and _long_codes(column))):
+        return True
     if named or (column.topic and numbered) or (column.topic == "record" and bare and not whole):
-        code_list = column.distinct <= 300 and column.variety < 0.1
-        return not code_list or (column.topic == "staff" and named)
+        return column.distinct > 300 or column.variety >= 0.1 or _long_codes(column)
     return (numbered or (column.topic == "record" and bare)) and column.variety > 0.95
+
+
+def _names_a_party(column: Evidence) -> bool:
+    """A header such as `to account` over numbers of one width, but not `revenue per account`."""
+    *before, last = column.header.split()
+    measured = "per" in before or topic_of(" ".join(before)) == "quantity"
+    alike = _long_codes(column) and column.agreement(len) > 0.85
+    return topic_of(last) == "person" and alike and not measured
+
+
+def _long_codes(column: Evidence) -> bool:
+    """The codes of a list, such as `admission_type_id`, are few or short."""
+    return column.distinct >= 20 and column.share(r"(?=.*\d).{5,}") > 0.8
 
 
 def _long_numbers(column: Evidence) -> bool:
     """Measurements vary in width and have no leading zeros; long ones are round, or are times."""
-    one_width = _agreement(map(len, column.sample)) > 0.85
+    one_width = column.agreement(len) > 0.85
     if one_width and column.share(r"0\d{5,}") > 0.05:
         return True
     clock = r"1\d{9}(\d{3}){0,3}(\.0)?|(19|20)\d\d[01]\d[0-3]\d(\d{4}|\d{6})?"
@@ -102,16 +140,12 @@ def _long_numbers(column: Evidence) -> bool:
 def _patterned(column: Evidence) -> bool:
     if column.share(_PUBLIC_CODE) > 0.6:
         return False
-    if column.share(_CODE) > 0.8 and _agreement(map(mask, column.sample)) > 0.8:
+    if column.share(_CODE) > 0.8 and column.agreement(mask) > 0.8:
         return True
-    stems = (re.sub(r"\d+$", "", value) for value in column.sample)
-    return column.distinct >= 100 and _agreement(stems) > 0.9
-
-
-def _agreement(traits: Iterable[object]) -> float:
-    """The share of the commonest trait."""
-    tally = Tally(traits)
-    return max(tally.values()) / tally.total()
+    if column.share(_OPAQUE) > 0.8 and column.agreement(len) > 0.9:
+        return True
+    numbered = column.distinct >= 100 and column.share(r"\D+\d+") > 0.9
+    return numbered and column.agreement(lambda value: value.rstrip(digits)) > 0.9
 
 
 def _as_counter(column: Evidence) -> Counter | None:

@@ -14,6 +14,7 @@ Form = (
     | accounts.Ibans
     | people.Names
     | people.Emails
+    | people.Usernames
     | contacts.Addresses
     | contacts.Urls
     | contacts.IpAddresses
@@ -31,6 +32,7 @@ class Identifier:
     reason: str
     form: Form
     repeats: Repeats
+    sex_column: str | None = None  # the modelled column that its names agree with
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,7 @@ REGISTRY = {
     "national_id": Kind(accounts.find_national_id, shapes.learn_shapes),
     "phone": Kind(accounts.find_phone, shapes.learn_shapes),
     "address": Kind(contacts.find_address, contacts.learn_addresses),
+    "username": Kind(names.find_username, people.learn_usernames),
     "name": Kind(names.find_full_name, people.learn_full_names),
     "first_name": Kind(names.find_first_name, people.learn_first_names),
     "last_name": Kind(names.find_last_name, people.learn_last_names),

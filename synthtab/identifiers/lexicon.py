@@ -1,6 +1,7 @@
-"""Given names and surnames in every language that Faker knows, for recognising names offline."""
+"""Names and street words in every language that Faker knows, for recognising them offline."""
 
 import pkgutil
+import re
 from functools import cache
 from importlib import import_module
 
@@ -9,7 +10,7 @@ from synthtab.identifiers.headers import plain
 _NOT_NAMES = """north south east west northern southern eastern western central upper lower new old
     fort port mount lake saint st san santa los las park city town village heights beach bay island
     islands valley springs falls creek river square airport station center centre county street
-    avenue road united republic inc ltd llc plc gmbh co corp company group and of the for with
+    avenue road united republic inc ltd llc plc gmbh co corp company group and of the for with from
     university college school hospital bank hotel club red green blue black white yellow orange
     silver gold pink purple gray grey small medium large high low good very fair premium standard
     basic other no yes not non"""
@@ -19,12 +20,25 @@ ORDINARY_WORDS = frozenset(_NOT_NAMES.split())
 
 @cache
 def given_names() -> frozenset[str]:
-    return _gather("first_")
+    return _gather("person", "first_")
 
 
 @cache
 def surnames() -> frozenset[str]:
-    return _gather("last_") | _gather("unisex_last_") | _gather("male_last_")
+    return _gather("person", "last_", "unisex_last_", "male_last_")
+
+
+@cache
+def name_parts() -> frozenset[str]:
+    """Every word that an invented name can hold."""
+    names = " ".join(given_names() | surnames() | ORDINARY_WORDS)
+    return frozenset(re.split(r"[\s.-]+", names))
+
+
+@cache
+def street_words() -> frozenset[str]:
+    words = _gather("address", "street_suffix", "street_prefix")
+    return frozenset(word.rstrip(".") for word in words if len(word) > 2)
 
 
 @cache
@@ -37,13 +51,12 @@ def places() -> frozenset[str]:
     return frozenset(map(plain, [*Addresses.countries, *Addresses.states, *cities]))
 
 
-def _gather(prefix: str) -> frozenset[str]:
-    from faker.providers import person
-
+def _gather(topic: str, *prefixes: str) -> frozenset[str]:
+    package = import_module(f"faker.providers.{topic}")
     names: set[str] = set()
-    for module in pkgutil.iter_modules(person.__path__):
-        provider = import_module(f"{person.__name__}.{module.name}").Provider
+    for module in pkgutil.iter_modules(package.__path__):
+        provider = import_module(f"{package.__name__}.{module.name}").Provider
         for attribute, listed in vars(provider).items():
-            if attribute.startswith(prefix) and isinstance(listed, tuple | list | dict | set):
+            if attribute.startswith(prefixes) and isinstance(listed, tuple | list | dict | set):
                 names.update(name for name in listed if isinstance(name, str))
     return frozenset(plain("\n".join(names)).split("\n")) - ORDINARY_WORDS

@@ -11,11 +11,12 @@ from synthtab.identifiers.dice import LARGEST
 from synthtab.identifiers.evidence import Case, Evidence, in_case
 from synthtab.identifiers.lexicon import given_names
 from synthtab.identifiers.names import TITLE, name_words
-from synthtab.identifiers.pools import Supply, Texts
+from synthtab.identifiers.pools import EITHER, FEMALE, Supply, Texts
 
 _DOMAINS = np.array(["@example.com", "@example.org", "@example.net"], dtype=object)
 _SURNAME_FIRST = {"zh": "{last}{first}", "ko": "{last}{first}", "ja": "{last} {first}"}
 _USUAL = "{first} {last}"
+_DOCTOR = r"(?i)(.*, )?dr\b.*"
 
 
 @dataclass(frozen=True)
@@ -55,12 +56,22 @@ class Emails:
     capacity = LARGEST
 
     def write(self, numbers: Ints, supply: Supply) -> Sequence[str]:
-        people, pools = _people(numbers, supply), supply.pools
-        texts = pools.first_names.handles[people.first] + "."
-        texts += pools.last_names.handles[people.last]
-        again = people.lap > 0
-        texts[again] += people.lap[again].astype(str).astype(object)
-        texts += _DOMAINS[supply.dice.named("domain").below(numbers, len(_DOMAINS))]
+        domains = _DOMAINS[
+            supply.dice.named(f"domain {supply.column}").below(numbers, len(_DOMAINS))
+        ]
+        return in_case((_handles(numbers, supply, ".") + domains).tolist(), self.case)
+
+
+@dataclass(frozen=True)
+class Usernames:
+    prefix: str
+    separator: str
+    case: Case
+
+    capacity = LARGEST
+
+    def write(self, numbers: Ints, supply: Supply) -> Sequence[str]:
+        texts = self.prefix + _handles(numbers, supply, self.separator)
         return in_case(texts.tolist(), self.case)
 
 
@@ -81,11 +92,17 @@ def learn_first_names(column: Evidence) -> Names:
 
 
 def learn_last_names(column: Evidence) -> Names:
-    return Names({"{last}": 1.0}, column.case)
+    layout = "Dr. {last}" if column.share(_DOCTOR) > 0.5 else "{last}"
+    return Names({layout: 1.0}, column.case)
 
 
 def learn_emails(column: Evidence) -> Emails:
     return Emails("upper" if column.case == "upper" else "lower")
+
+
+def learn_usernames(column: Evidence) -> Usernames:
+    prefix = "@" if column.share("@.*") > 0.5 else ""
+    return Usernames(prefix, "." if column.share(r".*\..*") > 0.3 else "_", column.case)
 
 
 def _given_share(column: Evidence, place: int) -> float:
@@ -94,33 +111,48 @@ def _given_share(column: Evidence, place: int) -> float:
 
 def _layout(name: str) -> str:
     words = name_words(name)
-    inverted = re.search(r",(?! ?(?i:jr|sr|md|phd)\b) ?", name)
-    given = "{title} {first}" if TITLE.search(name) else "{first}"
+    if re.fullmatch(r"([A-Z]\.? ?){2,3}", name):
+        return "{f}.{l}." if "." in name else "{f}{l}"
+    title = "Dr. " if re.fullmatch(_DOCTOR, name) else "{title} " if TITLE.search(name) else ""
+    inverted = re.search(r",(?! ?(?i:jr|sr|md|phd)\b) ?|[/^]", name)
+    given, family = "{first}", "{last}"
     if len(words) > 2:
-        given += " {initial}." if min(map(len, words)) == 1 else " {middle}"
-    return f"{{last}}{inverted[0]}{given}" if inverted else f"{given} {{last}}"
+        given += " {m}." if min(map(len, words)) == 1 else " {middle}"
+    elif len(words) == 2 and name.isascii():
+        first, last = words[::-1] if inverted else words
+        given, family = given if first[1:] else "{f}.", family if last[1:] else "{l}."
+    return f"{family}{inverted[0]}{title}{given}" if inverted else f"{title}{given} {family}"
+
+
+def _handles(numbers: Ints, supply: Supply, separator: str) -> Texts:
+    people, pools = _people(numbers, supply), supply.pools
+    texts = pools.first_names.handles[people.first] + separator
+    texts += pools.last_names.handles[people.last]
+    again = people.lap > 0
+    texts[again] += people.lap[again].astype(str).astype(object)
+    return texts
 
 
 def _people(numbers: Ints, supply: Supply) -> People:
     """Surnames take a feminine form in many languages, so each sex has its own."""
     firsts, lasts = supply.pools.first_names, supply.pools.last_names
-    women = firsts.women * lasts.women
     mens_surnames = len(lasts.names) - lasts.women
-    space = women + (len(firsts.names) - firsts.women) * mens_surnames
-    places = supply.scatter(numbers, space)
-    female = places < women
-    her_first, her_last = np.divmod(places, lasts.women)
-    his_first, his_last = np.divmod(places - women, mens_surnames)
+    women, men = firsts.women * lasts.women, (len(firsts.names) - firsts.women) * mens_surnames
+    coin = supply.dice.named("sex").below(numbers, 2) == 0
+    female = np.where(supply.sexes == EITHER, coin, supply.sexes == FEMALE)
+    her_first, her_last = np.divmod(supply.scatter(numbers, women), lasts.women)
+    his_first, his_last = np.divmod(supply.scatter(numbers, men), mens_surnames)
     return People(
         first=np.where(female, her_first, his_first + firsts.women),
         last=np.where(female, her_last, his_last + lasts.women),
         female=female,
-        lap=numbers // space,
+        lap=numbers // np.where(female, women, men),
     )
 
 
 def _name_parts(numbers: Ints, supply: Supply) -> dict[str, Texts]:
-    people, firsts = _people(numbers, supply), supply.pools.first_names
+    people = _people(numbers, supply)
+    firsts, lasts = supply.pools.first_names, supply.pools.last_names
     dice = supply.dice.named("middle")
     middle = np.where(
         people.female,
@@ -130,8 +162,10 @@ def _name_parts(numbers: Ints, supply: Supply) -> dict[str, Texts]:
     titles = np.array(["Mr.", "Mrs.", "Ms."], dtype=object)
     return {
         "{first}": firsts.names[people.first],
-        "{last}": supply.pools.last_names.names[people.last],
+        "{last}": lasts.names[people.last],
         "{middle}": firsts.names[middle],
-        "{initial}": np.array([name[0] for name in firsts.names], dtype=object)[middle],
+        "{f}": firsts.initials[people.first],
+        "{m}": firsts.initials[middle],
+        "{l}": lasts.initials[people.last],
         "{title}": titles[people.female * (1 + people.last % 2)],
     }

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 Texts = NDArray[np.object_]
 
+EITHER, FEMALE, MALE = range(3)
+
 
 def check_locale(locale: str) -> None:
     from faker.config import AVAILABLE_LOCALES
@@ -37,6 +39,10 @@ class NamePool:
     handles: Texts
     women: int
 
+    @property
+    def initials(self) -> Texts:
+        return np.array([name[0] for name in self.names], dtype=object)
+
 
 @dataclass(eq=False)
 class Pools:
@@ -53,7 +59,7 @@ class Pools:
     @cached_property
     def first_names(self) -> NamePool:
         faker = self.faker("first")
-        women, men = _by_handle(faker.first_name_female), _by_handle(faker.first_name_male)
+        women, men = _by_handle(faker, "first_name_female"), _by_handle(faker, "first_name_male")
         # Distinct people need distinct names, so a name that suits both goes to one side.
         both = sorted(women.keys() & men.keys())
         for side, given_up in ((women, both[::2]), (men, both[1::2])):
@@ -64,11 +70,14 @@ class Pools:
     @cached_property
     def last_names(self) -> NamePool:
         faker = self.faker("last")
-        return _pool(_by_handle(faker.last_name_female), _by_handle(faker.last_name_male))
+        return _pool(_by_handle(faker, "last_name_female"), _by_handle(faker, "last_name_male"))
 
     @cached_property
     def streets(self) -> list[tuple[str, str]]:
-        return _around_number(self.faker("street").street_address)
+        streets = _around_number(self.faker("street").street_address)
+        # Where streets have no names, as in Japan, Faker falls back on an English stand-in.
+        stand_ins = all(after.endswith(" Street") for _, after in streets)
+        return self.addresses if stand_ins else streets
 
     @cached_property
     def addresses(self) -> list[tuple[str, str]]:
@@ -92,17 +101,23 @@ class Supply:
     size: int
     dice: Dice
     pools: Pools
+    column: str = ""  # the columns of one person share their dice, and differ in this
+    sexes: Ints | int = EITHER  # asked of each number
 
     def scatter(self, numbers: Ints, space: int) -> Ints:
         """A random place in `range(space)` for each number, shared only once all are taken."""
         return self.dice.named("scatter").shuffle(numbers % space, space)
 
 
-def _by_handle(draw: Callable[[], str]) -> dict[str, str]:
+def _by_handle(faker: "Faker", part: str) -> dict[str, str]:
     from faker.decode import unidecode
 
+    draw = getattr(faker, part)
     names = sorted({draw().strip() for _ in range(2500)} - {""})
-    handles = (re.sub("[^a-z]", "", unidecode(name).lower()) for name in names)
+    # Japanese names come with their readings, which cannot be told from the characters.
+    listed = [getattr(draw.__self__, f"{side}_name_pairs", ()) for side in ("first", "last")]
+    readings = {pair[0]: pair[-1] for pairs in listed for pair in pairs}
+    handles = (re.sub("[^a-z]", "", unidecode(readings.get(n, n)).lower()) for n in names)
     pairs = enumerate(zip(handles, names, strict=True))
     return {handle or f"u{place}x": name for place, (handle, name) in pairs}
 
@@ -115,5 +130,6 @@ def _pool(women: dict[str, str], men: dict[str, str]) -> NamePool:
 def _around_number(draw: Callable[[], str]) -> list[tuple[str, str]]:
     """Addresses as the text before and after the house number."""
     lines = (draw().replace("\n", ", ") for _ in range(1000))
-    pieces = (re.split(r"\d+", line, maxsplit=1) for line in lines)
+    civilian = (line for line in lines if not re.search(r"\b[ADF]PO A[AEP]\b", line))
+    pieces = (re.split(r"\d+", line, maxsplit=1) for line in civilian)
     return sorted({(cut[0], cut[1]) if cut[1:] else (cut[0] + " ", "") for cut in pieces})

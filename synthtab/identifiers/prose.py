@@ -1,6 +1,7 @@
 """Free text, which can say anything about anyone, and the filler that takes its place."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,10 +9,18 @@ import numpy as np
 
 from synthtab.cells import Ints
 from synthtab.identifiers.dice import LARGEST
-from synthtab.identifiers.evidence import Case, Evidence, in_case, pooled
+from synthtab.identifiers.evidence import Case, Evidence, Guess, in_case, pooled
+from synthtab.identifiers.names import mentions_someone
 from synthtab.identifiers.pools import Supply
 
-_HEADER = r"notes?|comments?|remarks?|feedback|review|message|text|body|narrative|memo|bio|summary"
+_HEADER = (
+    r"notes?|comments?|remarks?|feedback|review|message|text|body|narrative|memo|bio|summary"
+    r"|bemerkung\w*|notiz\w*|[ck]omm?enta\w+|observa[cç]\w+|комментарии|备注|備考"
+)
+_CONTACT = re.compile(
+    r"\w@[\w-]+\.[a-zA-Z]{2}|\b\d{3}[).-] ?\d{3}[.-]\d{4}|\b\d{3}-\d\d-\d{4}\b|\+(\d ?){10}"
+    r"|(?i:[/\\](home|users)[/\\]\w+[/\\])"
+)
 
 
 @dataclass(frozen=True)
@@ -37,14 +46,23 @@ class Filler:
 
 
 def find_text(column: Evidence) -> str | None:
-    if column.measure != "category" or column.distinct < 5:
+    if column.measure != "category":
         return None
-    wordy = column.share(lambda value: value.count(" ") >= 4)
-    if column.says(_HEADER) and wordy > 0.3 and (column.variety > 0.2 or column.distinct > 50):
+    if any(map(_CONTACT.search, column.frequent)):
+        return "some of its common values hold personal details"
+    if column.distinct < 5:
+        return None
+    varied = column.variety > 0.2 or column.distinct >= 20
+    if column.says(_HEADER) and varied and column.share(r".*\s.*|.{12,}") > 0.5:
         return "its header and values are those of free text"
     if column.topic == "thing":
         return None
-    return "its values are sentences" if wordy > 0.5 and column.variety > 0.5 else None
+    wordy = column.share(lambda value: value.count(" ") >= 4)
+    if (wordy > 0.5 and column.variety > 0.5) or (varied and column.share(r"(\S+\s+){12}.*") > 0.5):
+        return "its values are sentences"
+    if varied and column.share(r".*\w \w.*") > 0.5 and column.share(mentions_someone) > 0.5:
+        return Guess("its values seem to mention people")
+    return None
 
 
 def learn_filler(column: Evidence) -> Filler:

@@ -1,12 +1,15 @@
 """Columns that are modelled, though one exact value can single a person out."""
 
+import re
 from collections.abc import Sequence
+
+import numpy as np
 
 from synthtab.identifiers.evidence import Evidence
 
 _BIRTH = (
     r"\w*birth\w*|dob|d o b|born|bday|geburts\w+|geboorte\w+|naissance|nacimiento|nascimento"
-    r"|nascita|urodzenia|рождения|生年月日|出生日期"
+    r"|nascita|urodzenia|fodelse\w+|dogum|рождения|生年月日|出生日期|生日|생년월일"
 )
 _LATITUDE = r"\w*latitude?|lat|breitengrad|широта"
 _LONGITUDE = r"\w*longitude?|lon|lng|langengrad|долгота"
@@ -19,11 +22,21 @@ def find_quasi(columns: Sequence[Evidence]) -> dict[str, str]:
     coordinate = rf"{_LATITUDE}|{_LONGITUDE}|coord\w*|gps" + ("|long" if paired else "")
     quasi = {}
     for column in columns:
-        if column.says(_BIRTH) and (column.measure == "time" or column.share(r"\d{8}") > 0.9):
+        dates = column.measure == "time" or column.share(r"\d{8}") > 0.9
+        if dates and (column.says(_BIRTH) or _spans_generations(column)):
             quasi[column.name] = "birth date"
         elif column.says(coordinate) and _holds_degrees(column):
             quasi[column.name] = "coordinate"
     return quasi
+
+
+def _spans_generations(column: Evidence) -> bool:
+    """Without a header to go by, dates that are spread over decades are taken for birthdays."""
+    years = re.findall(r"\b(?:19|20)\d\d", " ".join(column.sample))
+    if not years or column.measure != "time" or not column.unnamed:
+        return False
+    early, late = np.quantile([int(year) for year in years], [0.1, 0.9])
+    return bool(late - early >= 20)
 
 
 def _holds_degrees(column: Evidence) -> bool:

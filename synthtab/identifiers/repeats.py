@@ -8,12 +8,17 @@ import numpy as np
 import pandas as pd
 
 from synthtab.cells import Ints
+from synthtab.identifiers import names
 from synthtab.identifiers.evidence import Evidence, pooled, spread
 from synthtab.identifiers.headers import plain
-from synthtab.identifiers.names import FIRST_HEADER, LAST_HEADER, NAME_HEADER, name_words
 
-_PERSON_KINDS = ("name", "first_name", "last_name", "email")
-_PART_WORDS = re.compile(rf"\b({FIRST_HEADER}|{LAST_HEADER}|{NAME_HEADER}|full|e ?mail|address)\b")
+_PERSON_KINDS = ("name", "first_name", "last_name", "email", "username")
+_HALVES = {"first_name", "last_name"}
+_WORD = r"[^\W\d_]{3,}|[\u3040-\ud7af]+"
+_PART_WORDS = re.compile(
+    rf"\b({names.USERNAME_HEADER}|{names.FIRST_HEADER}|{names.LAST_HEADER}|{names.NAME_HEADER}"
+    r"|full|e ?mail|address)\b"
+)
 
 
 @dataclass(frozen=True)
@@ -46,7 +51,7 @@ def learn_repeats(
     leaders: list[str] = []
     for name in order:
         follows = next((n for n in reversed(leaders) if determines(codes[n], codes[name])), None)
-        units = codes[follows] if follows else np.arange(len(codes[name]))
+        units = np.arange(len(codes[name])) if follows is None else codes[follows]
         repeats[name] = _repeats(columns[name], codes[name], follows, units, False)
         if kinds[name] != "text" and (follows is None or repeats[name].sizes):
             leaders.append(name)
@@ -58,10 +63,10 @@ def same_people(columns: Mapping[str, Evidence], kinds: Mapping[str, str]) -> li
     groups: list[list[str]] = []
     for kind in _PERSON_KINDS:
         for name in (name for name in columns if kinds[name] == kind):
-            open_groups = [g for g in groups if all(kinds[other] != kind for other in g)]
-            ties = [max(_tie(columns[name], columns[other]) for other in g) for g in open_groups]
-            if any(ties):
-                open_groups[ties.index(max(ties))].append(name)
+            ties = [[_tie(columns[name], columns[other], kinds) for other in g] for g in groups]
+            scores = [0 if min(tie) < 0 else max(tie) for tie in ties]
+            if any(scores):
+                groups[scores.index(max(scores))].append(name)
             else:
                 groups.append([name])
     return [sorted(group, key=lambda name: -columns[name].filled) for group in groups]
@@ -87,17 +92,30 @@ def determines(leader: Ints, follower: Ints) -> bool:
     return len(leader) - pairs >= 0.9 * recurrences
 
 
-def _tie(one: Evidence, other: Evidence) -> int:
-    """How surely two columns describe one person: by their values, or else by their headers."""
+def _tie(one: Evidence, other: Evidence, kinds: Mapping[str, str]) -> int:
+    """How surely two columns describe one person; -1 where they cannot."""
     rows = spread(np.flatnonzero((one.codes >= 0) & (other.codes >= 0)), 200)
-    pairs = zip(one.texts.iloc[rows], other.texts.iloc[rows], strict=True)
-    echoes = sum(any(len(w) > 2 and w in plain(a) for w in name_words(b)) for a, b in pairs)
-    if echoes > 0.3 * len(rows):
-        return 3
+    pairs = list(zip(one.texts.iloc[rows], other.texts.iloc[rows], strict=True))
+    both = {kinds[one.name], kinds[other.name]}
+    # Relatives share a surname, so two columns of one kind must agree in every word.
+    enough = all if len(both) == 1 else any
+    echoes = sum(enough(_echoes(a, b)) or enough(_echoes(b, a)) for a, b in pairs)
+    echoed = echoes > (0.7 if len(both) == 1 else 0.3) * len(rows)
+    if not echoed and (len(both) == 1 or ("name" in both and both & _HALVES)):
+        return -1
+    for whole, part in ((one, other), (other, one)):
+        recurs = kinds[whole.name] not in _HALVES and whole.variety < 0.5
+        if recurs and not echoed and not determines(whole.codes, part.codes):
+            return -1
     whose = [_PART_WORDS.sub("", column.header).split() for column in (one, other)]
-    if whose[0] == whose[1]:
-        return 2
-    return int(not all(whose) and "staff" not in (one.topic, other.topic))
+    unclaimed = not all(whose) and "staff" not in (one.topic, other.topic)
+    return 4 * (whose[0] == whose[1]) + 2 * echoed + unclaimed
+
+
+def _echoes(value: str, other: str) -> list[bool]:
+    """For each word of a name, or of an address's local part, whether the other value has it."""
+    words = re.findall(_WORD, " ".join(names.name_words(value.lstrip("@").split("@")[0])))
+    return [word in plain(other) for word in words] or [False]
 
 
 def _repeats(

@@ -147,7 +147,7 @@ def _maskers(column: Evidence) -> list[Callable[[str], str]]:
         return lambda value: re.sub(r"[^\W_]", symbol, value)
 
     for symbol, letters in (("h", "a-f"), ("H", "A-F")):
-        if column.share(rf"(?=.*[{letters}].*\d.*[{letters}])[\d{letters}-]{{16,}}") > 0.9:
+        if column.share(rf"(?=.*[{letters}].*\d.*[{letters}])[\d{letters}:{{}}-]{{16,}}") > 0.5:
             return [merged(symbol)]
     return [mask, merged({"upper": "X", "lower": "x", "mixed": "z"}[column.case])]
 

@@ -1,13 +1,14 @@
 """Which column says whose row it is."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from synthtab.identifiers.evidence import Evidence
-from synthtab.identifiers.keys import KEY_HEADER
+from synthtab.identifiers.keys import KEY_HEADER, could_number_people
 from synthtab.identifiers.repeats import determines, joint_codes, same_people
 
-_PERSONAL_KINDS = ("national_id", "email", "name", "phone", "iban", "card")
+_PERSONAL_KINDS = ("national_id", "email", "username", "name", "phone", "iban", "card")
 _ENOUGH = 4  # times `min_count`; with fewer subjects, hardly any value would be common
+_PLENTY = 20  # the same, for staff and unexplained keys, whom the rows may not be about
 
 
 def find_subject(
@@ -20,16 +21,32 @@ def find_subject(
         if column.filled < 0.2 * len(column.codes):
             continue
         # Some people share a name by chance.
-        if people > (0.9 if "name" in kinds[name] else 0.99) * column.filled:
+        if people > (0.9 if kinds[name] in ("name", "last_name") else 0.99) * column.filled:
             break
-        if column.distinct >= _ENOUGH * column.min_count:
+        likely = column.topic == "person" or column.header == "id" or column.unnamed
+        likely = likely or (kinds[name] != "key" and column.topic != "staff")
+        if column.distinct >= (_ENOUGH if likely else _PLENTY) * column.min_count:
             return name, []
         notices.append(
-            f"{name!r} seems to stand for only {column.distinct} people, too few to count by, so "
+            f"{name!r} may stand for people, but its {column.distinct} are too few to count by, so "
             "rows are counted instead and one person's values may pass as common. To count "
             "people anyway, make it the subject."
         )
     return None, notices[:1]
+
+
+def find_numbers_of_people(
+    columns: Mapping[str, Evidence], kinds: Mapping[str, str], birth_dates: Collection[str]
+) -> list[str]:
+    """Plain numbers that recur in step with a person. A key stands before what it describes."""
+    found: list[str] = []
+    earlier: list[Evidence] = []
+    for name, column in columns.items():
+        if kinds.get(name) in (*_PERSONAL_KINDS, "last_name") or name in birth_dates:
+            found += [key.name for key in earlier if _twins(key, column)]
+        elif name not in kinds and could_number_people(column):
+            earlier.append(column)
+    return found
 
 
 def _candidates(columns: Mapping[str, Evidence], kinds: Mapping[str, str]) -> list[tuple[str, int]]:
@@ -62,4 +79,5 @@ def _candidates(columns: Mapping[str, Evidence], kinds: Mapping[str, str]) -> li
 
 
 def _twins(key: Evidence, person: Evidence) -> bool:
-    return key.distinct <= 1.25 * person.distinct and determines(key.codes, person.codes)
+    alike = 0.8 * person.distinct <= key.distinct <= 1.25 * person.distinct
+    return alike and determines(key.codes, person.codes)
