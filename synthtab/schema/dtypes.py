@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from synthtab.cells import Bools
 from synthtab.schema import zones
@@ -21,6 +22,8 @@ _LAST_NANOSECOND = np.iinfo(np.int64).max
 def name_of(dtype: Any) -> str:
     """A name that `by_name` turns back into the dtype, or "object" if there is none."""
     if isinstance(dtype, pd.ArrowDtype):
+        if not _has_plain_parts(dtype.pyarrow_dtype):
+            return "object"
         return _ARROW + pa.schema([("", dtype.pyarrow_dtype)]).serialize().to_pybytes().hex()
     if isinstance(dtype, pd.StringDtype):
         return f"string[{dtype.storage}]" if dtype.na_value is pd.NA else "str"
@@ -31,6 +34,18 @@ def name_of(dtype: Any) -> str:
     except (TypeError, ValueError, NotImplementedError):
         return "object"
     return str(dtype)
+
+
+def _has_plain_parts(kind: pa.DataType) -> bool:
+    """Nested cells travel as JSON, which has no date, decimal or map."""
+    types = pa.types
+    plain = (types.is_integer, types.is_floating, types.is_boolean, types.is_null, types.is_nested)
+    parts = [kind.field(index).type for index in range(kind.num_fields)]
+    return not types.is_map(kind) and all(
+        (part in (pa.string(), pa.large_string()) or any(test(part) for test in plain))
+        and _has_plain_parts(part)
+        for part in parts
+    )
 
 
 def by_name(name: str) -> Any:
@@ -48,7 +63,7 @@ def out_of_range(texts: Texts, dtype: Any) -> Bools:
         return np.zeros(len(texts), dtype=bool)
     numbers = to_floats(choose(matches(texts, r"-?\d[\d.eE+-]*"), texts, None))
     beyond = (numbers <= float(limits[0])) | (numbers >= float(limits[1]))
-    close = texts.filter(beyond).to_pylist()
+    close = pc.filter(texts, beyond).to_pylist()
     beyond[beyond] = [not limits[0] <= Decimal(text) <= limits[1] for text in close]
     return beyond
 

@@ -24,6 +24,7 @@ from synthtab.schema.values import Crowd, Values
 
 FEWEST_ROWS = 20
 _YOURS = "the schema file says so"
+_IN_DIGITS = ("key", "phone", "card", "national_id")
 _NO_OVERRIDES = Overrides()
 
 
@@ -56,7 +57,10 @@ def infer_schema(
         if identifier := findings.identifiers.get(name):
             column = _as_identifier(column, values[name], identifier)
         else:
-            column = _as_modelled(column, values[name], crowd, findings.quasi.get(name))
+            column = _as_modelled(column, values[name], decision, crowd)
+        if quasi := findings.quasi.get(name):
+            reason = f"{column.reason}; a {quasi} is a quasi-identifier"
+            column = replace(column, reason=reason, quasi=True)
         if overrides.columns.get(name, {}).get("drop"):
             column = _as_dropped(column)
         columns.append(column)
@@ -130,23 +134,19 @@ def _decide(values: Values, storage: Storage, hints: Hints) -> Decision[Form]:
             )
         found = replace(asked, reason=_YOURS)
     if storage.categories is None and (kind is None or found.form.measure != "category"):
-        _check_settings(values, hints, found.form)
+        _check_settings(values, hints, found)
     return found
 
 
-def _check_settings(values: Values, hints: Hints, form: Form) -> None:
+def _check_settings(values: Values, hints: Hints, found: Decision[Form]) -> None:
     """Refuse a setting that the cells contradict, such as day first with 12/31/2020."""
     for key in ("day_first", "decimal"):
         unset = key in hints.chosen and kinds.decide(values, replace(hints, chosen={}))
-        if unset and (lost := _unread(values, form) - _unread(values, unset.form)) > 0:
+        if unset and (lost := found.unread(values) - unset.unread(values)) > 0:
             raise SynthtabError(
                 f"The schema file sets {key} for column {hints.name!r}, but {lost:,} of its "
                 "values cannot be read that way. Change that line or remove it."
             )
-
-
-def _unread(values: Values, form: Form) -> int:
-    return int(values.filled[np.isnan(form.read_any(values))].sum())
 
 
 def _find_identifiers(
@@ -194,9 +194,10 @@ def _as_identifier(column: Column, values: Values, identifier: Identifier) -> Co
     filled = values.filled > 0
     numeric = identifier.kind == "key" and filled.any()
     numeric = numeric and matches(values.texts, r"0|[1-9]\d{0,17}")[filled].all()
+    in_digits = identifier.kind in _IN_DIGITS and matches(values.texts, r"\d+")[filled].all()
     storage = replace(column.storage, categories=None, ordered=False)
-    if identifier.kind not in ("key", "phone", "card", "national_id") and not storage.is_text:
-        storage = Storage()
+    if not (storage.is_text or in_digits or storage.types in (("uuid",), ("bytes",))):
+        storage = Storage()  # what is invented might not fit the dtype
     return replace(
         column,
         reason=identifier.reason,
@@ -208,27 +209,19 @@ def _as_identifier(column: Column, values: Values, identifier: Identifier) -> Co
     )
 
 
-def _as_modelled(column: Column, values: Values, crowd: Crowd, quasi: str | None) -> Column:
+def _as_modelled(column: Column, values: Values, decision: Decision[Form], crowd: Crowd) -> Column:
     form, natural = column.form.with_common(values, crowd), column.form.natural_dtype
     blank = values.blank()
-    if form.measure == "category":
+    if decision.numbers is None:
         has_blanks = values.counts[values.empty].any() or (values.codes < 0).any()
         blank = values.blank(values.empty if has_blanks else values.missing & crowd.shares(values))
     elif column.storage.is_text:
-        numbers = form.read_any(values)
-        if (np.isnan(numbers) & ~values.missing & crowd.shares(values)).any():
+        if (np.isnan(decision.numbers) & ~values.missing & crowd.shares(values)).any():
             natural = "string"
-        elif natural == "Int64" and (np.abs(numbers) > 2.0**63).any():
+        elif natural == "Int64" and (np.abs(decision.numbers) > 2.0**63).any():
             natural = "float64"
-    return replace(
-        column,
-        reason=f"{column.reason}; a {quasi} is a quasi-identifier" if quasi else column.reason,
-        form=form,
-        storage=column.storage.with_common(values, crowd),
-        blank=blank,
-        natural_dtype=natural,
-        quasi=quasi is not None,
-    )
+    storage = column.storage.with_common(values, crowd)
+    return replace(column, form=form, storage=storage, blank=blank, natural_dtype=natural)
 
 
 def _as_dropped(column: Column) -> Column:
@@ -242,7 +235,7 @@ def _notices(
     notices = []
     if decision.doubt and column.measure:
         notices.append(decision.doubt)
-    if column.measure not in (None, "category") and (strays := _unread(values, column.form)):
+    if column.measure not in (None, "category") and (strays := decision.unread(values)):
         notices.append(
             f"{strays:,} of its values cannot be read as {column.kind}s, and are kept as labels "
             'beside them. If all are labels, set kind = "category" in the schema file'

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from synthtab.cells import Bools
 from synthtab.schema import dtypes, scalars
@@ -45,7 +46,9 @@ class Storage:
     def with_common(self, values: Values, crowd: Crowd) -> Self:
         if self.categories is None:
             return self
-        return replace(self, categories=tuple(values.raw.filter(crowd.shares(values)).to_pylist()))
+        return replace(
+            self, categories=tuple(pc.filter(values.raw, crowd.shares(values)).to_pylist())
+        )
 
     def out_of_range(self, texts: Texts) -> Bools:
         return dtypes.out_of_range(texts, dtypes.by_name(self.dtype))

@@ -80,6 +80,12 @@ class Values:
         """Like `counts`, with 0 for the missing values."""
         return self.counts * ~self.missing
 
+    def sample(self, rows: int) -> "Values":
+        """About so many rows that are not missing, from all along the column."""
+        codes = self.codes[self.per_row(~self.missing, False)]
+        kept, codes = np.unique(codes[:: len(codes) // rows + 1], return_inverse=True)
+        return Values(codes, self.raw.take(kept), self.typed[kept], self.zone)
+
     def per_row(self, each: np.ndarray[Any, Any], null: Any) -> np.ndarray[Any, Any]:
         return np.append(each, null)[self.codes]
 

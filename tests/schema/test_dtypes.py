@@ -84,10 +84,12 @@ COLUMNS = [
 @pytest.mark.parametrize(("kind", "column"), COLUMNS, ids=[str(one.dtype) for _, one in COLUMNS])
 def test_a_column_comes_back_in_its_dtype(kind, column):
     frame = repeated(column)
-    back = come_back(frame)
-    assert infer(frame).columns[0].kind == kind
+    schema = infer(frame)
+    back = render(schema, schema.parse(frame), len(frame))
+    assert schema.columns[0].kind == kind
     pd.testing.assert_frame_equal(back, frame, check_exact=True)
     assert list(map(type, back["x"])) == list(map(type, frame["x"]))
+    assert render(schema, schema.parse(frame[:0]), 0)["x"].dtype == column.dtype
 
 
 @pytest.mark.parametrize(
@@ -101,13 +103,6 @@ def test_a_column_comes_back_in_its_dtype(kind, column):
 def test_a_value_beyond_its_dtype_stops_at_the_limit(column, held):
     frame = render(infer(repeated(column)), {"x": Cells.of_numbers([-1e6, 1e6])}, 2)
     assert (frame["x"].tolist(), frame["x"].dtype) == (held, column.dtype)
-
-
-@pytest.mark.parametrize(("kind", "column"), COLUMNS, ids=[str(one.dtype) for _, one in COLUMNS])
-def test_no_rows_still_have_the_dtype(kind, column):
-    frame = repeated(column)
-    schema = infer(frame)
-    assert render(schema, schema.parse(frame[:0]), 0)["x"].dtype == column.dtype
 
 
 @pytest.mark.parametrize(
@@ -141,3 +136,16 @@ def test_an_integer_key_keeps_its_dtype_or_says_that_it_is_too_small():
 def test_a_type_that_cannot_be_rebuilt_is_announced():
     (notice,) = infer(repeated(pd.Series([frozenset("a"), frozenset("b")]))).notices
     assert "come back as text" in notice
+
+
+def test_nested_cells_that_json_cannot_hold_are_announced():
+    frame = repeated(arrow([DAYS[:1], []], pa.list_(pa.date32())))
+    assert "come back as text" in infer(frame).notices[0]
+    assert come_back(frame)["x"][0] == ["2020-01-31"]
+
+
+@pytest.mark.parametrize("column", [pd.Series([1.5, -2e-9]), arrow(DAYS, pa.date32()), MOMENTS])
+def test_an_identifier_that_would_not_fit_its_dtype_is_text(column):
+    schema = infer(repeated(column), x={"kind": "key"})
+    assert {type(cell) for cell in render(schema, {}, 30)["x"].dropna()} == {str}
+    assert "come back as text" in schema.notices[0]

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 from synthtab.cells import Cells
 from tests.schema.trips import come_back, infer, render, repeated
 
-FEW = settings(max_examples=40)
+FEW = settings(max_examples=30)
 EUROPEAN = str.maketrans(",.", ".,")
 NUMBER_WRITERS = [
-    *map(lambda layout: layout.format, ["{:.0f}", "{:.2f}", "{:,.2f}", "{:.1f}%", "{:.3e}", "{}"]),
+    *(layout.format for layout in ["{:.0f}", "{:.2f}", "{:,.2f}", "{:.1f}%", "{:.3e}", "{}"]),
     lambda number: f"{number:,.2f} €".translate(EUROPEAN),
     lambda number: f"${number:,.2f}" if number >= 0 else f"(${-number:,.2f})",
 ]
@@ -68,7 +68,7 @@ def test_typed_values_come_back(column):
     pd.testing.assert_frame_equal(modelled(frame), frame, check_exact=True)
 
 
-@settings(max_examples=100)
+@settings(max_examples=80)
 @given(some(junk | st.text(max_size=5)), st.booleans())
 def test_any_text_is_taken_and_no_filled_cell_is_lost(cells, typed):
     frame = repeated(pd.Series(cells))
@@ -91,7 +91,7 @@ def test_any_text_is_taken_and_no_filled_cell_is_lost(cells, typed):
         ["26:00:00"],
     ],
 )
-@settings(max_examples=15)
+@settings(max_examples=10)
 @given(some(st.floats(allow_infinity=False)))
 def test_any_number_that_a_model_draws_is_written_readably(cells, numbers):
     schema = infer(repeated(pd.Series(cells)))

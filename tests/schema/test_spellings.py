@@ -208,3 +208,21 @@ def test_a_copy_that_pandas_has_read_parses_like_the_text(tmp_path):
     schema = infer(frame)
     rows = schema.parse(pd.read_csv(tmp_path / "table.csv"))
     pd.testing.assert_frame_equal(render(schema, rows, len(frame)), frame)
+
+
+@pytest.mark.parametrize(
+    ("cells", "written"),
+    [
+        ("01-02-2020|03-04-2020|1/13/2020", "01-02-2020|03-04-2020|01-13-2020"),
+        ("01-02-2020|03-04-2020|13/1/2020", "01-02-2020|03-04-2020|13-01-2020"),
+        (
+            "2020-01-02|2020-03-04|13/01/2020|5 May 2020",
+            "2020-01-02|2020-03-04|2020-01-13|2020-05-05",
+        ),
+    ],
+)
+def test_dates_written_in_several_ways_take_the_commonest(cells, written):
+    (notice,) = infer(table(x=cells)).notices
+    assert "written in several ways" in notice
+    assert "day_first" not in notice
+    pd.testing.assert_frame_equal(come_back(table(x=cells)), table(x=written))

@@ -98,3 +98,12 @@ def test_one_late_cell_is_enough_to_settle_day_first():
     frame = pd.DataFrame({"x": cells})
     assert infer(frame).columns[0].describe() == "DD/MM/YYYY"
     pd.testing.assert_frame_equal(come_back(frame), frame)
+
+
+def test_a_long_column_is_decided_as_a_short_one_is():
+    amounts = np.random.default_rng(0).uniform(0, 1e5, 120_000)
+    frame = pd.DataFrame({"x": [f"{one:.2f} €".replace(".", ",") for one in amounts] + ["free"]})
+    schema = infer(frame)
+    assert schema.columns[0].form == infer(frame[:500]).columns[0].form
+    assert schema.columns[0].reason == "all but 1 of its 120,001 values are numbers"
+    pd.testing.assert_frame_equal(render(schema, schema.parse(frame), len(frame)), frame)

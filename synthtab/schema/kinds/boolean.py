@@ -24,7 +24,7 @@ class Boolean(Form):
         seen = values.filled > 0
         if not 0 < seen.sum() <= 2:
             return None
-        words = {word.lower(): word for word in values.texts.filter(seen).to_pylist()}
+        words = {word.lower(): word for word in pc.filter(values.texts, seen).to_pylist()}
         for pair in [*_PAIRS.split(), *(["1/0"] if hints.kind else [])]:
             true, false = pair.split("/")
             # One short word alone, such as F or No, is as likely a category.

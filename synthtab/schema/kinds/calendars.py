@@ -68,6 +68,7 @@ _ORDERS = {
     "bn": ["by"],
 }
 _BETWEEN = re.compile(r"[-/., ]{1,3}|[年月日년월일] ?|de|of")
+_SHAPES = 3
 _CENTURIES = (1950, 1970, 1930, 1910)
 
 
@@ -152,10 +153,18 @@ class Calendar:
         return re.split(r"(%-?\w)", self.layout)
 
 
-def candidates(dates: Iterable[str]) -> list[Calendar]:
-    """The calendars that fit the commonest shape among some written dates."""
+def candidates(dates: Iterable[str]) -> list[tuple[Calendar, ...]]:
+    """The ways to read some written dates: a calendar for each shape, the commonest first."""
     shapes = Counter(layouts for date in dates if (layouts := _layouts(date)))
-    return [Calendar(layout) for layouts, _ in shapes.most_common(1) for layout in layouts]
+    usual, *others = [[*map(Calendar, shape)] for shape, _ in shapes.most_common(_SHAPES)] or [[]]
+    others = [shape for shape in others if "d" in shape[0].layout and not shape[0].compact]
+    readings = [
+        (first, *(next(c for c in shape if c.day_first in (None, order)) for shape in others))
+        for first in usual
+        for order in (False, True)
+        if first.day_first in (None, order)
+    ]
+    return list(dict.fromkeys(readings))
 
 
 def _layouts(date: str) -> tuple[str, ...]:

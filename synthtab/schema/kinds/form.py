@@ -26,12 +26,18 @@ class Hints:
     usual: dict[str, Any] = field(default_factory=dict)  # settings that other columns agree on
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Decision(Generic[F]):
     form: F
     reason: str
+    numbers: Floats | None = None  # what each value was read as, unless they are all labels
     proven: dict[str, Any] = field(default_factory=dict)  # settings that the cells leave certain
     doubt: str = ""  # what was assumed, and how to change it
+
+    def unread(self, values: Values) -> int:
+        """How many cells are neither numbers nor missing."""
+        unread = True if self.numbers is None else np.isnan(self.numbers)
+        return int((values.filled * unread).sum())
 
 
 class Form(ABC):

@@ -29,6 +29,7 @@ from synthtab.schema.texts import (
 from synthtab.schema.values import Crowd, Values
 
 _PLAIN = r"-?\d+(\.\d+)?([eE][-+]?\d{1,3})?"
+_SAMPLE = 100_000
 _EXACT_INTEGERS = 2.0**53
 _LONG = 15  # a float has about this many digits, so more decimals than these are not rounded
 
@@ -57,13 +58,16 @@ class Number(Form):
         if not fits(values, has_digit, hints):
             return None
         marks = [hints.chosen["decimal"]] if "decimal" in hints.chosen else [".", ","]
-        if values.typed.any():
-            marks = ["."]
-        forms = {mark: cls._learn(values, mark) for mark in marks}
+        typed = values.typed.any()
+        has_mark = not typed and matches(values.texts, r".*[.,].*").any()
+        if not has_mark:
+            marks = ["."] if typed else marks[:1]
+        sample = values.sample(_SAMPLE) if len(values) > _SAMPLE else values
+        forms = {mark: cls._learn(sample, mark) for mark in marks}
         numbers = {mark: form.read(values.texts) for mark, form in forms.items()}
         scores = {mark: values.filled[~np.isnan(read)].sum() for mark, read in numbers.items()}
         best = [mark for mark in marks if scores[mark] == max(scores.values())]
-        unclear = len(best) > 1 and not np.array_equal(*numbers.values(), equal_nan=True)
+        unclear = len(best) > 1 and not np.array_equal(numbers["."], numbers[","], equal_nan=True)
         mark = hints.usual.get("decimal", ".") if unclear else best[0]
         form, read = forms[mark], ~np.isnan(numbers[mark])
         if not fits(values, read, hints):
@@ -71,9 +75,9 @@ class Number(Form):
         if hints.kind == "integer" and form.kind != "integer":
             form = replace(form, decimals=(0,), rounded=True, exponent=None, zero=None)
         things = "whole numbers" if form.kind == "integer" else "numbers"
-        proven = {"decimal": mark} if len(best) == 1 and not values.typed.any() else {}
+        proven = {"decimal": mark} if len(best) == 1 and has_mark else {}
         doubt = _doubt(form) if unclear and "decimal" not in hints.usual else ""
-        return Decision(form, reason_for(things, values, read), proven, doubt)
+        return Decision(form, reason_for(things, values, read), numbers[mark], proven, doubt)
 
     @classmethod
     def _learn(cls, values: Values, decimal: str) -> Self:
@@ -144,13 +148,13 @@ class Number(Form):
             return self
         long = np.abs(self.read(values.texts)) >= _EXACT_INTEGERS
         exact = long & crowd.shares(values) & ~matches(values.texts, INFINITY)
-        return replace(self, exact=tuple(sorted(values.texts.filter(exact).to_pylist())))
+        return replace(self, exact=tuple(sorted(pc.filter(values.texts, exact).to_pylist())))
 
     def read(self, texts: Texts) -> Floats:
         simple = matches(texts, _PLAIN if self.decimal == "." else r"-?\d+")
         numbers = to_floats(choose(simple, texts, None))
         if not simple.all():
-            numbers[~simple] = self._read_dressed(texts.filter(~simple))
+            numbers[~simple] = self._read_dressed(pc.filter(texts, ~simple))
         return numbers + 0.0  # which drops the sign of a zero
 
     def _read_dressed(self, texts: Texts) -> Floats:

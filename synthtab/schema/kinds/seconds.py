@@ -50,7 +50,7 @@ class TimeOfDay(Form):
             return None
         counts = values.filled * read
         form = cls(Clock.learn(parts, counts), commonest(parts["offset"], counts))
-        return Decision(form, reason_for("times of day", values, read))
+        return Decision(form, reason_for("times of day", values, read), form.read(values.texts))
 
     def describe(self) -> str:
         return self.clock.describe() + self.offset
@@ -82,7 +82,7 @@ class Duration(Form):
         counts = values.filled * read
         days, comma = (bool(counts[lengths(parts[key]) > 0].any()) for key in ("days", "comma"))
         form = cls(Clock.learn(parts, counts), days, comma)
-        return Decision(form, reason_for("durations", values, read))
+        return Decision(form, reason_for("durations", values, read), form.read(values.texts))
 
     def describe(self) -> str:
         return ("D days, " if self.comma else "D days " * self.days) + self.clock.describe()

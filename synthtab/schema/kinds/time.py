@@ -6,6 +6,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from synthtab.cells import Bools, Floats, Ints
 from synthtab.schema import zones
@@ -46,6 +47,7 @@ def _seconds(year: int) -> float:
 @dataclass(frozen=True)
 class Time(Form):
     calendar: Calendar = field(default_factory=Calendar)
+    others: tuple[Calendar, ...] = ()  # which are read, but never written
     clock: Clock | None = None
     joiner: str = " "
     bare_midnight: bool = False
@@ -58,33 +60,37 @@ class Time(Form):
 
     @classmethod
     def attempt(cls, values: Values, hints: Hints) -> Decision[Self] | None:
-        forms = [cls(calendar) for calendar in candidates(_sample_dates(values))]
+        forms = [cls(first, tuple(others)) for first, *others in candidates(_sample_dates(values))]
         if (chosen := hints.chosen.get("day_first")) is not None:
-            forms = [form for form in forms if form.calendar.day_first == chosen] or forms
+            forms = [form for form in forms if form.day_first == chosen] or forms
         if not forms:
             return None
         readings = [form.read_any(values) for form in forms]
         scores = [values.filled[~np.isnan(numbers)].sum() for numbers in readings]
         best = [index for index, score in enumerate(scores) if score == max(scores)]
-        unclear = [forms[index].calendar.day_first for index in best[:2]] == [False, True]
+        unclear = [forms[index].day_first for index in best[:2]] == [False, True]
         dotted = "." in forms[0].calendar.layout  # no country writes month.day.year
         index = best[hints.usual.get("day_first", dotted)] if unclear else best[0]
-        form, read = forms[index], ~np.isnan(readings[index])
-        if not fits(values, read, hints) or not (hints.kind or form._is_likely(values, read)):
+        form, numbers = forms[index], readings[index]
+        read = ~np.isnan(numbers)
+        if not fits(values, read, hints) or not (hints.kind or form._is_likely(values, numbers)):
             return None
         form = form._learn(values, values.filled * read, hints.kind)
-        doubt = form._doubt() if unclear and "day_first" not in hints.usual else ""
+        doubts = [form._doubt()] if unclear and "day_first" not in hints.usual else []
+        if form.others:
+            doubts.insert(0, f"its dates are written in several ways, and become {form.describe()}")
+        doubt = "; ".join(doubts)
         reason = reason_for(f"{form.kind}s", values, read)
-        return Decision(form, reason, {} if unclear else form.settings, doubt)
+        return Decision(form, reason, numbers, {} if unclear else form.settings, doubt)
 
-    def _is_likely(self, values: Values, read: Bools) -> bool:
+    def _is_likely(self, values: Values, numbers: Floats) -> bool:
         """Amounts and codes can pass for 20200131 or 2020-01, but not all of them as recent."""
         if not self.calendar.compact and "d" in self.calendar.layout:
             return True
-        numbers = self.read_any(values)
         recent = (numbers >= _seconds(1850)) & (numbers < _seconds(2101))
         others = np.count_nonzero(values.filled[~recent])
-        return bool(recent.any() and others <= min(3, recent.sum() // 5) + 0.01 * read.sum())
+        allowed = min(3, recent.sum() // 5) + 0.01 * np.isfinite(numbers).sum()
+        return bool(recent.any() and others <= allowed)
 
     def _learn(self, values: Values, counts: Ints, kind: str | None) -> Self:
         parts = self._split(values.texts)
@@ -95,7 +101,8 @@ class Time(Form):
         form = replace(self, calendar=self.calendar.learn(parts, counts))
         timed = lengths(parts["hour"]) > 0
         if kind == "date" or not counts[timed].any():
-            return replace(form, clock=Clock(fractions=(0,))) if kind == "timestamp" else form
+            wants_clock = kind == "timestamp" and not values.typed.any()  # a dtype may lack one
+            return replace(form, clock=Clock(fractions=(0,))) if wants_clock else form
         midnight = walls == walls.astype("M8[D]")
         form = replace(
             form,
@@ -116,7 +123,7 @@ class Time(Form):
         return form
 
     def _doubt(self) -> str:
-        day_first = self.calendar.day_first
+        day_first = self.day_first
         return (
             f"its dates could be day first or month first, and 03/04 was read as "
             f"{'3 April' if day_first else 'March 4'}. To change that, set day_first = "
@@ -128,9 +135,13 @@ class Time(Form):
         return "timestamp" if self.clock else "date"
 
     @property
+    def day_first(self) -> bool | None:
+        orders = (calendar.day_first for calendar in (self.calendar, *self.others))
+        return next((order for order in orders if order is not None), None)
+
+    @property
     def settings(self) -> dict[str, Any]:
-        day_first = self.calendar.day_first
-        return {} if day_first is None else {"day_first": day_first}
+        return {} if self.day_first is None else {"day_first": self.day_first}
 
     @property
     def natural_dtype(self) -> str:
@@ -174,6 +185,9 @@ class Time(Form):
         if self.zone and zoned.any():
             instants = zones.shift(walls, -offsets)[zoned]
             walls[zoned] = zones.shift(instants, zones.offsets_at(instants, self.zone))
+        for calendar in self.others:
+            unread = np.isnat(walls)
+            walls[unread] = type(self)(calendar, zone=self.zone).walls(pc.filter(texts, unread))
         return walls
 
     def _split(self, texts: Texts) -> Parts:
