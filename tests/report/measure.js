@@ -28,7 +28,8 @@ function measure(frame, [width, height]) {
 
 addEventListener("load", () => {
   const notebook = document.querySelector("#notebook iframe").contentDocument;
-  const seen = { notebookLink: notebook.querySelector("nav a").href };
+  notebook.querySelector('nav a[href="#privacy"]').click();
+  const seen = { notebookSection: notebook.querySelector(":target")?.id };
   for (const frame of document.querySelectorAll("iframe[name]")) {
     seen[frame.name] = {
       requests: frame.contentWindow.performance.getEntriesByType("resource").map((r) => r.name),

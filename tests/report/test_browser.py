@@ -85,4 +85,4 @@ def test_both_answers_are_on_the_first_screen(name, seen):
 
 
 def test_in_a_notebook_the_links_stay_inside_the_frame(seen):
-    assert seen["notebookLink"] == "about:srcdoc#top"
+    assert seen["notebookSection"] == "privacy"

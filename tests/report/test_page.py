@@ -91,6 +91,15 @@ def test_eighty_columns_stay_small_and_each_has_a_link(evaluation_of, html_of, p
     assert "24 of 80 columns" in page.text
 
 
+def test_among_many_rules_the_broken_one_is_not_folded_away(evaluation_of):
+    evaluation = evaluation_of("few rows")
+    (kept,) = evaluation.evidence.rules
+    broken = replace(kept, rule="a < b", status="fail", synthetic=0.4, broken_rows=10)
+    evidence = replace(evaluation.evidence, rules=(*[kept] * 20, broken))
+    html = render_html(replace(evaluation, evidence=evidence))
+    assert html.index("a &lt; b") < html.index("The other 13 rules")
+
+
 def test_how_it_was_made(html_of, parse):
     text = parse(html_of("fresh")).text
     for fact in (
