@@ -1,5 +1,6 @@
 """The Python interface for judging a synthetic table, whoever made it."""
 
+import logging
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -72,12 +73,33 @@ def evaluate(
         schema, subject, min_count, locale: As for `Synthesizer`.
         seed: Makes subsampling and the detectors repeatable.
     """
+    check_frame(real, "The real table")
     check_frame(synthetic, "The synthetic table")
     if holdout is not None:
         check_frame(holdout, "The holdout")
+    real, notices = without_holdout(real, holdout)
+    for notice in notices:
+        logging.getLogger("synthtab").warning(notice)
     survey = Survey(real, Choices(overrides_from(schema), subject, min_count, locale))
     targets = [targets] if isinstance(targets, str) else [str(target) for target in targets]
     return Assessment(measure(survey, synthetic, holdout, targets, seeds.settle(seed)))
+
+
+def without_holdout(
+    real: pd.DataFrame, holdout: pd.DataFrame | None
+) -> tuple[pd.DataFrame, tuple[str, ...]]:
+    """Whoever saved a holdout still has the whole table, and passes that as the real one."""
+    if holdout is None or holdout.empty or not real.columns.equals(holdout.columns):
+        return real, ()
+    rows, held = (pd.util.hash_pandas_object(f.astype(str), index=False) for f in (real, holdout))
+    is_held = rows.groupby(rows.to_numpy()).cumcount() < rows.map(held.value_counts()).fillna(0)
+    # Where most rows recur anyway, finding the holdout's among them says nothing.
+    if is_held.sum() < len(holdout) or is_held.all() or rows.duplicated().mean() > 0.5:
+        return real, ()
+    return real[~is_held], (
+        f"The real table has all {len(holdout):,} rows of the holdout. They were taken out of it, "
+        "on the assumption that the generator never saw them.",
+    )
 
 
 def measure(

@@ -42,11 +42,15 @@ class Precision:
     def step(self, numbers: Floats) -> Floats:
         """The distance from each number to the next that can be written."""
         if self.is_full:
-            return np.abs(numbers) * 1e-13 + 1e-300
+            return np.minimum(np.abs(numbers), 1e300) * 1e-13 + 1e-300
         return 10.0 ** -self._places(numbers)
 
     def round(self, numbers: Floats) -> Floats:
         return numbers if self.is_full else _round(numbers, self._places(numbers))
+
+    def round_as_money(self, numbers: Floats) -> Floats:
+        """Halves go away from zero, as tills and spreadsheets round them."""
+        return numbers if self.is_full else self.round(numbers * (1 + 4 * FLOAT_NOISE))
 
     def round_up(self, numbers: Floats) -> Floats:
         """The least number that can be written at or above each. Infinities stay."""

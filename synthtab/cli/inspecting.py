@@ -5,7 +5,7 @@ from pathlib import Path
 from synthtab.cli.paths import check_outputs
 from synthtab.cli.requests import Reading
 from synthtab.cli.terminal import count, grid, note, say, text
-from synthtab.rules import AnyRule
+from synthtab.rules import AnyRule, Lookup
 from synthtab.schema import Column, write_schema
 from synthtab.survey import Choices, Survey, overrides_from
 from synthtab.tables import Table, read_table
@@ -86,7 +86,10 @@ def _kind(column: Column) -> str:
 
 def _standing(survey: Survey, rule: AnyRule) -> str:
     broken = survey.exceptions(rule)
-    return f"broken by {count(broken, 'real row')}" if broken else "holds in every real row"
+    standing = f"broken by {count(broken, 'real row')}" if broken else "holds in every real row"
+    if isinstance(rule, Lookup):
+        return f"{standing}; covers {count(len(dict(rule.pairs)), 'value')}"
+    return standing
 
 
 def _listed(names: list[str]) -> str:

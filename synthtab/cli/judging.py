@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import typer
 
-from synthtab.assessment import Assessment, measure
+from synthtab.assessment import Assessment, measure, without_holdout
 from synthtab.cli.inspecting import choices, read
 from synthtab.cli.paths import check_outputs
 from synthtab.cli.requests import Reading, Reporting
@@ -31,8 +31,9 @@ def evaluate(
     decided, real = choices(reading), read(reading)
     made = _read_beside(real, synthetic)
     unseen = _read_beside(real, holdout) if holdout else None
-    survey = Survey(real.frame, decided)
-    note(survey.schema.notices)
+    seen, notices = without_holdout(real.frame, unseen)
+    survey = Survey(seen, decided)
+    note((*notices, *survey.schema.notices))
     judge(survey, made, unseen, reporting, seed, page, synthetic.name)
 
 

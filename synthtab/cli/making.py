@@ -20,7 +20,7 @@ from synthtab.identifiers import overlap
 from synthtab.learning import learn
 from synthtab.models.devices import choose_device
 from synthtab.report import Checkpoint, Provenance, Treatment
-from synthtab.schema import FEWEST_ROWS, Schema
+from synthtab.schema import FEWEST_ROWS, Column, Schema
 from synthtab.survey import Choices, Survey, set_aside
 from synthtab.tables import Dialect, check_format, is_delimited, split_name, write_table
 
@@ -46,6 +46,8 @@ def generate(
     outputs = {"--out": out, "--model": training.model, "--report": page, "--json": reporting.json}
     check_outputs({**outputs, "--save-holdout": save_holdout}, [reading.table, reading.schema])
     check_format(out, rows)
+    if save_holdout:
+        check_format(save_holdout)
     if holdout_share is None:
         holdout_share = _usual_share(len(table.frame)) if reporting.wanted or save_holdout else 0
     survey, holdout = _split(table.frame, decided, holdout_share, seed)
@@ -165,8 +167,19 @@ def _provenance(manifest: Manifest, seconds: float) -> Provenance:
         kept_step=history.kept.step,
         curve=tuple(Checkpoint(**asdict(check)) for check in history.checks),
         columns=tuple(
-            Treatment(c.name, c.kind, c.describe(), manifest.hidden.get(c.name, 0.0))
+            Treatment(c.name, c.kind, _treatment(c), manifest.hidden.get(c.name, 0.0))
             for c in manifest.schema.columns
         ),
         notices=(*manifest.schema.notices, *manifest.notices),
     )
+
+
+def _treatment(column: Column) -> str:
+    if column.dropped:
+        return "left out"
+    if column.identifier:
+        return "invented; no real value is used"
+    if column.measure == "category":
+        return "learned, without its rare values"
+    exact = "any exact value" if column.quasi else "its extremes"
+    return f"learned, without {exact}; written {column.describe().removeprefix('as ')}"

@@ -1,6 +1,7 @@
 """Results go to standard output; progress, notices and errors go to standard error."""
 
 import re
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
@@ -19,7 +20,9 @@ Advance = Callable[[int, int], None]
 
 def text(words: str, style: str = "") -> Text:
     """Words that the terminal shows and does not obey, whoever wrote them."""
-    return Text(_CONTROL.sub(lambda found: ascii(found[0])[1:-1], words), style)
+    inert = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], words)
+    encoding = sys.stdout.encoding
+    return Text(inert.encode(encoding, "backslashreplace").decode(encoding), style)
 
 
 def say(*parts: str | Text, aside: bool = False) -> None:
@@ -52,7 +55,7 @@ def complain(message: str) -> None:
 
 
 def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
 
 
 @contextmanager

@@ -7,7 +7,8 @@ import numpy as np
 
 from synthtab.cells import DAY, Bools, Cells, Floats, Measure, Rows
 from synthtab.codecs.field import Field
-from synthtab.codecs.fitting import Setting, fit_field
+from synthtab.codecs.fitting import fit_field
+from synthtab.codecs.setting import Setting
 from synthtab.codecs.offer import Offer
 from synthtab.rules import PARTS, Choice, Limit
 
@@ -93,11 +94,11 @@ def fit_codec(cells: Cells, measure: Measure, setting: Setting) -> Codec:
     if has_clock and _follows_closely(cells, setting):
         return Plain(fit_field(cells, "seconds", setting))
     earlier = setting.earlier
-    of_dates = replace(setting, earlier=_mapped(earlier, earlier, _date))
+    of_dates = replace(setting, earlier=_mapped(earlier, earlier, _date), subtotals=())
     date = fit_field(Cells(_date(cells.numbers), cells.labels), "date", of_dates)
     if not has_clock:
         return Moment(date, None)
-    of_clocks = replace(setting, earlier=_mapped(earlier, earlier, _clock), anchor=None, named=())
+    of_clocks = replace(of_dates, earlier=_mapped(earlier, earlier, _clock), anchor=None, named=())
     return Moment(date, fit_field(Cells.of_numbers(clocks), "seconds", of_clocks))
 
 

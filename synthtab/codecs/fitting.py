@@ -1,36 +1,26 @@
 """Choosing a field's states from a column's cells. Nothing that few subjects hold is kept."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from itertools import takewhile
 from typing import Literal
 
 import numpy as np
 
-from synthtab.cells import DAY, Cells, Floats, Ints, Rows, Value, count_subjects, take
+from synthtab.cells import DAY, Bools, Cells, Floats, Ints, count_subjects
+from synthtab.codecs.echoes import find_echoes
 from synthtab.codecs.field import Field, LeftOver, Point
 from synthtab.codecs.grids import Grid, Lattice, date_grids, grid_of, number_grids
-from synthtab.codecs.points import FEW_VALUES, MOST_SPIKES, find_echoes, find_spikes
 from synthtab.codecs.scale import Scale
+from synthtab.codecs.setting import Setting
+from synthtab.codecs.spikes import MAJOR_SHARE, find_spikes
 from synthtab.precision import Precision
-from synthtab.rules import Expression
 
 Unit = Literal["number", "seconds", "date"]
 
-MAJOR_SHARE = 0.05
+FEW_VALUES = 100
+MOST_SPIKES = 300
+LARGEST_FREE = 1e100  # beyond it arithmetic overflows, and only a spike can go
 QUASI_BLUR = 0.02  # of a standard deviation
-
-
-@dataclass(frozen=True)
-class Setting:
-    """What is known about a column beside its cells."""
-
-    subjects: Ints
-    min_count: int
-    rng: np.random.Generator
-    earlier: Rows  # the columns drawn before it that hold numbers of its kind, and the anchor's
-    anchor: Expression | None = None
-    named: Sequence[Value] = ()  # by rules, which need them to be states
-    quasi: bool = False  # a birth date or a coordinate: no exact number is kept
 
 
 def fit_field(cells: Cells, unit: Unit, setting: Setting) -> Field:
@@ -40,10 +30,7 @@ def fit_field(cells: Cells, unit: Unit, setting: Setting) -> Field:
     is_number = ~np.isnan(cells.numbers)
     field = Field()
     if is_number.any():
-        within = replace(
-            setting, subjects=setting.subjects[is_number], earlier=take(setting.earlier, is_number)
-        )
-        field = _fit_numbers(cells.numbers[is_number], unit, within)
+        field = _fit_numbers(cells.numbers[is_number], unit, setting.within(is_number))
     if cells.blank.any() or not (labels or field.points or field.grids):
         labels.append(None)
     return replace(field, labels=tuple(labels))
@@ -53,28 +40,24 @@ def _fit_numbers(numbers: Floats, unit: Unit, setting: Setting) -> Field:
     subjects, min_count = setting.subjects, setting.min_count
     precision = Precision(0, 15) if unit == "date" else Precision.of(numbers)
     numbers = precision.round(numbers)
-    rough = _grids(np.unique(numbers), precision, unit)
-    finest = Lattice(DAY) if unit == "date" else _in_use(rough, numbers, subjects, 1)[-1]
-    major, minor = _spikes(numbers, [finest] if unit == "date" else rough, setting)
+    rough: list[Grid] = [Lattice(DAY)] if unit == "date" else _rough_grids(numbers, precision, unit)
+    finest = rough[grid_of(rough, numbers).max()]
 
+    # Major spikes outrank echoes: a zero beside a zero is a zero, not a copy.
+    major = [value for value in dict.fromkeys(setting.named) if isinstance(value, float)]
+    major += _spikes(numbers, rough, setting, major, MAJOR_SHARE)
+    echoed = np.zeros(len(numbers), dtype=bool)
     other = ~np.isin(numbers, major)
-    echoes, echoed = find_echoes(
-        numbers[other],
-        subjects[other],
-        take(setting.earlier, other),
-        setting.anchor,
-        precision,
-        finest,
-        min_count,
-    )
+    echoes, echoed[other] = find_echoes(numbers[other], precision, finest, setting.within(other))
+    minor = _spikes(numbers[~echoed], rough, setting.within(~echoed), major, 0)
     points: tuple[Point, ...] = (*major, *echoes, *minor)
     spread = ~np.isin(numbers, [*major, *minor])
-    free = spread.copy()
-    free[other] &= ~echoed
+    free = spread & ~echoed
 
     # Rounding made ties, and spreading them out again also keeps the knots off real values.
-    blur = np.maximum(finest.step(numbers), setting.quasi * QUASI_BLUR * numbers.std())
-    blurred = numbers + blur * setting.rng.uniform(-0.5, 0.5, len(numbers))
+    tame = numbers.clip(-LARGEST_FREE, LARGEST_FREE)
+    blur = np.maximum(finest.step(tame), setting.quasi * QUASI_BLUR * tame.std())
+    blurred = tame + blur * setting.rng.uniform(-0.5, 0.5, len(numbers))
     scale = Scale.fit(blurred[spread], subjects[spread], min_count)
     span = _span(numbers, [*major, *minor], scale, precision)
     if scale is None or span is None:
@@ -86,8 +69,14 @@ def _fit_numbers(numbers: Floats, unit: Unit, setting: Setting) -> Field:
     )
 
 
+def _rough_grids(numbers: Floats, precision: Precision, unit: Unit) -> list[Grid]:
+    """Grids for judging spikes by, so found with each spike cut down to size."""
+    values, counts = np.unique(numbers, return_counts=True)
+    return _grids(np.repeat(values, np.minimum(counts, len(numbers) // 200 + 1)), precision, unit)
+
+
 def _grids(numbers: Floats, precision: Precision, unit: Unit) -> list[Grid]:
-    numbers = numbers[:: len(numbers) // 50_000 + 1]
+    numbers = numbers[:: len(numbers) // 50_000 + 1].clip(-LARGEST_FREE, LARGEST_FREE)
     return (
         date_grids(numbers)
         if unit == "date"
@@ -105,18 +94,13 @@ def _in_use(grids: list[Grid], numbers: Floats, subjects: Ints, min_count: int) 
 
 
 def _spikes(
-    numbers: Floats, grids: list[Grid], setting: Setting
-) -> tuple[list[float], list[float]]:
-    """Those that come before the echoes, and those that come after."""
-    named = [value for value in dict.fromkeys(setting.named) if isinstance(value, float)]
+    numbers: Floats, grids: list[Grid], setting: Setting, taken: list[float], least_share: float
+) -> list[float]:
     if setting.quasi:
-        return named, []
-    found = find_spikes(
-        numbers, setting.subjects, grids, setting.min_count, FEW_VALUES, MOST_SPIKES
-    )
-    spikes = [spike for spike in found.tolist() if spike not in named]
-    major = [spike for spike in spikes[:20] if (numbers == spike).mean() >= MAJOR_SHARE]
-    return [*named, *major], spikes[len(major) :]
+        return []
+    found = find_spikes(numbers, setting.subjects, grids, setting.min_count, FEW_VALUES)
+    fresh = [spike for spike in found[:MOST_SPIKES] if spike not in taken]
+    return list(takewhile(lambda spike: (numbers == spike).mean() >= least_share, fresh))
 
 
 def _span(
@@ -133,7 +117,7 @@ def _span(
     return max([low, *floors]), min([high, *ceilings])
 
 
-def _left_over(numbers: Floats, free: np.ndarray, setting: Setting) -> LeftOver | None:
+def _left_over(numbers: Floats, free: Bools, setting: Setting) -> LeftOver | None:
     if (anchor := setting.anchor) is None:
         return None
     left = anchor.left_over(numbers, anchor.value(setting.earlier))

@@ -93,7 +93,7 @@ class Offer:
             return self.field.spikes[None]
         points = np.tile(self.field.spikes, (self.count, 1))
         for place, echo in self.field.echoes.items():
-            points[:, place] = self.field.precision.round(echo.value(known))
+            points[:, place] = self.field.precision.round_as_money(echo.value(known))
         return points
 
     @property

@@ -1,6 +1,6 @@
 """A whole table to tensors: the columns in the order they are drawn, and the rules between them."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -8,12 +8,12 @@ from typing import Self
 import numpy as np
 import torch
 
-from synthtab.cells import Cells, Ints, Measure, Rows, take
+from synthtab.cells import Cells, Floats, Ints, Measure, Rows, take
 from synthtab.codecs.columns import Codec, fit_codec
-from synthtab.codecs.fitting import Setting
+from synthtab.codecs.setting import Setting
 from synthtab.codecs.offer import Encoded, Offer
 from synthtab.models import Batch, Slot
-from synthtab.rules import AnyRule, Limit, Precedence, find_leftovers, names
+from synthtab.rules import AnyRule, Expression, Limit, Precedence, Sum, find_leftovers, names
 
 CHUNK_ROWS = 16_384
 
@@ -47,8 +47,9 @@ class TableCodec:
             sources = names(anchors[name]) if name in anchors else ()
             earlier = {other: rows[other] for other in (*alike, *sources)}
             named = [value for rule in rules if name in rule.columns for value in rule.named(name)]
+            subtotals = list(_subtotals(name, rows, anchors, earlier))
             setting = Setting(
-                subjects, min_count, rng, earlier, anchors.get(name), named, name in quasi
+                subjects, min_count, rng, earlier, anchors.get(name), named, name in quasi, subtotals
             )
             columns[name] = fit_codec(rows[name], measures[name], setting)
         return cls(columns, tuple(rules))
@@ -94,6 +95,16 @@ class TableCodec:
         for rule in self.rules:
             closed[max(rule.columns, key=list(self.columns).index)].append(rule)
         return closed
+
+
+def _subtotals(
+    name: str, rows: Rows, anchors: Mapping[str, Expression], earlier: Rows
+) -> Iterator[tuple[Sum, Floats]]:
+    for total, anchor in anchors.items():
+        if isinstance(anchor, Sum) and (name, 1) in anchor.terms and len(anchor.terms) > 1:
+            others = Sum(tuple(term for term in anchor.terms if term[0] != name))
+            if set(names(others)) <= set(earlier):
+                yield others, rows[total].numbers - rows[name].numbers
 
 
 def stack(slots: Sequence[Encoded]) -> Batch:

@@ -29,11 +29,11 @@ def generator_on(device: torch.device, rng: np.random.Generator) -> torch.Genera
 
 def fast_matrices(device: torch.device) -> torch.autocast:
     """A context in which matrix products use bf16, if the hardware does so natively."""
-    return torch.autocast(device.type, torch.bfloat16, enabled=_has_bf16(device.type))
+    return torch.autocast(device.type, torch.bfloat16, enabled=has_bf16(device.type))
 
 
 @cache
-def _has_bf16(kind: str) -> bool:
+def has_bf16(kind: str) -> bool:
     if kind == "cuda":
         return torch.cuda.is_bf16_supported(including_emulation=False)
     return kind == "cpu" and torch.cpu._is_avx512_bf16_supported()

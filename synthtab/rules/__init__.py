@@ -1,6 +1,7 @@
 """Relations between columns: finding them, keeping them and checking them."""
 
 from synthtab.rules.leftovers import find_leftovers
+from synthtab.rules.lookup import Lookup
 from synthtab.rules.precedence import Precedence
 from synthtab.rules.rule import Choice, Limit, Rule
 from synthtab.rules.rulebook import find_rules
@@ -13,6 +14,7 @@ __all__ = [
     "Choice",
     "Expression",
     "Limit",
+    "Lookup",
     "Precedence",
     "Product",
     "Rule",

@@ -1,7 +1,7 @@
 """Proposing expressions that might explain a column, without trying every set of columns."""
 
 from collections.abc import Iterator, Mapping
-from itertools import permutations
+from itertools import pairwise, permutations
 
 import numpy as np
 
@@ -44,7 +44,9 @@ def _from_times(sample: Rows, times: list[str], numbers: list[str]) -> Iterator[
     """One time from another; a number from a time, as an age is, or from the gap between two."""
     spans = [Sum(((name, sign),)) for name in times for sign in (1.0, -1.0)]
     for later, earlier in permutations(times, 2):
-        yield later, Sum(((earlier, 1.0),))
+        gaps = sample[later].numbers - sample[earlier].numbers
+        if (gaps > 0).sum() >= (gaps < 0).sum():
+            yield later, Sum(((earlier, 1.0),))
         spans.append(Sum(((later, 1.0), (earlier, -1.0))))
     for span in spans:
         seconds = span.value(sample)
@@ -97,7 +99,7 @@ def _blocks(table: Floats) -> list[Floats]:
     """All rows, then small sets of the fullest: a dirty row or a blank spoils only some sets."""
     fullest = table[np.argsort(np.isnan(table).sum(1), kind="stable")]
     edges = (0, 60, 120, 180, 300, 420, 900)
-    parts = [fullest[start:end] for start, end in zip(edges, edges[1:], strict=False)]
+    parts = [fullest[start:end] for start, end in pairwise(edges)]
     return [table, *(part for part in parts if len(part) >= 20)]
 
 

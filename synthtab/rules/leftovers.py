@@ -1,7 +1,8 @@
 """Near-relations: columns that are easier to model as what is left after other columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -18,6 +19,8 @@ TERM_PRICE = 0.05
 FEWEST_VALUES = 20
 SPIKE_SHARE = 0.05
 
+Option = tuple[float, Expression]  # an anchor, after the nats that it gains
+
 
 def find_leftovers(
     rows: Rows, measures: Mapping[str, Measure], rules: Sequence[Rule]
@@ -30,14 +33,45 @@ def find_leftovers(
             chosen[rule.target] = replace(rule.expression, constant=rule.expression.neutral)
     sample = sample_of(rows)
     precisions = {name: Precision.of(cells.numbers) for name, cells in sample.items()}
-    ranked = [
-        (_gain(sample[target].numbers, expression, sample, precisions[target]), target, expression)
-        for target, expression in guesses(sample, measures)
-    ]
-    for gain, target, expression in sorted(ranked, key=lambda entry: -entry[0]):
-        if gain > LEAST_GAIN and target not in chosen and precedence.add(target, names(expression)):
-            chosen[target] = expression
-    return chosen
+    options: dict[str, list[Option]] = {name: [] for name in rows}
+    for target, expression in _totals_first(guesses(sample, measures)):
+        gain = _gain(sample[target].numbers, expression, sample, precisions[target])
+        if gain > LEAST_GAIN and target not in chosen:
+            options[target].append((gain, expression))
+    return chosen | dict(_least_regret(options, precedence))
+
+
+def _totals_first(guessed: list[tuple[str, Expression]]) -> list[tuple[str, Expression]]:
+    """Given `c = a + b`, drop `a = c - b`: the parts have the spikes and the round amounts."""
+    relations = [(type(e), frozenset([target, *names(e)])) for target, e in guessed]
+    is_total = [all(weight > 0 for _, weight in e.terms) for _, e in guessed]
+    with_total = set(compress(relations, is_total))
+    kept = (total or r not in with_total for r, total in zip(relations, is_total, strict=True))
+    return list(compress(guessed, kept))
+
+
+def _least_regret(
+    options: dict[str, list[Option]], precedence: Precedence
+) -> Iterator[tuple[str, Expression]]:
+    """Line the columns up, taking next the one that loses least by not waiting for the others.
+
+    A chain such as twelve monthly balances then grows from one end, and every link is used.
+    """
+    waiting = {name: sorted(found, key=lambda option: -option[0]) for name, found in options.items()}
+
+    def best_now(name: str) -> Option | None:
+        return next((o for o in waiting[name] if waiting.keys().isdisjoint(names(o[1]))), None)
+
+    def regret(name: str) -> float:
+        now = best_now(name)
+        return waiting[name][0][0] - (now[0] if now else 0) if waiting[name] else -1
+
+    while waiting:
+        ready = (n for n in waiting if waiting.keys().isdisjoint(precedence.needs.get(n, ())))
+        name = min(ready, key=regret)
+        if option := best_now(name):
+            yield name, option[1]
+        del waiting[name]
 
 
 def _gain(numbers: Floats, expression: Expression, sample: Rows, precision: Precision) -> float:

@@ -1,4 +1,4 @@
-"""Finding lookups and conditional values, by cross-tabulating the pairs of columns that may hold one."""
+"""Finding lookups and conditional values, by cross-tabulating promising pairs of columns."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
@@ -14,6 +14,7 @@ from synthtab.rules.terms import Term
 
 MOST_NUMBERS = 2000
 SCREENED_CELLS = 2e8
+MOST_CASES = 5  # more conditionals on one pair of columns read better as a lookup
 
 
 @dataclass(frozen=True)
@@ -64,7 +65,11 @@ def find_pairings(
         if lookup := _lookup(key, value, counts, min_count):
             lookups.append(lookup)
         elif not key.term.part:
-            conditionals += _conditionals(key, value, counts)
+            cases = list(_conditionals(key, value, counts))
+            if len(cases) > MOST_CASES:
+                lookups.append(_merged(cases))
+            else:
+                conditionals += cases
     simplest_first = sorted(columns, key=lambda column: len(column.values))
     ranks = {column.term: rank for rank, column in enumerate(simplest_first)}
     return [*lookups, *_without_echoes(conditionals, lookups, ranks)]
@@ -138,7 +143,9 @@ def _lookup(key: Coded, value: Coded, counts: pd.DataFrame, min_count: int) -> L
     evidence = -((top.subjects - 1) * np.log(top.share)).sum()
     # Numbers that mostly do not recur are no key: the few that do are repeated rows.
     is_key = covered >= 0.5 * len(key.codes) or isinstance(key.values[0], str)
-    if top.value.nunique() < 2 or evidence < 2 * EVIDENCE or not is_key:
+    # A column that tells only whether it is blank makes a conditional.
+    telling = top[np.array([case is not None for case in key.values])[top.key]]
+    if telling.value.nunique() < 2 or evidence < 2 * EVIDENCE or not is_key:
         return None
     by_chance = covered - counts.groupby("value").rows.sum().drop(-1, errors="ignore").max()
     dirty = covered - top.rows.sum()
@@ -163,7 +170,8 @@ def _conditionals(key: Coded, value: Coded, counts: pd.DataFrame) -> Iterator[Co
         case, dirty = key.values[line.key], line.key_rows - line.rows
         is_notable = not isinstance(case, float) or case == 0 or key.shares[line.key] >= 0.02
         evidence = -(line.subjects - 1) * np.log(line.share) - dirty * np.log(line.rows)
-        by_chance = line.key_rows * (1 - line.share)
+        # A table offers thousands of cases, so one with exceptions is more often a mere tendency.
+        by_chance = line.key_rows * (1 - line.share) / 3
         if is_notable and evidence >= EVIDENCE and stands(dirty, line.key_rows, by_chance):
             cases[value.values[line.value]].append(case)
     for result, when in cases.items():
@@ -174,6 +182,12 @@ def _conditionals(key: Coded, value: Coded, counts: pd.DataFrame) -> Iterator[Co
         if -key.subjects[filled].sum() * np.log1p(-value.shares[blank]) >= EVIDENCE:
             others = Among(tuple(key.values[place] for place in filled))
             yield Conditional(key.term, value.term, others, Among((None,), negated=True))
+
+
+def _merged(cases: list[Conditional]) -> Lookup:
+    fixing = (rule for rule in cases if not rule.then.negated)
+    pairs = ((case, rule.then.values[0]) for rule in fixing for case in rule.when.values)
+    return Lookup(cases[0].key, cases[0].value, tuple(pairs))
 
 
 def _without_echoes(

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping, Sequence
 
 from synthtab.cells import Ints, Measure, Rows
-from synthtab.errors import SynthtabError
+from synthtab.errors import SynthtabError, nearest_name
 from synthtab.rules.formula import find_formulas
 from synthtab.rules.lookup import Lookup
 from synthtab.rules.order import find_orders
@@ -32,10 +32,14 @@ def find_rules(
             _check_declared(rule, rows)
             rules[str(rule)] = rule
     if rows:
+        formulas = find_formulas(rows, measures, subjects)
+        pairings = find_pairings(rows, measures, subjects, min_count, quasi)
+        totals = {formula.target for formula in formulas}
         found: list[AnyRule] = [
-            *find_formulas(rows, measures, subjects),
+            *formulas,
             *find_orders(rows, measures, subjects),
-            *find_pairings(rows, measures, subjects, min_count, quasi),
+            # That a total happens to give its parts away is nobody's rule.
+            *(p for p in pairings if not (isinstance(p, Lookup) and p.key.column in totals)),
         ]
         for rule in _without(found, off, measures):
             rules.setdefault(str(rule), rule)
@@ -62,5 +66,12 @@ def _check_declared(rule: AnyRule, rows: Rows) -> None:
 def _without(
     rules: list[AnyRule], off: Sequence[str], measures: Mapping[str, Measure]
 ) -> list[AnyRule]:
-    unwanted = {str(rule) for text in off for rule in parse_rules(text, measures)}
-    return [rule for rule in rules if str(rule) not in unwanted]
+    unwanted = [str(rule) for text in off for rule in parse_rules(text, measures)]
+    found = {str(rule): rule for rule in rules}
+    for text in unwanted:
+        if text not in found:
+            raise SynthtabError(
+                f"The schema file switches off the rule {text!r}, which was not found in the "
+                f"table. {nearest_name(text, found)}"
+            )
+    return [rule for text, rule in found.items() if text not in unwanted]

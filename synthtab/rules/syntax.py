@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
+from itertools import pairwise
 from typing import NoReturn
 
 from synthtab.cells import Measure, Value
@@ -80,7 +81,7 @@ class _Parser:
         terms = [self.term()]
         while self.accept("->"):
             terms.append(self.whole(self.column()))
-        return [Lookup(key, value, ()) for key, value in zip(terms, terms[1:], strict=False)]
+        return [Lookup(key, value, ()) for key, value in pairwise(terms)]
 
     def orders(self) -> list[AnyRule]:
         rules: list[AnyRule] = []

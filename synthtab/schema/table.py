@@ -72,7 +72,7 @@ class Writer:
         self._typed = typed
 
     def render(self, rows: Rows, count: int) -> pd.DataFrame:
-        invented = self._inventor.draw(count)
+        invented = self._inventor.draw(count, rows)
         columns = [
             self._hold_invented(column, invented[column.name])
             if column.identifier

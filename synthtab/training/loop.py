@@ -39,16 +39,17 @@ def train(
     optimiser = Optimiser(network, plan.decay)
     referee = Referee(next(_batches(training, WATCHED_ROWS, generator)), validation)
     batches = _batches(training, plan.batch, generator)
+    checks = _check_steps(plan, training.rows)
     ending: Ending | None = None
     step = 0
     try:
         while ending is None:
             step += 1
-            _objective(network, next(batches), plan, step, draw, generator).backward()
+            objective(network, next(batches), plan, step, draw, generator).backward()
             optimiser.step(plan.rate * min(step / WARM_UP, 1) * (1.02 - step / plan.steps))
             _blend(average, network, share=max(10 / (step + 9), 0.01))
             on_step(step)
-            if step % math.ceil(plan.steps / CHECKS) == 0:
+            if step in checks:
                 referee.check(average, step)
                 ending = referee.ending()
             if step == plan.steps:
@@ -62,7 +63,7 @@ def train(
     return referee.finish(network, ending)
 
 
-def _objective(
+def objective(
     network: TraDE, batch: Batch, plan: Plan, step: int, draw: Draw, generator: torch.Generator
 ) -> Tensor:
     loss = -plan.likelihood_weight * network.log_prob(batch).mean()
@@ -71,6 +72,15 @@ def _objective(
         discrepancy = mmd(network, batch, drawn, KERNELS[plan.mmd_kernel], generator)
         loss = loss + plan.mmd_weight * discrepancy
     return loss
+
+
+def _check_steps(plan: Plan, rows: int) -> set[int]:
+    """Evenly spaced, but closer at the start, since a small table is soon learned by heart."""
+    steps = [0]
+    while steps[-1] < plan.steps:
+        gap = min(max(rows / plan.batch, steps[-1] / 2), plan.steps / CHECKS)
+        steps.append(steps[-1] + math.ceil(gap))
+    return set(steps)
 
 
 def _batches(rows: Batch, size: int, generator: torch.Generator) -> Iterator[Batch]:

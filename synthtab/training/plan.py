@@ -23,4 +23,5 @@ class Plan:
 def plan_for(rows: int, slots: Sequence[Slot]) -> tuple[Architecture, Plan]:
     steps = round(min(max(8 * math.sqrt(rows), 300), 6000))
     batch = 128 if rows < 8000 else 256
-    return Architecture(), Plan(steps, min(batch, rows))
+    batch = min(batch, rows)
+    return Architecture(), Plan(steps, batch, decay=min(20 * batch / rows, 1))

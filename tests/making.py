@@ -1,0 +1,39 @@
+"""Small tables for the tests of rules, codecs and training."""
+
+import numpy as np
+import torch
+
+from synthtab.cells import Cells
+from synthtab.codecs import TableCodec
+from synthtab.models import Architecture, TraDE
+from synthtab.rules import find_rules
+
+
+def table(times=(), **columns):
+    """Rows and their measures, from arrays of numbers or of labels."""
+    rows, measures = {}, {}
+    for name, values in columns.items():
+        is_number = np.asarray(values).dtype.kind in "if"
+        rows[name] = Cells.of_numbers(values) if is_number else Cells.of_labels(list(values))
+        measures[name] = "time" if name in times else "number" if is_number else "category"
+    return rows, measures
+
+
+def strangers(rows):
+    """One subject for each row."""
+    return np.arange(len(next(iter(rows.values()))))
+
+
+def rules_of(rows, measures, **options):
+    return find_rules(rows, measures, options.pop("subjects", strangers(rows)), **options)
+
+
+def codec_of(rows, measures, rules=(), *, subjects=None, quasi=()):
+    subjects = strangers(rows) if subjects is None else subjects
+    rng = np.random.default_rng(0)
+    return TableCodec.fit(rows, measures, rules, subjects, min_count=5, quasi=quasi, rng=rng)
+
+
+def untrained(codec):
+    generator = torch.Generator().manual_seed(0)
+    return TraDE(codec.slots, Architecture(width=16, layers=1), generator), generator

@@ -1,0 +1,100 @@
+import contextlib
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from synthtab import SynthtabError
+from synthtab.rules import parse_rules
+from tests.making import rules_of, table
+
+MEASURES = {
+    **dict.fromkeys(["a", "b", "c", "unit price", "if"], "number"),
+    **dict.fromkeys(["start", "end"], "time"),
+    **dict.fromkeys(["city", "state"], "category"),
+}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a <= b",
+        "start < end",
+        "date(start) <= date(end)",
+        "a >= -2.5",
+        'start >= "2020-01-31"',
+        "c = a + b",
+        "c = 0.5 * a - b + 3 within 0.01",
+        "c = a * `unit price` / `if`",
+        "city -> state",
+        "year(start) -> a",
+        'if city = "Zürich \\"Nord\\"" then a is blank',
+        'if city not in ["x", blank] then b != 0',
+        "if start is not blank then end is not blank",
+    ],
+)
+def test_a_rule_is_written_as_it_is_read(text):
+    assert [str(rule) for rule in parse_rules(text, MEASURES)] == [text]
+
+
+def test_chains_and_other_spellings():
+    assert [str(rule) for rule in parse_rules("c>b>=a", MEASURES)] == ["b < c", "a <= b"]
+    assert parse_rules("if city == Rome then a = 1", MEASURES) == parse_rules(
+        "if city = 'Rome' then a = 1.0", MEASURES
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("starts < end", "The nearest is 'start'"),
+        ("unit price > 0", "backticks"),
+        ("city < a", "holds categories"),
+        ("start < a", "a time with a number"),
+        ("a <", "expected a column"),
+        ("a = a + 1", "both sides"),
+        ("c = a * b + a", "not both"),
+        ("c = a / 0", "divides by zero"),
+        ("__import__('os').system('true')", "Cannot read the rule"),
+    ],
+)
+def test_mistakes_are_named(text, cause):
+    with pytest.raises(SynthtabError, match=cause):
+        parse_rules(text, MEASURES)
+
+
+WORDS = "a b city start if then in is not blank within year ( ) [ ] , = < >= -> - + * / 0 1e999 ` \" 'x'"
+
+
+@given(st.lists(st.sampled_from(WORDS.split()), max_size=9).map(" ".join) | st.text(max_size=12))
+def test_any_text_is_a_rule_or_a_clear_error(text):
+    with contextlib.suppress(SynthtabError):
+        for rule in parse_rules(text, MEASURES):
+            assert set(rule.columns) <= set(MEASURES)
+
+
+@pytest.fixture(scope="module")
+def ordered():
+    rng = np.random.default_rng(0)
+    a = rng.integers(0, 100, 500)
+    return table(a=a, b=a + rng.integers(0, 30, 500), city=rng.choice(["x", "y"], 500))
+
+
+def test_rules_are_switched_off_and_declared(ordered):
+    assert [str(rule) for rule in rules_of(*ordered)] == ["a <= b"]
+    rules = rules_of(*ordered, off=["b >= a"], declared=["b < 200"])
+    assert [str(rule) for rule in rules] == ["b < 200"]
+
+
+def test_switching_off_a_rule_that_was_not_found_is_an_error(ordered):
+    with pytest.raises(SynthtabError, match="The nearest is 'a <= b'"):
+        rules_of(*ordered, off=["a < b"])
+
+
+def test_a_contradicted_rule_gets_its_count(ordered):
+    count = (ordered[0]["a"].numbers >= 50).sum()
+    with pytest.raises(SynthtabError, match=f"{count} of 500 rows break it"):
+        rules_of(*ordered, declared=["a < 50"])
+    with pytest.raises(SynthtabError, match="never holds"):
+        rules_of(*ordered, declared=["if city = X then a = 0"])
