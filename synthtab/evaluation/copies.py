@@ -7,12 +7,12 @@ checks keep their power when the holdout is small or missing.
 
 import numpy as np
 
-from synthtab.cells import Floats, Ints, count_subjects
+from synthtab.cells import Bools, Floats, Ints, count_subjects
 from synthtab.evaluation.attacks import LIMITS, graded
 from synthtab.evaluation.encoding import Space, nearest
 from synthtab.evaluation.intervals import difference, rate
 from synthtab.evaluation.results import Attack, Estimate, Limits
-from synthtab.evaluation.study import Sample, Study
+from synthtab.evaluation.study import Sample, Study, value_codes
 
 QUERIES = 2_000
 NEAR_SHARE = 0.01
@@ -22,20 +22,31 @@ SLACK = 0.01  # added to distances, so that a match counts for more the lonelier
 def exact_copies(study: Study) -> Attack:
     """Rows that many subjects share point to nobody, and do not count.
 
-    Where rows often coincide, copies of one subject's rows stand out best on their own.
+    Where ordinary rows often coincide, copies of the unusual ones stand out best on their own.
     """
     real, attacks = study.real, []
-    made = _holders(study, study.synthetic)
     others = np.concatenate([_holders(study, real) - 1, _holders(study, study.holdout)])
+    keys = np.concatenate([real.keys, study.holdout.keys])
     clusters = np.concatenate([real.clusters, study.holdout.clusters])
-    for most in (study.min_count - 1, 1):
-        control = rate((others > 0) & (others <= most), clusters)
+    made = _holders(study, study.synthetic)
+    for searched, most in ((real.keys, study.min_count - 1), (real.keys[_unusual(study)], 1)):
+        control = rate((others > 0) & (others <= most) & np.isin(keys, searched), clusters)
+        success = rate((made <= most) & np.isin(study.synthetic.keys, searched))
         limits = _widened(LIMITS["exact_copies"], control)
         # Where real rows all but never coincide, even a few copies are no accident.
         limits = Limits(min(limits.warn, 2 * control.value), limits.fail)
-        success = rate((made > 0) & (made <= most))
-        attacks.append(graded("exact_copies", success, control, limits=limits))
+        seen = len(searched) / len(real)
+        attacks.append(graded("exact_copies", success, control, seen=seen, limits=limits))
     return max(attacks, key=lambda attack: ("pass", "warn", "fail").index(attack.status))
+
+
+def _unusual(study: Study) -> Bools:
+    """The half of the training rows whose cells are least common in other rows."""
+    real = study.real
+    repeats = np.bincount(real.keys)[real.keys] - 1
+    columns = (value_codes(real.rows[name]) for name in study.shared)
+    usualness = sum(np.log(np.bincount(codes)[codes] - repeats) for codes in columns)
+    return np.asarray(usualness <= np.median(usualness))
 
 
 def equal_rows(study: Study) -> float:

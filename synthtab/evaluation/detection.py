@@ -14,7 +14,7 @@ from synthtab.evaluation.study import Sample, Study
 
 ROWS = 8_000
 CELLS = 200_000
-CONTROL_ROWS = 2_000
+FEWEST_ROWS = 1_000
 FOLDS = 3
 CLUES = 5
 MOSTLY_RARE = 0.2
@@ -58,8 +58,9 @@ def detect(study: Study, association: Floats) -> Detection | None:
     names = [n for n in study.shared if study.is_rare(study.real, n).mean() <= MOSTLY_RARE]
     if not names:
         return None
-    contest = _Contest(study, study.synthetic, min(ROWS, max(1000, CELLS // len(names))))
-    control = _Contest(study, study.holdout, CONTROL_ROWS) if study.controlled else None
+    most = min(ROWS, max(FEWEST_ROWS, CELLS // len(names)))
+    contest = _Contest(study, study.synthetic, most)
+    control = _Contest(study, study.holdout, most // 4) if study.controlled else None
     allowance = _allowance(study, names)
 
     def detector(sharp: bool, limits: Limits) -> Detector:

@@ -83,7 +83,7 @@ class Study:
         real, synthetic, holdout = (whole[source == part] for part in range(3))
         return cls(measures, real, synthetic, holdout, absent, frozenset(quasi), min_count, seed)
 
-    @property
+    @cached_property
     def shared(self) -> list[str]:
         return [name for name in self.measures if name not in self.absent]
 

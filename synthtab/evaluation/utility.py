@@ -13,6 +13,7 @@ from synthtab.evaluation.results import Estimate, Importance, Limits, Status, Ta
 from synthtab.evaluation.study import MIN_HOLDOUT, Sample, Study, finite, pick, value_codes
 
 TRAINING_ROWS = 15_000
+TRAINING_CELLS = 500_000
 TEST_ROWS = 5_000
 ENOUGH_TEST_ROWS = 250
 FOLDS = 5
@@ -60,7 +61,7 @@ def train_on_synthetic(study: Study, name: str) -> Target | None:
 
     # Both learners get equally many rows, so that a small synthetic table is not marked down.
     size = round(len(real) * min(1, len(study.synthetic) / len(study.real)))
-    size = max(1, min(size, TRAINING_ROWS))
+    size = max(1, min(size, TRAINING_ROWS, TRAINING_CELLS // len(inputs)))
     features = plain_features(study, rows, inputs)
     learner = Learner(features)
 
