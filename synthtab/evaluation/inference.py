@@ -52,8 +52,9 @@ def membership(study: Study, space: Space) -> Iterator[Attack]:
     targets, names = _Targets(study, MEMBERSHIP_TARGETS), study.shared
     queries = space.points(targets.rows, names)
     to_synthetic = nearest(queries, space.points(study.synthetic, names), 1)[0][:, 0]
-    owners = targets.rows.subjects, study.real.subjects
-    to_real = nearest(queries, space.points(study.real, names), 5, owners)[0].mean(axis=1)
+    pool = study.real.joined(study.holdout)
+    owners = targets.rows.subjects, pool.subjects
+    to_real = nearest(queries, space.points(pool, names), 5, owners)[0].mean(axis=1)
     density = (to_real + 1e-9) / (to_synthetic + 1e-9)
     for name, scores in (("distance", -to_synthetic), ("density", density)):
         area = auc(scores, targets.member).estimate(targets.rows.clusters)
