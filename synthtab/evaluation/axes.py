@@ -90,7 +90,7 @@ def _ladder(numbers: Floats, measure: Measure, most: int) -> tuple[Floats, bool]
             return _log_ladder(start, high, steps), True
     low, high = max(low, first - 4 * spread), min(high, third + 4 * spread)
     gaps = np.diff(np.unique(numbers))
-    if not len(gaps) or not 0 < high - low < np.inf:
+    if not len(gaps) or high - low < np.finfo(float).tiny:
         return np.empty(0), False
     step = max((high - low) / steps, float(np.median(gaps)) * 0.999)
     if measure == "time" and CLOCK_STEPS[-1] < step <= MONTH_STEPS[-1] * MONTH:

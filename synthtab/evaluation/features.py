@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from synthtab.cells import DAY, Floats
-from synthtab.evaluation.study import Sample, Study, commonest, finite, levels
+from synthtab.evaluation.study import LARGEST, Sample, Study, commonest, finite, levels
 
 NAMED_LABELS = 60
 RELATED_PAIRS = 16
@@ -47,7 +47,7 @@ def sharp_features(
         left, right = sample.rows[first].numbers, sample.rows[second].numbers
         features.append(Feature(f"{first} − {second}", (first, second), left - right))
         if study.measures[first] != "time":
-            ratio = left / np.where(right == 0, np.nan, right)
+            ratio = left / np.where(np.abs(right) < 1 / LARGEST, np.nan, right)
             features.append(Feature(f"{first} ÷ {second}", (first, second), ratio))
     return features
 

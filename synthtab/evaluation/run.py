@@ -18,6 +18,7 @@ from synthtab.evaluation.study import MIN_COUNT, Study
 from synthtab.evaluation.targets import choose_targets
 from synthtab.evaluation.utility import train_on_synthetic
 from synthtab.evaluation.verdicts import judge
+from synthtab.evaluation.wording import listed
 from synthtab.rules import Rule
 from synthtab.schema import Schema
 
@@ -76,7 +77,7 @@ def evaluate(
     rule_results = tuple(check_rule(whole, rule) for rule in rules)
 
     pairs = mmd = detection = space = None
-    predicted: list[Target | None] = []
+    predicted: dict[str, Target | None] = {}
     if study.testable:
         begin("Pairs")
         space, related = Space(study), moments(study, study.real)
@@ -86,7 +87,9 @@ def evaluate(
         detection = detect(study, related.association)
         begin("Utility")
         names = dict.fromkeys(targets) or choose_targets(study, related.association)
-        predicted = [train_on_synthetic(study, name) for name in names]
+        predicted = {name: train_on_synthetic(study, name) for name in names}
+        if skipped := [name for name, result in predicted.items() if not result]:
+            notices += (f"There was too little to predict {listed(skipped)} from, or to test on.",)
 
     begin("Privacy")
     privacy = attack(whole, study, space, compare_identifiers(schema, real, synthetic))
@@ -96,7 +99,7 @@ def evaluate(
         pairs=pairs,
         mmd=mmd,
         detection=detection,
-        targets=tuple(filter(None, predicted)),
+        targets=tuple(filter(None, predicted.values())),
         rules=rule_results,
         privacy=privacy,
     )

@@ -16,7 +16,7 @@ MIN_COUNT = 5
 MIN_ROWS = 30
 MIN_HOLDOUT = 15
 LARGEST_CLUSTER = 0.05
-LARGEST = 1e100  # so that no square or ratio of numbers overflows
+LARGEST = 1e100  # so that no span or square of numbers overflows
 
 
 @dataclass(frozen=True)
@@ -174,7 +174,6 @@ def _stacked(parts: Sequence[Cells | None], sizes: Sequence[int]) -> Cells:
     ]
     coded = pd.Categorical.from_codes(np.concatenate(codes), categories=labels)
     numbers = np.clip(np.concatenate([part.numbers for part in filled]), -LARGEST, LARGEST)
-    numbers[np.abs(numbers) < 1 / LARGEST] = 0
     return Cells(numbers, coded.remove_unused_categories())
 
 

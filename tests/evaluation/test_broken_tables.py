@@ -58,6 +58,13 @@ def test_an_extra_column_gets_a_notice(real, fresh):
     assert "1 column that the real table lacks" in notice
 
 
+def test_a_target_with_too_few_values_gets_a_notice(real, fresh):
+    tables = (table.assign(spend=table.spend[:10]) for table in (real[:100], fresh[:100]))
+    result = judged(*tables, targets=["left", "spend"])
+    assert [target.column for target in result.evidence.targets] == ["left"]
+    assert "too little to predict “spend”" in result.notices[0]
+
+
 def test_a_single_column_is_tested_as_far_as_it_can_be(real, fresh, holdout):
     result = judged(*(table[["income"]] for table in (real, fresh, holdout)))
     assert asdict(result.verdict) == {"fidelity": "pass", "utility": "untested", "privacy": "pass"}
