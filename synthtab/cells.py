@@ -72,15 +72,21 @@ class Cells:
         places = {value: place for place, value in enumerate(values)}
         labels = [*self.labels.categories.tolist(), None]
         found = np.array([places.get(label, len(values)) for label in labels])[self.labels.codes]
-        numbers = {value: place for value, place in places.items() if isinstance(value, float)}
-        of_numbers = np.array([*numbers.values(), len(values)])
-        if numbers:
-            of_numbers = of_numbers[pd.Index(list(numbers)).get_indexer(self.numbers)]
-        return np.where(np.isnan(self.numbers), found, of_numbers)
+        return np.where(np.isnan(self.numbers), found, places_among(self.numbers, values))
 
 
 Rows = Mapping[str, Cells]
 """A table: columns of equal length, by name."""
+
+
+def places_among(numbers: Floats, values: Sequence[Value]) -> Ints:
+    """Each number's place in `values`, or `len(values)` if it is none of them."""
+    listed = sorted((value, place) for place, value in enumerate(values) if isinstance(value, float))
+    if not listed:
+        return np.full(len(numbers), len(values))
+    known, places = map(np.array, zip(*listed, strict=True))
+    nearest = np.minimum(np.searchsorted(known, numbers), len(known) - 1)
+    return np.where(known[nearest] == numbers, places[nearest], len(values))
 
 
 def take(rows: Rows, which: NDArray[Any] | slice) -> dict[str, Cells]:

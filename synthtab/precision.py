@@ -40,10 +40,11 @@ class Precision:
         return self.digits >= FULL_DIGITS and self.decimals > 0
 
     def step(self, numbers: Floats) -> Floats:
-        """The distance from each number to the next that can be written."""
+        """The distance from each number to the next that can be written and told apart from it."""
+        size = np.fmin(np.abs(numbers), 1e300)
         if self.is_full:
-            return np.minimum(np.abs(numbers), 1e300) * 1e-13 + 1e-300
-        return 10.0 ** -self._places(numbers)
+            return size * 1e-11 + 1e-300
+        return np.maximum(10.0 ** -self._places(numbers), size * 1e-14)
 
     def round(self, numbers: Floats) -> Floats:
         return numbers if self.is_full else _round(numbers, self._places(numbers))

@@ -1,5 +1,7 @@
 """Drawing rows from the network, one slot at a time, with cached state."""
 
+from functools import cache
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -40,8 +42,15 @@ def sample_encoded(
     network: TraDE, codec: TableCodec, count: int, generator: torch.Generator
 ) -> Batch:
     drawing = _Drawing(network, count, generator)
-    codec.walk(count, drawing.fill)
-    return stack(drawing.slots).to(network.device)
+    slots: list[Encoded] = []
+
+    def fill(offer: Offer) -> Cells:
+        cells = drawing.fill(offer)
+        slots.append(offer.encode(cells))
+        return cells
+
+    codec.walk(count, fill)
+    return stack(slots).to(network.device)
 
 
 def chunk_rows(codec: TableCodec) -> int:
@@ -55,28 +64,31 @@ class _Drawing:
     def __init__(self, network: TraDE, count: int, generator: torch.Generator) -> None:
         self.network, self.generator = network, generator
         self.hidden, self.cache = network.begin(count)
-        self.slots: list[Encoded] = []
+        self.last: tuple[Ints, Floats] | None = None
         self.stuck = np.zeros(count, dtype=bool)
 
     @torch.no_grad()
     def fill(self, offer: Offer) -> Cells:
-        head = self.network.heads[len(self.slots)]
+        if self.last:
+            told = map(self._tensor, (*self.last, offer.hint))
+            self.hidden = self.network.advance(self.cache, *told)
+        head = self.network.heads[self.cache.slot]
         logits = head.logits(self.hidden, self._tensor(offer.allowed))
         state = choose(logits.softmax(-1), self.generator)
 
-        def draw_scores(rows: Ints) -> Floats:
+        states = state.cpu().numpy()
+        bounds = cache(lambda: self._tensor(offer.bounds(states)))
+
+        def draw_scores(rows: Ints) -> tuple[Ints, Floats]:
             which = self._tensor(rows)
             mixture = Mixture.from_raw(head.raw_mixture(self.hidden[which], state[which]))
-            scores = mixture.sample(self._tensor(offer.bounds[rows]), self.generator)
-            return scores.cpu().numpy().astype(float)
+            views, scores = mixture.sample(bounds()[which], self.generator)
+            return views.cpu().numpy(), scores.cpu().numpy().astype(float)
 
-        cells = offer.decode(state.cpu().numpy(), draw_scores)
+        cells = offer.decode(states, draw_scores)
         self.stuck |= offer.stuck
         # Later slots see the cell as it was rounded, just as they saw real cells in training.
-        self.slots.append(encoded := offer.encode(cells))
-        if len(self.slots) < len(self.network.slots):
-            inputs = self._tensor(encoded.state), self._tensor(encoded.scores)
-            self.hidden = self.network.advance(self.cache, *inputs)
+        self.last = offer.inputs(cells)
         return cells
 
     def _tensor(self, array: np.ndarray) -> Tensor:

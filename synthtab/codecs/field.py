@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from synthtab.cells import Bools, Floats
-from synthtab.codecs.grids import Grid
+from synthtab.cells import Bools, Floats, Ints
+from synthtab.codecs.grids import Grid, Negative
 from synthtab.codecs.scale import Scale
 from synthtab.models import Slot
 from synthtab.precision import Precision
@@ -20,7 +20,7 @@ Point = float | Expression
 
 @dataclass(frozen=True)
 class LeftOver:
-    """Free numbers are drawn as what is left after `anchor`, wherever that is defined."""
+    """Free numbers may be drawn as what is left after `anchor`, wherever that is defined."""
 
     anchor: Expression
     scale: Scale
@@ -59,6 +59,24 @@ class Field:
     @cached_property
     def dtype(self) -> pd.CategoricalDtype:
         return pd.CategoricalDtype([label for label in self.labels if label is not None])
+
+    @cached_property
+    def codes(self) -> Ints:
+        """Each label's code in `dtype`, and then the code of a number."""
+        return np.append(self.dtype.categories.get_indexer(self.labels), -1)
+
+    @cached_property
+    def reach(self) -> Floats:
+        """[2, grids]: the least and the greatest number of each free state."""
+        low, high = self.span or (-np.inf, np.inf)
+        reach = np.tile([[low], [high]], len(self.grids)).astype(float)
+        if self.grids and isinstance(self.grids[0], Negative):
+            reach[1, 0], reach[0, 1:] = min(high, -1e-290), max(low, 0)
+        return reach
+
+    @property
+    def has_numbers(self) -> bool:
+        return bool(self.points or self.grids)
 
     @property
     def slot(self) -> Slot:

@@ -9,7 +9,7 @@ import numpy as np
 from synthtab.cells import DAY, Bools, Cells, Floats, Ints, count_subjects
 from synthtab.codecs.echoes import find_echoes
 from synthtab.codecs.field import Field, LeftOver, Point
-from synthtab.codecs.grids import Grid, Lattice, date_grids, grid_of, number_grids
+from synthtab.codecs.grids import Grid, Lattice, Negative, date_grids, grid_of, number_grids
 from synthtab.codecs.scale import Scale
 from synthtab.codecs.setting import Setting
 from synthtab.codecs.spikes import MAJOR_SHARE, find_spikes
@@ -19,6 +19,7 @@ Unit = Literal["number", "seconds", "date"]
 
 FEW_VALUES = 100
 MOST_SPIKES = 300
+FEW_NEGATIVE = 0.25
 LARGEST_FREE = 1e100  # beyond it arithmetic overflows, and only a spike can go
 QUASI_BLUR = 0.02  # of a standard deviation
 
@@ -31,7 +32,7 @@ def fit_field(cells: Cells, unit: Unit, setting: Setting) -> Field:
     field = Field()
     if is_number.any():
         field = _fit_numbers(cells.numbers[is_number], unit, setting.within(is_number))
-    if cells.blank.any() or not (labels or field.points or field.grids):
+    if cells.blank.any() or not (labels or field.has_numbers):
         labels.append(None)
     return replace(field, labels=tuple(labels))
 
@@ -64,9 +65,12 @@ def _fit_numbers(numbers: Floats, unit: Unit, setting: Setting) -> Field:
         return Field(points=points if span else (), precision=precision, span=span)
     grids = _grids(numbers[free], precision, unit) if free.any() else []
     grids = _in_use(grids, numbers[free], subjects[free], min_count)
-    return Field(
-        (), points, tuple(grids), precision, span, scale, _left_over(blurred, free, setting)
-    )
+    left_over = _left_over(blurred, free, setting)
+    # A left-over knows nothing of zero, and would carry balances across it far too often.
+    negative = free & (numbers < 0)
+    if left_over and grids and unit != "date" and 0 < negative.sum() < FEW_NEGATIVE * free.sum():
+        grids = [Negative(precision.decimals, precision.digits), *grids]
+    return Field((), points, tuple(grids), precision, span, scale, left_over)
 
 
 def _rough_grids(numbers: Floats, precision: Precision, unit: Unit) -> list[Grid]:

@@ -58,10 +58,17 @@ class Monthly:
         return np.where(np.isfinite(numbers), (start.astype("int64") + self.days) * DAY, numbers)
 
 
-Grid = Precision | Lattice | Monthly
+@dataclass(frozen=True)
+class Negative(Precision):
+    """All numbers below zero. Where this state exists, no other free state goes below zero."""
+
+
+Grid = Precision | Lattice | Monthly | Negative
 
 
 def holds(grid: Grid, numbers: Floats) -> Bools:
+    if isinstance(grid, Negative):
+        return numbers < 0
     return np.abs(grid.round(numbers) - numbers) <= 10 * NUDGE * grid.step(numbers)
 
 

@@ -24,9 +24,10 @@ class Batch(NamedTuple):
     """Encoded rows."""
 
     state: Tensor  # [rows, slots]
-    scores: Tensor  # [rows, slots, 2]: of the value, and of what is left over; inputs only
-    interval: Tensor  # [rows, slots, 2]: the scores that round to this cell
-    bounds: Tensor  # [rows, slots, 2]: the scores open to it; equal to `interval` unless free
+    scores: Tensor  # [rows, slots, views]: what later slots are told
+    hint: Tensor  # [rows, slots]: what the slot itself is told, which follows from earlier cells
+    cell: Tensor  # [rows, slots, views, 2]: the span of scores that round to this cell
+    bounds: Tensor  # [rows, slots, views, 2]: the span open to it; equal to `cell` unless free
     allowed_bits: Tensor  # [rows, bytes]: the states open to each slot, as by `numpy.packbits`
 
     @property

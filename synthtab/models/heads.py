@@ -6,6 +6,7 @@ from torch import Tensor, nn
 
 from synthtab.models.batch import Slot
 from synthtab.models.layers import WAVES, waves
+from synthtab.models.mixture import VIEWS
 
 RULED_OUT = -1e9
 
@@ -25,8 +26,8 @@ class Head(nn.Module):
         shapes = is_number * waves(torch.tensor([[score or 0.0] for score in slot.scores]))
         self.register_buffer("shapes", shapes, persistent=False)
         if slot.free:
-            flat = torch.zeros(components)
-            start = torch.cat([flat, torch.linspace(-1.5, 1.5, components), flat - 0.8])
+            flat, means = torch.zeros(components), torch.linspace(-1.5, 1.5, components)
+            start = torch.cat([flat, means.view(-1, VIEWS).T.flatten(), flat - 0.8])
             self.mixture = nn.Parameter(torch.zeros(3 * components, width))
             self.mixture_bias = nn.Parameter(start)
             self.shifts = nn.Parameter(torch.zeros(slot.states, 3 * components))

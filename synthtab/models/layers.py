@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+AFFINITY_GAIN = 10
 OCTAVES = 4
 WAVES = 1 + 2 * OCTAVES
 
@@ -48,12 +49,13 @@ class Memory:
 class Block(nn.Module):
     """Causal self-attention and a feed-forward layer, each normalised first and added back."""
 
-    def __init__(self, width: int, heads: int, generator: torch.Generator) -> None:
+    def __init__(self, width: int, heads: int, slots: int, generator: torch.Generator) -> None:
         super().__init__()
         self.heads = heads
         self.attention_norm, self.feed_norm = nn.LayerNorm(width), nn.LayerNorm(width)
         scale = 0.6 * width**-0.5
         self.attend = weight(3 * width, width, scale=scale, generator=generator)
+        self.affinity = nn.Parameter(torch.zeros(heads, slots, slots))
         self.merge = weight(width, width, scale=scale / 2, generator=generator)
         self.expand = weight(2 * width, width, scale=scale, generator=generator)
         self.shrink = weight(width, 2 * width, scale=scale / 2, generator=generator)
@@ -64,9 +66,12 @@ class Block(nn.Module):
         if x.is_cpu:  # where attention is ten times slower in bf16
             packed = packed.float()
         queries, keys, values = packed.permute(2, 0, 3, 1, 4)  # [rows, heads, slots, head width]
+        slots = self.affinity.shape[1]
+        bias = AFFINITY_GAIN * self.affinity + x.new_full((slots, slots), -torch.inf).triu(1)
         if memory is not None:
             keys, values = memory.extend(keys, values)
+            bias = bias[:, memory.filled - 1 : memory.filled, : memory.filled]
         with torch.autocast(x.device.type, enabled=False):
-            seen = F.scaled_dot_product_attention(queries, keys, values, is_causal=memory is None)
+            seen = F.scaled_dot_product_attention(queries, keys, values, bias[None].to(queries.dtype))
         x = x + F.linear(seen.transpose(1, 2).flatten(2), self.merge)
         return x + F.linear(F.gelu(F.linear(self.feed_norm(x), self.expand)), self.shrink)

@@ -1,4 +1,8 @@
-"""A mixture of Gaussians on the line of normal scores, cut off at bounds."""
+"""A mixture of Gaussians over normal scores, cut off at bounds.
+
+A number has a score in each of two views: as itself, and as what is left over after other columns.
+Each view has half of the components, so the network chooses row by row which one suits.
+"""
 
 import math
 from dataclasses import dataclass
@@ -8,13 +12,14 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
+VIEWS = 2
 NARROWEST = 1e-3
 TINY = 1e-20
 
 
 @dataclass(frozen=True)
 class Mixture:
-    """Parameters have the shape [..., components], and intervals [..., 2]."""
+    """Parameters are [..., views, components]. Spans are [..., views, 2]: centre and half-width."""
 
     weights: Tensor
     means: Tensor
@@ -23,47 +28,53 @@ class Mixture:
     @classmethod
     def from_raw(cls, raw: Tensor) -> Self:
         logits, means, scales = raw.chunk(3, dim=-1)
-        return cls(logits.softmax(-1), means, scales.clamp(max=2).exp() + NARROWEST)
+        parts = logits.softmax(-1), means, scales.clamp(max=2).exp() + NARROWEST
+        return cls(*(part.unflatten(-1, (VIEWS, -1)) for part in parts))
 
-    def __getitem__(self, rows: Tensor) -> "Mixture":
-        return Mixture(self.weights[rows], self.means[rows], self.scales[rows])
+    def log_mass(self, span: Tensor) -> Tensor:
+        _, below, above = self._tails(span)
+        narrowing, log_common = _narrowing(span)
+        masses = self.weights * narrowing * (above - below)
+        return (masses.sum((-2, -1)) + TINY).log() + log_common
 
-    def mass(self, interval: Tensor) -> Tensor:
-        _, below, above = self._tails(interval)
-        return (self.weights * (above - below)).sum(-1).clamp(min=0) + TINY
+    def log_prob(self, cell: Tensor, bounds: Tensor) -> Tensor:
+        """The log-probability that a draw within `bounds` falls in `cell`."""
+        return self.log_mass(cell) - self.log_mass(bounds)
 
-    def log_prob(self, interval: Tensor, bounds: Tensor) -> Tensor:
-        """The log-probability that a draw within `bounds` falls in `interval`."""
-        return self.mass(interval).log() - self.mass(bounds).log()
-
-    def density(self, score: Tensor) -> Tensor:
-        distance = (score[..., None] - self.means) / self.scales
-        heights = (-0.5 * distance.square()).exp() / (self.scales * math.sqrt(2 * math.pi))
-        return (self.weights * heights).sum(-1)
-
-    def sample(self, bounds: Tensor, generator: torch.Generator) -> Tensor:
+    def sample(self, bounds: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
+        """A view, and a score in it."""
         side, below, above = self._tails(bounds)
-        chosen = choose(self.weights * (above - below) + TINY, generator)[..., None]
+        masses = _narrowing(bounds)[0] * (self.weights * (above - below) + TINY)
+        chosen = choose(masses.flatten(-2), generator)
         side, below, above, mean, scale = (
-            tensor.gather(-1, chosen)[..., 0]
+            tensor.flatten(-2).gather(-1, chosen[..., None])[..., 0]
             for tensor in (side, below, above, self.means, self.scales)
         )
         share = torch.lerp(below, above, uniform(below, generator)).clamp(TINY, 1 - 1e-7)
-        return (mean + side * scale * torch.special.ndtri(share)).clamp(*bounds.unbind(-1))
+        return chosen // masses.shape[-1], mean + side * scale * torch.special.ndtri(share)
 
-    def reparameterise(self, score: Tensor, bounds: Tensor) -> Tensor:
-        """Give a drawn score its gradient: it moves so as to stay at the same quantile."""
-        whole = self.mass(bounds)
-        quantile = self.mass(torch.stack([bounds[..., 0], score], dim=-1)) / whole
-        slope = (self.density(score) / whole).detach().clamp(min=0.01)
-        return score - (quantile - quantile.detach()) / slope
+    def reparameterise(self, cell: Tensor, bounds: Tensor) -> Tensor:
+        """A drawn cell's score in the last view, with the gradient that keeps it at its quantile."""
+        start, end = bounds[..., 0] - bounds[..., 1], cell[..., 0]
+        before = torch.stack([(start + end) / 2, (end - start) / 2], dim=-1)
+        quantile = self.log_prob(before, bounds).exp()
+        density = self.log_prob(cell, bounds).exp() / (2 * cell[..., -1, 1] + TINY)
+        return end[..., -1] - (quantile - quantile.detach()) / density.detach().clamp(min=0.01)
 
-    def _tails(self, interval: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def _tails(self, span: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Each component's CDF at both ends, mirrored into the left tail, where floats are fine."""
-        low, high = ((end[..., None] - self.means) / self.scales for end in interval.unbind(-1))
-        side = 1 - 2 * (low + high > 0).to(low.dtype)
-        low, high = (0.5 * torch.erfc(end * side * -math.sqrt(0.5)) for end in (low, high))
-        return side, torch.minimum(low, high), torch.maximum(low, high)
+        offset = span[..., :1] - self.means
+        side = 1 - 2 * (offset > 0).to(offset.dtype)
+        unit, half = math.sqrt(0.5) / self.scales, span[..., 1:].clamp(min=NARROWEST)
+        centre, reach = -side * offset * unit, half * unit
+        return side, 0.5 * torch.erfc(centre + reach), 0.5 * torch.erfc(centre - reach)
+
+
+def _narrowing(span: Tensor) -> tuple[Tensor, Tensor]:
+    """A span too narrow for float32 is measured wider and scaled back, by these two factors."""
+    factors = (span[..., 1:] / NARROWEST).clamp(1e-30, 1)
+    common = factors.amax(-2, keepdim=True)
+    return factors / common, common[..., 0, 0].log()
 
 
 def uniform(like: Tensor, generator: torch.Generator) -> Tensor:

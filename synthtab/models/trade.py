@@ -13,7 +13,7 @@ from synthtab.models.batch import Batch, Slot
 from synthtab.models.devices import fast_matrices
 from synthtab.models.heads import Head
 from synthtab.models.layers import WAVES, Block, Memory, gru, waves, weight
-from synthtab.models.mixture import Mixture
+from synthtab.models.mixture import VIEWS, Mixture
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Architecture:
     width: int = 64
     layers: int = 2
     heads: int = 4
-    components: int = 10
+    components: int = 12
 
 
 class Prediction(NamedTuple):
@@ -56,11 +56,12 @@ class TraDE(nn.Module):
         self.register_buffer("free_slots", torch.tensor(free, dtype=torch.long), persistent=False)
 
         self.state_vectors = weight(states, width, scale=0.1, generator=generator)
-        self.score_vectors = weight(len(slots), 2 * WAVES, width, scale=0.1, generator=generator)
+        inputs = (VIEWS + 1) * WAVES
+        self.score_vectors = weight(len(slots), inputs, width, scale=0.1, generator=generator)
         self.slot_vectors = weight(len(slots), width, scale=0.3, generator=generator)
         self.gru = gru(width, generator)
         self.blocks = nn.ModuleList(
-            Block(width, architecture.heads, generator) for _ in range(architecture.layers)
+            Block(width, architecture.heads, len(slots), generator) for _ in range(architecture.layers)
         )
         self.norm = nn.LayerNorm(width)
         heads = nn.ModuleList(Head(slot, width, architecture.components) for slot in slots)
@@ -71,9 +72,8 @@ class TraDE(nn.Module):
         return self.slot_vectors.device
 
     def forward(self, batch: Batch) -> Prediction:
-        cells = self._embed(batch.state, batch.scores, slice(None))  # [rows, slots, width]
-        previous = F.pad(cells[:, :-1], (0, 0, 1, 0))
-        hidden = self._trunk(previous + self.slot_vectors, None).unbind(1)
+        told = self._embed(batch.state[:, :-1], batch.scores[:, :-1], batch.hint[:, 1:], slice(-1))
+        hidden = self._trunk(F.pad(told, (0, 0, 1, 0)) + self.slot_vectors, None).unbind(1)
         logits, mixtures = [], []
         for index, allowed in enumerate(batch.allowed(self.slots)):
             logits.append(self.heads[index].logits(hidden[index], allowed))
@@ -92,7 +92,7 @@ class TraDE(nn.Module):
         if mixture is None:
             return of_states
         free = self.free_slots
-        of_scores = mixture.log_prob(batch.interval[:, free], batch.bounds[:, free])
+        of_scores = mixture.log_prob(batch.cell[:, free], batch.bounds[:, free])
         return of_states.index_add(1, free, of_scores)
 
     def begin(self, rows: int) -> tuple[Tensor, Cache]:
@@ -100,15 +100,18 @@ class TraDE(nn.Module):
         cache = Cache([Memory(len(self.slots)) for _ in self.blocks])
         return self._trunk(self.slot_vectors[:1].expand(rows, 1, -1), cache)[:, 0], cache
 
-    def advance(self, cache: Cache, state: Tensor, scores: Tensor) -> Tensor:
-        """Take in the slot just drawn, and return the next one's hidden vectors."""
-        cell = self._embed(state[:, None], scores[:, None], slice(cache.slot, cache.slot + 1))
+    def advance(self, cache: Cache, state: Tensor, scores: Tensor, hint: Tensor) -> Tensor:
+        """Take in the slot just drawn and the next one's hint; return that one's hidden vectors."""
+        slot = slice(cache.slot, cache.slot + 1)
+        cell = self._embed(state[:, None], scores[:, None], hint[:, None], slot)
         cache.slot += 1
         return self._trunk(cell + self.slot_vectors[cache.slot], cache)[:, 0]
 
-    def _embed(self, state: Tensor, scores: Tensor, slots: slice) -> Tensor:
+    def _embed(self, state: Tensor, scores: Tensor, hint: Tensor, slots: slice) -> Tensor:
+        """[rows, slots, width]: each cell, together with the hint of the slot after it."""
+        shapes = waves(torch.cat([scores, hint[..., None]], dim=-1))
         of_state = F.embedding(state + self.first_state[slots], self.state_vectors)
-        return of_state + torch.einsum("rsf,sfw->rsw", waves(scores), self.score_vectors[slots])
+        return of_state + torch.einsum("rsf,sfw->rsw", shapes, self.score_vectors[slots])
 
     def _trunk(self, x: Tensor, cache: Cache | None) -> Tensor:
         summary, recurrent = self.gru(x, cache.recurrent if cache else None)

@@ -14,7 +14,7 @@ from synthtab.rules.precedence import Precedence
 from synthtab.rules.rule import Rule
 from synthtab.rules.terms import Expression, names
 
-LEAST_GAIN = 0.4  # nats a cell
+LEAST_GAIN = 0.1  # nats a cell
 TERM_PRICE = 0.05
 FEWEST_VALUES = 20
 SPIKE_SHARE = 0.05
@@ -88,8 +88,10 @@ def _gain(numbers: Floats, expression: Expression, sample: Rows, precision: Prec
     numbers, value, left_over = numbers[defined], value[defined], left_over[defined]
     steps = np.maximum(precision.step(numbers), np.nanmin(np.diff(values)))
     narrowed = np.abs(expression.left_over(numbers + steps, value) - left_over)
-    saved = (_cost(numbers, steps) - _cost(left_over, narrowed)).sum() / free.sum()
-    return float(saved) - TERM_PRICE * len(expression.terms)
+    odds = np.exp(np.minimum(_cost(numbers, steps) - _cost(left_over, narrowed), 50))
+    # The network mixes both views of a number, so an anchor that suits only some rows helps too.
+    saved = max(np.log(1 - share + share * odds).sum() for share in (0.3, 0.6, 0.9, 0.99))
+    return float(saved / free.sum()) - TERM_PRICE * len(expression.terms)
 
 
 def _cost(numbers: Floats, steps: Floats) -> Floats:

@@ -166,14 +166,19 @@ def _listing(key: Coded, value: Coded, lines: pd.DataFrame) -> Lookup:
 
 def _conditionals(key: Coded, value: Coded, counts: pd.DataFrame) -> Iterator[Conditional]:
     cases: dict[Value, list[Value]] = defaultdict(list)
+    proven: set[Value] = set()
     for line in counts[counts.is_top & (counts.value >= 0)].itertuples():
         case, dirty = key.values[line.key], line.key_rows - line.rows
         is_notable = not isinstance(case, float) or case == 0 or key.shares[line.key] >= 0.02
         evidence = -(line.subjects - 1) * np.log(line.share) - dirty * np.log(line.rows)
         # A table offers thousands of cases, so one with exceptions is more often a mere tendency.
         by_chance = line.key_rows * (1 - line.share) / 3
-        if is_notable and evidence >= EVIDENCE and stands(dirty, line.key_rows, by_chance):
+        if is_notable and evidence >= EVIDENCE / 3 and stands(dirty, line.key_rows, by_chance):
             cases[value.values[line.value]].append(case)
+            if evidence >= EVIDENCE:
+                proven.add(value.values[line.value])
+    # Once one case proves the rule, others join it on less evidence.
+    cases = {result: when for result, when in cases.items() if result in proven}
     for result, when in cases.items():
         yield Conditional(key.term, value.term, Among(tuple(when)), Among((result,)))
     if len(cases.get(None, ())) > 1:  # with one such case, the reverse conditional says this
@@ -192,7 +197,7 @@ def _merged(cases: list[Conditional]) -> Lookup:
 
 def _without_echoes(
     conditionals: list[Conditional], lookups: list[Lookup], ranks: Mapping[Term, int]
-) -> Iterator[Conditional]:
+) -> list[Conditional]:
     """Drop those that follow from two other rules, by way of a column with fewer values."""
     follows: dict[tuple[Term, Value], set[tuple[Term, Value]]] = defaultdict(set)
     for rule in conditionals:
@@ -207,6 +212,11 @@ def _without_echoes(
         simpler = (step for step in follows[rule.key, case] if ranks[step[0]] < ranks[rule.key])
         return any(end in follows.get(step, ()) for step in simpler)
 
-    for rule in conditionals:
-        if rule.then.negated or not all(is_echo(rule, case) for case in rule.when.values):
-            yield rule
+    # One at a time, or two rules could each be dropped for following from the other.
+    echoes = set()
+    for rule in sorted(conditionals, key=lambda rule: -ranks[rule.key] - ranks[rule.value]):
+        if not rule.then.negated and all(is_echo(rule, case) for case in rule.when.values):
+            echoes.add(rule)
+            for case in rule.when.values:
+                follows[rule.key, case].discard((rule.value, rule.then.values[0]))
+    return [rule for rule in conditionals if rule not in echoes]

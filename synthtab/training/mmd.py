@@ -53,18 +53,18 @@ def mmd(
     scores = _scores(drawn)
     if mixture is not None:
         free = network.free_slots
-        moving = mixture.reparameterise(scores[:, free], drawn.bounds[:, free])
+        moving = mixture.reparameterise(drawn.cell[:, free], drawn.bounds[:, free])
         scores = torch.where(_is_free(drawn), scores.index_copy(1, free, moving), scores)
     y = [torch.cat(pair, dim=1) for pair in zip(states, scores.split(1, dim=1), strict=True)]
     return _off_diagonal(kernel(x, x)) - 2 * kernel(x, y).mean() + _off_diagonal(kernel(y, y))
 
 
 def _is_free(batch: Batch) -> Tensor:
-    return (batch.interval != batch.bounds).any(-1)
+    return (batch.cell != batch.bounds).flatten(-2).any(-1)
 
 
 def _scores(batch: Batch) -> Tensor:
-    return batch.interval.mean(-1) * _is_free(batch)
+    return batch.cell[..., -1, 0] * _is_free(batch)
 
 
 def _features(network: TraDE, batch: Batch) -> Features:

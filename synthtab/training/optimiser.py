@@ -23,7 +23,7 @@ class Optimiser:
         for name, parameter in network.named_parameters():
             if parameter.ndim == 1:
                 biases.append(parameter)
-            elif name.startswith(("blocks.", "gru.")):
+            elif parameter.ndim == 2 and name.startswith(("blocks.", "gru.")):
                 matrices[parameter.shape].append(parameter)
             else:
                 tables.append(parameter)

@@ -10,7 +10,8 @@ from torch import Tensor
 from synthtab.models import Batch, TraDE
 
 MEMORISATION_LIMIT = 0.60
-PATIENCE = 3
+TOLERANCE = 0.01  # nats a slot
+PATIENCE = 2
 CHUNK_CELLS = 16_384
 
 Ending = Literal["planned", "converged", "memorising", "time", "interrupt"]
@@ -50,7 +51,7 @@ class Referee:
         )
         check = Check(step, -seen.mean().item(), -unseen.mean().item(), _auc(seen, unseen))
         self.checks.append(check)
-        if self.best is None or self._beats(check, self.best[0]):
+        if self.best is None or self._is_keeper(check):
             self.best = check, {name: value.clone() for name, value in network.state_dict().items()}
         return check
 
@@ -67,9 +68,11 @@ class Referee:
         network.load_state_dict(weights)
         return History(tuple(self.checks), kept, self.limit, ending)
 
-    def _beats(self, check: Check, best: Check) -> bool:
-        better = check.validation_loss < best.validation_loss or best.memorisation > self.limit
-        return better and check.memorisation <= self.limit
+    def _is_keeper(self, check: Check) -> bool:
+        """Later weights give sharper rows, so they win unless their loss is clearly worse."""
+        losses = (each.validation_loss for each in self.checks if each.memorisation <= self.limit)
+        margin = TOLERANCE * self.validation.state.shape[1]
+        return check.memorisation <= self.limit and check.validation_loss <= min(losses) + margin
 
 
 @torch.no_grad()

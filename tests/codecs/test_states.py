@@ -82,7 +82,7 @@ def test_cells_survive_encoding_and_decoding(shape, size, seed):
     field, cells = field_of(numbers), Cells.of_numbers(numbers)
     offer = Offer(field, {}, Limit(), size)
     encoded = offer.encode(cells)
-    decoded = offer.decode(encoded.state, lambda rows: encoded.interval[rows].mean(1)).numbers
+    decoded = offer.decode(encoded.state, lambda rows: (0 * rows, encoded.cell[rows, 0, 0])).numbers
     learned = ~field.withheld(numbers)
     np.testing.assert_allclose(decoded[learned], numbers[learned], rtol=1e-6)
     assert (np.isnan(decoded) == np.isnan(numbers)).all()

@@ -20,14 +20,17 @@ def network():
 
 
 def batch_of(rows):
-    """Each row is a state for each slot, and the interval of the free state's score."""
+    """Each row is a state for each slot, and the ends of the free state's scores."""
     state = torch.tensor([states for states, _ in rows])
-    bounds = torch.tensor([EDGES[0], EDGES[-1]]).repeat(len(rows), len(SLOTS), 1)
-    interval, scores = bounds.clone(), torch.zeros_like(bounds)
-    for row, (_, span) in enumerate(rows):
-        if span:
-            interval[row, 1], scores[row, 1, 0] = torch.tensor(span), sum(span) / 2
-    return Batch(state, scores, interval, bounds, torch.full((len(rows), 3), 255, dtype=torch.uint8))
+    bounds = torch.tensor([0, EDGES[-1]]).repeat(len(rows), len(SLOTS), 2, 1)
+    cell, scores = bounds.clone(), torch.zeros(len(rows), len(SLOTS), 2)
+    for row, (_, ends) in enumerate(rows):
+        if ends:
+            scores[row, 1] = sum(ends) / 2
+            cell[row, 1] = torch.tensor([sum(ends) / 2, (ends[1] - ends[0]) / 2])
+    hint = state.roll(1, dims=1) * torch.tensor([0, 0.5, -1])
+    everything = torch.full((len(rows), 3), 255, dtype=torch.uint8)
+    return Batch(state, scores, hint, cell, bounds, everything)
 
 
 def every_row():
@@ -58,6 +61,7 @@ def test_no_slot_sees_itself_or_a_later_one(network):
         changed = Batch(*(tensor.clone() for tensor in rows))
         changed.state[:, slot:] = 1
         changed.scores[:, slot:] = 2.5
+        changed.hint[:, slot + 1 :] = 2.5
         after = network(changed).logits
         assert all(torch.equal(logits[i], after[i]) for i in range(slot + 1))
         assert not any(torch.equal(logits[i], after[i]) for i in range(slot + 1, len(SLOTS)))
@@ -71,4 +75,5 @@ def test_cached_steps_equal_the_full_pass(network):
         stepwise = network.heads[slot].logits(hidden, allowed)
         torch.testing.assert_close(stepwise, full[slot], atol=tolerance(), rtol=0)
         if slot + 1 < len(SLOTS):
-            hidden = network.advance(cache, rows.state[:, slot], rows.scores[:, slot])
+            told = rows.state[:, slot], rows.scores[:, slot], rows.hint[:, slot + 1]
+            hidden = network.advance(cache, *told)

@@ -90,6 +90,16 @@ def test_conditional_values_and_blanks(rng):
     ]
 
 
+def test_rules_that_imply_each_other_are_not_all_dropped(rng):
+    service = rng.choice(["none", "dsl", "fibre"], N)
+    extras = {f"x{i}": np.where(service == "none", "n/a", rng.choice(["y", "n"], N)) for i in range(4)}
+    rules = found(service=service, **extras)
+    assert len(rules) == 8
+    for name in extras:
+        assert f'if service = "none" then {name} = "n/a"' in rules
+        assert f'if {name} = "n/a" then service = "none"' in rules
+
+
 def test_a_few_dirty_rows_hide_no_rule_and_are_counted(rng):
     net, tax = money(rng), money(rng, 5)
     gross = (net + tax).round(2)
@@ -133,3 +143,12 @@ def test_near_relations_become_left_overs(rng):
     )
     anchors = {name: str(anchor) for name, anchor in find_leftovers(rows, measures, ()).items()}
     assert anchors == {"paid": "monthly * months", "end": "start"}
+
+
+def test_a_chain_of_balances_uses_every_link(rng):
+    balances = np.cumsum([money(rng, 900), *rng.normal(0, 40, (7, N)).round(2)], axis=0)
+    rows, measures = table(**{f"m{month}": balances[month] for month in rng.permutation(8)})
+    anchors = find_leftovers(rows, measures, ())
+    assert len(anchors) == 7
+    for name, anchor in anchors.items():
+        assert [abs(int(source[1]) - int(name[1])) for source, _ in anchor.terms] == [1]

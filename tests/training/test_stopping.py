@@ -13,10 +13,10 @@ from tests.making import codec_of, table
 def noise():
     """Columns with nothing to learn but the rows themselves."""
     rng = np.random.default_rng(0)
-    rows, measures = table(**{f"c{i}": rng.choice(list("abcdefgh"), 400) for i in range(8)})
+    rows, measures = table(**{f"c{i}": rng.choice(list("abcd"), 600) for i in range(10)})
     codec = codec_of(rows, measures)
     encoded = codec.encode(rows)
-    return codec, encoded.take(slice(200)), encoded.take(slice(200, None))
+    return codec, encoded.take(slice(300)), encoded.take(slice(300, None))
 
 
 def run(noise, steps, **options):
@@ -46,8 +46,8 @@ def test_a_deadline_that_has_passed_still_gives_a_model(noise):
 
 def test_ctrl_c_keeps_the_best_model_so_far(noise):
     def interrupt(step):
-        if step == 7:
+        if step == 3:
             raise KeyboardInterrupt
 
     _, history = run(noise, 150, on_step=interrupt)
-    assert (history.ending, history.checks[-1].step) == ("interrupt", 7)
+    assert (history.ending, history.checks[-1].step) == ("interrupt", 3)
