@@ -81,7 +81,9 @@ Rows = Mapping[str, Cells]
 
 def places_among(numbers: Floats, values: Sequence[Value]) -> Ints:
     """Each number's place in `values`, or `len(values)` if it is none of them."""
-    listed = sorted((value, place) for place, value in enumerate(values) if isinstance(value, float))
+    listed = sorted(
+        (value, place) for place, value in enumerate(values) if isinstance(value, float)
+    )
     if not listed:
         return np.full(len(numbers), len(values))
     known, places = map(np.array, zip(*listed, strict=True))

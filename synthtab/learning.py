@@ -20,6 +20,7 @@ from synthtab.training import History, plan_for, train
 
 VALIDATION_SHARE = 0.1
 MOST_VALIDATION_ROWS = 2000
+MOST_TRAINING_ROWS = 1_000_000  # the longest training draws no more
 MUCH_HIDDEN = 0.1
 
 
@@ -41,7 +42,8 @@ def learn(
     )
     wanted = min(math.ceil(VALIDATION_SHARE * len(subjects)), MOST_VALIDATION_ROWS)
     aside = set_aside(subjects, wanted, rng)
-    training, validation = (codec.encode(take(common, part)).to(device) for part in (~aside, aside))
+    parts = rng.permutation(np.flatnonzero(~aside))[:MOST_TRAINING_ROWS], aside
+    training, validation = (codec.encode(take(common, part)).to(device) for part in parts)
 
     architecture, plan = plan_for(training.rows, codec.slots)
     network = TraDE(codec.slots, architecture, generator_on(torch.device("cpu"), rng)).to(device)

@@ -12,7 +12,6 @@ from synthtab.errors import SynthtabError
 from synthtab.models import Batch, Mixture, TraDE
 from synthtab.models.mixture import choose
 
-CACHED_CELLS = 250_000
 GIVE_UP_AFTER = 20_000  # rows in a row that break a rule
 
 
@@ -21,7 +20,7 @@ def sample(network: TraDE, codec: TableCodec, count: int, generator: torch.Gener
     chunks: list[Rows] = []
     missing, fruitless = count, 0
     while missing or not chunks:
-        size = min(missing + missing // 20 + 16 + fruitless, chunk_rows(codec))
+        size = min(missing + missing // 20 + 16 + fruitless, codec.chunk_rows)
         drawing = _Drawing(network, size, generator)
         rows = codec.walk(size, drawing.fill)
         broken = {rule: rule.broken(rows) for rule in codec.rules}
@@ -51,10 +50,6 @@ def sample_encoded(
 
     codec.walk(count, fill)
     return stack(slots).to(network.device)
-
-
-def chunk_rows(codec: TableCodec) -> int:
-    return min(max(CACHED_CELLS // len(codec.slots), 256), 16_384)
 
 
 class _Drawing:

@@ -141,7 +141,9 @@ def tables(draw):
     size = draw(st.integers(20, 120))
     rng = np.random.default_rng(draw(st.integers(0, 99)))
     columns = {}
-    for place, dtype in enumerate(draw(st.lists(st.sampled_from([*CELLS]), min_size=1, max_size=5))):
+    for place, dtype in enumerate(
+        draw(st.lists(st.sampled_from([*CELLS]), min_size=1, max_size=5))
+    ):
         pool = pd.Series(draw(st.lists(CELLS[dtype], min_size=1, max_size=40)), dtype=dtype)
         columns[f"c{place}"] = pool.iloc[rng.integers(0, len(pool), size)].reset_index(drop=True)
     return pd.DataFrame(columns)

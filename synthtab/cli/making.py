@@ -144,8 +144,8 @@ def _check_identifiers(schema: Schema, real: pd.DataFrame, synthetic: pd.DataFra
     copied = [found for found in overlaps if found.copied]
     for found in copied:
         complain(
-            f"{found.share:.1%} of the values in {found.column!r} are real ones, and chance explains "
-            f"{found.chance_share:.1%}. Drop the column in a schema file before you share the table."
+            f"{found.share:.1%} of the values in {found.column!r} are real ones, and chance "
+            f"explains {found.chance_share:.1%}. Drop the column before you share the table."
         )
     if overlaps and not copied:
         checked = count(len(overlaps), "identifier column")

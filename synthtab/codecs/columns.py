@@ -8,8 +8,8 @@ import numpy as np
 from synthtab.cells import DAY, Bools, Cells, Floats, Measure, Rows
 from synthtab.codecs.field import Field
 from synthtab.codecs.fitting import fit_field
-from synthtab.codecs.setting import Setting
 from synthtab.codecs.offer import Offer
+from synthtab.codecs.setting import Setting
 from synthtab.rules import PARTS, Choice, Limit
 
 CALENDAR = {"month": range(1, 13), "weekday": range(1, 8)}
@@ -42,7 +42,7 @@ class Plain:
 class Moment:
     """A date, then its month and weekday, then perhaps a time of day.
 
-    The month and weekday follow from the date. They are slots so that later ones can depend on them.
+    The month and weekday follow from the date. They are slots so that later ones can use them.
     """
 
     date: Field
@@ -98,14 +98,14 @@ def fit_codec(cells: Cells, measure: Measure, setting: Setting) -> Codec:
     date = fit_field(Cells(_date(cells.numbers), cells.labels), "date", of_dates)
     if not has_clock:
         return Moment(date, None)
-    of_clocks = replace(of_dates, earlier=_mapped(earlier, earlier, _clock), anchor=None, named=())
+    of_clocks = replace(of_dates, earlier=_mapped(earlier, earlier, _clock), anchors=(), named=())
     return Moment(date, fit_field(Cells.of_numbers(clocks), "seconds", of_clocks))
 
 
 def _follows_closely(cells: Cells, setting: Setting) -> bool:
-    if setting.anchor is None:
+    if not setting.anchors:
         return False
-    gaps = cells.numbers - setting.anchor.value(setting.earlier)
+    gaps = cells.numbers - setting.anchors[0].value(setting.earlier)
     gaps = gaps[~np.isnan(gaps)]
     return len(gaps) > 0 and bool(np.median(np.abs(gaps - np.median(gaps))) < DAY / 8)
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from synthtab.cells import Bools, Floats, Rows
-from synthtab.codecs.grids import Grid
+from synthtab.codecs.grids import Grid, Lattice, holds
 from synthtab.codecs.setting import Setting
 from synthtab.codecs.spikes import find_spikes
 from synthtab.precision import Precision
@@ -46,9 +46,10 @@ def _gives(values: Floats, numbers: Floats, precision: Precision) -> Bools:
 def _anchored(
     numbers: Floats, precision: Precision, finest: Grid, setting: Setting
 ) -> Iterator[Expression]:
-    """The anchor with each constant that recurs: a fixed surcharge, a round percentage."""
-    if (anchor := setting.anchor) is None:
+    """The best anchor with each constant that recurs: a fixed surcharge, a round percentage."""
+    if not setting.anchors:
         return
+    anchor = setting.anchors[0]
     value = anchor.value(setting.earlier)
     if isinstance(anchor, Product):
         constants = list(_rates(numbers, value, precision))
@@ -78,7 +79,9 @@ def _offsets(gaps: Floats, precision: Precision, finest: Grid, setting: Setting)
 
 def _rates(numbers: Floats, value: Floats, precision: Precision) -> Iterator[float]:
     """The factors that turn `value` into many more of the numbers than nearby factors do."""
-    usable = np.flatnonzero(np.abs(value) > 0)[:20_000]
+    # Round numbers are round multiples of each other all the time, and prove nothing.
+    is_round = holds(Lattice(50 * 10.0**-precision.decimals), numbers) & (not precision.is_full)
+    usable = np.flatnonzero((np.abs(value) > 0) & ~is_round)[:20_000]
     numbers, value = numbers[usable], value[usable]
     for digits in (1, 2, 3, 4, 6):
         rates, counts = np.unique(Precision(30, digits).round(numbers / value), return_counts=True)

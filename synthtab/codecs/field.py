@@ -39,7 +39,7 @@ class Field:
     precision: Precision = Precision(0, 15)
     span: tuple[float, float] | None = None  # of echoes and free numbers
     scale: Scale | None = None
-    left_over: LeftOver | None = None
+    left_overs: tuple[LeftOver, ...] = ()  # best first
 
     @cached_property
     def spikes(self) -> Floats:
@@ -53,7 +53,7 @@ class Field:
     @cached_property
     def sources(self) -> tuple[str, ...]:
         """The earlier columns that the states read."""
-        expressions = [*self.echoes.values(), *([self.left_over.anchor] if self.left_over else [])]
+        expressions = [*self.echoes.values(), *(each.anchor for each in self.left_overs)]
         return tuple(dict.fromkeys(name for each in expressions for name in names(each)))
 
     @cached_property

@@ -1,5 +1,6 @@
 """Choosing a field's states from a column's cells. Nothing that few subjects hold is kept."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from itertools import takewhile
 from typing import Literal
@@ -9,7 +10,15 @@ import numpy as np
 from synthtab.cells import DAY, Bools, Cells, Floats, Ints, count_subjects
 from synthtab.codecs.echoes import find_echoes
 from synthtab.codecs.field import Field, LeftOver, Point
-from synthtab.codecs.grids import Grid, Lattice, Negative, date_grids, grid_of, number_grids
+from synthtab.codecs.grids import (
+    Grid,
+    Lattice,
+    Negative,
+    date_grids,
+    grid_of,
+    number_grids,
+    steps_on,
+)
 from synthtab.codecs.scale import Scale
 from synthtab.codecs.setting import Setting
 from synthtab.codecs.spikes import MAJOR_SHARE, find_spikes
@@ -21,6 +30,7 @@ FEW_VALUES = 100
 MOST_SPIKES = 300
 FEW_NEGATIVE = 0.25
 LARGEST_FREE = 1e100  # beyond it arithmetic overflows, and only a spike can go
+MOST_BLUR = 0.2  # of a round number
 QUASI_BLUR = 0.02  # of a standard deviation
 
 
@@ -55,22 +65,27 @@ def _fit_numbers(numbers: Floats, unit: Unit, setting: Setting) -> Field:
     spread = ~np.isin(numbers, [*major, *minor])
     free = spread & ~echoed
 
-    # Rounding made ties, and spreading them out again also keeps the knots off real values.
-    tame = numbers.clip(-LARGEST_FREE, LARGEST_FREE)
-    blur = np.maximum(finest.step(tame), setting.quasi * QUASI_BLUR * tame.std())
-    blurred = tame + blur * setting.rng.uniform(-0.5, 0.5, len(numbers))
+    blurred = _blurred(numbers, rough, finest, setting)
     scale = Scale.fit(blurred[spread], subjects[spread], min_count)
     span = _span(numbers, [*major, *minor], scale, precision)
     if scale is None or span is None:
         return Field(points=points if span else (), precision=precision, span=span)
     grids = _grids(numbers[free], precision, unit) if free.any() else []
     grids = _in_use(grids, numbers[free], subjects[free], min_count)
-    left_over = _left_over(blurred, free, setting)
+    left_overs = tuple(_left_overs(blurred, free, setting))
     # A left-over knows nothing of zero, and would carry balances across it far too often.
     negative = free & (numbers < 0)
-    if left_over and grids and unit != "date" and 0 < negative.sum() < FEW_NEGATIVE * free.sum():
+    if left_overs and grids and unit != "date" and 0 < negative.sum() < FEW_NEGATIVE * free.sum():
         grids = [Negative(precision.decimals, precision.digits), *grids]
-    return Field((), points, tuple(grids), precision, span, scale, left_over)
+    return Field((), points, tuple(grids), precision, span, scale, left_overs)
+
+
+def _blurred(numbers: Floats, grids: list[Grid], finest: Grid, setting: Setting) -> Floats:
+    """Rounding made ties, and spreading them out again also keeps the knots off real values."""
+    numbers = numbers.clip(-LARGEST_FREE, LARGEST_FREE)
+    own = np.minimum(steps_on(grids, numbers, grid_of(grids, numbers)), MOST_BLUR * np.abs(numbers))
+    least = np.maximum(finest.step(numbers), setting.quasi * QUASI_BLUR * numbers.std())
+    return numbers + np.maximum(own, least) * setting.rng.uniform(-0.5, 0.5, len(numbers))
 
 
 def _rough_grids(numbers: Floats, precision: Precision, unit: Unit) -> list[Grid]:
@@ -121,10 +136,9 @@ def _span(
     return max([low, *floors]), min([high, *ceilings])
 
 
-def _left_over(numbers: Floats, free: Bools, setting: Setting) -> LeftOver | None:
-    if (anchor := setting.anchor) is None:
-        return None
-    left = anchor.left_over(numbers, anchor.value(setting.earlier))
-    usable = free & np.isfinite(left)
-    scale = Scale.fit(left[usable], setting.subjects[usable], setting.min_count)
-    return LeftOver(anchor, scale) if scale else None
+def _left_overs(numbers: Floats, free: Bools, setting: Setting) -> Iterator[LeftOver]:
+    for anchor in setting.anchors:
+        left = anchor.left_over(numbers, anchor.value(setting.earlier))
+        usable = free & (np.abs(left) < LARGEST_FREE)
+        if scale := Scale.fit(left[usable], setting.subjects[usable], setting.min_count):
+            yield LeftOver(anchor, scale)

@@ -80,6 +80,11 @@ def grid_of(grids: Sequence[Grid], numbers: Floats) -> Ints:
     return places
 
 
+def steps_on(grids: Sequence[Grid], numbers: Floats, places: Ints) -> Floats:
+    """Each number's step on the grid at its place."""
+    return np.stack([grid.step(numbers) for grid in grids])[places, np.arange(len(numbers))]
+
+
 def number_grids(numbers: Floats, precision: Precision, in_seconds: bool) -> list[Grid]:
     """The grids that hold more numbers than chance would put there, coarsest first."""
     chain: list[Grid] = [precision]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from synthtab.cells import Bools, Cells, Floats, Ints, Rows, places_among
 from synthtab.codecs.field import Field
-from synthtab.codecs.grids import grid_of
+from synthtab.codecs.grids import grid_of, steps_on
 from synthtab.codecs.views import Views, as_spans
 from synthtab.models.mixture import VIEWS
 from synthtab.rules import Limit
@@ -26,8 +26,7 @@ class Encoded(NamedTuple):
     state: Ints
     scores: Floats
     hint: Floats
-    cell: Floats
-    bounds: Floats
+    spans: tuple[Floats, Floats] | None  # of the cell and of its bounds, if any state is free
     allowed: Bools
 
 
@@ -36,53 +35,57 @@ class Offer:
         self.field, self.count = field, count
         self.first_point = len(field.labels)
         self.first_grid = self.first_point + len(field.points)
-        self.views = Views(field.scale, field.left_over, known) if field.scale else None
+        self.views = Views(field.scale, field.left_overs, known) if field.scale else None
         self.points = self._points(known)  # [rows or 1, points]
-        low, high = np.broadcast_arrays(np.reshape(limit.low, (-1, 1)), np.reshape(limit.high, (-1, 1)))
+        low, high = np.broadcast_arrays(
+            np.reshape(limit.low, (-1, 1)), np.reshape(limit.high, (-1, 1))
+        )
         self.low, self.high = self._free_ends(low, high)  # [rows or 1, grids]
         labels = np.ones((1, self.first_point), bool)
         allowed = [labels, self._open_points(low, high), self.low <= self.high]
         self.allowed = np.hstack([np.broadcast_to(a, (count, a.shape[1])) for a in allowed])
         self._apply_choices(limit)
-        self.stuck: Bools = ~self.allowed.any(1)  # rows whose earlier cells leave nothing open
+        self.stuck: Bools = ~np.any(self.allowed, axis=1)  # earlier cells left nothing open
         self.allowed[self.stuck] = True
 
     @cached_property
     def hint(self) -> Floats:
         """Where the anchor expects the number, as a score in the column. Zero if it has none."""
-        if not (self.views and self.field.left_over):
+        if not (self.views and self.field.left_overs):
             return np.zeros(self.count)
-        second, middle = np.ones(self.count, dtype=int), np.zeros(self.count)
-        return self.field.score(self.views.numbers(second, middle, slice(None)))
+        best, middle = np.full(self.count, VIEWS - 1), np.zeros(self.count)
+        return self.field.score(self.views.numbers(best, middle, slice(None)))
 
     def bounds(self, state: Ints) -> Floats:
         """[rows, views, 2]: the span of scores open to each row, if its state is free."""
         return as_spans(self._bounding_scores(state))
 
     def encode(self, cells: Cells) -> Encoded:
-        """A cell that is not open, such as a dirty or hidden one, is made certain: it has no loss."""
+        """A cell that is not open, being dirty or hidden, is made certain, so it has no loss."""
         state, scores = self.inputs(cells)
         rows = np.arange(self.count)
         ignored = self._is_unknown(cells) | self.stuck | ~self.allowed[rows, state]
         allowed = self.allowed.copy()
         allowed[ignored] = False
         allowed[rows, state] = True
-        free = (state >= self.first_grid) & ~ignored
+        if not self.field.grids:
+            return Encoded(state, scores, self.hint, None, allowed)
         bounds = self._bounding_scores(state)
-        cell = self._cell_scores(cells.numbers, state, free, bounds) if free.any() else bounds
-        return Encoded(state, scores, self.hint, as_spans(cell), as_spans(bounds), allowed)
+        cell = self._cell_scores(
+            cells.numbers, state, (state >= self.first_grid) & ~ignored, bounds
+        )
+        return Encoded(state, scores, self.hint, (as_spans(cell), as_spans(bounds)), allowed)
 
     def inputs(self, cells: Cells) -> tuple[Ints, Floats]:
-        """What later slots are told: each cell's state, and its score in each view."""
+        """What later slots are told: each cell's state, its score, and its left-over's."""
         field = self.field
-        state, scores = cells.find(field.labels), np.zeros((self.count, VIEWS))
+        state, scores = cells.find(field.labels), np.zeros((self.count, 2))
         if field.has_numbers:
             numbers = field.precision.round(cells.numbers)
             state = np.where(np.isnan(numbers), state, self._state_of(numbers))
             scores[:, 0] = field.score(numbers)
-            if self.views and field.left_over:
-                left = self.views.left_over_scores(numbers)
-                scores[:, 1] = np.nan_to_num(left.clip(*field.left_over.scale.seen))
+            if self.views and field.left_overs:
+                scores[:, 1] = self.views.best_left_over(numbers)
         return np.where(self._is_unknown(cells), 0, state), scores
 
     def decode(self, state: Ints, draw: DrawScores) -> Cells:
@@ -177,10 +180,11 @@ class Offer:
     # Between numbers and scores
 
     def _bounding_scores(self, state: Ints) -> Floats:
-        if not (self.views and self.field.grids):
-            return np.zeros((self.count, VIEWS, 2))
+        assert self.views
         low, high = self._ends(state, np.arange(self.count))
-        return self.views.between(low - self._half_step(low, state), high + self._half_step(high, state))
+        return self.views.between(
+            low - self._half_step(low, state), high + self._half_step(high, state)
+        )
 
     def _cell_scores(self, numbers: Floats, state: Ints, free: Bools, bounds: Floats) -> Floats:
         """The ends of the scores that round to each free number; elsewhere, the bounds."""
@@ -192,5 +196,4 @@ class Offer:
         return np.where(is_measurable[:, None, None], ends, bounds)
 
     def _half_step(self, numbers: Floats, state: Ints) -> Floats:
-        steps = np.stack([grid.step(numbers) for grid in self.field.grids])
-        return steps[np.maximum(state - self.first_grid, 0), np.arange(self.count)] / 2
+        return steps_on(self.field.grids, numbers, np.maximum(state - self.first_grid, 0)) / 2

@@ -20,7 +20,7 @@ def rare_labels(cells: Cells, subjects: Ints, min_count: int) -> Bools:
 def hide_rare_labels(
     rows: Rows, subjects: Ints, min_count: int, rng: np.random.Generator
 ) -> dict[str, Cells]:
-    """Each such cell comes from a similar row, as do the cells that it fixes, such as a city's state."""
+    """Each such cell comes from a similar row, along with those it fixes, like a city's state."""
     rows = dict(rows)
     for name in sorted(rows, key=lambda name: -len(rows[name].labels.categories)):
         hidden = rare_labels(rows[name], subjects, min_count)

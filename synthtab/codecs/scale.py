@@ -47,7 +47,7 @@ class Scale:
 
     @property
     def seen(self) -> tuple[float, float]:
-        """The outermost scores that rest on data. The model never learns how far past them a number is."""
+        """The outermost scores that rest on data. Nothing learns how far past them a number is."""
         return self.scores[TAIL_KNOTS], self.scores[-1 - TAIL_KNOTS]
 
     def score(self, numbers: Floats) -> Floats:

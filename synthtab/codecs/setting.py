@@ -15,8 +15,8 @@ class Setting:
     subjects: Ints
     min_count: int
     rng: np.random.Generator
-    earlier: Rows  # the columns drawn before it that hold numbers of its kind, and the anchor's
-    anchor: Expression | None = None
+    earlier: Rows  # the columns drawn before it that hold numbers of its kind, and the anchors'
+    anchors: Sequence[Expression] = ()  # best first
     named: Sequence[Value] = ()  # by rules, which need them to be states
     quasi: bool = False  # a birth date or a coordinate: no exact number is kept
     # For each later total that it is the last part of: the other parts, and the total without it.

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import pdtrc
 
 from synthtab.cells import Floats, Ints, count_subjects
-from synthtab.codecs.grids import Grid, grid_of
+from synthtab.codecs.grids import Grid, grid_of, steps_on
 
 LEAST_SHARE = 1 / 4000
 MAJOR_SHARE = 0.05
@@ -30,10 +30,9 @@ def find_spikes(
 
 def _neighbours(spikes: Floats, values: Floats, counts: Ints, grids: Sequence[Grid]) -> Floats:
     """For each candidate, how often the numbers beside it on its own grid typically occur."""
-    steps = np.stack([grid.step(spikes) for grid in grids])
-    step = steps[grid_of(grids, spikes), np.arange(len(spikes))][:, None]
+    step = steps_on(grids, spikes, grid_of(grids, spikes))[:, None]
     beside = spikes[:, None] + step * np.array([-4, -3, -2, -1, 1, 2, 3, 4])
-    width = np.minimum(step, steps[-1][:, None]) / 16
+    width = np.minimum(step, grids[-1].step(spikes)[:, None]) / 16
     running = np.append(0, np.cumsum(counts))
     below, above = (running[np.searchsorted(values, beside + side * width)] for side in (-1, 1))
     typical: Floats = np.sort(above - below)[:, 2:-1].mean(1)

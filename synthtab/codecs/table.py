@@ -1,21 +1,25 @@
 """A whole table to tensors: the columns in the order they are drawn, and the rules between them."""
 
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch
+from numpy.typing import NDArray
 
 from synthtab.cells import Cells, Floats, Ints, Measure, Rows, take
 from synthtab.codecs.columns import Codec, fit_codec
-from synthtab.codecs.setting import Setting
 from synthtab.codecs.offer import Encoded, Offer
+from synthtab.codecs.setting import Setting
+from synthtab.codecs.views import MOST_LEFT_OVERS
 from synthtab.models import Batch, Slot
-from synthtab.rules import AnyRule, Expression, Limit, Precedence, Sum, find_leftovers, names
+from synthtab.models.mixture import VIEWS
+from synthtab.rules import AnyRule, Expression, LeftOvers, Limit, Precedence, Sum, names
 
-CHUNK_ROWS = 16_384
+CHUNK_CELLS = 250_000
+CHUNK_STATES = 8_000_000
 
 
 @dataclass(frozen=True)
@@ -35,21 +39,22 @@ class TableCodec:
         quasi: Collection[str],
         rng: np.random.Generator,
     ) -> Self:
-        anchors = find_leftovers(rows, measures, rules)
+        left_overs = LeftOvers(rows, measures, rules)
         precedence = Precedence(rules)
-        for name, anchor in anchors.items():
+        for name, anchor in left_overs.best.items():
             precedence.add(name, names(anchor))
         # Times come first, since much depends on them; then the columns with the fewest values.
         ranks = {name: (measures[name] != "time", len(rows[name].factorise()[1])) for name in rows}
         columns: dict[str, Codec] = {}
         for name in precedence.ordered(sorted(rows, key=ranks.__getitem__)):
             alike = [other for other in columns if measures[other] == measures[name] != "category"]
-            sources = names(anchors[name]) if name in anchors else ()
+            anchors = left_overs.anchors(name, columns, MOST_LEFT_OVERS)
+            sources = [source for anchor in anchors for source in names(anchor)]
             earlier = {other: rows[other] for other in (*alike, *sources)}
             named = [value for rule in rules if name in rule.columns for value in rule.named(name)]
-            subtotals = list(_subtotals(name, rows, anchors, earlier))
+            subtotals = list(_subtotals(name, rows, left_overs.best, earlier))
             setting = Setting(
-                subjects, min_count, rng, earlier, anchors.get(name), named, name in quasi, subtotals
+                subjects, min_count, rng, earlier, anchors, named, name in quasi, subtotals
             )
             columns[name] = fit_codec(rows[name], measures[name], setting)
         return cls(columns, tuple(rules))
@@ -57,6 +62,12 @@ class TableCodec:
     @cached_property
     def slots(self) -> tuple[Slot, ...]:
         return tuple(field.slot for codec in self.columns.values() for field in codec.fields)
+
+    @cached_property
+    def chunk_rows(self) -> int:
+        """How many rows to encode or draw at once, however wide the table or long its lists."""
+        states = sum(slot.states for slot in self.slots)
+        return min(max(min(CHUNK_CELLS // len(self.slots), CHUNK_STATES // states), 64), 16_384)
 
     def walk(self, count: int, fill: Callable[[Offer], Cells]) -> dict[str, Cells]:
         """Build rows slot by slot, asking `fill` to choose from what each one offers."""
@@ -73,8 +84,10 @@ class TableCodec:
 
     def encode(self, rows: Rows) -> Batch:
         count = len(next(iter(rows.values())))
-        starts = range(0, count, CHUNK_ROWS)
-        chunks = [self._encode(take(rows, slice(start, start + CHUNK_ROWS))) for start in starts]
+        parts = (
+            slice(start, start + self.chunk_rows) for start in range(0, count, self.chunk_rows)
+        )
+        chunks = [self._encode(take(rows, part)) for part in parts]
         return Batch(*map(torch.cat, zip(*chunks, strict=True)))
 
     def _encode(self, rows: Rows) -> Batch:
@@ -108,9 +121,16 @@ def _subtotals(
 
 
 def stack(slots: Sequence[Encoded]) -> Batch:
-    states, *measured, allowed = zip(*slots, strict=True)
+    def side_by_side(arrays: Iterable[NDArray[Any]], dtype: type = np.float32) -> torch.Tensor:
+        return torch.from_numpy(np.stack(list(arrays), axis=1, dtype=dtype))
+
+    spans = [slot.spans for slot in slots if slot.spans]
+    none = torch.zeros(len(slots[0].state), 0, VIEWS, 2)
     return Batch(
-        torch.from_numpy(np.stack(states, axis=1)),
-        *(torch.from_numpy(np.stack(arrays, axis=1, dtype=np.float32)) for arrays in measured),
-        torch.from_numpy(np.hstack([np.packbits(mask, axis=1) for mask in allowed])),
+        side_by_side((slot.state for slot in slots), np.int64),
+        side_by_side(slot.scores for slot in slots),
+        side_by_side(slot.hint for slot in slots),
+        side_by_side(cell for cell, _ in spans) if spans else none,
+        side_by_side(bounds for _, bounds in spans) if spans else none,
+        torch.from_numpy(np.hstack([np.packbits(slot.allowed, axis=1) for slot in slots])),
     )

@@ -1,55 +1,71 @@
-"""Between numbers and their two normal scores: as themselves, and as left-overs."""
+"""Between numbers and their normal scores in each view: as themselves, and as left-overs."""
 
 import numpy as np
 
 from synthtab.cells import Floats, Ints, Rows
 from synthtab.codecs.field import LeftOver
 from synthtab.codecs.scale import Scale
+from synthtab.models.mixture import VIEWS
 
 RESOLUTION = 4e-15  # of a score: numbers that lie closer still get a span of some width
 FAR = 20.0  # a score beyond every tail
 
+# For so many left-overs, the one that each view shows; 0 is the number itself. The best is last.
+LAYOUTS = np.array([[0, 0, 0, 0], [0, 0, 1, 1], [0, 2, 1, 1], [0, 3, 2, 1]])
+MOST_LEFT_OVERS = VIEWS - 1
+
 
 class Views:
-    """In a row with no left-over, the second view repeats the first."""
+    """In a row where a left-over is undefined, its view shows the number itself."""
 
-    def __init__(self, scale: Scale, left_over: LeftOver | None, known: Rows) -> None:
-        self.scale, self.left_over = scale, left_over
-        self.anchor = left_over.anchor.value(known) if left_over else np.empty(0)
+    def __init__(self, scale: Scale, left_overs: tuple[LeftOver, ...], known: Rows) -> None:
+        self.scale, self.left_overs = scale, left_overs
+        self.values = [left_over.anchor.value(known) for left_over in left_overs]
+        self.layout = LAYOUTS[len(left_overs)]
 
-    def left_over_scores(self, numbers: Floats) -> Floats:
-        """NaN where there is none."""
-        if not self.left_over:
-            return np.full(len(numbers), np.nan)
-        return self.left_over.scale.score(self.left_over.anchor.left_over(numbers, self.anchor))
+    def best_left_over(self, numbers: Floats) -> Floats:
+        """Its score as the network is told it: never an extreme, and zero if there is none."""
+        scores = self._left_over_scores(0, numbers)
+        return np.nan_to_num(scores.clip(*self.left_overs[0].scale.seen))
 
     def numbers(self, views: Ints, scores: Floats, rows: Ints | slice) -> Floats:
-        direct = self.scale.number(scores)
-        if not (left_over := self.left_over):
-            return direct
-        restored = left_over.anchor.restore(left_over.scale.number(scores), self.anchor[rows])
-        return np.where((views == 0) | np.isnan(restored), direct, restored)
+        numbers = self.scale.number(scores)
+        for place, left_over in enumerate(self.left_overs):
+            left = left_over.scale.number(scores)
+            restored = left_over.anchor.restore(left, self.values[place][rows])
+            shown = (self.layout[views] == place + 1) & ~np.isnan(restored)
+            numbers = np.where(shown, restored, numbers)
+        return numbers
 
     def between(self, low: Floats, high: Floats) -> Floats:
         """[rows, views, 2]: the scores of `low` and `high`."""
-        direct = np.stack([self.scale.score(end) for end in (low, high)], axis=1)
-        second = np.stack([self.left_over_scores(end) for end in (low, high)], axis=1)
-        ends = np.stack([direct, np.where(np.isnan(second), direct, second)], axis=1)
-        return ends + [0, RESOLUTION]
+        return self._between(low, high)[0]
 
     def censored(self, numbers: Floats, half: Floats) -> Floats:
-        """The scores around numbers. An extreme one is only "beyond the last knot", in one view."""
-        ends = self.between(numbers - half, numbers + half)
-        has_left_over = ~np.isnan(self.left_over_scores(numbers))
-        seen = np.tile(self.scale.seen, (len(ends), 2, 1))
-        if self.left_over:
-            seen[has_left_over, 1] = self.left_over.scale.seen
+        """The scores around numbers, where no view learns how far out an extreme one lies."""
+        ends, seen = self._between(numbers - half, numbers + half)
         above, below = ends[..., 0] > seen[..., 1], ends[..., 1] < seen[..., 0]
         start = np.where(above, seen[..., 1], np.where(below, -FAR, ends[..., 0]))
         end = np.where(below, seen[..., 0], np.where(above, FAR, ends[..., 1]))
-        unseen = has_left_over & (above | below).any(1)
-        end[unseen, 0] = start[unseen, 0]
-        return np.stack([start, end], axis=-1)
+        # A whole tail outweighs any cell, so only the best view may use one, and then it alone.
+        extreme, is_best = above | below, (seen == seen[:, -1:]).all(-1)
+        unused = ~is_best & (extreme | extreme[:, -1:])
+        return np.stack([start, np.where(unused, start, end)], axis=-1)
+
+    def _between(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+        """The scores, and beside them the range that rests on data."""
+        ends = [np.stack([self.scale.score(end) for end in (low, high)], axis=1)]
+        seen = [np.broadcast_to(self.scale.seen, ends[0].shape)]
+        for place, left_over in enumerate(self.left_overs):
+            scores = np.stack([self._left_over_scores(place, end) for end in (low, high)], axis=1)
+            ends.append(np.where(np.isnan(scores), ends[0], scores))
+            seen.append(np.where(np.isnan(scores), seen[0], left_over.scale.seen))
+        widened = np.stack(ends, axis=1) + np.array([0, RESOLUTION])
+        return widened[:, self.layout], np.stack(seen, axis=1)[:, self.layout]
+
+    def _left_over_scores(self, place: int, numbers: Floats) -> Floats:
+        left_over = self.left_overs[place]
+        return left_over.scale.score(left_over.anchor.left_over(numbers, self.values[place]))
 
 
 def as_spans(ends: Floats) -> Floats:

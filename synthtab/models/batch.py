@@ -24,10 +24,10 @@ class Batch(NamedTuple):
     """Encoded rows."""
 
     state: Tensor  # [rows, slots]
-    scores: Tensor  # [rows, slots, views]: what later slots are told
+    scores: Tensor  # [rows, slots, 2]: of the number and of its best left-over, for later slots
     hint: Tensor  # [rows, slots]: what the slot itself is told, which follows from earlier cells
-    cell: Tensor  # [rows, slots, views, 2]: the span of scores that round to this cell
-    bounds: Tensor  # [rows, slots, views, 2]: the span open to it; equal to `cell` unless free
+    cell: Tensor  # [rows, free slots, views, 2]: the span of scores that round to this cell
+    bounds: Tensor  # likewise, the span open to it; equal to `cell` unless its state is free
     allowed_bits: Tensor  # [rows, bytes]: the states open to each slot, as by `numpy.packbits`
 
     @property

@@ -4,9 +4,9 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-AFFINITY_GAIN = 10
 OCTAVES = 4
 WAVES = 1 + 2 * OCTAVES
+ROUTES = 8
 
 
 def weight(*shape: int, scale: float, generator: torch.Generator) -> nn.Parameter:
@@ -34,16 +34,14 @@ class Memory:
 
     def __init__(self, slots: int) -> None:
         self.slots, self.filled = slots, 0
-        self.store: Tensor | None = None  # [2, rows, heads, slots, head width]
+        self.store: Tensor | None = None  # [2, rows, slots, width]
 
     def extend(self, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
         if self.store is None:
-            rows, heads, _, width = keys.shape
-            self.store = keys.new_empty(2, rows, heads, self.slots, width)
-        self.store[0, :, :, self.filled] = keys[:, :, 0]
-        self.store[1, :, :, self.filled] = values[:, :, 0]
+            self.store = keys.new_empty(2, len(keys), self.slots, keys.shape[-1])
+        self.store[0, :, self.filled], self.store[1, :, self.filled] = keys[:, 0], values[:, 0]
         self.filled += 1
-        return self.store[0, :, :, : self.filled], self.store[1, :, :, : self.filled]
+        return self.store[0, :, : self.filled], self.store[1, :, : self.filled]
 
 
 class Block(nn.Module):
@@ -55,23 +53,32 @@ class Block(nn.Module):
         self.attention_norm, self.feed_norm = nn.LayerNorm(width), nn.LayerNorm(width)
         scale = 0.6 * width**-0.5
         self.attend = weight(3 * width, width, scale=scale, generator=generator)
-        self.affinity = nn.Parameter(torch.zeros(heads, slots, slots))
+        self.routes = nn.Parameter(torch.zeros(ROUTES, slots, slots))
         self.merge = weight(width, width, scale=scale / 2, generator=generator)
         self.expand = weight(2 * width, width, scale=scale, generator=generator)
         self.shrink = weight(width, 2 * width, scale=scale / 2, generator=generator)
 
     def forward(self, x: Tensor, memory: Memory | None = None) -> Tensor:
         """[rows, slots, width] -> the same. With a memory, `x` is the next slot alone."""
-        packed = F.linear(self.attention_norm(x), self.attend).unflatten(-1, (3, self.heads, -1))
+        packed = F.linear(self.attention_norm(x), self.attend)
         if x.is_cpu:  # where attention is ten times slower in bf16
             packed = packed.float()
-        queries, keys, values = packed.permute(2, 0, 3, 1, 4)  # [rows, heads, slots, head width]
-        slots = self.affinity.shape[1]
-        bias = AFFINITY_GAIN * self.affinity + x.new_full((slots, slots), -torch.inf).triu(1)
+        queries, keys, values = packed.chunk(3, dim=-1)
         if memory is not None:
             keys, values = memory.extend(keys, values)
-            bias = bias[:, memory.filled - 1 : memory.filled, : memory.filled]
-        with torch.autocast(x.device.type, enabled=False):
-            seen = F.scaled_dot_product_attention(queries, keys, values, bias[None].to(queries.dtype))
-        x = x + F.linear(seen.transpose(1, 2).flatten(2), self.merge)
+        seen = self._attended(queries, keys, values) + self._routed(values, x.shape[1])
+        x = x + F.linear(seen, self.merge)
         return x + F.linear(F.gelu(F.linear(self.feed_norm(x), self.expand)), self.shrink)
+
+    def _attended(self, *parts: Tensor) -> Tensor:
+        queries, keys, values = (p.unflatten(-1, (self.heads, -1)).transpose(1, 2) for p in parts)
+        with torch.autocast(queries.device.type, enabled=False):
+            whole_row = queries.shape == keys.shape
+            seen = F.scaled_dot_product_attention(queries, keys, values, is_causal=whole_row)
+        return seen.transpose(1, 2).flatten(2)
+
+    def _routed(self, values: Tensor, asking: int) -> Tensor:
+        """Attention with fixed weights. A column has one place, so where to look can be learned."""
+        known = values.shape[1]
+        routes = self.routes.tril()[:, known - asking : known, :known]
+        return torch.einsum("gst,rtgw->rsgw", routes, values.unflatten(-1, (ROUTES, -1))).flatten(2)

@@ -1,7 +1,7 @@
 """A mixture of Gaussians over normal scores, cut off at bounds.
 
-A number has a score in each of two views: as itself, and as what is left over after other columns.
-Each view has half of the components, so the network chooses row by row which one suits.
+A number has a score in each of several views: as itself, or as what is left after other columns.
+Each view has its share of the components, so the network chooses row by row which one suits.
 """
 
 import math
@@ -12,7 +12,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-VIEWS = 2
+VIEWS = 4
 NARROWEST = 1e-3
 TINY = 1e-20
 
@@ -54,7 +54,7 @@ class Mixture:
         return chosen // masses.shape[-1], mean + side * scale * torch.special.ndtri(share)
 
     def reparameterise(self, cell: Tensor, bounds: Tensor) -> Tensor:
-        """A drawn cell's score in the last view, with the gradient that keeps it at its quantile."""
+        """A drawn cell's score in the last view, with a gradient that keeps its quantile."""
         start, end = bounds[..., 0] - bounds[..., 1], cell[..., 0]
         before = torch.stack([(start + end) / 2, (end - start) / 2], dim=-1)
         quantile = self.log_prob(before, bounds).exp()

@@ -13,15 +13,15 @@ from synthtab.models.batch import Batch, Slot
 from synthtab.models.devices import fast_matrices
 from synthtab.models.heads import Head
 from synthtab.models.layers import WAVES, Block, Memory, gru, waves, weight
-from synthtab.models.mixture import VIEWS, Mixture
+from synthtab.models.mixture import Mixture
 
 
 @dataclass(frozen=True)
 class Architecture:
     width: int = 64
     layers: int = 2
-    heads: int = 4
-    components: int = 12
+    heads: int = 2
+    components: int = 16
 
 
 class Prediction(NamedTuple):
@@ -56,12 +56,13 @@ class TraDE(nn.Module):
         self.register_buffer("free_slots", torch.tensor(free, dtype=torch.long), persistent=False)
 
         self.state_vectors = weight(states, width, scale=0.1, generator=generator)
-        inputs = (VIEWS + 1) * WAVES
+        inputs = 3 * WAVES  # two scores and a hint
         self.score_vectors = weight(len(slots), inputs, width, scale=0.1, generator=generator)
         self.slot_vectors = weight(len(slots), width, scale=0.3, generator=generator)
         self.gru = gru(width, generator)
         self.blocks = nn.ModuleList(
-            Block(width, architecture.heads, len(slots), generator) for _ in range(architecture.layers)
+            Block(width, architecture.heads, len(slots), generator)
+            for _ in range(architecture.layers)
         )
         self.norm = nn.LayerNorm(width)
         heads = nn.ModuleList(Head(slot, width, architecture.components) for slot in slots)
@@ -91,9 +92,7 @@ class TraDE(nn.Module):
         of_states = -torch.stack(losses, dim=1)
         if mixture is None:
             return of_states
-        free = self.free_slots
-        of_scores = mixture.log_prob(batch.cell[:, free], batch.bounds[:, free])
-        return of_states.index_add(1, free, of_scores)
+        return of_states.index_add(1, self.free_slots, mixture.log_prob(batch.cell, batch.bounds))
 
     def begin(self, rows: int) -> tuple[Tensor, Cache]:
         """The first slot's hidden vectors, and the cache to pass to `advance`."""

@@ -1,6 +1,6 @@
 """Relations between columns: finding them, keeping them and checking them."""
 
-from synthtab.rules.leftovers import find_leftovers
+from synthtab.rules.leftovers import LeftOvers
 from synthtab.rules.lookup import Lookup
 from synthtab.rules.precedence import Precedence
 from synthtab.rules.rule import Choice, Limit, Rule
@@ -13,13 +13,13 @@ __all__ = [
     "AnyRule",
     "Choice",
     "Expression",
+    "LeftOvers",
     "Limit",
     "Lookup",
     "Precedence",
     "Product",
     "Rule",
     "Sum",
-    "find_leftovers",
     "find_rules",
     "names",
     "parse_rules",

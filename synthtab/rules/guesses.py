@@ -10,7 +10,7 @@ from synthtab.rules.terms import Expression, Product, Sum
 
 SAMPLE = 3000
 MOST_TERMS = 5
-NEIGHBOURS = 3
+NEIGHBOURS = 4
 TIME_UNITS = (1, 60, 3600, DAY, 7 * DAY, 365.25 * DAY)
 
 Terms = tuple[tuple[str, float], ...]
@@ -37,7 +37,7 @@ def guesses(sample: Rows, measures: Mapping[str, Measure]) -> list[tuple[str, Ex
 
 def _varies(numbers: Floats) -> bool:
     numbers = numbers[~np.isnan(numbers)]
-    return len(numbers) >= 10 and 0 < np.ptp(numbers) < 1e100
+    return len(numbers) >= 10 and bool(-1e100 < numbers.min() < numbers.max() < 1e100)
 
 
 def _from_times(sample: Rows, times: list[str], numbers: list[str]) -> Iterator[tuple[str, Sum]]:
@@ -81,6 +81,7 @@ def _regressions(table: Floats, names: list[str], most: int) -> Iterator[tuple[s
                 closest = np.argsort(-correlations[target], kind="stable")[: NEIGHBOURS + 1]
                 for other in closest[(closest != target) & (correlations[target, closest] > 0.3)]:
                     yield name, ((names[other], 1.0),)
+                    yield names[other], ((name, 1.0),)
             for chosen, weights, unexplained in _stepwise(correlations, target):
                 if unexplained > (0.5 if number == 0 else 0.02):
                     continue
@@ -119,5 +120,5 @@ def _stepwise(correlations: Floats, target: int) -> Iterator[tuple[list[int], Fl
         variances -= direction**2
         directions = np.vstack([directions, direction])
         chosen.append(best)
-        weights = np.linalg.solve(directions[:, chosen], directions[:, target])
+        weights = np.linalg.solve(directions[:, chosen], directions[:, target]).astype(float)
         yield list(chosen), weights, float(variances[target])

@@ -1,7 +1,7 @@
 """Near-relations: columns that are easier to model as what is left after other columns."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from itertools import compress
 
 import numpy as np
@@ -14,31 +14,58 @@ from synthtab.rules.precedence import Precedence
 from synthtab.rules.rule import Rule
 from synthtab.rules.terms import Expression, names
 
-LEAST_GAIN = 0.1  # nats a cell
+LEAST_GAIN = 0.3  # nats a cell: a left-over blurs the fine detail of a column, so it must pay
+LEAST_FURTHER_GAIN = 0.03
 TERM_PRICE = 0.05
 FEWEST_VALUES = 20
 SPIKE_SHARE = 0.05
 
-Option = tuple[float, Expression]  # an anchor, after the nats that it gains
+
+@dataclass(frozen=True)
+class _Option:
+    anchor: Expression
+    odds: Floats  # how much likelier each cell is as a left-over than as itself
+    gain: float
 
 
-def find_leftovers(
-    rows: Rows, measures: Mapping[str, Measure], rules: Sequence[Rule]
-) -> dict[str, Expression]:
-    """For each such column, the expression to take away from it or divide it by."""
-    precedence = Precedence()
-    chosen: dict[str, Expression] = {}
-    for rule in rules:
-        if rule.target and precedence.add(rule.target, rule.columns) and isinstance(rule, Formula):
-            chosen[rule.target] = replace(rule.expression, constant=rule.expression.neutral)
-    sample = sample_of(rows)
-    precisions = {name: Precision.of(cells.numbers) for name, cells in sample.items()}
-    options: dict[str, list[Option]] = {name: [] for name in rows}
-    for target, expression in _totals_first(guesses(sample, measures)):
-        gain = _gain(sample[target].numbers, expression, sample, precisions[target])
-        if gain > LEAST_GAIN and target not in chosen:
-            options[target].append((gain, expression))
-    return chosen | dict(_least_regret(options, precedence))
+class LeftOvers:
+    """Anchors: the expressions to take away from a column, or to divide it by."""
+
+    def __init__(self, rows: Rows, measures: Mapping[str, Measure], rules: Sequence[Rule]) -> None:
+        precedence = Precedence()
+        exact: dict[str, Expression] = {}
+        for rule in rules:
+            placed = rule.target and precedence.add(rule.target, rule.columns)
+            if placed and isinstance(rule, Formula):
+                exact[rule.target] = replace(rule.expression, constant=rule.expression.neutral)
+        sample = sample_of(rows)
+        precisions = {name: Precision.of(cells.numbers) for name, cells in sample.items()}
+        self._options: dict[str, list[_Option]] = {name: [] for name in rows}
+        for target, anchor in _totals_first(guesses(sample, measures)):
+            odds = _odds(sample[target].numbers, anchor, sample, precisions[target])
+            gain = _mixed(np.ones(len(odds)), odds)[0] - TERM_PRICE * len(anchor.terms)
+            if gain > 0 and target not in exact:
+                self._options[target].append(_Option(anchor, odds, gain))
+        self.best = exact | dict(_least_regret(self._options, precedence))
+        """The one anchor of each column whose sources must be drawn before it."""
+
+    def anchors(self, column: str, earlier: Collection[str], most: int) -> list[Expression]:
+        """The best, and then those that suit the rows which the ones before them miss."""
+        options = [o for o in self._options[column] if set(names(o.anchor)) <= set(earlier)]
+        chosen = [self.best[column]] if column in self.best else []
+        if not (chosen and options):
+            return chosen
+        first = next(option.odds for option in options if option.anchor == chosen[0])
+        odds = _mixed(np.ones(len(first)), first)[1]
+        while len(chosen) < most:
+            (gain, more), anchor = max(
+                ((_mixed(odds, option.odds), option.anchor) for option in options),
+                key=lambda trial: trial[0][0],
+            )
+            if gain < LEAST_FURTHER_GAIN or anchor in chosen:
+                break
+            chosen, odds = [*chosen, anchor], more
+        return chosen
 
 
 def _totals_first(guessed: list[tuple[str, Expression]]) -> list[tuple[str, Expression]]:
@@ -51,47 +78,54 @@ def _totals_first(guessed: list[tuple[str, Expression]]) -> list[tuple[str, Expr
 
 
 def _least_regret(
-    options: dict[str, list[Option]], precedence: Precedence
+    options: dict[str, list[_Option]], precedence: Precedence
 ) -> Iterator[tuple[str, Expression]]:
     """Line the columns up, taking next the one that loses least by not waiting for the others.
 
     A chain such as twelve monthly balances then grows from one end, and every link is used.
     """
-    waiting = {name: sorted(found, key=lambda option: -option[0]) for name, found in options.items()}
+    waiting = {
+        name: sorted((o for o in found if o.gain > LEAST_GAIN), key=lambda o: -o.gain)
+        for name, found in options.items()
+    }
 
-    def best_now(name: str) -> Option | None:
-        return next((o for o in waiting[name] if waiting.keys().isdisjoint(names(o[1]))), None)
+    def best_now(name: str) -> _Option | None:
+        return next((o for o in waiting[name] if waiting.keys().isdisjoint(names(o.anchor))), None)
 
     def regret(name: str) -> float:
         now = best_now(name)
-        return waiting[name][0][0] - (now[0] if now else 0) if waiting[name] else -1
+        return waiting[name][0].gain - (now.gain if now else 0) if waiting[name] else -1
 
     while waiting:
         ready = (n for n in waiting if waiting.keys().isdisjoint(precedence.needs.get(n, ())))
         name = min(ready, key=regret)
         if option := best_now(name):
-            yield name, option[1]
+            yield name, option.anchor
         del waiting[name]
 
 
-def _gain(numbers: Floats, expression: Expression, sample: Rows, precision: Precision) -> float:
-    """The nats that a cell saves, among the cells that no state would cover."""
+def _mixed(odds: Floats, added: Floats) -> tuple[float, Floats]:
+    """The nats a cell gained by mixing in another view, as the network will, and the new odds."""
+    mixes = [(1 - share) * odds + share * added for share in (0.1, 0.3, 0.6, 0.9, 0.99)]
+    gains = [np.log(mix / odds).sum() / max(len(odds), 1) for mix in mixes]
+    return float(max(gains)), mixes[np.argmax(gains)]
+
+
+def _odds(numbers: Floats, anchor: Expression, sample: Rows, precision: Precision) -> Floats:
+    """For each cell that is no spike. They are even where there is no left-over, or a copy."""
     values, places, counts = np.unique(numbers, return_inverse=True, return_counts=True)
-    value = expression.value(sample)
     free = ~np.isnan(numbers) & (counts[places] < SPIKE_SHARE * len(numbers))
-    if len(expression.terms) == 1:
-        free &= numbers != value
-    left_over = expression.left_over(numbers, value)
-    defined = free & np.isfinite(left_over)
-    if len(values) < FEWEST_VALUES or defined.sum() < max(50, 0.1 * (~np.isnan(numbers)).sum()):
-        return 0.0
-    numbers, value, left_over = numbers[defined], value[defined], left_over[defined]
-    steps = np.maximum(precision.step(numbers), np.nanmin(np.diff(values)))
-    narrowed = np.abs(expression.left_over(numbers + steps, value) - left_over)
-    odds = np.exp(np.minimum(_cost(numbers, steps) - _cost(left_over, narrowed), 50))
-    # The network mixes both views of a number, so an anchor that suits only some rows helps too.
-    saved = max(np.log(1 - share + share * odds).sum() for share in (0.3, 0.6, 0.9, 0.99))
-    return float(saved / free.sum()) - TERM_PRICE * len(expression.terms)
+    fewest = max(50, 0.1 * (~np.isnan(numbers)).sum())
+    numbers, value = numbers[free], anchor.value(sample)[free]
+    left_over = anchor.left_over(numbers, value)
+    defined = np.isfinite(left_over) & ((numbers != value) | (len(anchor.terms) > 1))
+    odds = np.ones(len(numbers))
+    if len(values) >= FEWEST_VALUES and defined.sum() >= fewest:
+        numbers, value, left_over = numbers[defined], value[defined], left_over[defined]
+        steps = np.maximum(precision.step(numbers), np.nanmin(np.diff(values)))
+        narrowed = np.abs(anchor.left_over(numbers + steps, value) - left_over) + 1e-300
+        odds[defined] = np.exp(np.fmin(_cost(numbers, steps) - _cost(left_over, narrowed), 50))
+    return odds
 
 
 def _cost(numbers: Floats, steps: Floats) -> Floats:

@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Mapping
 from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import pairwise
 from typing import NoReturn
@@ -111,7 +112,7 @@ class _Parser:
             if low.is_time != high.is_time:
                 self.refuse("it compares a time with a number.")
             part = low.part or high.part
-            return Order(*(Term(term.column, term.is_time, part) for term in terms), strict=strict)
+            return Order(replace(low, part=part), replace(high, part=part), strict)
         if parts != {None}:
             self.refuse("compare two columns, their dates, or a column and a constant.")
         constant = self.constant(terms[0], str(high if isinstance(low, Term) else low))

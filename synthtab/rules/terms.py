@@ -60,7 +60,7 @@ class Sum:
     neutral = 0.0
 
     def value(self, rows: Rows) -> Floats:
-        total: Floats = sum(weight * rows[name].numbers for name, weight in self.terms)
+        total: Floats = np.sum([weight * rows[name].numbers for name, weight in self.terms], axis=0)
         return total + self.constant
 
     def left_over(self, numbers: Floats, value: Floats) -> Floats:

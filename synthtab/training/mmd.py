@@ -45,34 +45,28 @@ def mmd(
     network: TraDE, real: Batch, drawn: Batch, kernel: Kernel, generator: torch.Generator
 ) -> Tensor:
     """The unbiased estimate of the squared discrepancy (the paper's equation 5)."""
-    x, y = _features(network, real), _features(network, drawn)
     logits, mixture = network(drawn)
     states = [
-        _relaxed(of_slot, cell[:, :-1], generator) for of_slot, cell in zip(logits, y, strict=True)
+        _relaxed(of_slot, chosen, generator)
+        for of_slot, chosen in zip(logits, _one_hot(network, drawn), strict=True)
     ]
-    scores = _scores(drawn)
-    if mixture is not None:
-        free = network.free_slots
-        moving = mixture.reparameterise(drawn.cell[:, free], drawn.bounds[:, free])
-        scores = torch.where(_is_free(drawn), scores.index_copy(1, free, moving), scores)
-    y = [torch.cat(pair, dim=1) for pair in zip(states, scores.split(1, dim=1), strict=True)]
+    scores = mixture.reparameterise(drawn.cell, drawn.bounds) if mixture else drawn.cell[..., -1, 0]
+    x = _features(network, real, _one_hot(network, real), real.cell[..., -1, 0])
+    y = _features(network, drawn, states, scores)
     return _off_diagonal(kernel(x, x)) - 2 * kernel(x, y).mean() + _off_diagonal(kernel(y, y))
 
 
-def _is_free(batch: Batch) -> Tensor:
-    return (batch.cell != batch.bounds).flatten(-2).any(-1)
+def _one_hot(network: TraDE, batch: Batch) -> list[Tensor]:
+    states = zip(batch.state.unbind(1), network.slots, strict=True)
+    return [F.one_hot(state, slot.states).float() for state, slot in states]
 
 
-def _scores(batch: Batch) -> Tensor:
-    return batch.cell[..., -1, 0] * _is_free(batch)
-
-
-def _features(network: TraDE, batch: Batch) -> Features:
-    scores = _scores(batch)
-    return [
-        torch.cat([F.one_hot(batch.state[:, index], slot.states), scores[:, index, None]], dim=1)
-        for index, slot in enumerate(network.slots)
-    ]
+def _features(network: TraDE, batch: Batch, states: list[Tensor], scores: Tensor) -> Features:
+    is_free = (batch.cell != batch.bounds).flatten(-2).any(-1)
+    # The span of an extreme cell is a whole tail, whose centre is far out.
+    scores = torch.where(is_free, scores.clamp(-4, 4), 0)
+    scores = torch.zeros_like(batch.hint).index_copy(1, network.free_slots, scores)
+    return [torch.cat(pair, dim=1) for pair in zip(states, scores.split(1, dim=1), strict=True)]
 
 
 def _relaxed(logits: Tensor, chosen: Tensor, generator: torch.Generator) -> Tensor:

@@ -48,9 +48,13 @@ class _AdamW:
         self.steps = [member.new_zeros(()) for member in members]
 
     def step(self, gradients: list[Tensor], rate: float) -> None:
-        state = self.members, gradients, self.means, self.squares, [], self.steps
         adamw(
-            *state,
+            self.members,
+            gradients,
+            self.means,
+            self.squares,
+            [],
+            self.steps,
             fused=True,
             amsgrad=False,
             beta1=MOMENTUM,

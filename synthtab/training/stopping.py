@@ -10,7 +10,7 @@ from torch import Tensor
 from synthtab.models import Batch, TraDE
 
 MEMORISATION_LIMIT = 0.60
-TOLERANCE = 0.01  # nats a slot
+TOLERANCE = 0.025  # nats a slot
 PATIENCE = 2
 CHUNK_CELLS = 16_384
 

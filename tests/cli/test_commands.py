@@ -37,7 +37,9 @@ def test_generate_writes_a_table_and_a_report(synthtab, people):
 
 
 def test_fit_then_sample_equals_generate(synthtab):
-    synthtab("generate --table people.csv --out a.csv --no-report --seed 4 --rows 50", *QUICK.split())
+    synthtab(
+        "generate --table people.csv --out a.csv --no-report --seed 4 --rows 50", *QUICK.split()
+    )
     synthtab(f"fit --table people.csv --model m --seed 4 {QUICK}")
     synthtab("sample --model m --rows 50 --out b.csv --seed 4")
     assert files() == {"people.csv", "a.csv", "b.csv", "m"}
@@ -143,7 +145,9 @@ def test_the_table_and_the_model_survive_a_report_that_fails(tmp_path):
 
 
 def test_names_stay_text_in_the_terminal(synthtab, people):
-    people.rename(columns={"state": "[bold]x[/]", "plan": "\x1b[2Jy"}).to_csv("odd.csv", index=False)
+    people.rename(columns={"state": "[bold]x[/]", "plan": "\x1b[2Jy"}).to_csv(
+        "odd.csv", index=False
+    )
     run = synthtab("inspect --table odd.csv")
     assert "[bold]x[/]" in run.out
     assert "\x1b" not in run.out

@@ -71,7 +71,9 @@ SHAPES = {
     "long floats": lambda rng, n: rng.normal(0, 1e-7, n),
     "huge": lambda rng, n: rng.normal(0, 1e30, n),
     "thousands": lambda rng, n: rng.integers(-500, 500, n) * 1000.0,
-    "zeros and blanks": lambda rng, n: rng.choice([0, np.nan, 1, 1], n) * rng.gamma(1, 9, n).round(1),
+    "zeros and blanks": lambda rng, n: (
+        rng.choice([0, np.nan, 1, 1], n) * rng.gamma(1, 9, n).round(1)
+    ),
 }
 
 
@@ -82,7 +84,9 @@ def test_cells_survive_encoding_and_decoding(shape, size, seed):
     field, cells = field_of(numbers), Cells.of_numbers(numbers)
     offer = Offer(field, {}, Limit(), size)
     encoded = offer.encode(cells)
-    decoded = offer.decode(encoded.state, lambda rows: (0 * rows, encoded.cell[rows, 0, 0])).numbers
+    decoded = offer.decode(
+        encoded.state, lambda rows: (0 * rows, encoded.spans[0][rows, 0, 0])
+    ).numbers
     learned = ~field.withheld(numbers)
     np.testing.assert_allclose(decoded[learned], numbers[learned], rtol=1e-6)
     assert (np.isnan(decoded) == np.isnan(numbers)).all()

@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from synthtab.models import Architecture, Batch, Slot, TraDE, devices
+from synthtab.models.mixture import VIEWS
 
 SLOTS = (Slot((None, None, None)), Slot((None, 0.5, None), free=1), Slot((-1.0, 1.0)))
 EDGES = (-6.0, -1.0, 0.2, 6.0)
@@ -22,12 +23,12 @@ def network():
 def batch_of(rows):
     """Each row is a state for each slot, and the ends of the free state's scores."""
     state = torch.tensor([states for states, _ in rows])
-    bounds = torch.tensor([0, EDGES[-1]]).repeat(len(rows), len(SLOTS), 2, 1)
+    bounds = torch.tensor([0, EDGES[-1]]).repeat(len(rows), 1, VIEWS, 1)
     cell, scores = bounds.clone(), torch.zeros(len(rows), len(SLOTS), 2)
     for row, (_, ends) in enumerate(rows):
         if ends:
             scores[row, 1] = sum(ends) / 2
-            cell[row, 1] = torch.tensor([sum(ends) / 2, (ends[1] - ends[0]) / 2])
+            cell[row, 0] = torch.tensor([sum(ends) / 2, (ends[1] - ends[0]) / 2])
     hint = state.roll(1, dims=1) * torch.tensor([0, 0.5, -1])
     everything = torch.full((len(rows), 3), 255, dtype=torch.uint8)
     return Batch(state, scores, hint, cell, bounds, everything)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from synthtab.cells import DAY
 from synthtab.records import to_json
-from synthtab.rules import find_leftovers
+from synthtab.rules import LeftOvers
 from tests.making import rules_of, table
 
 N = 1500
@@ -92,7 +92,9 @@ def test_conditional_values_and_blanks(rng):
 
 def test_rules_that_imply_each_other_are_not_all_dropped(rng):
     service = rng.choice(["none", "dsl", "fibre"], N)
-    extras = {f"x{i}": np.where(service == "none", "n/a", rng.choice(["y", "n"], N)) for i in range(4)}
+    extras = {
+        f"x{i}": np.where(service == "none", "n/a", rng.choice(["y", "n"], N)) for i in range(4)
+    }
     rules = found(service=service, **extras)
     assert len(rules) == 8
     for name in extras:
@@ -141,14 +143,14 @@ def test_near_relations_become_left_overs(rng):
         start=start,
         other=money(rng),
     )
-    anchors = {name: str(anchor) for name, anchor in find_leftovers(rows, measures, ()).items()}
+    anchors = {name: str(anchor) for name, anchor in LeftOvers(rows, measures, ()).best.items()}
     assert anchors == {"paid": "monthly * months", "end": "start"}
 
 
 def test_a_chain_of_balances_uses_every_link(rng):
     balances = np.cumsum([money(rng, 900), *rng.normal(0, 40, (7, N)).round(2)], axis=0)
     rows, measures = table(**{f"m{month}": balances[month] for month in rng.permutation(8)})
-    anchors = find_leftovers(rows, measures, ())
+    anchors = LeftOvers(rows, measures, ()).best
     assert len(anchors) == 7
     for name, anchor in anchors.items():
         assert [abs(int(source[1]) - int(name[1])) for source, _ in anchor.terms] == [1]

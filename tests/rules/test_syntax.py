@@ -64,7 +64,8 @@ def test_mistakes_are_named(text, cause):
         parse_rules(text, MEASURES)
 
 
-WORDS = "a b city start if then in is not blank within year ( ) [ ] , = < >= -> - + * / 0 1e999 ` \" 'x'"
+WORDS = """a b city start if then in is not blank within year
+( ) [ ] , = < >= -> - + * / 0 1e999 ` " 'x'"""
 
 
 @given(st.lists(st.sampled_from(WORDS.split()), max_size=9).map(" ".join) | st.text(max_size=12))
