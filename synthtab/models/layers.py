@@ -79,6 +79,15 @@ class Block(nn.Module):
 
     def _routed(self, values: Tensor, asking: int) -> Tensor:
         """Attention with fixed weights. A column has one place, so where to look can be learned."""
-        known = values.shape[1]
-        routes = self.routes.tril()[:, known - asking : known, :known]
-        return torch.einsum("gst,rtgw->rsgw", routes, values.unflatten(-1, (ROUTES, -1))).flatten(2)
+        rows, known, _ = values.shape
+        if asking == known:
+            routes, groups = (
+                self.routes[:, :known, :known].tril(),
+                values.unflatten(-1, (ROUTES, -1)),
+            )
+            return torch.einsum("gst,rtgw->rsgw", routes, groups).flatten(2)
+        # Every route over every group is spare work, but it reads the memory without copying it.
+        with torch.autocast(values.device.type, enabled=False):
+            routes = self.routes[:, known - 1, :known].to(values.dtype).expand(rows, -1, -1)
+            mixed = torch.bmm(routes, values).view(rows, 1, ROUTES, ROUTES, -1)
+        return mixed.diagonal(dim1=2, dim2=3).mT.flatten(2)

@@ -11,6 +11,7 @@ from synthtab.models import Batch, TraDE
 
 MEMORISATION_LIMIT = 0.60
 TOLERANCE = 0.025  # nats a slot
+TOLERANT_BELOW = 0.57  # above this memorisation, only a better loss will do
 PATIENCE = 2
 CHUNK_CELLS = 16_384
 
@@ -71,7 +72,8 @@ class Referee:
     def _is_keeper(self, check: Check) -> bool:
         """Later weights give sharper rows, so they win unless their loss is clearly worse."""
         losses = (each.validation_loss for each in self.checks if each.memorisation <= self.limit)
-        margin = TOLERANCE * self.validation.state.shape[1]
+        is_safe = check.memorisation <= TOLERANT_BELOW
+        margin = is_safe * TOLERANCE * self.validation.state.shape[1]
         return check.memorisation <= self.limit and check.validation_loss <= min(losses) + margin
 
 

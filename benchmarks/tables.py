@@ -1,0 +1,99 @@
+"""Fit every table in a folder with the defaults, and print what it cost and how well it went.
+
+python -m benchmarks.tables --data DIR [--seed N]
+"""
+
+import argparse
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+import torch
+
+from synthtab import seeds
+from synthtab.assessment import measure
+from synthtab.learning import learn
+from synthtab.survey import Choices, Survey
+from synthtab.tables import read_table, split_name
+from synthtab.training import Plan
+
+T = TypeVar("T")
+
+HEADING = (
+    "Table",
+    "Rows × columns",
+    "Detector",
+    "Sharp detector",
+    "Utility kept",
+    "Privacy",
+    "Memorisation",
+    "Fit, s",
+    "Rules, % of fit",
+    "MMD, % of training",
+    "Rows a second",
+    "Evaluation, s",
+)
+
+
+def timed(work: Callable[[], T]) -> tuple[T, float]:
+    started = time.perf_counter()
+    return work(), time.perf_counter() - started
+
+
+def mmd_share(ticks: list[float]) -> float:
+    """From the time at which each step ended: the steps with MMD take longer than the others."""
+    steps = np.diff(ticks)
+    with_mmd = np.arange(2, len(ticks) + 1) % Plan.mmd_every == 0
+    extra = np.median(steps[with_mmd]) - np.median(steps[~with_mmd])
+    return float(extra * with_mmd.sum() / steps.sum())
+
+
+def figures(path: Path, seed: int) -> Iterator[str]:
+    table = read_table(path)
+    real = table.frame.sample(frac=0.8, random_state=seed)
+    holdout = table.frame.drop(real.index)
+    survey, surveying = timed(lambda: Survey(real, Choices()))
+    surveying += timed(lambda: survey.rows)[1]
+    _, finding = timed(lambda: survey.rules)
+    ticks: list[float] = []
+    fitted, learning = timed(
+        lambda: learn(
+            survey,
+            seed=seed,
+            device=torch.device("cpu"),
+            mmd_kernel=Plan.mmd_kernel,
+            dialect=table.dialect,
+            on_step=lambda step, steps: ticks.append(time.perf_counter()),
+        )
+    )
+    rng = seeds.stream(seed, "sample")
+    synthetic, sampling = timed(lambda: pd.concat(fitted.frames(len(real), rng)))
+    results, evaluating = timed(lambda: measure(survey, synthetic, holdout, (), seed))
+
+    fitting, detection = surveying + finding + learning, results.evidence.detection
+    kept = [target.kept.value for target in results.evidence.targets if target.kept]
+    yield from (split_name(path)[0], f"{len(table.frame):,} × {table.frame.shape[1]}")
+    yield f"{detection.plain.auc.value:.2f}" if detection else "untested"
+    yield f"{detection.sharp.auc.value:.2f}" if detection else "untested"
+    yield f"{min(kept):.0%}" if kept else "untested"
+    yield from (results.verdict.privacy, f"{fitted.manifest.history.kept.memorisation:.2f}")
+    yield from (f"{fitting:.0f}", f"{100 * finding / fitting:.0f}", f"{100 * mmd_share(ticks):.0f}")
+    yield from (f"{round(len(real) / sampling, -2):,.0f}", f"{evaluating:.0f}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True, help="a folder of tables")
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    print("|", " | ".join(HEADING), "|")
+    print("|---" * len(HEADING) + "|")
+    for path in sorted(options.data.iterdir()):
+        print("|", " | ".join(figures(path, options.seed)), "|", flush=True)
+
+
+if __name__ == "__main__":
+    main()
