@@ -10,31 +10,28 @@ FIXED = 0.9  # a column this closely tied to the hidden one is replaced along wi
 BINS = 8
 
 
-def rare_labels(cells: Cells, subjects: Ints, min_count: int) -> Bools:
-    codes = cells.labels.codes.astype(np.int64)
-    holders = count_subjects(codes, subjects, len(cells.labels.categories))
-    is_rare: Bools = np.append(holders < min_count, False)[codes]
-    return is_rare
-
-
 def hide_rare_labels(
     rows: Rows, subjects: Ints, min_count: int, rng: np.random.Generator
 ) -> dict[str, Cells]:
     """Each such cell comes from a similar row, along with those it fixes, like a city's state."""
     rows = dict(rows)
+    codes = {name: cells.factorise()[0] for name, cells in rows.items()}
+    # Counted once: copying a value into more rows must never make it common.
+    rare = {name: count_subjects(c, subjects, c.max() + 1) < min_count for name, c in codes.items()}
     for name in sorted(rows, key=lambda name: -len(rows[name].labels.categories)):
-        hidden = rare_labels(rows[name], subjects, min_count)
-        givers = ~hidden & ~rows[name].blank
-        if not hidden.any() or not givers.any():
+        hidden = rare[name][codes[name]] & (rows[name].labels.codes >= 0)
+        if not hidden.any():
             continue
-        own = rows[name].factorise()[0]
-        exact = {other: rows[other].factorise()[0] for other in rows if other != name}
-        rough = {other: _binned(rows[other], codes) for other, codes in exact.items()}
-        twins = _twins(own, subjects)
-        closest = sorted(rough, key=lambda other: -_tie(rough[other], twins))[:MATCHED_COLUMNS]
-        source = _donors(hidden, givers, [rough[other] for other in closest], rng)
-        for other in [name, *(other for other in exact if _tie(exact[other], twins) > FIXED)]:
-            rows[other] = rows[other][source]
+        twins = _twins(codes[name], subjects)
+        others = [other for other in rows if other != name]
+        moving = [name, *(other for other in others if _tie(codes[other], twins) > FIXED)]
+        givers = ~np.any([rare[each][codes[each]] for each in moving], axis=0) & ~rows[name].blank
+        if givers.any():
+            rough = [_binned(rows[other], codes[other]) for other in others]
+            closest = sorted(rough, key=lambda column: -_tie(column, twins))[:MATCHED_COLUMNS]
+            source = _donors(hidden, givers, closest, rng)
+            for each in moving:
+                rows[each], codes[each] = rows[each][source], codes[each][source]
     return rows
 
 

@@ -39,7 +39,11 @@ def compare_columns(study: Study, kinds: Mapping[str, str]) -> tuple[ColumnResul
     """Worst first."""
     results = [_compare(study, name, kinds[name]) for name in study.measures]
     rank = {"fail": 0, "warn": 1}
-    return tuple(sorted(results, key=lambda one: (rank.get(one.status, 2), -one.excess)))
+
+    def badness(one: ColumnResult) -> tuple[float, ...]:
+        return rank.get(one.status, 2), -max(one.excess, 0), -(one.distance or 0)
+
+    return tuple(sorted(results, key=badness))
 
 
 def _compare(study: Study, name: str, kind: str) -> ColumnResult:

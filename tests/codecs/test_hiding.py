@@ -35,6 +35,21 @@ def test_a_rare_label_gives_way_to_one_that_suits_the_row(rng):
     assert [f"S{int(name[1:]) // 3}" for name in hidden["city"].labels] == state
 
 
+@settings(max_examples=30)
+@given(st.integers(0, 2**32))
+def test_no_rare_value_becomes_common_by_being_copied(seed):
+    rng = np.random.default_rng(seed)
+    product = rng.integers(0, 150, 700)
+    variant = 2 * np.maximum(product, 12) + (product % 15 == 0) * rng.integers(0, 2, 700)
+    rows, measures = table(
+        code=[f"P{p}" for p in product], name=[f"N{v}" for v in variant], price=variant * 1.5
+    )
+    codec = codec_of(hide_rare_labels(rows, strangers(rows), 5, rng), measures)
+    for name, column in codec.columns.items():
+        for value in (*column.field.labels, *column.field.spikes.tolist()):
+            assert (rows[name].find([value]) == 0).sum() >= 5
+
+
 def test_subjects_are_counted_not_rows(rng):
     subjects = np.concatenate([np.arange(300) % 4, np.arange(4, 304)])
     rows, measures = table(

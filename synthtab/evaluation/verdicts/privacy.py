@@ -86,7 +86,7 @@ def judge_privacy(evidence: Evidence) -> Judgement:
     ]
     copied = [one for one in privacy.identifiers if one.status == "fail"]
     if privacy.identifiers:
-        figure = f"real values in {len(copied)} of {len(privacy.identifiers)}"
+        figure = f"copies in {len(copied)} of {len(privacy.identifiers)} columns"
         checks.append(Check("privacy", "Identifiers", "fail" if copied else "pass", figure))
     status = worst(check.status for check in checks)
     findings = [*_identifier_findings(copied), *_attack_findings(privacy.attacks)]
