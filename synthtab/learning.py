@@ -10,6 +10,7 @@ import torch
 from synthtab import seeds
 from synthtab.cells import Cells, Measure, Rows, take
 from synthtab.codecs import TableCodec, hide_rare_labels
+from synthtab.errors import SynthtabError
 from synthtab.fitted import Fitted, Manifest
 from synthtab.models import TraDE
 from synthtab.models.devices import generator_on
@@ -35,6 +36,11 @@ def learn(
     on_step: Callable[[int, int], None] = lambda step, steps: None,
 ) -> Fitted:
     rng, subjects, min_count = seeds.stream(seed, "fit"), survey.subjects, survey.min_count
+    if (people := subjects.max() + 1) < min_count:
+        raise SynthtabError(
+            f"Nothing can be learned that {min_count} subjects share, because the table has only "
+            f"{people}. Choose another subject column, or a lower minimum count."
+        )
     rows, measures = _modelled(survey)
     common = hide_rare_labels(rows, subjects, min_count, rng)
     codec = TableCodec.fit(

@@ -46,12 +46,12 @@ class Synthesizer:
         locale: str = "en_US",
         mmd_kernel: str = "gaussians",
     ) -> None:
-        if max_time is not None and not max_time > 0:
-            raise SynthtabError(f"max_time must be above 0 seconds, but is {max_time}.")
+        if max_time is not None and not max_time >= 0:
+            raise SynthtabError(f"max_time must be 0 seconds or more, but is {max_time}.")
         check_kernel(mmd_kernel)
         self.seed = seeds.settle(seed)
         self._device = choose_device(device)
-        self._max_time = max_time or math.inf
+        self._max_time = math.inf if max_time is None else max_time
         self._choices = Choices(overrides_from(schema), subject, min_count, locale)
         self._mmd_kernel = mmd_kernel
         self._fitted: Fitted | None = None

@@ -11,7 +11,7 @@ from scipy import stats
 import synthtab
 from synthtab import Synthesizer, SynthtabError
 
-ONE_STEP = 1e-9  # as max_time
+ONE_STEP = 0  # as max_time
 
 
 def shop(size, seed):
@@ -111,6 +111,7 @@ def test_evaluate_passes_the_model_and_writes_a_page(real, model, tmp_path):
         (lambda: Synthesizer().sample(5), "Call fit"),
         (lambda: Synthesizer().fit([[1, 2]]), "must be a pandas DataFrame"),
         (lambda: Synthesizer().fit(shop(5, 0)), "too few rows"),
+        (lambda: Synthesizer(subject="member").fit(shop(50, 0)), "has only 2"),
         (lambda: Synthesizer(seed=-1), "seed"),
         (lambda: Synthesizer(device="tpu"), "auto, cpu, cuda or mps"),
         (lambda: Synthesizer(mmd_kernel="linear"), "gaussians or subsets"),

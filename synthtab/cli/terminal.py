@@ -21,7 +21,7 @@ Advance = Callable[[int, int], None]
 def text(words: str, style: str = "") -> Text:
     """Words that the terminal shows and does not obey, whoever wrote them."""
     inert = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], words)
-    encoding = sys.stdout.encoding
+    encoding = sys.stdout.encoding or "utf-8"
     return Text(inert.encode(encoding, "backslashreplace").decode(encoding), style)
 
 

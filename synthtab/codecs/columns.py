@@ -91,10 +91,11 @@ def fit_codec(cells: Cells, measure: Measure, setting: Setting) -> Codec:
         return Plain(fit_field(cells, "seconds" if measure == "seconds" else "number", setting))
     clocks = _clock(cells.numbers)
     has_clock = bool(np.nansum(clocks))
-    if has_clock and _follows_closely(cells, setting):
+    if _follows_closely(cells, setting) and (has_clock or len(setting.anchors[0].terms) > 1):
         return Plain(fit_field(cells, "seconds", setting))
-    earlier = setting.earlier
-    of_dates = replace(setting, earlier=_mapped(earlier, earlier, _date), subtotals=())
+    earlier, on_times = setting.earlier, [a for a in setting.anchors if len(a.terms) == 1]
+    dates = _mapped(earlier, earlier, _date)
+    of_dates = replace(setting, earlier=dates, anchors=on_times, subtotals=())
     date = fit_field(Cells(_date(cells.numbers), cells.labels), "date", of_dates)
     if not has_clock:
         return Moment(date, None)

@@ -67,7 +67,7 @@ def _fit_numbers(numbers: Floats, unit: Unit, setting: Setting) -> Field:
 
     blurred = _blurred(numbers, rough, finest, setting)
     scale = Scale.fit(blurred[spread], subjects[spread], min_count)
-    span = _span(numbers, [*major, *minor], scale, precision)
+    span = _span(numbers, [*major, *minor], scale, precision, setting.quasi)
     if scale is None or span is None:
         return Field(points=points if span else (), precision=precision, span=span)
     grids = _grids(numbers[free], precision, unit) if free.any() else []
@@ -123,7 +123,7 @@ def _spikes(
 
 
 def _span(
-    numbers: Floats, spikes: list[float], scale: Scale | None, precision: Precision
+    numbers: Floats, spikes: list[float], scale: Scale | None, precision: Precision, quasi: bool
 ) -> tuple[float, float] | None:
     """As far as the extrapolated tails go, short of a shared extreme or a natural limit."""
     ends = [*spikes, *((scale.numbers[0], scale.numbers[-1]) if scale else ())]
@@ -131,8 +131,9 @@ def _span(
         return None
     low, high, least, most = min(ends), max(ends), numbers.min(), numbers.max()
     tiny = 10.0**-precision.decimals
-    floors = [limit for limit in (0.0, tiny, *spikes) if limit <= least]
-    ceilings = [limit for limit in (0.0, 1.0, 100.0, DAY - tiny, *spikes) if limit >= most]
+    both = [0.0, *spikes, *([-180.0, -90.0, 90.0, 180.0] if quasi else [])]
+    floors = [limit for limit in (tiny, *both) if limit <= least]
+    ceilings = [limit for limit in (1.0, 100.0, DAY - tiny, *both) if limit >= most]
     return max([low, *floors]), min([high, *ceilings])
 
 

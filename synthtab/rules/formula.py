@@ -51,7 +51,7 @@ class Formula:
 
 
 def find_formulas(rows: Rows, measures: Mapping[str, Measure], subjects: Ints) -> list[Formula]:
-    """At most one for each column, none following from the others, totals before differences."""
+    """At most one a column and none circular. Exact ones go first, then totals."""
     sample = sample_of(rows)
     precisions = {name: Precision.of(cells.numbers) for name, cells in sample.items()}
     ranked = []
@@ -60,7 +60,7 @@ def find_formulas(rows: Rows, measures: Mapping[str, Measure], subjects: Ints) -
             if _nearly_holds(formula, sample) and _holds(formula, rows, subjects):
                 inverted = sum(weight < 0 for _, weight in expression.terms)
                 dirty = round(formula.broken(rows).mean(), 3)
-                ranked.append(((dirty, inverted, len(expression.terms), formula.slack), formula))
+                ranked.append(((dirty, formula.slack > 0, inverted, len(formula.columns)), formula))
                 break
     chosen: dict[str, Formula] = {}
     precedence = Precedence()
@@ -82,10 +82,10 @@ def _variants(
     step = _step(numbers, precisions[target])
     rounding = step / 2
     if isinstance(expression, Sum):
-        rounding += sum(
-            abs(weight) * _step(sample[name].numbers, precisions[name]) / 2
-            for name, weight in expression.terms
-        )
+        for name, weight in expression.terms:
+            # Whole numbers with a large weight are counts, which nobody rounded.
+            factor = abs(weight) if precisions[name].decimals else min(abs(weight), 1)
+            rounding += factor * _step(sample[name].numbers, precisions[name]) / 2
     rounding = max(rounding, step, SINGLE_FLOAT_SLACK * np.nanmax(np.abs(numbers)))
     low, middle, high = np.quantile(left_over[defined], [0.02, 0.5, 0.98])
     scale = 1 if isinstance(expression, Sum) else np.median(expression.value(sample)[defined])

@@ -6,11 +6,14 @@ from itertools import pairwise, permutations
 import numpy as np
 
 from synthtab.cells import DAY, Floats, Measure, Rows, take
+from synthtab.precision import Precision
 from synthtab.rules.terms import Expression, Product, Sum
 
 SAMPLE = 3000
 MOST_TERMS = 5
 NEIGHBOURS = 4
+FEW_RATES = 30  # values in a column of percentages
+MOST_RATES = 24
 TIME_UNITS = (1, 60, 3600, DAY, 7 * DAY, 365.25 * DAY)
 
 Terms = tuple[tuple[str, float], ...]
@@ -32,7 +35,29 @@ def guesses(sample: Rows, measures: Mapping[str, Measure]) -> list[tuple[str, Ex
         logs = np.log(np.where(table > 0, table, np.nan))
         found += [(name, Sum(terms)) for name, terms in _regressions(table, numbers, 1)]
         found += [(name, Product(terms)) for name, terms in _regressions(logs, numbers, 2)]
+        found += _with_rates(table, logs, numbers)
     return list(dict.fromkeys(found))
+
+
+def _with_rates(table: Floats, logs: Floats, names: list[str]) -> Iterator[tuple[str, Product]]:
+    """Products with a factor such as `(1 - discount)` or `(1 + tax / 100)`."""
+    rates: dict[str, tuple[str, float]] = {}  # by a key that is no column's name
+    factors = []
+    for name, numbers in zip(names, table.T, strict=True):
+        values = np.unique(numbers[~np.isnan(numbers)])
+        unit = 1.0 if values[-1] < 1 else 0.01
+        is_rate = values[0] >= 0 and (unit == 1 or (values[-1] < 100 and len(values) <= FEW_RATES))
+        for weight in (unit, -unit) if is_rate and len(rates) < MOST_RATES else ():
+            rates[f"\0{len(rates)}"] = name, weight
+            factors.append(np.log1p(weight * numbers))
+    if not rates:
+        return
+    for target, terms in _regressions(np.column_stack([logs, *factors]), [*names, *rates], 2):
+        plain = tuple(term for term in terms if term[0] not in rates)
+        used = tuple(rates[key] for key, power in terms if key in rates and power == 1)
+        columns = {target, *dict(plain), *dict(used)}
+        if target not in rates and plain and used and len(columns) == len(terms) + 1:
+            yield target, Product(plain, rates=used)
 
 
 def _varies(numbers: Floats) -> bool:
@@ -60,6 +85,9 @@ def _from_times(sample: Rows, times: list[str], numbers: list[str]) -> Iterator[
             if misses.min() < 0.3 * _spread(known):
                 unit = TIME_UNITS[misses.argmin()]
                 yield name, Sum(tuple((time, sign / unit) for time, sign in span.terms))
+                if len(span.terms) == 2:
+                    later, earlier = dict(span.terms)
+                    yield later, Sum(((earlier, 1.0), (name, float(unit))))
 
 
 def _spread(numbers: Floats) -> Floats:
@@ -68,7 +96,7 @@ def _spread(numbers: Floats) -> Floats:
 
 
 def _regressions(table: Floats, names: list[str], most: int) -> Iterator[tuple[str, Terms]]:
-    """Stepwise regressions of each column on the others, with weights rounded to whole numbers."""
+    """Stepwise regressions of each column on the others, with their weights rounded."""
     for number, block in enumerate(_blocks(table)):
         gaps = np.isnan(block)
         centred = np.where(gaps, 0, block - np.nansum(block, 0) / np.maximum((~gaps).sum(0), 1))
@@ -86,14 +114,18 @@ def _regressions(table: Floats, names: list[str], most: int) -> Iterator[tuple[s
                 if unexplained > (0.5 if number == 0 else 0.02):
                     continue
                 weights = weights * lengths[target] / lengths[chosen]
-                if len(chosen) == 1 and most == 1 and unexplained < 1e-3:  # a change of units
-                    yield name, ((names[chosen[0]], float(f"{weights[0]:.3g}")),)
-                whole = np.rint(weights)
-                terms = sorted(
-                    (names[i], float(w)) for i, w in zip(chosen, whole, strict=True) if w
-                )
-                if 0 < len(terms) <= MOST_TERMS and np.abs(whole).max() <= most:
-                    yield name, tuple(terms)
+                sources = [names[place] for place in chosen]
+                if np.abs(np.rint(weights)).max() <= most:
+                    yield from _proposal(name, sources, np.rint(weights))
+                if most == 1 and unexplained < 1e-3:  # a change of units, or a weighted sum
+                    digits = 3 if len(chosen) == 1 else 2
+                    yield from _proposal(name, sources, Precision(9, digits).round(weights))
+
+
+def _proposal(name: str, sources: list[str], weights: Floats) -> Iterator[tuple[str, Terms]]:
+    terms = sorted(term for term in zip(sources, weights.tolist(), strict=True) if term[1])
+    if 0 < len(terms) <= MOST_TERMS:
+        yield name, tuple(terms)
 
 
 def _blocks(table: Floats) -> list[Floats]:

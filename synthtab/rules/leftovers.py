@@ -43,7 +43,7 @@ class LeftOvers:
         self._options: dict[str, list[_Option]] = {name: [] for name in rows}
         for target, anchor in _totals_first(guesses(sample, measures)):
             odds = _odds(sample[target].numbers, anchor, sample, precisions[target])
-            gain = _mixed(np.ones(len(odds)), odds)[0] - TERM_PRICE * len(anchor.terms)
+            gain = _mixed(np.ones(len(odds)), odds)[0] - TERM_PRICE * len(names(anchor))
             if gain > 0 and target not in exact:
                 self._options[target].append(_Option(anchor, odds, gain))
         self.best = exact | dict(_least_regret(self._options, precedence))
@@ -118,7 +118,7 @@ def _odds(numbers: Floats, anchor: Expression, sample: Rows, precision: Precisio
     fewest = max(50, 0.1 * (~np.isnan(numbers)).sum())
     numbers, value = numbers[free], anchor.value(sample)[free]
     left_over = anchor.left_over(numbers, value)
-    defined = np.isfinite(left_over) & ((numbers != value) | (len(anchor.terms) > 1))
+    defined = np.isfinite(left_over) & ((numbers != value) | (len(names(anchor)) > 1))
     odds = np.ones(len(numbers))
     if len(values) >= FEWEST_VALUES and defined.sum() >= fewest:
         numbers, value, left_over = numbers[defined], value[defined], left_over[defined]

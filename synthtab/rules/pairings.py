@@ -10,7 +10,7 @@ import pandas as pd
 from synthtab.cells import DAY, Bools, Floats, Ints, Measure, Rows, Value, count_subjects
 from synthtab.rules.lookup import Among, Conditional, Lookup
 from synthtab.rules.rule import EVIDENCE, stands
-from synthtab.rules.terms import Term
+from synthtab.rules.terms import PARTS, Term
 
 MOST_NUMBERS = 2000
 SCREENED_CELLS = 2e8
@@ -57,7 +57,8 @@ def find_pairings(
 
     columns = [column for column in map(coded, rows) if len(column.values) and column.shares[0] < 1]
     times = [name for name in rows if measures[name] == "time"]
-    parts = [coded(name, part) for name in times for part in ("year", "month", "weekday", "hour")]
+    parts = [coded(name, part) for name in times for part in PARTS if part != "date"]
+    parts = [part for part in parts if sum(isinstance(v, float) for v in part.values) > 1]
     lookups: list[Lookup] = []
     conditionals: list[Conditional] = []
     for key, value in _promising([*columns, *parts], columns):

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Mapping, Sequence
 
-from synthtab.cells import Ints, Measure, Rows
+from synthtab.cells import Ints, Measure, Rows, count_subjects
 from synthtab.errors import SynthtabError, nearest_name
 from synthtab.rules.formula import find_formulas
-from synthtab.rules.lookup import Lookup
+from synthtab.rules.lookup import Conditional, Lookup
 from synthtab.rules.order import find_orders
 from synthtab.rules.pairings import find_pairings, learn_lookup
 from synthtab.rules.syntax import AnyRule, parse_rules
@@ -29,7 +29,7 @@ def find_rules(
         for rule in parse_rules(text, measures):
             if isinstance(rule, Lookup):
                 rule = learn_lookup(rule.key, rule.value, rows, subjects, min_count, quasi)
-            _check_declared(rule, rows)
+            _check_declared(rule, rows, subjects, min_count)
             rules[str(rule)] = rule
     if rows:
         formulas = find_formulas(rows, measures, subjects)
@@ -46,7 +46,7 @@ def find_rules(
     return tuple(rules.values())
 
 
-def _check_declared(rule: AnyRule, rows: Rows) -> None:
+def _check_declared(rule: AnyRule, rows: Rows, subjects: Ints, min_count: int) -> None:
     broken = rule.broken(rows)
     if broken.mean() > MOST_DIRT:
         raise SynthtabError(
@@ -54,12 +54,19 @@ def _check_declared(rule: AnyRule, rows: Rows) -> None:
             f"{len(broken):,} rows break it, and at most {MOST_DIRT:.0%} may. "
             "Correct the rule or the rows, or take it out of the schema file."
         )
-    for column in rule.columns:
-        for value in rule.named(column):
-            if isinstance(value, str) and value not in rows[column].labels.categories:
+    for column in rule.columns if isinstance(rule, Conditional) else ():
+        values = rule.named(column)
+        holders = count_subjects(rows[column].find(values), subjects, len(values) + 1)
+        for value, count in zip(values, holders, strict=False):
+            if isinstance(value, str) and not count:
                 raise SynthtabError(
                     f"The declared rule {str(rule)!r} names {value!r}, which the column "
                     f"{column!r} never holds. Spell it as the table does."
+                )
+            if value is not None and 0 < count < min_count:
+                raise SynthtabError(
+                    f"The declared rule {str(rule)!r} names {value!r}, which fewer than "
+                    f"{min_count} subjects hold. It would show in the report: take it out."
                 )
 
 

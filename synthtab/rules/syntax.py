@@ -22,6 +22,7 @@ TOKEN = re.compile(
     re.VERBOSE,
 )
 NUMBER = re.compile(r"(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?")
+MOST_BRACKETS = 20
 COMPARISONS = ("<", "<=", ">", ">=")
 
 AnyRule = Order | Bound | Formula | Lookup | Conditional
@@ -30,6 +31,8 @@ AnyRule = Order | Bound | Formula | Lookup | Conditional
 def parse_rules(text: str, measures: Mapping[str, Measure]) -> list[AnyRule]:
     """One rule, or several for a chain. A lookup comes back without its pairs."""
     parser = _Parser(text, measures)
+    if parser.tokens.count("(") > MOST_BRACKETS:
+        parser.refuse(f"it has more than {MOST_BRACKETS} brackets.")
     rules = parser.rules()
     if parser.tokens:
         parser.fail("the end of the rule")
@@ -128,7 +131,7 @@ class _Parser:
             sign = self.accept("+", "-") or ""
         weights: dict[str, float] = {}
         for product in products:
-            if [power for _, power in product.terms] not in ([], [1]):
+            if product.rates or [power for _, power in product.terms] not in ([], [1]):
                 if len(products) == 1:
                     return product
                 self.refuse("a formula is a sum of columns or a product of columns, not both.")
@@ -141,9 +144,12 @@ class _Parser:
 
     def product(self, constant: float) -> Product:
         powers: dict[str, float] = {}
+        rates: list[tuple[str, float]] = []
         sign: str | None = "*"
         while sign:
-            if self.tokens and NUMBER.fullmatch(self.tokens[0]):
+            if sign == "*" and self.accept("("):
+                rates.append(self.rate())
+            elif self.tokens and NUMBER.fullmatch(self.tokens[0]):
                 number = self.number()
                 if not number and sign == "/":
                     self.refuse("it divides by zero.")
@@ -152,7 +158,16 @@ class _Parser:
                 name = self.numeric(self.column())
                 powers[name] = powers.get(name, 0) + (1 if sign == "*" else -1)
             sign = self.accept("*", "/")
-        return Product(tuple(powers.items()), constant)
+        return Product(tuple(powers.items()), constant, tuple(rates))
+
+    def rate(self) -> tuple[str, float]:
+        inner = self.expression()
+        self.expect(")")
+        if not isinstance(inner, Sum) or inner.constant != 1 or len(inner.terms) != 1:
+            self.refuse(
+                "brackets may hold only a factor such as (1 - discount) or (1 + tax / 100)."
+            )
+        return inner.terms[0]
 
     def term(self) -> Term:
         if self.tokens[1:2] != ["("]:
@@ -176,7 +191,8 @@ class _Parser:
         if name not in self.measures:
             self.refuse(
                 f"no modelled column is called {name!r}. {nearest_name(name, self.measures)} "
-                "Put a name with spaces or signs in `backticks`."
+                "Identifiers and dropped columns have no rules, and a name with spaces or signs "
+                "goes in `backticks`."
             )
         return name
 

@@ -6,20 +6,31 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from synthtab.cells import DAY, Cells, Floats, Rows, Value
 
 KEYWORDS = {"if", "then", "in", "is", "not", "blank", "within"}
 
 
+def _dates(seconds: Floats) -> NDArray[np.datetime64]:
+    return np.nan_to_num(seconds // DAY).astype("int64").astype("datetime64[D]")
+
+
 def _months(seconds: Floats) -> Floats:
-    days = np.nan_to_num(seconds // DAY).astype("int64").astype("datetime64[D]")
-    return np.where(np.isnan(seconds), np.nan, days.astype("datetime64[M]").astype("int64"))
+    months = _dates(seconds).astype("datetime64[M]").astype("int64")
+    return np.where(np.isnan(seconds), np.nan, months)
+
+
+def _days_of_month(seconds: Floats) -> Floats:
+    firsts = _dates(seconds).astype("datetime64[M]").astype("datetime64[D]").astype("int64")
+    return seconds // DAY - firsts + 1
 
 
 PARTS: dict[str, Callable[[Floats], Floats]] = {
     "year": lambda seconds: _months(seconds) // 12 + 1970,
     "month": lambda seconds: _months(seconds) % 12 + 1,
+    "day": _days_of_month,
     "weekday": lambda seconds: (seconds // DAY + 3) % 7 + 1,  # Monday is 1
     "hour": lambda seconds: seconds % DAY // 3600,
     "date": lambda seconds: seconds // DAY * DAY,
@@ -80,15 +91,17 @@ class Sum:
 
 @dataclass(frozen=True)
 class Product:
-    """`constant * column ** power * ...`, for whole powers."""
+    """`constant * column ** power * ... * (1 + weight * column) * ...`, for whole powers."""
 
     terms: tuple[tuple[str, float], ...]
     constant: float = 1.0
+    rates: tuple[tuple[str, float], ...] = ()  # such as a discount or a tax, with their weights
     neutral = 1.0
 
     def value(self, rows: Rows) -> Floats:
         with np.errstate(all="ignore"):
             factors = [rows[name].numbers ** power for name, power in self.terms]
+            factors += [1 + weight * rows[name].numbers for name, weight in self.rates]
             total = self.constant * np.prod(factors, axis=0)
         return np.where(np.isfinite(total), total, np.nan)
 
@@ -106,6 +119,8 @@ class Product:
             f" {'/' if power < 0 else '*'} {spell_name(name)}" * round(abs(power))
             for name, power in ordered
         )
+        for name, weight in sorted(self.rates):
+            text += f" * (1 {'-' if weight < 0 else '+'} {_weighted(name, abs(weight))})"
         return text.removeprefix("1 * ")
 
 
@@ -113,7 +128,8 @@ Expression = Sum | Product
 
 
 def names(expression: Expression) -> tuple[str, ...]:
-    return tuple(name for name, _ in expression.terms)
+    rates = expression.rates if isinstance(expression, Product) else ()
+    return tuple(name for name, _ in (*expression.terms, *rates))
 
 
 def spell_name(name: str) -> str:

@@ -54,7 +54,7 @@ def train(
                 ending = referee.ending()
             if step == plan.steps:
                 ending = ending or "planned"
-            elif time.monotonic() > deadline:
+            elif time.monotonic() >= deadline:
                 ending = "time"
     except KeyboardInterrupt:
         ending = "interrupt"

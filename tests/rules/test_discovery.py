@@ -1,6 +1,7 @@
 import json
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -60,6 +61,29 @@ def test_a_product_and_a_ratio_hold_up_to_rounding(rng):
     height, weight = rng.normal(1.7, 0.1, N).round(2), rng.normal(75, 12, N).round(1)
     rules = found(height=height, weight=weight, bmi=(weight / height**2).round(1))
     assert "bmi = weight / height / height within 0.05" in rules
+
+
+def test_weighted_sums(rng):
+    fat, sugar = rng.gamma(2, 5, (2, N)).round(1)
+    hour, minute = rng.integers(0, 24, N), rng.integers(0, 60, N)
+    energy = (9 * fat + 4 * sugar).round(1)
+    rules = found(fat=fat, sugar=sugar, energy=energy, h=hour, m=minute, hhmm=100 * hour + minute)
+    assert {"energy = 9 * fat + 4 * sugar", "hhmm = 100 * h + m"} <= set(rules)
+
+
+def test_discounts_and_taxes_are_factors(rng):
+    price, count = money(rng) + 1, rng.integers(1, 12, N)
+    off, vat = rng.choice([0, 0.05, 0.1, 0.25], N), rng.choice([0, 7, 19], N)
+    line = (price * count * (1 - off) * (1 + vat / 100)).round(2)
+    rules = found(price=price, count=count, off=off, vat=vat, line=line)
+    assert "line = count * price * (1 - off) * (1 + vat / 100) within 0.005" in rules
+
+
+def test_parts_of_a_date_fix_their_columns(rng):
+    days = pd.to_datetime(EPOCH + rng.integers(0, 900, N) * DAY, unit="s")
+    seconds = (days - pd.Timestamp(0)).total_seconds()
+    rules = found(["t"], t=seconds, y=days.year, q=days.quarter, d=days.day)
+    assert {"year(t) -> y", "month(t) -> q", "day(t) -> d"} <= set(rules)
 
 
 def test_lookups_run_in_chains_and_onto_numbers(rng):

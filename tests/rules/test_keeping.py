@@ -57,3 +57,16 @@ def test_rules_that_no_row_can_keep_give_an_error_not_a_loop(orders):
     network, generator = untrained(codec)
     with pytest.raises(SynthtabError, match="No row can keep all the rules"):
         sample(network, codec, 10, generator)
+
+
+@pytest.mark.parametrize(("step", "unit"), [(DAY, DAY), (1, 60), (60, 3600)])
+def test_a_length_of_time_stays_the_gap_between_two_times(step, unit):
+    rng = np.random.default_rng(0)
+    start = 19_000 * DAY + rng.integers(0, 400 * DAY // step, 1500) * step
+    length = rng.geometric(0.04, 1500)
+    stays = table(["start", "end"], start=start, end=start + unit * length, length=length)
+    codec = codec_of(*stays, rules_of(*stays))
+    assert f"end = {unit} * length + start" in map(str, codec.rules)
+    network, generator = untrained(codec)
+    n = {name: cells.numbers for name, cells in sample(network, codec, 500, generator).items()}
+    assert (n["end"] - n["start"] == unit * n["length"]).all()

@@ -27,6 +27,7 @@ MEASURES = {
         "c = a + b",
         "c = 0.5 * a - b + 3 within 0.01",
         "c = a * `unit price` / `if`",
+        "c = a * (1 - b) * (1 + `if` / 100)",
         "city -> state",
         "year(start) -> a",
         'if city = "Zürich \\"Nord\\"" then a is blank',
@@ -55,6 +56,8 @@ def test_chains_and_other_spellings():
         ("a <", "expected a column"),
         ("a = a + 1", "both sides"),
         ("c = a * b + a", "not both"),
+        ("c = a * (b + `if`)", "brackets may hold only"),
+        ("c = " + "(" * 5000, "more than 20 brackets"),
         ("c = a / 0", "divides by zero"),
         ("__import__('os').system('true')", "Cannot read the rule"),
     ],
@@ -99,3 +102,9 @@ def test_a_contradicted_rule_gets_its_count(ordered):
         rules_of(*ordered, declared=["a < 50"])
     with pytest.raises(SynthtabError, match="never holds"):
         rules_of(*ordered, declared=["if city = X then a = 0"])
+
+
+def test_a_declared_rule_may_not_name_a_rare_value():
+    rows, measures = table(city=["Rome"] * 97 + ["Hermitage"] * 3, a=np.zeros(100))
+    with pytest.raises(SynthtabError, match="fewer than 5 subjects"):
+        rules_of(rows, measures, declared=["if city = Hermitage then a = 0"])
