@@ -1,10 +1,10 @@
 """All of a table's rules: those found, less those switched off, plus those declared."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Hashable, Mapping, Sequence
 
 from synthtab.cells import Ints, Measure, Rows, count_subjects
-from synthtab.errors import SynthtabError, nearest_name
-from synthtab.rules.formula import find_formulas
+from synthtab.errors import SynthtabError
+from synthtab.rules.formula import Formula, find_formulas
 from synthtab.rules.lookup import Conditional, Lookup
 from synthtab.rules.order import find_orders
 from synthtab.rules.pairings import find_pairings, learn_lookup
@@ -73,12 +73,12 @@ def _check_declared(rule: AnyRule, rows: Rows, subjects: Ints, min_count: int) -
 def _without(
     rules: list[AnyRule], off: Sequence[str], measures: Mapping[str, Measure]
 ) -> list[AnyRule]:
-    unwanted = [str(rule) for text in off for rule in parse_rules(text, measures)]
-    found = {str(rule): rule for rule in rules}
-    for text in unwanted:
-        if text not in found:
-            raise SynthtabError(
-                f"The schema file switches off the rule {text!r}, which was not found in the "
-                f"table. {nearest_name(text, found)}"
-            )
-    return [rule for text, rule in found.items() if text not in unwanted]
+    unwanted = {_gist(rule) for text in off for rule in parse_rules(text, measures)}
+    return [rule for rule in rules if _gist(rule) not in unwanted]
+
+
+def _gist(rule: AnyRule) -> Hashable:
+    """What stays the same when a rule is found again in other rows of the table."""
+    if isinstance(rule, Formula):
+        return frozenset(rule.columns)
+    return type(rule), rule.columns, rule.then if isinstance(rule, Conditional) else None

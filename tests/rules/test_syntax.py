@@ -91,9 +91,9 @@ def test_rules_are_switched_off_and_declared(ordered):
     assert [str(rule) for rule in rules] == ["b < 200"]
 
 
-def test_switching_off_a_rule_that_was_not_found_is_an_error(ordered):
-    with pytest.raises(SynthtabError, match="The nearest is 'a <= b'"):
-        rules_of(*ordered, off=["a < b"])
+def test_a_rule_stays_off_when_other_rows_word_it_differently(ordered):
+    assert rules_of(*ordered, off=["a < b", "city -> a"]) == ()
+    assert [str(rule) for rule in rules_of(*ordered, off=["b <= a"])] == ["a <= b"]
 
 
 def test_a_contradicted_rule_gets_its_count(ordered):
