@@ -7,10 +7,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synthtab.cells import Cells, Measure
+from synthtab.cells import Cells, Floats, Ints, Measure, Rows
 from synthtab.identifiers import Identifier
 from synthtab.schema.headers import Header
 from synthtab.schema.kinds import AnyForm
+from synthtab.schema.kinds.time import Time
 from synthtab.schema.storage import Storage
 from synthtab.schema.texts import Texts, among, choose, texts_of
 from synthtab.schema.values import MISSING_WORDS, Values
@@ -62,14 +63,15 @@ class Column:
         labels = pa.concat_arrays([choose(is_label, labels, None), texts_of([null])])
         return Cells(values.per_row(numbers, np.nan), _categorical(labels, values))
 
-    def render(self, cells: Cells, *, typed: bool = False) -> pd.Series:
+    def render(self, rows: Rows, *, typed: bool = False) -> pd.Series:
+        cells = rows[self.name]
         natural = typed and self.storage.is_text and self.natural_dtype != "string"
         form = self.form.plain() if natural else self.form
-        codes, numbers = pd.factorize(cells.numbers)
+        codes, spelled = _spelled(form, cells.numbers, rows)
         labels = texts_of(cells.labels.categories.tolist())
-        texts = pa.concat_arrays([form.spell(numbers), self._plain(labels) if natural else labels])
+        texts = pa.concat_arrays([spelled, self._plain(labels) if natural else labels])
         labelled = cells.labels.codes >= 0
-        codes[labelled] = cells.labels.codes[labelled].astype(np.int64) + len(numbers)
+        codes[labelled] = cells.labels.codes[labelled].astype(np.int64) + len(spelled)
         return self.hold(texts.take(pa.array(codes, mask=codes < 0)), typed=typed)
 
     def hold(self, texts: Texts, *, typed: bool = False) -> pd.Series:
@@ -86,6 +88,16 @@ class Column:
         read = ~np.isnan(numbers)
         nulls = pa.nulls(len(labels), pa.string())
         return pc.replace_with_mask(nulls, read, self.form.plain().spell(numbers[read]))
+
+
+def _spelled(form: AnyForm, numbers: Floats, rows: Rows) -> tuple[Ints, Texts]:
+    """Each number's place among some texts, with -1 for NaN."""
+    if not (isinstance(form, Time) and form.companions):
+        codes, distinct = pd.factorize(numbers)
+        return codes, form.spell(distinct)
+    filled = ~np.isnan(numbers)
+    keys = np.fmin.reduce([rows[name].numbers[filled] for name in form.companions])
+    return np.where(filled, np.cumsum(filled) - 1, -1), form.spell(numbers[filled], keys)
 
 
 def _categorical(labels: Texts, values: Values) -> pd.Categorical:

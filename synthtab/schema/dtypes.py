@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synthtab.cells import Bools
-from synthtab.schema import zones
+from synthtab.schema import periods, zones
 from synthtab.schema.clocks import to_micros
 from synthtab.schema.kinds.seconds import Duration
 from synthtab.schema.kinds.time import Time
@@ -77,6 +77,8 @@ def clip(texts: Texts, dtype: Any) -> Texts:
 
 def cast(texts: Texts, dtype: Any) -> pd.Series | None:
     """The texts in the dtype, or None for a dtype that must be built from Python values."""
+    if periods.needs_starts(dtype):
+        return pd.Series(periods.nearest(Time().walls(texts), dtype))
     kind, types = _arrow_type(dtype), pa.types
     if kind is None:
         return None
@@ -127,11 +129,9 @@ def _limits(kind: pa.DataType | None) -> tuple[Decimal, Decimal] | None:
 
 
 def _timestamps(texts: Texts, kind: pa.TimestampType) -> pa.Array:
-    moments = Time(zone=kind.tz).walls(texts)
+    moments = Time(zone=kind.tz, reference=0).walls(texts)
     blank = np.isnat(moments)
     moments[blank] = 0
-    if kind.tz:
-        moments = zones.to_instants(moments, kind.tz)
     return pa.array(_ticks(moments.astype(np.int64), kind.unit), kind, mask=blank)
 
 

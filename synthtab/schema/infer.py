@@ -11,6 +11,7 @@ from synthtab import identifiers
 from synthtab.errors import SynthtabError, nearest_name
 from synthtab.identifiers import Findings, Identifier
 from synthtab.schema import kinds
+from synthtab.schema.aligning import aligned
 from synthtab.schema.column import Column
 from synthtab.schema.headers import Header, named_columns
 from synthtab.schema.kinds import AnyForm
@@ -45,7 +46,8 @@ def infer_schema(
     storages = {name: Storage.of(column) for name, column in given.items()}
     decisions = _decide_all(values, storages, overrides)
     findings = _find_identifiers(values, decisions, overrides, subject, min_count)
-    subjects = values[findings.subject].subjects() if findings.subject else np.arange(len(frame))
+    owners = (findings.subject, *findings.fallbacks) if findings.subject else ()
+    subjects = identifiers.number_subjects((values[name].stripped() for name in owners), len(frame))
     crowd = Crowd(subjects, min_count)
 
     columns, notices = [], []
@@ -67,13 +69,14 @@ def infer_schema(
         notices += _notices(column, values[name], decision, given[name])
     levels = tuple(None if level is None else str(level) for level in frame.columns.names)
     return Schema(
-        tuple(columns),
+        aligned(columns, values),
         (*notices, *findings.notices),
         findings.subject,
         locale,
         levels,
         overrides.rules,
         overrides.rules_off,
+        findings.fallbacks,
     )
 
 
@@ -173,7 +176,7 @@ def _find_identifiers(
             != found
         }
         if not wrong and (not subject or subject in (named, findings.subject)):
-            return replace(findings, subject=None) if subject == "" else findings
+            return replace(findings, subject=None, fallbacks=()) if subject == "" else findings
         declared, named = declared | wrong, subject or None
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synthtab.cells import Bools
-from synthtab.schema import dtypes, scalars
+from synthtab.schema import dtypes, scalars, views
 from synthtab.schema.texts import Texts, texts_of
 from synthtab.schema.values import Crowd, Values
 
@@ -29,6 +29,8 @@ class Storage:
         if isinstance(column.dtype, pd.CategoricalDtype):
             inner = cls.of(pd.Series(column.cat.categories))
             return replace(inner, categories=(), ordered=bool(column.cat.ordered))
+        if plain := views.plain_dtype(column.dtype):
+            return replace(cls.of(views.recast(column, plain)), dtype=dtypes.name_of(column.dtype))
         present = column.notna().to_numpy()
         # Only an object column can hold more than one type.
         cells = (
@@ -59,7 +61,11 @@ class Storage:
         if self.categories is not None:
             return self._categorical(texts, self.categories)
         if isinstance(dtype, pd.SparseDtype):
+            if texts.null_count and dtype.kind in "iub":  # which have no blank of their own
+                dtype = pd.SparseDtype(object if dtype.kind == "b" else float, dtype.fill_value)
             return replace(self, dtype=str(dtype.subtype)).hold(texts).astype(dtype)
+        if plain := views.plain_dtype(dtype):
+            return views.recast(replace(self, dtype=dtypes.name_of(plain)).hold(texts), dtype)
         texts = dtypes.clip(texts, dtype)
         column = dtypes.cast(texts, dtype)
         return self._from_objects(texts, dtype) if column is None else column

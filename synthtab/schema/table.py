@@ -7,7 +7,7 @@ import pandas as pd
 
 from synthtab.cells import Cells, Ints, Measure, Rows
 from synthtab.errors import SynthtabError
-from synthtab.identifiers import Identifier, Inventor
+from synthtab.identifiers import Identifier, Inventor, number_subjects
 from synthtab.schema.column import Column
 from synthtab.schema.headers import index_of, named_columns
 from synthtab.schema.texts import choose, lengths, texts_of
@@ -25,6 +25,7 @@ class Schema:
     levels: tuple[str | None, ...] = (None,)  # the names of the DataFrame's column index
     rules: tuple[str, ...] = ()  # as the schema file declared them
     rules_off: tuple[str, ...] = ()
+    subject_fallbacks: tuple[str, ...] = ()  # what says whose row it is where the subject is blank
 
     @property
     def measures(self) -> dict[str, Measure]:
@@ -52,8 +53,9 @@ class Schema:
 
     def subjects(self, frame: pd.DataFrame) -> Ints:
         """Each row's subject, numbered from 0. A row that names none is a subject of its own."""
-        column = named_columns(frame).get(self.subject or "")
-        return np.arange(len(frame)) if column is None else Values.of(column).subjects()
+        given = named_columns(frame)
+        names = [name for name in (self.subject, *self.subject_fallbacks) if name in given]
+        return number_subjects((Values.of(given[name]).stripped() for name in names), len(frame))
 
     def writer(self, total_rows: int, rng: np.random.Generator, *, typed: bool = False) -> "Writer":
         """With `typed`, columns that came as text get their natural dtypes instead."""
@@ -76,7 +78,7 @@ class Writer:
         columns = [
             self._hold_invented(column, invented[column.name])
             if column.identifier
-            else column.render(rows[column.name], typed=self._typed)
+            else column.render(rows, typed=self._typed)
             for column in self._columns
         ]
         return pd.concat(columns, axis=1, ignore_index=True).set_axis(self._labels, axis=1)

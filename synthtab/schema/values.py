@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synthtab.cells import Bools, Ints, count_subjects
-from synthtab.schema import scalars, zones
+from synthtab.schema import periods, scalars, views, zones
 from synthtab.schema.clocks import MICRO_DAY, Clock
 from synthtab.schema.texts import Texts, among, choose, digits, join, lengths, texts_of
 
@@ -36,6 +36,10 @@ class Values:
             return cls(codes, inner.raw, inner.typed, inner.zone)
         if isinstance(column.dtype, pd.SparseDtype):
             return cls.of(column.sparse.to_dense())
+        if periods.needs_starts(column.dtype):
+            return cls.of(pd.Series(periods.starts(column.array)))
+        if plain := views.plain_dtype(column.dtype):
+            return cls.of(views.recast(column, plain))
         array = _to_arrow(column)
         if array is None:
             return cls._of_objects(column)

@@ -80,7 +80,9 @@ def to_instants(walls: Moments, zone: str) -> Moments:
     def shown(instants: Moments) -> NDArray[np.bool_]:
         return shift(instants, offsets_at(instants, zone)) == walls
 
-    return np.where(shown(later) & ~shown(earlier), later, earlier)
+    # A skipped time waits for the gap to end. Moved an hour on, it would overtake later times.
+    skipped = np.where(later < earlier, earlier - (walls - walls.astype("M8[h]")), earlier)
+    return np.where(shown(earlier), earlier, np.where(shown(later), later, skipped))
 
 
 def find_zone(instants: Moments, offsets: Floats) -> str | None:

@@ -23,6 +23,10 @@ def arrow(cells, kind):
     return pd.Series(cells, dtype=pd.ArrowDtype(kind))
 
 
+def periods(freq):
+    return pd.Series([*pd.period_range("2020", periods=3, freq=freq), None])
+
+
 COLUMNS = [
     ("integer", pd.Series([-128, 127], dtype="int8")),
     ("integer", pd.Series([2**63 - 1, 2**53 + 1, 5], dtype="int64")),
@@ -65,6 +69,9 @@ COLUMNS = [
     ("date", pd.Series(["2020-01-31", "9999-12-31"], dtype="M8[s]")),
     ("date", pd.Series(pd.period_range("2020-01", periods=3, freq="M"))),
     ("date", pd.Series(pd.period_range("2020-01-30", periods=3, freq="D"))),
+    *(("date", periods(freq)) for freq in ("W", "W-WED", "2W", "Q", "Q-MAR", "Y")),
+    ("timestamp", periods("h")),
+    ("category", periods("Q").astype("category")),
     *(("timestamp", MOMENTS.dt.as_unit(unit)) for unit in ("s", "ms", "us", "ns")),
     ("timestamp", pd.Series([pd.Timestamp("2020-01-31 10:00"), pd.Timestamp.max], dtype="M8[ns]")),
     ("timestamp", MOMENTS.dt.tz_localize("UTC")),
@@ -118,6 +125,49 @@ def test_column_labels_come_back(labels, names):
     frame = pd.DataFrame(np.tile([[1, 2, 3], [4, 5, 6]], (10, 1)), columns=labels)
     assert list(infer(frame).measures) == names
     pd.testing.assert_frame_equal(come_back(frame), frame)
+
+
+@pytest.mark.parametrize(
+    ("freq", "days", "written"),
+    [
+        ("W", ["2021-03-04", "2021-03-05"], ["2021-03-01/2021-03-07", "2021-03-08/2021-03-14"]),
+        ("Q", ["2021-02-10", "2021-03-20"], ["2021Q1", "2021Q2"]),
+    ],
+)
+def test_a_new_time_becomes_the_period_that_starts_nearest(freq, days, written):
+    frame = pd.DataFrame({"x": pd.period_range("2020", periods=500, freq=freq)})
+    cells = Cells.of_numbers([pd.Timestamp(day).timestamp() for day in days])
+    back = render(infer(frame), {"x": cells}, 2)["x"]
+    assert (back.astype(str).tolist(), back.dtype) == (written, frame["x"].dtype)
+
+
+@pytest.mark.parametrize(
+    ("kind", "cells", "view"),
+    [
+        ("category", ["a", "b", None], pa.string_view()),
+        ("number", ["1.50", "2.25", None], pa.string_view()),
+        ("category", [b"\xff", b"a", None], pa.binary_view()),
+    ],
+)
+def test_an_arrow_view_comes_back(kind, cells, view):
+    frame = pd.DataFrame({"x": pd.arrays.ArrowExtensionArray(pa.array(cells * 20, view))})
+    back = come_back(frame)["x"]
+    assert infer(frame).columns[0].kind == kind
+    assert (pa.array(back.array).to_pylist(), back.dtype) == (cells * 20, frame["x"].dtype)
+
+
+@pytest.mark.parametrize(
+    ("cells", "drawn", "subtype"),
+    [
+        ([0, 0, 3], Cells.of_numbers([0, 3, np.nan]), float),
+        ([False, False, True], Cells.of_labels(["False", "True", None]), object),
+    ],
+)
+def test_a_sparse_column_widens_to_hold_a_blank(cells, drawn, subtype):
+    back = render(infer(repeated(pd.Series(pd.arrays.SparseArray(cells)))), {"x": drawn}, 3)["x"]
+    assert back.dtype == pd.SparseDtype(subtype, cells[0])
+    assert back.tolist()[:2] == cells[1:]
+    assert pd.isna(back[2])
 
 
 def test_the_row_index_is_not_kept():

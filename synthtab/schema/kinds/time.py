@@ -1,4 +1,4 @@
-"""Dates and timestamps, as seconds since 1970 on the wall clock."""
+"""Dates and timestamps, as seconds since 1970 on a wall clock."""
 
 import re
 from dataclasses import dataclass, field, replace
@@ -51,9 +51,11 @@ class Time(Form):
     clock: Clock | None = None
     joiner: str = " "
     bare_midnight: bool = False
-    zone: str | None = None  # whose wall clock the numbers are on
+    zone: str | None = None  # whose wall clock the numbers are on, if there is no `reference`
     offsets: tuple[str, ...] = ()  # as they are written
     shares: tuple[float, ...] = ()  # of the offsets, where no one zone explains them
+    reference: int | None = None  # the seconds from UTC of a clock that other columns are on too
+    companions: tuple[str, ...] = ()  # the columns, with this one, that have one offset in a row
 
     kinds = ("date", "timestamp")
     measure = "time"
@@ -154,7 +156,7 @@ class Time(Form):
 
     def plain(self) -> Self:
         clock = self.clock and Clock(seconds=self.clock.seconds, fractions=self.clock.fractions)
-        return type(self)(clock=clock, zone=self.zone)
+        return type(self)(clock=clock, zone=self.zone, reference=self.reference)
 
     def with_common(self, values: Values, crowd: Crowd) -> Self:
         if not self.shares:
@@ -171,6 +173,11 @@ class Time(Form):
         zone = zones.offset_text(int(zones.offset_seconds(next(iter(common)))))
         return replace(self, zone=zone, offsets=tuple(common), shares=shares)
 
+    def row_offsets(self, values: Values) -> np.ndarray[Any, Any]:
+        """Each row's offset as it is written, or ""."""
+        written = self._split(values.texts)["offset"].fill_null("")
+        return values.per_row(written.to_numpy(zero_copy_only=False), "")
+
     def is_sentinel(self, numbers: Floats) -> Bools:
         return (numbers < _seconds(1000)) | (numbers >= _seconds(2200))
 
@@ -179,15 +186,20 @@ class Time(Form):
         return np.where(np.isnat(walls), np.nan, walls.astype(np.int64) / MICRO)
 
     def walls(self, texts: Texts) -> zones.Moments:
-        """What the clocks of this column's zone showed."""
+        """What the clock that the numbers are on showed."""
         walls, offsets = self._moments(self._split(texts))
         zoned = ~np.isnan(offsets) & ~np.isnat(walls)
-        if self.zone and zoned.any():
+        if self.zone and self.reference is not None:
+            instants = zones.shift(walls, -offsets)
+            instants[~zoned] = zones.to_instants(walls[~zoned], self.zone)
+            walls = instants + np.timedelta64(self.reference, "s")
+        elif self.zone and zoned.any():
             instants = zones.shift(walls, -offsets)[zoned]
             walls[zoned] = zones.shift(instants, zones.offsets_at(instants, self.zone))
         for calendar in self.others:
             unread = np.isnat(walls)
-            walls[unread] = type(self)(calendar, zone=self.zone).walls(pc.filter(texts, unread))
+            other = replace(self, calendar=calendar, others=())
+            walls[unread] = other.walls(pc.filter(texts, unread))
         return walls
 
     def _split(self, texts: Texts) -> Parts:
@@ -204,11 +216,12 @@ class Time(Form):
         walls = self.calendar.read(parts) + np.where(valid, micros, 0).astype(int).astype("m8[us]")
         return np.where(valid, walls, _NAT), look_up(parts["offset"], zones.offset_seconds)
 
-    def spell(self, numbers: Floats) -> Texts:
-        walls = self._rounded(numbers)
+    def spell(self, numbers: Floats, keys: Floats | None = None) -> Texts:
+        """Where offsets are drawn, times with equal `keys` get the same one."""
         offsets: Texts | str = ""
         if self.zone:
-            walls, offsets = self._in_zone(walls, self.zone)
+            numbers, offsets = self._in_zone(numbers, self.zone, numbers if keys is None else keys)
+        walls = self._rounded(numbers)
         days = walls.astype("M8[D]")
         dates, micros = self.calendar.spell(days), (walls - days).astype(np.int64)
         if self.clock is None:
@@ -228,15 +241,21 @@ class Time(Form):
             micros = micros + 14 * MICRO_DAY  # to the nearest first of a month
         return np.minimum(micros, int(end) * MICRO - step).astype("M8[us]")
 
-    def _in_zone(self, walls: zones.Moments, zone: str) -> tuple[zones.Moments, Texts]:
-        instants = zones.to_instants(walls, zone)
+    def _in_zone(self, numbers: Floats, zone: str, keys: Floats) -> tuple[Floats, Texts]:
+        """The times to write, and their offsets."""
+        if self.reference is None:
+            walls = self._rounded(numbers)
+            numbers = zones.to_instants(walls, zone).astype(np.int64) / MICRO
+        else:
+            numbers = numbers - self.reference
         if not self.shares:
-            offsets = zones.offsets_at(instants, zone)
-            return zones.shift(instants, offsets), zones.spell_offsets(offsets, self.offsets)
+            instants = to_micros(np.clip(numbers, _seconds(1), _seconds(10_000)))
+            offsets = zones.offsets_at(instants.astype("M8[us]"), zone)
+            return numbers + offsets, zones.spell_offsets(offsets, self.offsets)
         # A hash draws the offsets in their shares, with no random state to carry between chunks.
-        draws = pd.util.hash_array(instants.astype(np.int64)) / 2.0**64 * sum(self.shares)
+        draws = pd.util.hash_array(keys) / 2.0**64 * sum(self.shares)
         written = texts_of(self.offsets).take(np.searchsorted(np.cumsum(self.shares)[:-1], draws))
-        return zones.shift(instants, look_up(written, zones.offset_seconds)), written
+        return numbers + look_up(written, zones.offset_seconds), written
 
 
 def _sample_dates(values: Values) -> list[str]:
