@@ -84,7 +84,10 @@ def _size(sheet: Any) -> tuple[bool, bool, bool]:
 def _data_rows(
     rows: list[list[Any]], header: list[Any], detect_labels: bool
 ) -> tuple[list[list[Any]], tuple[str, ...]]:
-    filled = [row for row in rows if any(str(cell).strip() for cell in row)]
+    places = [at for at, row in enumerate(rows) if any(str(cell).strip() for cell in row)]
+    filled = [rows[at] for at in places]
+    if filled and sum(_has_cells([header, *filled], at) for at in range(len(header))) == 1:
+        filled = rows[: places[-1] + 1]  # in one column, an empty row is a missing value
     worded = sum(isinstance(cell, str) and cell != "" for cell in header) > 1
     body = [row for row in filled if row != header] if worded else filled
     head, tail = _texts(body[:SAMPLE_ROWS]), _texts(body[-SAMPLE_ROWS:])

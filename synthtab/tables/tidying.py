@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import reduce
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -41,8 +42,10 @@ def tidy(columns: list[pa.ChunkedArray], dialect: Dialect, detect_labels: bool) 
     names, notices = name_columns(written[:width])
     table = pa.table(columns[:width], names=names)
     if len(table):
-        # In a table of one column, only a line with nothing on it is an empty row.
         empty = reduce(pc.and_, blanks) if len(columns) > 1 else columns[0].is_null()
+        if width == 1:  # there, an empty line is how a missing value is written
+            empty = _at_the_end(empty)
+            table = pa.table([columns[0].fill_null("")], names=names)
         table, filler = _without_filler(table, empty, written[:width])
         table, margins = _without_margins(table, detect_labels)
         notices += filler + margins
@@ -57,6 +60,10 @@ def tidy(columns: list[pa.ChunkedArray], dialect: Dialect, detect_labels: bool) 
         ),
     )
     return Table(table.to_pandas(), dialect, notices)
+
+
+def _at_the_end(empty: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pa.chunked_array([np.logical_and.accumulate(empty.to_numpy()[::-1])[::-1]])
 
 
 def _without_filler(

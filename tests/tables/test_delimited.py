@@ -5,6 +5,7 @@ import json
 
 import pandas as pd
 import pytest
+import xlsxwriter
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -98,10 +99,25 @@ def test_cells_keep_their_text(content, rows, saved, copied):
     assert read_table(copied(path)).frame.to_numpy().tolist() == rows
 
 
-def test_one_column_keeps_its_quoted_blanks_and_reports_empty_lines(saved, copied):
-    path = saved('n\n1\n""\n\n2\n')
+def test_in_one_column_only_the_last_empty_lines_are_skipped(saved, copied):
+    path = saved('n\n1\n""\n\n2\n""\n\n')
     assert read_table(path).notices == ("Skipped 1 empty row.",)
-    assert copied(path).read_text() == 'n\n1\n""\n2\n'
+    assert copied(path).read_text() == 'n\n1\n""\n""\n2\n""\n'
+
+
+@pytest.mark.parametrize("end", ["\n", "\r\n", ",\n"])
+@pytest.mark.parametrize("cells", ["|1.5|||2|3||4", "red||blue|red|||blue"])
+def test_empty_lines_in_one_column_are_missing_values(cells, end, saved):
+    cells = cells.split("|") * 10
+    table = read_table(saved(end.join(["value", *cells, ""])))
+    assert table.frame.to_dict("list") == {"value": cells}
+    assert not any("Skipped" in notice for notice in table.notices)
+
+
+def test_empty_rows_in_a_sheet_of_one_column_are_missing_values(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        book.add_worksheet().write_column(0, 0, ["value", 1, None, 2, None, None, 3])
+    assert read_table(tmp_path / "t.xlsx").frame["value"].fillna(0).tolist() == [1, 0, 2, 0, 0, 3]
 
 
 def test_runs_of_spaces_separate_cells_in_a_text_file(saved, copied):
