@@ -1,6 +1,5 @@
 """Reading the three DataFrames into a `Study`, and what the reader should know about them."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 import pandas as pd
@@ -9,7 +8,7 @@ from synthtab.errors import SynthtabError
 from synthtab.evaluation.copies import holdout_was_seen
 from synthtab.evaluation.repeats import with_records_merged
 from synthtab.evaluation.study import Study
-from synthtab.evaluation.wording import counted, listed, percent
+from synthtab.evaluation.wording import listed, percent
 from synthtab.schema import Schema
 from synthtab.schema.headers import named_columns
 
@@ -39,7 +38,12 @@ def take_in(
         min_count=min_count,
         seed=seed,
     )
-    notices = list(_unexamined(schema, synthetic))
+    notices = []
+    given = named_columns(synthetic)
+    if gone := [name for name in schema.identifiers if name not in given]:
+        notices.append(
+            f"The synthetic table leaves out {listed(gone)}. Identifiers are not graded on that."
+        )
     if merged := with_records_merged(study):
         study = merged
         notices.append(
@@ -68,23 +72,6 @@ def _check_columns(schema: Schema, role: str, frame: pd.DataFrame) -> None:
             f"The {role} table lacks {listed(lacking)}. The real table and the holdout must be "
             "rows of one table, with the same header."
         )
-
-
-def _unexamined(schema: Schema, synthetic: pd.DataFrame) -> Iterator[str]:
-    given = named_columns(synthetic)
-    # They go unnamed, because the header of a file that has none is a row of data.
-    if extra := len(given.keys() - {column.name for column in schema.columns}):
-        yield (
-            f"The synthetic table has {counted(extra, 'column')} that the real table lacks. "
-            "No check looked there, so see for yourself before sharing."
-        )
-    if kept := [c.name for c in schema.columns if c.dropped and c.name in given]:
-        yield (
-            f"The synthetic table has {listed(kept)}, which the schema leaves out. "
-            "No check looked there, so see for yourself before sharing."
-        )
-    if gone := [name for name in schema.identifiers if name not in given]:
-        yield f"The synthetic table leaves out {listed(gone)}. Identifiers are not graded on that."
 
 
 def _shared_subjects(schema: Schema, real: pd.DataFrame, holdout: pd.DataFrame) -> float:

@@ -5,14 +5,18 @@ import pandas as pd
 from synthtab.evaluation import copies, inference
 from synthtab.evaluation.attacks import LIMITS
 from synthtab.evaluation.encoding import Space
-from synthtab.evaluation.results import Attack, IdentifierResult, Privacy
+from synthtab.evaluation.results import Attack, IdentifierResult, Privacy, UncheckedColumn
 from synthtab.evaluation.study import Study
 from synthtab.identifiers import overlap
 from synthtab.schema import Schema
 
 
 def attack(
-    whole: Study, study: Study, space: Space | None, identifiers: tuple[IdentifierResult, ...]
+    whole: Study,
+    study: Study,
+    space: Space | None,
+    identifiers: tuple[IdentifierResult, ...],
+    unchecked: tuple[UncheckedColumn, ...],
 ) -> Privacy:
     """`study` is `whole` cut down to size. Without a `space` it is too small to search."""
     comparable = bool(whole.shared) and len(whole.synthetic) > 0
@@ -31,6 +35,7 @@ def attack(
         untested=tuple(name for name in LIMITS if name not in done),
         identifiers=identifiers,
         equal_rows=copies.equal_rows(whole) if comparable else None,
+        unchecked=unchecked,
     )
 
 

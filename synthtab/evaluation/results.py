@@ -208,11 +208,22 @@ class IdentifierResult:
 
 
 @dataclass(frozen=True)
+class UncheckedColumn:
+    """An extra column has no `name`, because the header of a file that has none is a row."""
+
+    position: int  # in the synthetic table, from 1
+    name: str | None
+    status: Status
+    copies: tuple[str, ...]  # the real identifier columns whose values it holds
+
+
+@dataclass(frozen=True)
 class Privacy:
     attacks: tuple[Attack, ...]
     untested: tuple[str, ...]
     identifiers: tuple[IdentifierResult, ...]
     equal_rows: float | None
+    unchecked: tuple[UncheckedColumn, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from synthtab.evaluation.results import Evaluation, Evidence, Sizes, Target
 from synthtab.evaluation.rules import check_rule
 from synthtab.evaluation.study import MIN_COUNT, Study
 from synthtab.evaluation.targets import choose_targets
+from synthtab.evaluation.unchecked import search_unchecked
 from synthtab.evaluation.utility import train_on_synthetic
 from synthtab.evaluation.verdicts import judge
 from synthtab.evaluation.wording import listed
@@ -92,7 +93,8 @@ def evaluate(
             notices += (f"There was too little to predict {listed(skipped)} from, or to test on.",)
 
     begin("Privacy")
-    privacy = attack(whole, study, space, compare_identifiers(schema, real, synthetic))
+    identifiers = compare_identifiers(schema, real, synthetic)
+    privacy = attack(whole, study, space, identifiers, search_unchecked(schema, real, synthetic))
     evidence = Evidence(
         sizes=_sizes(whole, schema, most),
         columns=columns,

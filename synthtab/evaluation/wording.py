@@ -6,10 +6,13 @@ MOST_NAMES = 4
 
 
 def listed(names: Sequence[str]) -> str:
-    quoted = [f"“{name}”" for name in names]
-    if len(quoted) > MOST_NAMES:
-        quoted[MOST_NAMES - 1 :] = [f"{len(quoted) - MOST_NAMES + 1} more"]
-    return " and ".join(filter(None, [", ".join(quoted[:-1]), *quoted[-1:]]))
+    return joined([f"“{name}”" for name in names])
+
+
+def joined(items: Sequence[str]) -> str:
+    if len(items) > MOST_NAMES:
+        items = [*items[: MOST_NAMES - 1], f"{len(items) - MOST_NAMES + 1} more"]
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def counted(count: int, noun: str) -> str:

@@ -53,11 +53,6 @@ def test_order_and_dtypes_do_not_matter_but_the_seed_repeats(real, fresh, holdou
     assert judged(real, as_text, holdout, seed=4) == judged(real, fresh, holdout, seed=4)
 
 
-def test_an_extra_column_gets_a_notice(real, fresh):
-    (notice,) = judged(real[:40], fresh[:40].assign(secret=1)).notices
-    assert "1 column that the real table lacks" in notice
-
-
 def test_a_target_with_too_few_values_gets_a_notice(real, fresh):
     tables = (table.assign(spend=table.spend[:10]) for table in (real[:100], fresh[:100]))
     result = judged(*tables, targets=["left", "spend"])

@@ -3,7 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from synthtab.evaluation.results import Attack, Check, Evidence, Finding, IdentifierResult
+from synthtab.evaluation.results import (
+    Attack,
+    Check,
+    Evidence,
+    Finding,
+    IdentifierResult,
+    UncheckedColumn,
+)
 from synthtab.evaluation.verdicts.judgement import (
     FAULTS,
     SEVERITY,
@@ -12,7 +19,7 @@ from synthtab.evaluation.verdicts.judgement import (
     too_few_rows,
     worst,
 )
-from synthtab.evaluation.wording import listed, percent
+from synthtab.evaluation.wording import counted, joined, listed, percent
 
 MOST_ATTACKS = 2
 FEW_HELD_OUT = 100
@@ -88,9 +95,18 @@ def judge_privacy(evidence: Evidence) -> Judgement:
     if privacy.identifiers:
         figure = f"copies in {len(copied)} of {len(privacy.identifiers)} columns"
         checks.append(Check("privacy", "Identifiers", "fail" if copied else "pass", figure))
+    if privacy.unchecked:
+        grade = worst(column.status for column in privacy.unchecked)
+        figure = counted(len(privacy.unchecked), "column")
+        checks.append(Check("privacy", "Extra columns", grade, figure))
     status = worst(check.status for check in checks)
-    findings = [*_identifier_findings(copied), *_attack_findings(privacy.attacks)]
-    if status == "untested":
+    findings = [
+        *_identifier_findings(copied),
+        *_unchecked_findings(privacy.unchecked),
+        *_attack_findings(privacy.attacks),
+    ]
+    findings.sort(key=lambda finding: -SEVERITY.index(finding.status))
+    if status == "untested" and untested:
         cause, advice = _obstacle(evidence)
         text = f"Privacy is untested: {cause}, so most attacks could not be run."
         findings.append(Finding("privacy", status, (), text, advice))
@@ -101,6 +117,8 @@ def judge_privacy(evidence: Evidence) -> Judgement:
 def _headline(status: str, evidence: Evidence, findings: list[Finding]) -> str:
     if status == "fail":
         return f"Do not share it. {findings[0].text}"
+    if status == "untested":
+        return f"Not fully tested. {findings[0].text}"
     if status == "warn":
         return f"Look closer before sharing it. {findings[0].text}"
     held = evidence.sizes.holdout
@@ -123,6 +141,22 @@ def _identifier_findings(copied: list[IdentifierResult]) -> Iterator[Finding]:
         )
         advice = "Remove those columns, or fill them with invented values."
         yield Finding("privacy", "fail", names, text, advice)
+
+
+def _unchecked_findings(columns: tuple[UncheckedColumn, ...]) -> Iterator[Finding]:
+    for status in dict.fromkeys(column.status for column in columns):
+        group = [column for column in columns if column.status == status]
+        places = joined([listed([c.name]) if c.name else f"column {c.position}" for c in group])
+        reasons = {
+            "the schema leaves out" if column.name else "the real table lacks" for column in group
+        }
+        where = f"{places} of the synthetic table, which {' or '.join(sorted(reasons))}"
+        advice = f"Remove {'those columns' if group[1:] else 'that column'} and evaluate again."
+        if copies := list(dict.fromkeys(name for column in group for name in column.copies)):
+            text = f"Real values of {listed(copies)} appear in {where}."
+        else:
+            text = f"No attack covers {where}, so real data there could go unseen."
+        yield Finding("privacy", status, tuple(c.name for c in group if c.name), text, advice)
 
 
 def _attack_findings(attacks: tuple[Attack, ...]) -> Iterator[Finding]:
