@@ -8,6 +8,7 @@ from synthtab.identifiers.find import Findings, find_identifiers
 from synthtab.identifiers.invent import Inventor
 from synthtab.identifiers.kinds import KINDS, Identifier
 from synthtab.identifiers.pools import check_locale
+from synthtab.identifiers.subject import number_subjects
 
 __all__ = [
     "KINDS",
@@ -17,5 +18,6 @@ __all__ = [
     "Overlap",
     "check_locale",
     "find_identifiers",
+    "number_subjects",
     "overlap",
 ]

@@ -48,7 +48,7 @@ class Evidence:
     @cached_property
     def codes(self) -> Ints:
         """Which of the distinct values each row holds; -1 for a blank."""
-        return pd.factorize(self.texts.mask(self.texts.isin(PLACEHOLDERS)))[0].astype(np.int64)
+        return codes_of(self.texts)
 
     @cached_property
     def filled(self) -> int:
@@ -119,6 +119,10 @@ class Evidence:
         """The examples by trait, without the traits that too few subjects share."""
         shared = examples["subject"].groupby(traits).transform("nunique") >= self.min_count
         return dict(iter(examples[shared].groupby(traits[shared])))
+
+
+def codes_of(texts: pd.Series) -> Ints:
+    return pd.factorize(texts.mask(texts.isin(PLACEHOLDERS)))[0].astype(np.int64)
 
 
 def spread(rows: Ints, limit: int) -> Ints:

@@ -6,14 +6,15 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from synthtab.cells import Ints, Measure
+from synthtab.cells import Measure
 from synthtab.errors import SynthtabError, nearest_name
+from synthtab.identifiers.disguised import find_disguised_keys
 from synthtab.identifiers.evidence import Evidence, Guess
 from synthtab.identifiers.kinds import KINDS, REGISTRY, Identifier
 from synthtab.identifiers.quasi import find_quasi
 from synthtab.identifiers.repeats import learn_repeats
 from synthtab.identifiers.sex import find_sex_columns
-from synthtab.identifiers.subject import find_numbers_of_people, find_subject
+from synthtab.identifiers.subject import Candidates, number_subjects
 
 _NEARLY_ALL = 0.9
 
@@ -24,6 +25,7 @@ Verdict = tuple[str, str]  # a kind, and the reason for it
 class Findings:
     identifiers: dict[str, Identifier]
     subject: str | None
+    fallbacks: tuple[str, ...]  # what says whose row it is where the subject is blank
     quasi: dict[str, str]  # "birth date" or "coordinate", by column
     notices: tuple[str, ...]
 
@@ -54,18 +56,19 @@ def find_identifiers(
     }
     quasi = find_quasi(list(columns.values()))
     birth_dates = [name for name in quasi if quasi[name] == "birth date"]
-    for name in find_numbers_of_people(columns, _chosen(columns, verdicts)[1], birth_dates):
+    disguised = find_disguised_keys(columns, _chosen(columns, verdicts)[1], birth_dates)
+    for name, reason in disguised.items():
         if name not in declared:
-            verdicts[name] = "key", Guess("each of its numbers goes with one person")
-    notices: list[str] = []
-    if subject is None:
-        subject, notices = find_subject(*_chosen(columns, verdicts))
+            verdicts[name] = "key", Guess(reason)
+    candidates = Candidates(columns, _chosen(columns, verdicts)[1])
+    subject = candidates.choose() if subject is None else subject
+    notices = candidates.notices(subject)
+    fallbacks: tuple[str, ...] = ()
     if subject is not None:
-        _count_by(columns, columns[subject].codes)
-        notices.append(
-            f"{subject!r} is the subject, so thresholds count its values, not rows. Rows are "
-            "generated independently: one subject's history is not reproduced."
-        )
+        fallbacks = candidates.fallbacks(subject)
+        subjects = number_subjects((texts[name] for name in (subject, *fallbacks)), len(rows))
+        for column in columns.values():
+            column.subjects = subjects
     for name, column in columns.items():
         if name not in verdicts and name not in declared and (verdict := _too_rare(column)):
             verdicts[name] = verdict
@@ -82,7 +85,7 @@ def find_identifiers(
             kind, str(reason), form, repeats[name], sex_columns.get(name)
         )
     quasi = {name: reason for name, reason in quasi.items() if name not in chosen}
-    return Findings(identifiers, subject, quasi, tuple(notices))
+    return Findings(identifiers, subject, fallbacks, quasi, tuple(notices))
 
 
 def _check_choices(
@@ -133,13 +136,6 @@ def _notice(name: str, kind: str, reason: str) -> str | None:
             "change its kind in a schema file."
         )
     return f"{name!r} is replaced with {stand_in}: {reason}." if kind == "text" else None
-
-
-def _count_by(columns: Mapping[str, Evidence], codes: Ints) -> None:
-    """From here on, count the subjects in `codes`. A row with none stands for itself."""
-    subjects = np.where(codes >= 0, codes, len(codes) + np.arange(len(codes)))
-    for column in columns.values():
-        column.subjects = subjects
 
 
 def _chosen(

@@ -33,7 +33,7 @@ _VOCABULARY: dict[Topic, str] = {
         species breed drug medication color colour language currency job occupation role
         flight route version browser zip zipcode postcode postal plz fips tract diag diagnosis
         dx icd cpt hcpcs drg loinc snomed ndc atc rxnorm naics sic mcc gl ledger center centre
-        procedure disposition reason method gender sex race ethnicity
+        procedure disposition reason method gender sex race ethnicity grade tariff plu cep pincode
         stadt ort land ville pays ciudad pais cidade citta produkt produit producto artikel
         articulo prodotto produto categorie categoria kategorie filiale kostenstelle
         город страна товар 城市 商品""",

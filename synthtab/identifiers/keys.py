@@ -26,12 +26,17 @@ _HASH = r"(?i)\{?(?=.*[a-f])(?=.*\d)[\da-f][\da-f:-]{15,}\}?"
 _CODE = r"(?=(.*\d){3})[\w#][\w#./-]{3,}"
 _OPAQUE = r"(?=.*(\d|[a-z][A-Z]))[\w=+/-]{12,}"
 _POINT = r"(POINT ?)?[(\[]?-?\d{1,3}\.\d{3,}[,;]? ?-?\d{1,3}\.\d{3,}[)\]]?"
+_BAND = re.compile(r"[(\[]?(-?\d+(?:\.\d+)?) ?[,;/-] ?(-?\d+(?:\.\d+)?)[)\]]?")
+_PERIOD = (
+    r"(FY\d{2,4}([-/]?Q?\d\d?)?|\d{4}[-_]?[HQWM]\d\d?|[HQW]\d\d?[-/_]\d{4}"
+    r"|\d{4}[-/]\d\d([-/]\d\d)?)"
+)
 _PUBLIC_CODE = "|".join(
     [
         r"\d{5}(-\d{3,4})?|\d{2}-\d{3}|\d{3}-\d{4}|\d{4}[A-Z]{2}|([A-Z]\d){3}",  # postcodes
         r"[A-Z]?\d+\.\w+|[A-Z]\d{2,3}",  # diagnoses and decimals
-        r"\d{1,3}/\d{1,3}",  # ratios, such as blood pressure
-        r"FY\d{4}|\d{4}-?[QWM]\d\d?|\d{4}[-/]\d\d([-/]\d\d)?",  # periods
+        r"\d{1,3}/\d{1,3}(mmHg)?",  # ratios, such as blood pressure
+        rf"{_PERIOD}([-/_]{_PERIOD})?",
     ]
 )
 _NUMBERED = re.compile(r"(\D*)([0-9]{1,18})(\.0|\D*)")
@@ -62,7 +67,7 @@ def learn_key(column: Evidence) -> Counter | Shapes:
 def find_key(column: Evidence) -> str | None:
     if column.share(_HASH) > 0.8 and column.measure == "category":
         return "its values are UUIDs or hashes"
-    if column.share(_POINT) > 0.8:
+    if column.share(_POINT) > 0.8 and not _are_bands(column):
         return "its values are exact places, as pairs of coordinates"
     whole = column.share(_INTEGER) > 0.95
     if not whole and (column.measure != "category" or column.share(r"\S+( \S+)?") < 0.8):
@@ -81,7 +86,7 @@ def find_key(column: Evidence) -> str | None:
 
 def could_number_people(column: Evidence) -> bool:
     """Whole numbers that look like a key, though neither they nor their header prove it."""
-    if column.topic or column.measure != "number" or column.distinct < 20:
+    if column.measure != "number" or column.distinct < 20:
         return False
     if column.share(r"\d+") < 0.95 or column.share(r".*00") > 0.3:
         return False
@@ -137,8 +142,18 @@ def _long_numbers(column: Evidence) -> bool:
     )
 
 
+def _are_bands(column: Evidence) -> bool:
+    """Ranges, which have unlike brackets, as `(0.125, 0.375]`, or begin where others end."""
+    if column.share(r"\(.*,.*\]|\[.*,.*\)") > 0.8:
+        return True
+    bands = [(float(m[1]), float(m[2])) for m in map(_BAND.fullmatch, column.sample) if m]
+    starts = {low for low, _ in bands}
+    joined = sum(low < high and not starts.isdisjoint((high, high + 1)) for low, high in bands)
+    return len(starts) > 0.9 * len(column.sample) and joined >= 0.5 * len(column.sample)
+
+
 def _patterned(column: Evidence) -> bool:
-    if column.share(_PUBLIC_CODE) > 0.6:
+    if column.share(_PUBLIC_CODE) > 0.6 or _are_bands(column):
         return False
     if column.share(_CODE) > 0.8 and column.agreement(mask) > 0.8:
         return True

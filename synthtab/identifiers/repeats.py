@@ -92,6 +92,23 @@ def determines(leader: Ints, follower: Ints) -> bool:
     return len(leader) - pairs >= 0.9 * recurrences
 
 
+def twins(key: Evidence, person: Evidence) -> bool:
+    """Whether the two tell apart about the same people."""
+    alike = 0.8 * person.distinct <= key.distinct <= 1.25 * person.distinct
+    return alike and determines(key.codes, person.codes)
+
+
+def goes_with(key: Evidence, other: Evidence) -> bool:
+    """Whether `other` changes within a value of `key` far less often than it would by chance."""
+    rows = spread(np.flatnonzero((key.codes >= 0) & (other.codes >= 0)), 100_000)
+    keys, values = key.codes[rows], other.codes[rows]
+    changes, by_chance = (
+        len(pd.unique(keys * other.distinct + dealt)) - len(pd.unique(keys))
+        for dealt in (values, np.random.default_rng(0).permutation(values))
+    )
+    return by_chance >= 8 and changes <= 0.2 * by_chance
+
+
 def _tie(one: Evidence, other: Evidence, kinds: Mapping[str, str]) -> int:
     """How surely two columns describe one person; -1 where they cannot."""
     rows = spread(np.flatnonzero((one.codes >= 0) & (other.codes >= 0)), 200)

@@ -25,7 +25,7 @@ _ALPHABETS = {
     "z": digits + ascii_uppercase + ascii_lowercase,
 }
 _FREE_DIGITS = 8  # a shared prefix is kept only while this many places are left to vary
-_INTEGER_LIMITS = {10: 2**31, 16: 2**53, 19: 2**63}  # by width: int32, exact floats, int64
+_INTEGER_BITS = (7, 8, 15, 16, 31, 32, 53, 63, 64)  # 53 is what a float holds exactly
 
 
 @dataclass(frozen=True)
@@ -123,21 +123,28 @@ def slots_of(group: pd.DataFrame) -> tuple[str, ...]:
         places = range(*run.span())
         fixed = [p for p in places if len(seen[p]) == 1 and seen[p] <= set(slots[p])]
         if run[0][0] == "9" and len(fixed) < len(places):
-            slots[places[0]] = _first_digits([value[slice(*run.span())] for value in values])
+            slots[places[0]] = digits if "0" in seen[places[0]] else digits[1:]
             fixed = fixed[: max(0, free + len(fixed) - _FREE_DIGITS)]
         for place in fixed:
             slots[place] = values[0][place]
     if re.fullmatch(r"\w{8}(-\w{4}){3}-\w{12}", classes) and seen[19] <= set("89abAB"):
         slots[19] = slots[19][8:12] or slots[19]  # a UUID's variant
+    if whole := re.fullmatch(r"-?(9+)(\.9)?", classes):
+        span = slice(*whole.span(1))
+        slots[span] = _within_type(slots[span], max(value[span] for value in values), classes[0])
     return tuple(slots)
 
 
-def _first_digits(runs: list[str]) -> str:
-    """An integer must not gain a leading zero, nor outgrow the type that held it."""
-    if any(run[0] == "0" for run in runs):
-        return digits
-    limit = str(_INTEGER_LIMITS.get(len(runs[0]), ""))
-    return digits[1 : int(limit[0])] if max(runs) < limit else digits[1:]
+def _within_type(slots: list[str], largest: str, sign: str) -> list[str]:
+    """Narrow the leading digits, so that no integer outgrows the least type that held them all."""
+    limits = (str(2**bits - (sign != "-")) for bits in _INTEGER_BITS)
+    limit = next((n for n in limits if len(n) == len(largest) and largest <= n), None)
+    if limit is None or "0" in slots[0]:
+        return slots
+    for place, slot in enumerate(slots):
+        if lower := "".join(digit for digit in slot if digit < limit[place]):
+            return [*limit[:place], lower, *slots[place + 1 :]]
+    return list(limit)
 
 
 def _maskers(column: Evidence) -> list[Callable[[str], str]]:

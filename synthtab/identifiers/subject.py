@@ -1,83 +1,196 @@
 """Which column says whose row it is."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import cached_property
 
-from synthtab.identifiers.evidence import Evidence
-from synthtab.identifiers.keys import KEY_HEADER, could_number_people
-from synthtab.identifiers.repeats import determines, joint_codes, same_people
+import numpy as np
+import pandas as pd
 
-_PERSONAL_KINDS = ("national_id", "email", "username", "name", "phone", "iban", "card")
+from synthtab.cells import Ints
+from synthtab.identifiers.evidence import Evidence, codes_of
+from synthtab.identifiers.keys import KEY_HEADER
+from synthtab.identifiers.repeats import determines, goes_with, joint_codes, same_people, twins
+
+PERSONAL_KINDS = ("national_id", "email", "username", "name", "phone", "iban", "card")
+_SHARED_KINDS = ("last_name", "address", "ip", "first_name")  # strangers may have one in common
+_NAME_KINDS = ("name", "first_name", "last_name")
 _ENOUGH = 4  # times `min_count`; with fewer subjects, hardly any value would be common
 _PLENTY = 20  # the same, for staff and unexplained keys, whom the rows may not be about
 
 
-def find_subject(
-    columns: Mapping[str, Evidence], kinds: Mapping[str, str]
-) -> tuple[str | None, list[str]]:
-    """The subject column, or None where each row is its own subject; and notices."""
-    notices = []
-    for name, people in _candidates(columns, kinds):
-        column = columns[name]
-        if column.filled < 0.2 * len(column.codes):
-            continue
-        # Some people share a name by chance.
-        if people > (0.9 if kinds[name] in ("name", "last_name") else 0.99) * column.filled:
+def number_subjects(columns: Iterable[pd.Series], rows: int) -> Ints:
+    """Each row's subject, from 0: by the first column, and where that is blank by the next.
+
+    A row that every column leaves blank is a subject of its own.
+    """
+    subjects = np.full(rows, -1)
+    for texts in columns:
+        codes = codes_of(texts)
+        owners = subjects.max(initial=-1) + 1 + np.arange(codes.max(initial=-1) + 1)
+        known = np.flatnonzero((subjects >= 0) & (codes >= 0))
+        seen, first = np.unique(codes[known], return_index=True)
+        owners[seen] = subjects[known[first]]
+        found = (subjects < 0) & (codes >= 0)
+        subjects[found] = owners[codes[found]]
+        if (subjects >= 0).all():
             break
-        likely = column.topic == "person" or column.header == "id" or column.unnamed
-        likely = likely or (kinds[name] != "key" and column.topic != "staff")
-        if column.distinct >= (_ENOUGH if likely else _PLENTY) * column.min_count:
-            return name, []
-        notices.append(
-            f"{name!r} may stand for people, but its {column.distinct} are too few to count by, so "
-            "rows are counted instead and one person's values may pass as common. To count "
-            "people anyway, make it the subject."
+    return pd.factorize(np.where(subjects < 0, -1 - np.arange(rows), subjects))[0]
+
+
+@dataclass(eq=False)
+class Candidates:
+    """A table's identifiers, weighed as ways to tell whose row it is."""
+
+    columns: Mapping[str, Evidence]  # all of the table's
+    kinds: Mapping[str, str]  # of the identifiers
+
+    def choose(self) -> str | None:
+        """The subject column, or None where each row is its own subject."""
+        one_row_each = False
+        for name in self._ranked:
+            column = self.columns[name]
+            if column.filled < 0.2 * len(column.codes):
+                continue
+            personal = name in self._personal
+            # Those who share a manager, a ticket or a roof are still so many people.
+            if one_row_each and not (personal or self._is_surname(name)):
+                continue
+            if column.distinct >= _ENOUGH * column.min_count and self._describes_rows(name):
+                return name
+            if not self._recurs(name):
+                one_row_each = one_row_each or personal
+            elif not one_row_each and 0 < self._needed(name) <= column.distinct:
+                return name
+        return None
+
+    def fallbacks(self, subject: str) -> tuple[str, ...]:
+        """The columns that say whose row it is where the subject is blank, best first."""
+        codes = self.columns[subject].codes
+        return tuple(
+            name
+            for name in self._ranked
+            if name != subject
+            and (name in self._personal or self._is_surname(name) or self._within(name, codes))
         )
-    return None, notices[:1]
 
+    def notices(self, subject: str | None) -> list[str]:
+        """What is counted, and which identifiers recur without being counted by."""
+        notices = []
+        passed = [name for name in self._ranked if self._recurs(name)]
+        if subject is not None or any(not self._recurs(name) for name in self._personal):
+            passed = [name for name in passed if not self._has_namesakes(name)]
+        if subject is not None:
+            codes = self.columns[subject].codes
+            counted = (subject, *self.fallbacks(subject))
+            passed = [name for name in passed if name not in counted or self._spans(name, codes)]
+            notices.append(
+                f"{subject!r} is the subject, so thresholds count its values, not rows. Rows are "
+                "generated independently: one subject's history is not reproduced."
+            )
+        for name in passed:
+            column = self.columns[name]
+            few = column.distinct < (self._needed(name) or _ENOUGH * column.min_count)
+            why = f", as its {column.distinct} are too few to count by" if few else ""
+            notices.append(
+                f"{name!r} recurs but is not the subject{why}, so what belongs to just one of its "
+                "values may pass as common. If the rows are about them, name it with --subject."
+            )
+        return notices
 
-def find_numbers_of_people(
-    columns: Mapping[str, Evidence], kinds: Mapping[str, str], birth_dates: Collection[str]
-) -> list[str]:
-    """Plain numbers that recur in step with a person. A key stands before what it describes."""
-    found: list[str] = []
-    earlier: list[Evidence] = []
-    for name, column in columns.items():
-        if kinds.get(name) in (*_PERSONAL_KINDS, "last_name") or name in birth_dates:
-            found += [key.name for key in earlier if _twins(key, column)]
-        elif name not in kinds and could_number_people(column):
-            earlier.append(column)
-    return found
+    @cached_property
+    def _people(self) -> dict[str, int]:
+        """How many people each identifier tells apart. A surname has the first name's help."""
+        people = {name: self.columns[name].distinct for name in self.kinds}
+        for group in self._split_names:
+            codes = joint_codes([self.columns[name] for name in group.values()])
+            people[group["last_name"]] = int(codes.max()) + 1
+        return people
 
+    @cached_property
+    def _split_names(self) -> list[dict[str, str]]:
+        groups = same_people({name: self.columns[name] for name in self.kinds}, self.kinds)
+        by_kind = [{self.kinds[name]: name for name in group} for group in groups]
+        return [group for group in by_kind if group.keys() == {"first_name", "last_name"}]
 
-def _candidates(columns: Mapping[str, Evidence], kinds: Mapping[str, str]) -> list[tuple[str, int]]:
-    """Columns that may stand for a person, likeliest first, each with its count of people."""
-    people = {name: column.distinct for name, column in columns.items()}
-    keys = [name for name in columns if kinds[name] == "key"]
-    personal = [name for kind in _PERSONAL_KINDS for name in columns if kinds[name] == kind]
-    for group in same_people(columns, kinds):
-        by_kind = {kinds[name]: name for name in group}
-        if by_kind.keys() == {"first_name", "last_name"}:
-            # Grouping by surname joins a few people, which only makes thresholds stricter.
-            surname = by_kind["last_name"]
-            people[surname] = int(joint_codes([columns[name] for name in group]).max()) + 1
-            personal.append(surname)
-    personal.sort(key=lambda name: columns[name].topic != "person")
-    staff = [name for name in (*keys, *personal) if columns[name].topic == "staff"]
-    personal = [name for name in personal if name not in staff]
-    unexplained = sorted((n for n in keys if columns[n].topic is None), key=people.__getitem__)
-    ranked = [
-        *sorted(
-            (name for name in keys if columns[name].topic == "person"),
-            key=lambda name: columns[name].says("account|acct|loyalty|employee|emp|host|owner"),
-        ),
-        *(key for key in unexplained if any(_twins(columns[key], columns[n]) for n in personal)),
-        *personal,
-        *staff,
-        *(key for key in unexplained if columns[key].unnamed or columns[key].says(KEY_HEADER)),
-    ]
-    return [(name, people[name]) for name in dict.fromkeys(ranked)]
+    @cached_property
+    def _personal(self) -> list[str]:
+        """The identifiers that stand for one person each, staff aside, likeliest first."""
+        columns = self.columns
+        # Grouping by surname joins a few people, which only makes thresholds stricter.
+        named = self._of(*PERSONAL_KINDS) + [group["last_name"] for group in self._split_names]
+        named = [name for name in named if columns[name].topic != "staff"]
+        named.sort(key=lambda name: columns[name].topic != "person")
+        keys = sorted(
+            (key for key in self._of("key") if columns[key].topic == "person"),
+            key=lambda key: columns[key].says("account|acct|loyalty|employee|emp|host|owner"),
+        )
+        paired = [k for k in self._unexplained if any(twins(columns[k], columns[n]) for n in named)]
+        return [*keys, *paired, *named]
 
+    @cached_property
+    def _unexplained(self) -> list[str]:
+        keys = (key for key in self._of("key") if self.columns[key].topic is None)
+        return sorted(keys, key=self._people.__getitem__)
 
-def _twins(key: Evidence, person: Evidence) -> bool:
-    alike = 0.8 * person.distinct <= key.distinct <= 1.25 * person.distinct
-    return alike and determines(key.codes, person.codes)
+    @cached_property
+    def _ranked(self) -> list[str]:
+        shared, rest = self._of(*_SHARED_KINDS), self._of("key", *PERSONAL_KINDS, "url")
+        staff = [name for name in (*rest, *shared) if self.columns[name].topic == "staff"]
+        shared = [name for name in shared if name not in staff]
+        rest.sort(key=self._people.__getitem__)
+        return list(dict.fromkeys([*self._personal, *shared, *staff, *self._unexplained, *rest]))
+
+    def _of(self, *kinds: str) -> list[str]:
+        return [name for kind in kinds for name in self.kinds if self.kinds[name] == kind]
+
+    def _is_surname(self, name: str) -> bool:
+        return self.kinds[name] == "last_name" and self.columns[name].topic != "staff"
+
+    def _recurs(self, name: str) -> bool:
+        # Some people share a name by chance.
+        most = 0.9 if self.kinds[name] in _NAME_KINDS else 0.99
+        return self._people[name] < most * self.columns[name].filled
+
+    def _has_namesakes(self, name: str) -> bool:
+        """Whether, the people being known otherwise, chance explains why this name recurs."""
+        column, kind = self.columns[name], self.kinds[name]
+        by_chance = kind != "name" or column.variety > 0.5
+        return kind in _NAME_KINDS and column.topic != "staff" and by_chance
+
+    def _needed(self, name: str) -> int:
+        """How many values make it the subject with no other column to go by; 0 if none do."""
+        column, kind = self.columns[name], self.kinds[name]
+        unexplained = name in self._unexplained
+        if name in self._personal or (unexplained and (column.header == "id" or column.unnamed)):
+            return _ENOUGH * column.min_count
+        staff = column.topic == "staff" and kind in ("key", "last_name", *PERSONAL_KINDS)
+        possible = staff or (unexplained and column.says(KEY_HEADER))
+        return _PLENTY * column.min_count if possible else 0
+
+    def _describes_rows(self, name: str) -> bool:
+        """Whether it recurs and another column goes with it, as a salary does with a person."""
+        column = self.columns[name]
+        if column.topic in ("thing", "quantity") or column.variety == 1:
+            return False
+        # Namesakes share a sex, and the parts of their name, without being one person.
+        given = self.kinds[name] in ("name", "first_name")
+        parts = _NAME_KINDS if self.kinds[name] in _NAME_KINDS else ()
+        return any(
+            goes_with(column, other)
+            for other in self.columns.values()
+            if other is not column
+            and other.distinct > (3 if given else 1)
+            and self.kinds.get(other.name) not in parts
+        )
+
+    def _within(self, name: str, subjects: Ints) -> bool:
+        """Whether each of its values belongs to one subject, as an order does to a customer."""
+        return determines(self.columns[name].codes, subjects)
+
+    def _spans(self, name: str, subjects: Ints) -> bool:
+        """Whether its values are each shared by several subjects, as a household's are."""
+        codes = self.columns[name].codes
+        both = (codes >= 0) & (subjects >= 0)
+        most = 0.5 if self.kinds[name] in _NAME_KINDS else 0.8
+        return len(pd.unique(codes[both])) < most * len(pd.unique(subjects[both]))
