@@ -1,5 +1,6 @@
 """Plain texts to an array of a given pandas dtype, and dtypes to names and back."""
 
+import json
 from decimal import Decimal
 from typing import Any
 
@@ -16,6 +17,7 @@ from synthtab.schema.kinds.time import Time
 from synthtab.schema.texts import Texts, choose, matches, to_floats
 
 _ARROW = "arrow:"
+_SPARSE = "sparse:"
 _LAST_NANOSECOND = np.iinfo(np.int64).max
 
 
@@ -25,6 +27,9 @@ def name_of(dtype: Any) -> str:
         if not _has_plain_parts(dtype.pyarrow_dtype):
             return "object"
         return _ARROW + pa.schema([("", dtype.pyarrow_dtype)]).serialize().to_pybytes().hex()
+    if isinstance(dtype, pd.SparseDtype) and dtype.kind in "biuf":  # pandas reads few of its names
+        fill = np.nan if pd.isna(dtype.fill_value) else np.asarray(dtype.fill_value).item()
+        return _SPARSE + json.dumps([str(dtype.subtype), fill])
     if isinstance(dtype, pd.StringDtype):
         return f"string[{dtype.storage}]" if dtype.na_value is pd.NA else "str"
     if isinstance(dtype, pd.DatetimeTZDtype):
@@ -52,6 +57,8 @@ def by_name(name: str) -> Any:
     if name.startswith(_ARROW):
         stored = pa.py_buffer(bytes.fromhex(name.removeprefix(_ARROW)))
         return pd.ArrowDtype(pa.ipc.read_schema(stored).types[0])
+    if name.startswith(_SPARSE):
+        return pd.SparseDtype(*json.loads(name.removeprefix(_SPARSE)))
     if name == "str":  # object before pandas 3
         return pd.Series([], dtype=str).dtype
     return pd.api.types.pandas_dtype(name)

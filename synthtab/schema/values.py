@@ -35,7 +35,7 @@ class Values:
             codes = np.append(inner.codes, -1)[column.cat.codes]
             return cls(codes, inner.raw, inner.typed, inner.zone)
         if isinstance(column.dtype, pd.SparseDtype):
-            return cls.of(column.sparse.to_dense())
+            return cls.of(pd.Series(np.asarray(column)))  # to_dense turns a blank into an integer
         if periods.needs_starts(column.dtype):
             return cls.of(pd.Series(periods.starts(column.array)))
         if plain := views.plain_dtype(column.dtype):

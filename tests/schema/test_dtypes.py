@@ -34,6 +34,7 @@ COLUMNS = [
     ("integer", pd.Series([12, None, 2**62 + 1], dtype="Int64")),
     ("integer", pd.Series([12.0, np.nan, 1e20])),
     ("integer", pd.Series([0, 0, 3], dtype="Sparse[int64]")),
+    ("number", pd.Series([0, 0, 2.5], dtype=pd.SparseDtype(float, 0))),
     ("integer", arrow([1, None], pa.int16())),
     ("number", pd.Series([0.1 + 0.2, 1e-300, np.inf, np.nan])),
     ("number", pd.Series([1.234, 5.678])),
@@ -168,6 +169,12 @@ def test_a_sparse_column_widens_to_hold_a_blank(cells, drawn, subtype):
     assert back.dtype == pd.SparseDtype(subtype, cells[0])
     assert back.tolist()[:2] == cells[1:]
     assert pd.isna(back[2])
+
+
+def test_the_blanks_of_sparse_integers_stay_blank():
+    sparse = pd.arrays.SparseArray([np.nan, 2, 3] * 20).astype(pd.SparseDtype(int, np.nan))
+    back = come_back(pd.DataFrame({"x": sparse}))["x"]
+    np.testing.assert_array_equal(back, [np.nan, 2, 3] * 20)
 
 
 def test_the_row_index_is_not_kept():
