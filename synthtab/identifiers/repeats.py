@@ -17,7 +17,7 @@ _HALVES = {"first_name", "last_name"}
 _WORD = r"[^\W\d_]{3,}|[\u3040-\ud7af]+"
 _PART_WORDS = re.compile(
     rf"\b({names.USERNAME_HEADER}|{names.FIRST_HEADER}|{names.LAST_HEADER}|{names.NAME_HEADER}"
-    r"|full|e ?mail|address)\b"
+    r"|first|last|full|e ?mail|address)\b"
 )
 
 

@@ -1,3 +1,5 @@
+import numpy as np
+import pandas as pd
 import pytest
 
 from synthtab.errors import SynthtabError
@@ -51,6 +53,13 @@ ORDINARY = {
     "revenue per customer": drawn(lambda f: f.numerify("%####")),
     "household": listed("1;1;1;1;2;2;2;2;2;2;3;3;4;5;6;7;8;9;10;11"),
     "fiscal": drawn(lambda f: f"FY{f.random_int(1995, 2025)}", 40),
+    "four bands": pd.cut(np.random.default_rng(0).normal(size=ROWS), 4).astype(str),
+    "closed bands": drawn(lambda f: f"[{(n := f.random_int(0, 9))}.125, {n + 1}.125]"),
+    "bracket": [f"{low}000-{low}999" for low in range(10, 40)] * 8,
+    "wk": list(pd.period_range("2020", periods=30, freq="W").astype(str)) * 8,
+    "qtr": list(pd.period_range("2020", periods=30, freq="Q").astype(str)) * 8,
+    "term": [f"{half}-{year}" for half in ("H1", "H2") for year in range(2000, 2015)] * 8,
+    "reading": drawn(lambda f: f"{f.random_int(95, 170)}/{f.random_int(55, 100)}", 40),
     "mobile": listed("yes;no"),
     "guardian": listed("mother;father;other"),
     "drive": listed("4 wheel drive;2 wheel drive"),

@@ -11,6 +11,7 @@ from synthtab import records
 from synthtab.cells import Cells
 from synthtab.errors import SynthtabError
 from synthtab.identifiers import Inventor
+from synthtab.schema import infer_schema
 from tests.identifiers.samples import ROWS, drawn, invent, people, replaced, schema_of, visits
 
 
@@ -151,3 +152,16 @@ def test_other_people_in_the_same_pattern_get_the_same_replacements():
         return people(ROWS, seed)[["code", "email", "phone"]]
 
     assert replaced(table(0)).equals(replaced(table(3)))
+
+
+@pytest.mark.parametrize(
+    "dtype", ["uint8", "int16", "uint16", "int32", "uint32", "int64", "uint64"]
+)
+@pytest.mark.parametrize("lowest", [0, 0.95], ids=["whole range", "top of the range"])
+def test_invented_integers_fit_the_type_that_held_the_real_ones(dtype, lowest):
+    most = int(np.iinfo(dtype).max)
+    keys = np.random.default_rng(0).integers(int(lowest * most), most, 40, dtype, endpoint=True)
+    schema = infer_schema(pd.DataFrame({"user_id": np.tile(keys, 3)}))
+    invented = schema.writer(120, np.random.default_rng(0)).render({}, 120)["user_id"]
+    assert invented.dtype == dtype
+    assert invented.nunique() >= 0.8 * len(set(keys))

@@ -1,7 +1,8 @@
 import numpy as np
+import pandas as pd
 import pytest
 
-from tests.identifiers.samples import ROWS, drawn, people, schema_of, visits, without_headers
+from tests.identifiers.samples import ROWS, drawn, fake, people, schema_of, visits, without_headers
 
 
 def orders():
@@ -75,3 +76,120 @@ def test_birth_dates_and_coordinates_are_flagged_and_modelled():
     assert not schema.identifiers
     flagged = [column.name for column in schema.columns if column.quasi]
     assert flagged == ["Geburtsdatum", "column_2", "lat", "long"]
+
+
+def histories(header, make, fact="salary"):
+    """60 people with 12 rows each. Each has one value of `make(faker)`, and one salary."""
+    faker, rng = fake(), np.random.default_rng(0)
+    values = list(dict.fromkeys(str(make(faker)) for _ in range(500)))[:60]
+    return {
+        header: np.repeat(values, 12),
+        fact: np.repeat(rng.integers(30_000, 99_000, 60), 12),
+        "hours": rng.integers(100, 200, 720),
+    }
+
+
+def subjects_of(columns):
+    return schema_of(columns).subjects(pd.DataFrame(columns, dtype=str)).tolist()
+
+
+EACH_PERSON = np.repeat(range(60), 12).tolist()
+LONE_IDENTIFIERS = {
+    "surname": lambda f: f.last_name(),
+    "first_name": lambda f: f.first_name(),
+    "address": lambda f: f.street_address(),
+    "ip": lambda f: f.ipv4(),
+    "created_by": lambda f: f.user_name(),
+    "session_id": lambda f: f.uuid4(),
+}
+
+
+@pytest.mark.parametrize("header", LONE_IDENTIFIERS)
+def test_an_identifier_that_another_column_goes_with_is_the_subject(header):
+    assert subjects_of(histories(header, LONE_IDENTIFIERS[header])) == EACH_PERSON
+
+
+@pytest.mark.parametrize("header", LONE_IDENTIFIERS)
+def test_an_identifier_that_nothing_goes_with_gets_a_notice(header):
+    columns = histories(header, LONE_IDENTIFIERS[header])
+    del columns["salary"]
+    schema = schema_of(columns | {"seldom": ["no"] * 700 + ["yes"] + ["no"] * 19})
+    assert schema.subject is None
+    (notice,) = schema.notices
+    assert notice.startswith(f"{header!r} recurs")
+    assert "--subject" in notice
+
+
+def test_beside_a_subject_only_what_is_not_counted_gets_a_notice():
+    recurring = [notice for notice in schema_of(orders()).notices if "--subject" in notice]
+    assert [notice.split(" recurs")[0] for notice in recurring] == ["'Sales Rep'"]
+
+
+def test_namesakes_are_not_one_subject():
+    schema = schema_of(people(1000)[["first", "last", "sex"]])
+    assert schema.subject is None
+    assert not schema.notices
+
+
+def test_people_who_share_a_manager_and_an_office_are_still_counted_one_by_one():
+    managers = visits(30, ROWS, seed=1)
+    columns = {"employee": people(ROWS)["name"], "manager": managers["name"]}
+    schema = schema_of(columns | {"office": managers["born"].str[5:7]})
+    assert schema.subject is None
+    assert "'manager' recurs" in " ".join(schema.notices)
+
+
+def test_a_row_with_no_subject_is_counted_by_its_next_identifier():
+    rows = people(60).iloc[EACH_PERSON].reset_index(drop=True)
+    rows.loc[:23, "code"] = ""  # two people have no key
+    rows.loc[30:40, "code"] = "Guest"  # two more have theirs in some rows
+    rows.loc[:5, "email"] = ""
+    columns = {"customer_id": rows["code"], "email": rows["email"], "name": rows["name"]}
+    assert schema_of(columns).subject == "customer_id"
+    assert subjects_of(columns) == EACH_PERSON
+
+
+def five_digits(faker):
+    return faker.numerify("%####")
+
+
+@pytest.mark.parametrize(
+    ("header", "make", "fact"),
+    [
+        ("badge", five_digits, "salary"),
+        ("locker", lambda f: f.numerify("%##"), "annual income"),
+        ("tag", lambda f: f.bothify("?#").upper(), "salary"),
+        ("column_1", five_digits, "column_2"),
+    ],
+)
+def test_a_code_in_step_with_a_salary_is_a_persons_key(header, make, fact):
+    schema = schema_of(histories(header, make, fact))
+    assert list(schema.identifiers) == [header]
+    assert schema.subject == header
+    assert f"{header!r} is replaced with invented values, to be safe" in " ".join(schema.notices)
+
+
+@pytest.mark.parametrize(
+    ("header", "fact"),
+    [
+        ("zone", "income"),
+        ("postcode", "salary"),
+        ("product_code", "column_2"),
+        ("code", "price"),
+        ("column_1", "median income"),
+    ],
+)
+def test_a_list_of_things_and_their_amounts_is_modelled(header, fact):
+    assert not schema_of(histories(header, five_digits, fact)).identifiers
+
+
+def test_a_pay_scale_and_repeated_rows_hold_no_key():
+    columns = histories("point", five_digits)
+    assert not schema_of({name: np.sort(columns[name]) for name in columns}).identifiers
+    assert not schema_of({name: columns[name] for name in ("point", "salary")}).identifiers
+
+
+def test_a_known_persons_amounts_are_not_keys():
+    columns = histories("bonus", five_digits)
+    columns = {"customer_id": people(60)["code"].to_numpy()[EACH_PERSON]} | columns
+    assert list(schema_of(columns).identifiers) == ["customer_id"]
