@@ -75,4 +75,6 @@ def _round(numbers: Floats, places: Floats) -> Floats:
     # Powers of ten are exact floats and their inverses are not, so multiply and divide by them.
     power = 10.0 ** np.abs(places)
     up, down = np.where(places > 0, power, 1), np.where(places > 0, 1, power)
-    return np.rint(numbers * up / down) * down / up + 0.0
+    with np.errstate(over="ignore"):
+        rounded = np.rint(numbers * up / down) * down / up + 0.0
+    return np.where(np.isinf(rounded), numbers, rounded)

@@ -72,6 +72,8 @@ def _fit_numbers(numbers: Floats, unit: Unit, setting: Setting) -> Field:
         return Field(points=points if span else (), precision=precision, span=span)
     grids = _grids(numbers[free], precision, unit) if free.any() else []
     grids = _in_use(grids, numbers[free], subjects[free], min_count)
+    if echoes and not (grids or major or minor):  # some row may leave no echo open
+        grids = [finest]
     left_overs = tuple(_left_overs(blurred, free, setting))
     # A left-over knows nothing of zero, and would carry balances across it far too often.
     negative = free & (numbers < 0)

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Hashable, Mapping, Sequence
 
+import numpy as np
+
 from synthtab.cells import Ints, Measure, Rows, count_subjects
 from synthtab.errors import SynthtabError
 from synthtab.rules.formula import Formula, find_formulas
@@ -13,6 +15,7 @@ from synthtab.rules.syntax import AnyRule, parse_rules
 MOST_DIRT = 0.01
 
 
+@np.errstate(over="ignore", invalid="ignore")  # the largest float is some tables' sentinel
 def find_rules(
     rows: Rows,
     measures: Mapping[str, Measure],

@@ -65,6 +65,14 @@ def test_a_percentage_of_the_rest_of_a_total_is_an_echo(rng):
     assert {"0.2 * fare + 0.26", "0.2 * fare + 0.76"} <= set(map(str, echoes.values()))
 
 
+def test_a_column_of_nothing_but_echoes_has_a_state_for_rows_without_one(rng):
+    bill = rng.gamma(2, 300, N).round(2)
+    field = codec_of(*table(bill=bill, x=bill)).columns["x"].field
+    offer = Offer(field, {"bill": Cells.of_numbers([np.nan, 1e9])}, Limit(), 2)
+    assert field.echoes
+    assert not offer.stuck.any()
+
+
 SHAPES = {
     "integers": lambda rng, n: rng.poisson(300, n).astype(float),
     "cents": lambda rng, n: rng.lognormal(3, 2, n).round(2),
