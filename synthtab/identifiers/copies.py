@@ -57,7 +57,7 @@ def _compare(
     if counts.empty or known.empty:
         return Overlap(name, 0.0, 0.0, False)
     matched = known.get_indexer(counts.index) >= 0
-    controls = _controls(identifier, counts.index, len(known), pools)
+    controls = _controls(identifier, counts.index, pools)
     chance = max(
         float((known.get_indexer(_comparable(pd.Series(control, dtype=str))) >= 0).mean())
         for control in controls
@@ -78,9 +78,7 @@ def _comparable(texts: pd.Series) -> pd.Series:
     return filled.str.lower().str.removesuffix(".0")
 
 
-def _controls(
-    identifier: Identifier, synthetic: pd.Index, real_count: int, pools: Pools
-) -> list[list[str]]:
+def _controls(identifier: Identifier, synthetic: pd.Index, pools: Pools) -> list[list[str]]:
     """Values that innocent generators would write. The luckiest of them sets the chance."""
     form = identifier.form
     size = min(form.capacity, _DRAWS)

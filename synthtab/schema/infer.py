@@ -176,7 +176,7 @@ def _find_identifiers(
             != found
         }
         if not wrong and (not subject or subject in (named, findings.subject)):
-            return replace(findings, subject=None, fallbacks=()) if subject == "" else findings
+            return _without_subject(findings) if subject == "" else findings
         declared, named = declared | wrong, subject or None
 
 
@@ -191,6 +191,18 @@ def _wanted(settings: dict[str, str | bool], found: str | None) -> str | None:
     if "identifier" in settings:
         return (found or "key") if settings["identifier"] else None
     return found
+
+
+def _without_subject(findings: Findings) -> Findings:
+    if findings.subject is None:
+        return findings
+    counted = f"{findings.subject!r} is the subject"
+    uncounted = (
+        f"{findings.subject!r} looks like the subject, but none was asked for, so thresholds count "
+        "rows, and what belongs to one subject may pass as common."
+    )
+    notices = (uncounted if notice.startswith(counted) else notice for notice in findings.notices)
+    return replace(findings, subject=None, fallbacks=(), notices=tuple(notices))
 
 
 def _as_identifier(column: Column, values: Values, identifier: Identifier) -> Column:

@@ -98,12 +98,6 @@ class Values:
         texts = choose(self.missing, "", self.texts).to_numpy(zero_copy_only=False)
         return pd.Series(self.per_row(texts, ""), dtype=str)
 
-    def subjects(self) -> Ints:
-        """A number for each row, shared by rows with the same value unless it is missing."""
-        same = self.texts.dictionary_encode().indices.to_numpy().astype(np.int64)
-        groups = self.per_row(np.where(self.missing, -1, same), -1)
-        return pd.factorize(np.where(groups < 0, -1 - np.arange(len(groups)), groups))[0]
-
     def blank(self, among: Bools | None = None) -> str | None:
         """The commonest spelling of a missing value, or None if that is a null."""
         counts = self.counts * (self.missing if among is None else among)

@@ -63,3 +63,11 @@ def test_the_holdout_takes_whole_subjects(synthtab):
     held = pd.read_csv("h.csv")
     assert len(held) == real.customer_id.isin(held.customer_id).sum()
     assert len(held) == pytest.approx(ROWS / 10, abs=10)
+
+
+def test_asking_for_no_subject_says_that_rows_are_counted(synthtab):
+    planted().to_csv("real.csv", index=False)
+    assert "count its values" in synthtab("inspect --table real.csv").err
+    notices = synthtab("inspect --table real.csv --subject", "").err
+    assert "count rows" in notices
+    assert "count its values" not in notices
