@@ -15,6 +15,9 @@ from synthtab.tables.layout import name_columns, written_names
 from synthtab.tables.limits import check_width
 from synthtab.tables.values import to_arrow, to_series
 
+# Periods are read as bare integers until pandas has told Arrow of their type, as this makes it do.
+pa.array(pd.array([], dtype="period[D]"))
+
 
 def read_parquet(path: Path) -> Table:
     with path.open("rb") as file:

@@ -2,6 +2,8 @@ import base64
 import datetime as dt
 import json
 import re
+import subprocess
+import sys
 import zipfile
 from decimal import Decimal
 
@@ -203,3 +205,13 @@ def test_typed_cells_survive(extension, rows, tmp_path):
     frame = pd.DataFrame(rows, columns=list(kinds), dtype=object).astype(kinds)
     write_table([frame[:1], frame[1:]], tmp_path / f"t.{extension}", Dialect())
     assert cells(read_table(tmp_path / f"t.{extension}", header=True).frame) == cells(frame)
+
+
+def test_periods_in_parquet_are_periods_in_a_fresh_process(tmp_path, copied):
+    path = tmp_path / "t.parquet"
+    frame = pd.DataFrame({"week": [*pd.period_range("2020", periods=3, freq="W"), None]})
+    frame.to_parquet(path)
+    script = "import sys, synthtab.tables as t; print(t.read_table(sys.argv[1]).frame.dtypes)"
+    done = subprocess.run([sys.executable, "-c", script, path], capture_output=True, check=True)
+    assert b"period[W-SUN]" in done.stdout
+    pd.testing.assert_frame_equal(pd.read_parquet(copied(path)), frame)
