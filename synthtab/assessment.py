@@ -91,15 +91,20 @@ def without_holdout(
     """Whoever saved a holdout still has the whole table, and passes that as the real one."""
     if holdout is None or holdout.empty or not real.columns.equals(holdout.columns):
         return real, ()
-    rows, held = (pd.util.hash_pandas_object(f.astype(str), index=False) for f in (real, holdout))
+    rows, held = _fingerprints(real), _fingerprints(holdout)
     is_held = rows.groupby(rows.to_numpy()).cumcount() < rows.map(held.value_counts()).fillna(0)
     # Where most rows recur anyway, finding the holdout's among them says nothing.
     if is_held.sum() < len(holdout) or is_held.all() or rows.duplicated().mean() > 0.5:
         return real, ()
-    return real[~is_held], (
+    return real[~is_held.to_numpy()], (
         f"The real table has all {len(holdout):,} rows of the holdout. They were taken out of it, "
         "on the assumption that the generator never saw them.",
     )
+
+
+def _fingerprints(table: pd.DataFrame) -> pd.Series:
+    columns = {place: table.iloc[:, place].tolist() for place in range(table.shape[1])}
+    return pd.util.hash_pandas_object(pd.DataFrame(columns, dtype=object), index=False)
 
 
 def measure(

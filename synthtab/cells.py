@@ -18,8 +18,8 @@ Value = float | str | None
 Measure = Literal["category", "number", "time", "seconds"]
 """What a column's numbers mean.
 
-A `category` has labels only. A `time` is a date or timestamp, in seconds since 1970 on the
-wall clock. `seconds` is a duration or a time of day.
+A `category` has labels only. A `time` is a date or timestamp, in seconds since 1970 on a
+clock that the table's times share. `seconds` is a duration or a time of day.
 """
 
 DAY = 86_400

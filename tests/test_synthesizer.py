@@ -1,3 +1,4 @@
+import json
 import random
 
 import numpy as np
@@ -103,6 +104,13 @@ def test_evaluate_passes_the_model_and_writes_a_page(real, model, tmp_path):
     assert assessment.verdict == {"fidelity": "pass", "utility": "pass", "privacy": "pass"}
     assert assessment.passed
     assert assessment.to_html(tmp_path / "r.html") == (tmp_path / "r.html").read_text("utf-8")
+
+
+def test_evaluate_takes_the_holdout_out_of_a_whole_table(caplog):
+    whole = shop(200, seed=0).assign(mixed=[1, "a", None, 2.5] * 50)
+    assessment = synthtab.evaluate(whole, whole[:150], whole[150:])
+    assert "all 50 rows of the holdout" in caplog.text
+    assert json.loads(assessment.to_json())["evidence"]["sizes"]["real"] == 150
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,7 @@ import pandas as pd
 from synthtab.cells import Bools, Cells, Floats, Ints, Rows, places_among
 from synthtab.codecs.field import Field
 from synthtab.codecs.grids import grid_of, steps_on
-from synthtab.codecs.views import Views, as_spans
-from synthtab.models.mixture import VIEWS
+from synthtab.codecs.views import FAR, Views, as_spans
 from synthtab.rules import Limit
 
 REDRAWS = 8
@@ -53,8 +52,7 @@ class Offer:
         """Where the anchor expects the number, as a score in the column. Zero if it has none."""
         if not (self.views and self.field.left_overs):
             return np.zeros(self.count)
-        best, middle = np.full(self.count, VIEWS - 1), np.zeros(self.count)
-        return self.field.score(self.views.numbers(best, middle, slice(None)))
+        return self.field.score(self.views.at_best(0))
 
     def bounds(self, state: Ints) -> Floats:
         """[rows, views, 2]: the span of scores open to each row, if its state is free."""
@@ -109,6 +107,10 @@ class Offer:
     def _free_ends(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
         """For each free state, its outermost numbers between `low` and `high`."""
         field = self.field
+        if self.views and field.left_overs:
+            # Whichever view draws it, a ride must not end months after it starts.
+            low = np.fmax(low, self.views.at_best(-FAR)[:, None])
+            high = np.fmin(high, self.views.at_best(FAR)[:, None])
         low = field.precision.round_up(np.fmax(low, field.reach[0]))
         high = field.precision.round_down(np.fmin(high, field.reach[1]))
         for place, grid in enumerate(field.grids):

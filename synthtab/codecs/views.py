@@ -28,7 +28,12 @@ class Views:
         scores = self._left_over_scores(0, numbers)
         return np.nan_to_num(scores.clip(*self.left_overs[0].scale.seen))
 
-    def numbers(self, views: Ints, scores: Floats, rows: Ints | slice) -> Floats:
+    def at_best(self, score: float) -> Floats:
+        """For each row, the number whose best left-over has this score. NaN where it has none."""
+        best = self.left_overs[0]
+        return best.anchor.restore(best.scale.number(np.array([score])), self.values[0])
+
+    def numbers(self, views: Ints, scores: Floats, rows: Ints) -> Floats:
         numbers = self.scale.number(scores)
         for place, left_over in enumerate(self.left_overs):
             left = left_over.scale.number(scores)

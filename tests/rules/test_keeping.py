@@ -70,3 +70,13 @@ def test_a_length_of_time_stays_the_gap_between_two_times(step, unit):
     network, generator = untrained(codec)
     n = {name: cells.numbers for name, cells in sample(network, codec, 500, generator).items()}
     assert (n["end"] - n["start"] == unit * n["length"]).all()
+
+
+def test_a_time_that_follows_another_closely_never_strays_far_from_it():
+    rng = np.random.default_rng(0)
+    start = 19_000 * DAY + rng.integers(0, 900 * DAY, 800)
+    rides = table(["start", "end"], start=start, end=start + rng.integers(60, 7200, 800))
+    codec = codec_of(*rides)
+    network, generator = untrained(codec)
+    rows = sample(network, codec, 3000, generator)
+    assert np.abs(rows["end"].numbers - rows["start"].numbers).max() < 7500

@@ -1,0 +1,115 @@
+import json
+import zipfile
+from dataclasses import fields, is_dataclass
+from pathlib import Path
+from typing import get_args, get_type_hints
+
+import pandas as pd
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from synthtab import Synthesizer, SynthtabError, modelfile
+from synthtab.fitted import Manifest
+from synthtab.records import to_json
+from synthtab.tables import read_table
+
+SAVED = Path(__file__).parent / "saved"
+LATEST = SAVED / f"format-{modelfile.FORMAT}.synthtab"
+
+
+def rewritten(target, change):
+    with zipfile.ZipFile(LATEST) as source, zipfile.ZipFile(target, "w") as archive:
+        document = json.loads(source.read("model.json"))
+        change(document)
+        archive.writestr("model.json", json.dumps(document))
+        archive.writestr("weights.safetensors", source.read("weights.safetensors"))
+    return target
+
+
+@pytest.mark.parametrize("version", range(1, modelfile.FORMAT + 1))
+def test_a_model_of_each_format_still_gives_its_table_the_same_likelihood(version):
+    fitted = modelfile.load(SAVED / f"format-{version}.synthtab", torch.device("cpu"))
+    rows = fitted.manifest.schema.parse(read_table(SAVED / f"format-{version}.csv").frame)
+    expected = json.loads((SAVED / f"format-{version}.json").read_text())["log_likelihoods"]
+    with torch.no_grad():
+        slots = fitted.network.log_prob(fitted.manifest.codec.encode(rows)).mean(0)
+    assert slots.tolist() == pytest.approx(expected, abs=0.02)  # CPUs differ in having bf16
+
+
+@pytest.mark.parametrize("version", range(1, modelfile.FORMAT + 1))
+def test_a_model_of_each_format_samples_and_its_schema_file_is_accepted(version):
+    table = read_table(SAVED / f"format-{version}.csv").frame
+    made = Synthesizer.load(SAVED / f"format-{version}.synthtab").sample(200)
+    assert list(made) == list(table)
+    assert (made.monthly_total.astype(float) >= made.plan_price.astype(float)).all()
+    again = Synthesizer(0, schema=SAVED / f"format-{version}.toml", max_time=0).fit(table)
+    assert list(again.sample(5)) == list(table)
+
+
+def records_within(kind, found):
+    if is_dataclass(kind) and kind.__name__ not in found:
+        found[kind.__name__] = [field.name for field in fields(kind)]
+        for name in found[kind.__name__]:
+            records_within(get_type_hints(kind)[name], found)
+    for part in get_args(kind):
+        records_within(part, found)
+    return found
+
+
+def test_no_record_or_field_of_the_latest_format_is_renamed():
+    """The saved model cannot hold every kind of record, so their names are saved beside it."""
+    now = records_within(Manifest, {})
+    for record, names in json.loads(LATEST.with_suffix(".json").read_text())["records"].items():
+        assert set(names) <= set(now[record])
+
+
+def test_the_latest_format_is_what_is_written():
+    """If this fails, the format has changed: raise FORMAT, migrate, and save a new file too."""
+    with zipfile.ZipFile(LATEST) as archive:
+        assert archive.namelist() == ["model.json", "weights.safetensors"]
+        stored = json.loads(archive.read("model.json"))["model"]
+    assert to_json(modelfile.load(LATEST, torch.device("cpu")).manifest) == stored
+
+
+def test_a_newer_format_asks_for_an_upgrade(tmp_path):
+    path = rewritten(tmp_path / "m", lambda document: document.update(format=99))
+    with pytest.raises(SynthtabError, match=r"format 99.*Upgrade synthtab"):
+        Synthesizer.load(path)
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda document: document.pop("format"),
+        lambda document: document["model"].pop("codec"),
+        lambda document: document["model"].update(seed="seven"),
+        lambda document: document["model"]["architecture"].update(width=8),
+        lambda document: document["model"]["schema"].update({"is": "os.system"}),
+    ],
+)
+def test_a_manifest_of_another_shape_is_damage(tmp_path, change):
+    with pytest.raises(SynthtabError, match="damaged"):
+        Synthesizer.load(rewritten(tmp_path / "m", change))
+
+
+@settings(max_examples=40)
+@given(st.floats(0, 0.9999), st.booleans())
+def test_a_cut_or_flipped_file_is_refused_or_unharmed(tmp_path_factory, where, cut):
+    content = bytearray(LATEST.read_bytes())
+    place = int(where * len(content))
+    content[place] ^= 0xFF
+    path = tmp_path_factory.mktemp("damaged") / "m"
+    path.write_bytes(content[:place] if cut else content)
+    try:
+        made = Synthesizer.load(path).sample(5)
+    except SynthtabError as error:
+        assert "damaged" in str(error)  # noqa: PT017
+    else:
+        pd.testing.assert_frame_equal(made, Synthesizer.load(LATEST).sample(5))
+
+
+def test_a_missing_file_is_named(tmp_path):
+    with pytest.raises(SynthtabError, match="No such file"):
+        Synthesizer.load(tmp_path / "none")
