@@ -84,4 +84,4 @@ def _gist(rule: AnyRule) -> Hashable:
     """What stays the same when a rule is found again in other rows of the table."""
     if isinstance(rule, Formula):
         return frozenset(rule.columns)
-    return type(rule), rule.columns, rule.then if isinstance(rule, Conditional) else None
+    return type(rule).__name__, rule.columns, rule.then if isinstance(rule, Conditional) else None
