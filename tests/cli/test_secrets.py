@@ -11,6 +11,7 @@ from faker import Faker
 
 ROWS = 1200
 SALARY = 9_876_543
+SALARY_SPELLED = r"(?<![\d.])9(?:,876,5|\.?8765)"  # as one number, not across two cells
 WORDS = ["Zebulon", "Quixworth", "zq.private", "Lighthouse", "Ottoline", "Vandersnoot", "QV-73519"]
 
 
@@ -46,7 +47,8 @@ def test_no_secret_is_in_the_output_report_json_log_or_model(synthtab, holdout):
         texts |= {name: model.read(name).decode("latin-1") for name in model.namelist()}
     texts["log"] = run.out + run.err + synthtab("inspect --table real.csv --out s.toml").out
     texts["schema"] = Path("s.toml").read_text()
-    secrets = re.compile("|".join([*WORDS, "9[,.]?87,?6,?5", "_RARE_"]), re.IGNORECASE)
+    secrets = re.compile("|".join([*WORDS, SALARY_SPELLED, "_RARE_"]), re.IGNORECASE)
+    assert all(secrets.search(f"1,{SALARY:{style}},2") for style in ("d", ",", ".1f", "e"))
     assert {name: found for name, text in texts.items() if (found := secrets.findall(text))} == {}
 
     made = pd.read_csv("made.csv")

@@ -5,6 +5,7 @@ import torch
 from synthtab.models import Architecture, TraDE
 from synthtab.sampling import sample_encoded
 from synthtab.training import Plan, train
+from synthtab.training.optimiser import Optimiser
 from synthtab.training.stopping import Referee
 from tests.making import codec_of, table
 
@@ -32,11 +33,26 @@ def run(noise, steps, **options):
 
 def test_training_stops_by_itself_and_keeps_weights_that_have_not_memorised(noise):
     network, history = run(noise, 150)
-    assert history.ending == "memorising"
-    assert history.checks[-1].step < 150
-    assert history.kept.memorisation <= history.limit < history.checks[-1].memorisation
+    last = history.checks[-1]
+    assert history.ending == ("memorising" if last.memorisation > history.limit else "converged")
+    assert history.kept.step < last.step < 150
+    assert history.kept.memorisation <= history.limit
     again = Referee(*noise[1:]).check(network, 0)
     assert again.validation_loss == pytest.approx(history.kept.validation_loss)
+
+
+def test_weights_that_know_their_rows_by_heart_are_refused(noise):
+    codec, training, validation = noise
+    network = TraDE(codec.slots, Architecture(width=32), torch.Generator().manual_seed(0))
+    optimiser, referee = Optimiser(network, decay=0), Referee(training, validation)
+    innocent = referee.check(network, 0)
+    for step in range(1, 41):
+        network.log_prob(training).mean().neg().backward()
+        optimiser.step(0.02)
+        if step in (30, 40):
+            assert referee.check(network, step).memorisation > referee.limit
+    assert referee.ending() == "memorising"
+    assert referee.finish(network, "memorising").kept == innocent
 
 
 def test_a_deadline_that_has_passed_still_gives_a_model(noise):
