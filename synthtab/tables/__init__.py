@@ -7,9 +7,11 @@ from itertools import chain
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
 
 from synthtab.errors import SynthtabError, nearest_name
 from synthtab.files import written_whole
+from synthtab.tables.compression import unpacked
 from synthtab.tables.delimited import read_delimited
 from synthtab.tables.delimited_output import write_delimited
 from synthtab.tables.dialect import Dialect, Table
@@ -17,8 +19,16 @@ from synthtab.tables.excel import read_excel
 from synthtab.tables.excel_output import write_excel
 from synthtab.tables.formats import format_of, split_name, table_extension
 from synthtab.tables.jsonl import read_jsonl, write_jsonl
-from synthtab.tables.limits import check_workbook_rows
+from synthtab.tables.limits import (
+    CHUNK_BYTES,
+    MOST_CELLS,
+    MOST_ROWS,
+    MOST_TEXT_BYTES,
+    Budget,
+    check_workbook_rows,
+)
 from synthtab.tables.parquet import read_parquet, write_parquet
+from synthtab.tables.text import Text
 
 __all__ = [
     "Dialect",
@@ -40,31 +50,43 @@ def read_table(
     encoding: str | None = None,
     header: bool | None = None,
     separator: str | None = None,
+    most_cells: int = MOST_CELLS,
+    most_rows: int = MOST_ROWS,
+    most_text_bytes: int = MOST_TEXT_BYTES,
+    chunk_bytes: int = CHUNK_BYTES,
 ) -> Table:
     """Read a file in the format of its extension. An option that is None is detected.
 
     The cells of delimited files are text, with "" for an empty one; the others are typed. An
     option that means nothing in the file's format is ignored, so one set serves several files.
+
+    A table beyond `most_cells`, `most_rows` or `most_text_bytes` gives a uniform random sample of
+    its rows, in order: the same on every call, whatever `chunk_bytes` is.
     """
     path = Path(path)
+    budget = Budget(most_rows, most_cells, most_text_bytes, chunk_bytes)
     with _explained(f"Cannot read {path}"):
         try:
             _check_file(path)
             match format_of(path):
                 case "delimited":
-                    table = read_delimited(path, encoding, header, separator)
+                    with unpacked(path) as blocks:
+                        text, extension = Text(blocks, encoding), table_extension(path)
+                        table = read_delimited(text, extension, header, separator, budget)
                 case "excel":
-                    table = read_excel(path, sheet, header)
+                    table = read_excel(path, sheet, header, budget)
                 case "jsonl":
-                    table = read_jsonl(path, encoding)
+                    with unpacked(path) as blocks:
+                        table = read_jsonl(Text(blocks, encoding), budget)
                 case "parquet":
-                    table = read_parquet(path)
+                    table = read_parquet(path, budget)
         except OSError as error:
             raise SynthtabError(f"{error.strerror or error}. Check the path.") from error
         if table.frame.columns.empty:
             raise SynthtabError("it has no columns. Pass a file that holds a table.")
         if table.frame.empty:
             raise SynthtabError("it has a header but no rows. Pass a file that holds the data.")
+    pa.default_memory_pool().release_unused()  # or Arrow keeps the room that the chunks took
     return replace(table, dialect=replace(table.dialect, extension=table_extension(path)))
 
 

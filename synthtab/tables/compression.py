@@ -5,24 +5,40 @@ import gzip
 import lzma
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import deque
+from collections.abc import Generator, Iterator
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import IO, Any
 
 from synthtab.errors import SynthtabError
 
 COMPRESSIONS = (".gz", ".bz2", ".xz", ".zip")
+BLOCK_BYTES = 2**20
 _DAMAGE = (OSError, EOFError, RuntimeError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
-def read_bytes(path: Path) -> bytes:
-    kind = path.suffix.lower()
-    if kind not in COMPRESSIONS:
-        return path.read_bytes()
-    with path.open("rb") as file:
+@contextmanager
+def unpacked(path: Path) -> Iterator[Iterator[bytes]]:
+    """Yield the blocks of bytes that `path` holds, unpacked if its name says so."""
+    with closing(_blocks(path)) as blocks:
         try:
-            return _unpack(file, kind)
+            yield blocks
+        except SynthtabError:
+            if path.suffix.lower() in COMPRESSIONS:
+                deque(blocks, maxlen=0)  # damage looks like bad rows until the checksum at the end
+            raise
+
+
+def _blocks(path: Path) -> Generator[bytes, None, None]:
+    kind = path.suffix.lower()
+    with path.open("rb") as file:
+        if kind not in COMPRESSIONS:
+            yield from iter(lambda: file.read(BLOCK_BYTES), b"")
+            return
+        try:
+            with _unpacker(file, kind) as stream:
+                yield from iter(lambda: stream.read(BLOCK_BYTES), b"")
         except _DAMAGE as error:
             raise SynthtabError(
                 f"it is damaged, locked with a password, or not a {kind} file. "
@@ -30,11 +46,10 @@ def read_bytes(path: Path) -> bytes:
             ) from error
 
 
-def _unpack(file: IO[bytes], kind: str) -> bytes:
+def _unpacker(file: IO[bytes], kind: str) -> IO[bytes]:
     if kind != ".zip":
         opener: Any = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}[kind]
-        with opener(file) as stream:
-            return stream.read()
+        return opener(file)
     with zipfile.ZipFile(file) as archive:
         names = [
             name
@@ -45,7 +60,7 @@ def _unpack(file: IO[bytes], kind: str) -> bytes:
             raise SynthtabError(
                 f"the archive holds {len(names)} files, not one. Unpack it and pass the table."
             )
-        return archive.read(names[0])
+        return archive.open(names[0])
 
 
 @contextmanager

@@ -1,15 +1,15 @@
 """Reading CSV and its relatives: every cell as its text, and the habits of the file."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from pathlib import Path
+from itertools import chain
 
 from synthtab.errors import SynthtabError
 from synthtab.tables.dialect import BARE_MISSING, Dialect, Table
-from synthtab.tables.formats import IMPLIED_SEPARATORS, table_extension
+from synthtab.tables.formats import IMPLIED_SEPARATORS
 from synthtab.tables.layout import SAMPLE_ROWS, find_layout
-from synthtab.tables.limits import check_width
+from synthtab.tables.limits import Budget, check_width
 from synthtab.tables.splitting import (
     SEPARATORS,
     Record,
@@ -19,9 +19,10 @@ from synthtab.tables.splitting import (
     split_columns,
     unquote,
 )
-from synthtab.tables.text import read_text
+from synthtab.tables.text import Text, whole_lines
 from synthtab.tables.tidying import tidy
 
+_HEAD_BYTES = 16_000_000  # the habits of a file are judged from its first rows, within this
 _SEPARATOR_WORDS = {
     "tab": "\t",
     "\\t": "\t",
@@ -39,33 +40,37 @@ _OTHER_TEXT = {
 
 
 def read_delimited(
-    path: Path, encoding: str | None, header: bool | None, separator: str | None
+    text: Text, extension: str, header: bool | None, separator: str | None, budget: Budget
 ) -> Table:
-    text = read_text(path, encoding)
+    blocks = whole_lines(text, _HEAD_BYTES)
+    head = next(blocks)
+    more = len(head) >= _HEAD_BYTES
     for pattern, what in _OTHER_TEXT.items():
-        if re.match(pattern, text.utf8):
+        if re.match(pattern, head):
             raise SynthtabError(f"it is not a table of delimited text, but {what}.")
-    if hint := _SEPARATOR_HINT.match(text.utf8):
+    if hint := _SEPARATOR_HINT.match(head):
         separator = separator or hint[1].decode()
-        text = replace(text, utf8=text.utf8[hint.end() :])
-    separator = _choose_separator(text.utf8, separator, table_extension(path))
-    sample = _sample(text.utf8, separator)
+        head = head[hint.end() :]
+    separator = _choose_separator(head, separator, extension)
+    sample = _sample(scan(head, separator, more=more))
     layout = find_layout([_texts(record) for record in sample], header)
     top, *below = [record for record in sample[layout.top :] if any(_texts(record))]
     width = _width(top, below)
-    columns = split_columns(text.utf8, separator, top, width).columns
     dialect = Dialect(
         header=layout.header,
-        encoding=text.encoding,
         separator=separator,
         space_after_separator=_is_spaced([top, *below], width),
         line_end=top.line_end[-2:] or "\n",
     )
-    notices = text.notices + layout.notices
-    del text
-    table = tidy(columns, dialect, detect_labels=header is None and layout.header)
-    dialect = _with_quoting(table.dialect, list(table.frame), top, below)
-    return Table(table.frame, dialect, notices + table.notices)
+    lines = whole_lines(chain([head[top.start :]], blocks), budget.chunk_bytes)
+    chunks = split_columns(lines, separator, top.line, width)
+    table = tidy(chunks, dialect, header is None and layout.header, budget)
+    dialect = replace(table.dialect, encoding=text.encoding)
+    return replace(
+        table,
+        dialect=_with_quoting(dialect, list(table.frame), top, below),
+        notices=text.notices + layout.notices + table.notices,
+    )
 
 
 def _choose_separator(data: bytes, given: str | None, extension: str) -> str:
@@ -80,10 +85,10 @@ def _choose_separator(data: bytes, given: str | None, extension: str) -> str:
     return separator
 
 
-def _sample(data: bytes, separator: str) -> list[Record]:
+def _sample(records: Iterable[Record]) -> list[Record]:
     sample: list[Record] = []
     filled = 0
-    for record in scan(data, separator):
+    for record in records:
         check_width(sum(map(bool, record.cells)))
         sample.append(record)
         filled += any(_texts(record))

@@ -49,6 +49,7 @@ class Dialect:
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    frame: pd.DataFrame
+    frame: pd.DataFrame  # every row, or a random sample if the table is large
     dialect: Dialect
+    rows: int  # the rows of data in the whole file
     notices: tuple[str, ...] = ()

@@ -17,11 +17,12 @@ from synthtab.tables.layout import (
     skipped_rows,
     written_names,
 )
-from synthtab.tables.limits import WORKBOOK_INTEGER, check_width
-from synthtab.tables.values import gather, join, spell
+from synthtab.tables.limits import WORKBOOK_INTEGER, Budget, check_width
+from synthtab.tables.sampling import Sampler
+from synthtab.tables.values import Piece, gather, join, spell
 
 
-def read_excel(path: Path, sheet: str | None, header: bool | None) -> Table:
+def read_excel(path: Path, sheet: str | None, header: bool | None, budget: Budget) -> Table:
     sheet, rows, notices = _read_sheet(path, sheet)
     check_width(max(sum(cell != "" for cell in row) for row in rows[:SAMPLE_ROWS]))
     layout = find_layout(_texts(rows[:SAMPLE_ROWS]), header)
@@ -32,16 +33,19 @@ def read_excel(path: Path, sheet: str | None, header: bool | None) -> Table:
     check_width(len(used))
     written = [spell(_value(top[i])) if not isinstance(top[i], str) else top[i] for i in used]
     names, renamed = name_columns(written)
-    columns = {
-        name: _column(name, [row[index] for row in body])
-        for name, index in zip(names, used, strict=True)
+    pieces = {
+        name: _column([row[index] for row in body]) for name, index in zip(names, used, strict=True)
     }
+    sampler = Sampler(budget)
+    sampler.add(pieces, len(body), len(names))
+    notices += layout.notices + renamed + skipped + sampler.finish()
+    frame = pd.DataFrame({name: join(sampler.pieces(name)) for name in names})
     dialect = Dialect(
         header=layout.header,
         written_names=written_names(names, written) if layout.header else (),
         sheet=sheet,
     )
-    return Table(pd.DataFrame(columns), dialect, notices + layout.notices + renamed + skipped)
+    return Table(frame, dialect, sampler.rows, notices)
 
 
 def _read_sheet(path: Path, wanted: str | None) -> tuple[str, list[list[Any]], tuple[str, ...]]:
@@ -111,8 +115,8 @@ def _value(cell: Any) -> Any:
     return cell
 
 
-def _column(name: str, cells: list[Any]) -> pd.Series:
+def _column(cells: list[Any]) -> Piece:
     values = [_value(cell) for cell in cells]
     if dt.datetime in set(map(type, values)):  # among timestamps, a date is one at midnight
         values = [dt.datetime.combine(v, dt.time()) if type(v) is dt.date else v for v in values]
-    return join(name, [gather(values)])
+    return gather(values)

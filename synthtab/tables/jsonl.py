@@ -9,39 +9,48 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import pyarrow as pa
 
 from synthtab.errors import SynthtabError
 from synthtab.tables.compression import packed
 from synthtab.tables.dialect import Dialect, Table
 from synthtab.tables.layout import name_columns, written_names
-from synthtab.tables.limits import check_width
-from synthtab.tables.text import read_text
+from synthtab.tables.limits import Budget, check_width
+from synthtab.tables.sampling import Sampler
+from synthtab.tables.text import Text, whole_lines
 from synthtab.tables.values import gather, join, spell, to_python
 
 _BATCH_ROWS = 20_000
 
 
-def read_jsonl(path: Path, encoding: str | None) -> Table:
-    text = read_text(path, encoding)
-    objects = _objects(text.utf8)
-    pieces: dict[str, list[Any]] = {}
-    rows = 0
-    while batch := list(islice(objects, _BATCH_ROWS)):
-        keys = dict.fromkeys(chain(pieces, chain.from_iterable(batch)))
+def read_jsonl(text: Text, budget: Budget) -> Table:
+    sampler = Sampler(budget)
+    keys: dict[str, None] = {}
+    for batch in _batches(whole_lines(text, budget.chunk_bytes)):
+        present = dict.fromkeys(chain.from_iterable(batch))
+        keys |= present
         check_width(len(keys))
-        for key in keys:
-            values = gather([row.get(key) for row in batch])
-            pieces.setdefault(key, [pa.nulls(rows)]).append(values)
-        rows += len(batch)
-    names, notices = name_columns(list(pieces))
-    columns = {name: join(name, pieces[key]) for name, key in zip(names, pieces, strict=True)}
-    dialect = Dialect(written_names=written_names(names, list(pieces)))
-    return Table(pd.DataFrame(columns, copy=False), dialect, text.notices + notices)
+        pieces = {key: gather([row.get(key) for row in batch]) for key in present}
+        sampler.add(pieces, len(batch), len(keys))
+    sampled = sampler.finish()
+    names, renamed = name_columns(list(keys))
+    columns = {name: join(sampler.pieces(key)) for name, key in zip(names, keys, strict=True)}
+    dialect = Dialect(written_names=written_names(names, list(keys)))
+    frame = pd.DataFrame(columns, copy=False)
+    return Table(frame, dialect, sampler.rows, text.notices + renamed + sampled)
 
 
-def _objects(data: bytes) -> Iterator[dict[str, Any]]:
-    for number, line in enumerate(io.TextIOWrapper(io.BytesIO(data), "utf-8"), 1):
+def _batches(chunks: Iterable[bytes]) -> Iterator[list[dict[str, Any]]]:
+    number = 1
+    for chunk in chunks:
+        lines = list(io.TextIOWrapper(io.BytesIO(chunk), "utf-8"))
+        objects = _objects(lines, number)
+        while batch := list(islice(objects, _BATCH_ROWS)):
+            yield batch
+        number += len(lines)
+
+
+def _objects(lines: Iterable[str], first_number: int) -> Iterator[dict[str, Any]]:
+    for number, line in enumerate(lines, first_number):
         if line.isspace():
             continue
         try:
@@ -65,15 +74,17 @@ def _objects(data: bytes) -> Iterator[dict[str, Any]]:
 
 
 def write_jsonl(chunks: Iterable[pd.DataFrame], path: Path, dialect: Dialect) -> None:
-    encode = json.JSONEncoder(ensure_ascii=False, default=_jsonable).encode
+    # A whole column is encoded in one call. JSON has no line break of its own to confuse with ours.
+    encode = json.JSONEncoder(ensure_ascii=False, separators=("\n", ""), default=_jsonable).encode
     with packed(path) as stream:
-        for chunk in chunks:
+        for chunk in filter(len, chunks):
             keys = dialect.header_cells(chunk.columns)
             if len(set(keys)) < len(keys):
                 keys = list(map(str, chunk.columns))
-            columns = [to_python(series) for _, series in chunk.items()]
-            rows = (dict(zip(keys, row, strict=True)) for row in zip(*columns, strict=True))
-            stream.write("".join(f"{encode(row)}\n" for row in rows).encode())
+            members = ", ".join(f"{encode(key).replace('%', '%%')}: %s" for key in keys)
+            line = f"{{{members}}}\n"
+            columns = [encode(to_python(series))[1:-1].split("\n") for _, series in chunk.items()]
+            stream.write("".join(line % row for row in zip(*columns, strict=True)).encode())
 
 
 def _jsonable(value: Any) -> str:

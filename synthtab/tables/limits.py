@@ -1,15 +1,33 @@
 """The largest tables that are read and written."""
 
+from dataclasses import dataclass
+
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from synthtab.errors import SynthtabError
 
+MOST_ROWS = 1_100_000  # a table beyond any of these three is sampled
+MOST_CELLS = 25_000_000
+MOST_TEXT_BYTES = 600_000_000
+CHUNK_BYTES = 8_000_000
+
 MOST_COLUMNS = 2_000
 LONGEST_CELL = 1_000_000
+LONGEST_LINE = 200_000_000  # in bytes
 WORKBOOK_ROWS = 1_048_575  # Excel's own limits, less a row for the header
 WORKBOOK_CELL = 32_767
 WORKBOOK_INTEGER = 10**15  # Excel keeps fifteen digits
+
+
+@dataclass(frozen=True)
+class Budget:
+    """How much of a table is kept, and how much of its file is worked on at a time."""
+
+    rows: int
+    cells: int
+    text_bytes: int
+    chunk_bytes: int
 
 
 def check_width(columns: int) -> None:
@@ -20,10 +38,17 @@ def check_width(columns: int) -> None:
         )
 
 
-def check_cells(column: str | int, cells: pa.ChunkedArray) -> None:
-    if not (pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type)):
+def check_line(size: int) -> None:
+    if size > LONGEST_LINE:
+        raise SynthtabError(
+            f"it has a line of over {LONGEST_LINE // 10**6} MB. Put each row on a line of its own."
+        )
+
+
+def check_cells(column: str | int, cells: pa.Array) -> None:
+    if (pc.max(pc.binary_length(cells)).as_py() or 0) <= LONGEST_CELL:
         return
-    longest = pc.max(pc.utf8_length(cells)).as_py() or 0
+    longest = pc.max(pc.utf8_length(cells)).as_py()
     if longest > LONGEST_CELL:
         raise SynthtabError(
             f"a cell of column {column!r} has {longest:,} characters, and the limit is "

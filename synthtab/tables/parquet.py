@@ -1,7 +1,7 @@
 """Parquet files, which keep their exact Arrow types."""
 
 import base64
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
 
@@ -12,36 +12,69 @@ import pyarrow.parquet as pq
 from synthtab.errors import SynthtabError
 from synthtab.tables.dialect import Dialect, Table
 from synthtab.tables.layout import name_columns, written_names
-from synthtab.tables.limits import check_width
+from synthtab.tables.limits import Budget, check_width
+from synthtab.tables.sampling import Sampler
 from synthtab.tables.values import to_arrow, to_series
+
+_BATCH_ROWS = 65_536
 
 # Periods are read as bare integers until pandas has told Arrow of their type, as this makes it do.
 pa.array(pd.array([], dtype="period[D]"))
 
 
-def read_parquet(path: Path) -> Table:
+def read_parquet(path: Path, budget: Budget) -> Table:
+    sampler = Sampler(budget)
     with path.open("rb") as file:
         try:
-            source = pq.ParquetFile(file)
-            _check_fields(source.schema_arrow)
-            table = source.read()
+            source = pq.ParquetFile(file, buffer_size=2**16, pre_buffer=False)
+            fields = source.schema_arrow
+            _check_fields(fields)
+            names, renamed = name_columns(fields.names)
+            for columns, rows in _batches(source, budget.chunk_bytes):
+                sampler.add(dict(zip(names, columns, strict=True)), rows, len(names))
         except (pa.ArrowException, OSError, UnicodeError) as error:
             raise SynthtabError(
                 "it is damaged, or not a Parquet file. Copy or export it again."
             ) from error
-    names, notices = name_columns(table.column_names)
-    columns = dict(zip(names, table.columns, strict=True))
+    notices = renamed + sampler.finish()
     # Metadata is left behind: pandas and others put values and statistics there.
     schema = pa.schema(
         pa.field(name, field.type, field.nullable)
-        for name, field in zip(names, table.schema, strict=True)
+        for name, field in zip(names, fields, strict=True)
     )
     dialect = Dialect(
-        written_names=written_names(names, table.column_names),
+        written_names=written_names(names, fields.names),
         arrow_schema=base64.b64encode(schema.serialize()).decode(),
     )
-    frame = pd.DataFrame({name: to_series(name, columns[name]) for name in names}, copy=False)
-    return Table(frame, dialect, notices)
+    series = {name: to_series(_column(sampler, schema.field(name))) for name in names}
+    return Table(pd.DataFrame(series, copy=False), dialect, sampler.rows, notices)
+
+
+def _batches(source: pq.ParquetFile, chunk_bytes: int) -> Iterator[tuple[list[pa.Array], int]]:
+    known: dict[int, pa.Array] = {}
+    for number in range(source.num_row_groups):
+        group = source.metadata.row_group(number)
+        row_bytes = 1 + group.total_byte_size // max(group.num_rows, 1) + 8 * group.num_columns
+        rows = min(chunk_bytes // row_bytes + 1, _BATCH_ROWS)
+        for batch in source.iter_batches(rows, row_groups=[number], use_threads=False):
+            yield [_held(cells, at, known) for at, cells in enumerate(batch.columns)], len(batch)
+
+
+def _held(cells: pa.Array, position: int, known: dict[int, pa.Array]) -> pa.Array:
+    """A batch's cells in a form that can be sampled, with no second copy of `known` categories."""
+    if pa.types.is_string_view(cells.type):
+        return cells.cast(pa.large_string())
+    if not pa.types.is_dictionary(cells.type):
+        return cells
+    if position not in known or not known[position].equals(cells.dictionary):
+        known[position] = cells.dictionary
+    return pa.DictionaryArray.from_arrays(
+        cells.indices, known[position], ordered=cells.type.ordered
+    )
+
+
+def _column(sampler: Sampler, field: pa.Field) -> pa.ChunkedArray:
+    return pa.chunked_array(sampler.pieces(field.name) or [pa.nulls(0, field.type)])
 
 
 def _check_fields(schema: pa.Schema) -> None:

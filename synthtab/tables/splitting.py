@@ -1,15 +1,16 @@
 """Delimited text to cells.
 
-Arrow splits a well-formed file. Anything else goes through `scan`, which knows line numbers and
+Arrow splits well-formed lines. Anything else goes through `scan`, which knows line numbers and
 keeps each cell as it was written. It takes a quote that does not enclose a whole cell for plain
 text, where the usual parsers drop it or let it swallow the following rows.
 """
 
+import codecs
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from typing import NamedTuple
 
 import pyarrow as pa
@@ -18,22 +19,30 @@ import pyarrow.csv
 
 from synthtab.errors import SynthtabError
 from synthtab.tables.layout import count
+from synthtab.tables.limits import LONGEST_CELL
 
 SEPARATORS = ("\t", ";", ",", "|")  # in a tie the earlier wins: 1,5;2,5 has two cells
 _LINE = re.compile(rb"([^\r\n]*)(\r*\n|\r|)")
+_LONE_RETURN = re.compile(rb"\r(?!\r*\n)")
+_OPEN_QUOTE = re.compile(rb' *"(?:[^"]++|"")*+\Z')
 _QUOTED = re.compile(r'( *)"((?:[^"]++|"")*+)"( *)')
 _DECIMAL_COMMA = re.compile(r"[^\w,;|\t]*\d[\d. ]*(,\d+)?[^\w,;|\t]*")
-_BATCH_CELLS = 200_000
+_BATCH_CELLS = 50_000
 
 
 class Record(NamedTuple):
     cells: list[str]  # as written, with any quotes and spaces
     line: int
     start: int
+    end: int
     line_end: str
 
 
-def scan(data: bytes, separator: str, start: int = 0, line: int = 1) -> Iterator[Record]:
+def scan(
+    data: bytes, separator: str, start: int = 0, line: int = 1, *, more: bool = False
+) -> Iterator[Record]:
+    """If `more` lines follow `data`, stop before a record with a quote that they may close."""
+    within_reach = len(data) - 4 * LONGEST_CELL if more else len(data)
     mark = re.escape(separator.encode()) + (b"+" if separator == " " else b"")
     quoted = rb' *"(?:[^"]++|"")*+"' + (b"" if separator == " " else b" *")
     cell = re.compile(rb"(%b|[^\r\n]*?)(?:(%b)|(\r*\n|\r|\Z))" % (quoted, mark))
@@ -42,16 +51,22 @@ def scan(data: bytes, separator: str, start: int = 0, line: int = 1) -> Iterator
         if b'"' in match[1]:
             cells = []
             for match in cell.finditer(data, start):
+                if match.start() >= within_reach and _OPEN_QUOTE.match(data, match.start()):
+                    return
                 cells.append(match[1].decode())
                 if not match[2]:
                     break
-            lines = len(data[start : match.end()].splitlines())
+            lines = _count_lines(data[start : match.end()])
         else:
             cells = match[1].decode().split(separator)
         if separator == " ":
             cells = [cell for cell in cells if cell] or [""]
-        yield Record(cells, line, start, match.groups()[-1].decode())
+        yield Record(cells, line, start, match.end(), match.groups()[-1].decode())
         start, line = match.end(), line + lines
+
+
+def _count_lines(data: bytes) -> int:
+    return data.count(b"\n") + len(_LONE_RETURN.findall(data))
 
 
 def is_quoted(cell: str) -> bool:
@@ -101,41 +116,63 @@ def _evenness(rows: list[list[str]]) -> float:
     return (len(even) - cut / 3) / len(rows)
 
 
-def split_columns(data: bytes, separator: str, first: Record, width: int) -> pa.Table:
-    """The unquoted cells from the record `first` on. An empty line gives a row of empty cells,
-    or a null if there is one column.
+def split_columns(
+    chunks: Iterable[bytes], separator: str, line: int, width: int
+) -> Iterator[pa.Table]:
+    """The unquoted cells of chunks of whole lines, the first of which has the number `line`.
+
+    An empty line gives a row of empty cells, or a null if there is one column.
     """
-    names = [str(index) for index in range(width)]
-    body = pa.py_buffer(data)[first.start :]
-    if width > 1 and _is_well_formed(body, separator):
-        with suppress(pa.ArrowInvalid):
-            return pyarrow.csv.read_csv(
-                body,
-                pyarrow.csv.ReadOptions(column_names=names),
-                pyarrow.csv.ParseOptions(
-                    delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
-                ),
-                pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-            )
-    rows = _even_rows(scan(data, separator, first.start, first.line), width)
-    schema = pa.schema(dict.fromkeys(names, pa.large_string()))
-    batches = []
-    while batch := list(islice(rows, _BATCH_CELLS // width + 1)):
-        batches.append(pa.record_batch(list(zip(*batch, strict=True)), schema=schema))
-    return pa.Table.from_batches(batches, schema)
+    schema = pa.schema({str(index): pa.large_string() for index in range(width)})
+    data = b""
+    for chunk in chain(chunks, [b""]):
+        data += chunk
+        done = 0
+        if width > 1 and (size := _well_formed_size(data, separator)):
+            with suppress(pa.ArrowInvalid):
+                table, done = _split_by_arrow(pa.py_buffer(data)[:size], separator, schema), size
+        if done:
+            yield table
+            line, data = line + _count_lines(data[:done]), data[done:]
+        records = scan(data, separator, line=line, more=bool(chunk))
+        done = yield from _split_records(records, schema)
+        line, data = line + _count_lines(data[:done]), data[done:]
 
 
-def _is_well_formed(body: pa.Buffer, separator: str) -> bool:
-    if separator == " " or not separator.isascii():
-        return False
+def _well_formed_size(data: bytes, separator: str) -> int:
+    """The number of bytes in the whole records at the start that Arrow reads as `scan` does."""
+    if separator == " " or not separator.isascii() or data.startswith(codecs.BOM_UTF8):
+        return 0
+    if b'"' not in data:
+        return len(data)
     mark = rf"\x{ord(separator):02x}"
     cell = rf'(?:"(?:[^"]|"")*"| *(?:[^ "{mark}\r\n][^{mark}\r\n]*)?)'
-    offsets = pa.array([0, body.size], pa.int64()).buffers()[1]
-    whole = pa.Array.from_buffers(pa.large_binary(), 1, [None, offsets, body])
-    return pc.match_substring_regex(whole, rf"\A{cell}(?:[{mark}\r\n]{cell})*\z")[0].as_py()
+    records = rf"\A(?:{cell}(?:{mark}{cell})*[\r\n])*"
+    rest = pc.replace_substring_regex(pa.scalar(data, pa.large_binary()), records, "")
+    return len(data) - rest.as_buffer().size
 
 
-def _even_rows(records: Iterator[Record], width: int) -> Iterator[Sequence[str | None]]:
+def _split_by_arrow(data: pa.Buffer, separator: str, schema: pa.Schema) -> pa.Table:
+    return pyarrow.csv.read_csv(
+        data,
+        pyarrow.csv.ReadOptions(column_names=schema.names, block_size=data.size, use_threads=False),
+        pyarrow.csv.ParseOptions(
+            delimiter=separator, newlines_in_values=True, ignore_empty_lines=False
+        ),
+        pyarrow.csv.ConvertOptions(column_types=schema),
+    )
+
+
+def _split_records(records: Iterator[Record], schema: pa.Schema) -> Generator[pa.Table, None, int]:
+    """Returns the place where the last record ends."""
+    end = 0
+    while batch := list(islice(records, _BATCH_CELLS // len(schema) + 1)):
+        yield pa.table(list(zip(*_even_rows(batch, len(schema)), strict=True)), schema=schema)
+        end = batch[-1].end
+    return end
+
+
+def _even_rows(records: Iterable[Record], width: int) -> Iterator[Sequence[str | None]]:
     for record in records:
         if width == 1 and record.cells == [""]:
             yield [None]

@@ -1,108 +1,110 @@
 """From the cells of a delimited file to a frame: named, stripped, and with only rows of data."""
 
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import reduce
+from itertools import chain
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from synthtab.tables.body import Body
 from synthtab.tables.dialect import PADDERS, Dialect, Padding, Table
-from synthtab.tables.layout import (
-    SAMPLE_ROWS,
-    find_margins,
-    name_columns,
-    skipped_rows,
-    written_names,
-)
-from synthtab.tables.limits import check_cells, check_width
+from synthtab.tables.layout import name_columns, written_names
+from synthtab.tables.limits import Budget, check_cells, check_width
 
 
-def tidy(columns: list[pa.ChunkedArray], dialect: Dialect, detect_labels: bool) -> Table:
-    """`columns` is changed in place, so that only one column at a time is held twice."""
-    blanks = []
-    paddings = []
-    written = []
-    for index, cells in enumerate(columns):
-        check_cells(index + 1, cells)
-        if index and dialect.space_after_separator:
-            cells = pc.if_else(pc.starts_with(cells, " "), pc.utf8_slice_codeunits(cells, 1), cells)
-        written.append(cells[0].as_py() if dialect.header else "")
-        cells = cells[int(dialect.header) :]
-        stripped = pc.utf8_trim_whitespace(cells)
-        blanks.append(pc.equal(stripped, ""))
-        paddings.append(_padding(cells, stripped, blanks[-1]))
-        columns[index] = pc.if_else(blanks[-1], cells, stripped)
+def tidy(
+    chunks: Iterator[pa.Table], dialect: Dialect, detect_labels: bool, budget: Budget
+) -> Table:
+    chunks = (_without_spacing(chunk, dialect) for chunk in chunks)
+    first = next(chunks)
+    written = [cells[0].as_py() if dialect.header else "" for cells in first.columns]
+    paddings = [_PaddingSeen() for _ in written]
+    width = _last([bool(name.strip()) for name in written])
+    # An empty row is clutter, but in one column it is a missing value. Until a second column has
+    # shown a name or a cell, either may be the case.
+    narrow, wide = Body(budget, detect_labels=False), Body(budget, detect_labels)
+    for chunk in chain([first[int(dialect.header) :]], chunks):
+        table, blanks = _stripped(chunk, paddings)
+        width = max(width, _last([not pc.all(blank, min_count=0).as_py() for blank in blanks]))
+        check_width(width)
+        empty = reduce(pc.and_, blanks) if len(blanks) > 1 else table[0].is_null()
+        if width == 1:
+            narrow.add_column(table[0], empty)
+        if len(written) > 1:
+            wide.add_rows(table, width, empty, _repeats_header(table, blanks, written))
 
-    width = len(columns)
-    while width > 1 and not written[width - 1].strip() and pc.all(blanks[width - 1]).as_py():
-        width -= 1
-    check_width(width)
     names, notices = name_columns(written[:width])
-    table = pa.table(columns[:width], names=names)
-    if len(table):
-        empty = reduce(pc.and_, blanks) if len(columns) > 1 else columns[0].is_null()
-        if width == 1:  # there, an empty line is how a missing value is written
-            empty = _at_the_end(empty)
-            table = pa.table([columns[0].fill_null("")], names=names)
-        table, filler = _without_filler(table, empty, written[:width])
-        table, margins = _without_margins(table, detect_labels)
-        notices += filler + margins
     dialect = replace(
         dialect,
         written_names=written_names(names, written[:width]) if dialect.header else (),
-        trailing_separators=len(columns) - width,
-        paddings=tuple(
-            replace(padding, column=name)
-            for name, padding in zip(names, paddings, strict=False)
-            if padding
-        ),
+        trailing_separators=len(written) - width,
+        paddings=tuple(filter(None, map(_PaddingSeen.padding, paddings, names))),
     )
-    return Table(table.to_pandas(), dialect, notices)
+    table = (narrow if width == 1 else wide).finish(names, dialect)
+    return replace(table, notices=notices + table.notices)
 
 
-def _at_the_end(empty: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pa.chunked_array([np.logical_and.accumulate(empty.to_numpy()[::-1])[::-1]])
+def _last(used: Sequence[bool]) -> int:
+    return max((position for position, is_used in enumerate(used, 1) if is_used), default=1)
 
 
-def _without_filler(
-    table: pa.Table, empty: pa.ChunkedArray, header: Sequence[str]
-) -> tuple[pa.Table, tuple[str, ...]]:
-    """Drop empty rows, and the headers that are left inside when files are joined end to end."""
-    repeated = pc.and_(pc.invert(empty), sum(map(_has_letters, header)) > 1)
-    for cells, name in zip(table.columns, header, strict=True):
-        repeated = pc.and_kleene(repeated, pc.equal(cells, name.strip()))
-    notices = skipped_rows(pc.sum(empty).as_py(), pc.sum(repeated).as_py())
-    return table.filter(pc.invert(pc.or_(empty, repeated))) if notices else table, notices
+def _without_spacing(chunk: pa.Table, dialect: Dialect) -> pa.Table:
+    if not dialect.space_after_separator:
+        return chunk
+    later = [
+        pc.if_else(pc.starts_with(cells, " "), pc.utf8_slice_codeunits(cells, 1), cells)
+        for cells in chunk.columns[1:]
+    ]
+    return pa.table([chunk[0], *later], names=chunk.column_names)
 
 
-def _has_letters(text: str) -> bool:
-    return any(map(str.isalpha, text))
-
-
-def _without_margins(table: pa.Table, detect_labels: bool) -> tuple[pa.Table, tuple[str, ...]]:
-    head, tail = (
-        list(
-            zip(
-                *(pc.utf8_trim_whitespace(cells).to_pylist() for cells in part.columns), strict=True
-            )
-        )
-        for part in (table[:SAMPLE_ROWS], table[max(len(table) - SAMPLE_ROWS, 0) :])
-    )
-    kept, notices = find_margins(head, tail, detect_labels)
-    return table[kept], notices
-
-
-def _padding(
-    cells: pa.ChunkedArray, stripped: pa.ChunkedArray, blank: pa.ChunkedArray
-) -> Padding | None:
+class _PaddingSeen:
     """The width that a column's short cells are filled up to, if they all are, on one side."""
-    padded = cells.filter(pc.and_not(pc.not_equal(cells, stripped), blank))
-    if not len(padded):
+
+    def __init__(self) -> None:
+        self._sides = list(PADDERS)
+        self._widths: set[int] = set()
+        self._shortest = sys.maxsize
+
+    def see(self, cells: pa.Array, stripped: pa.Array, blank: pa.Array) -> None:
+        if not self._sides:
+            return
+        lengths = pc.utf8_length(cells)
+        shortest = pc.min(lengths.filter(pc.invert(blank))).as_py()
+        self._shortest = min(self._shortest, shortest or sys.maxsize)
+        padded = pc.and_not(pc.not_equal(cells, stripped), blank)
+        if width := pc.max(lengths.filter(padded)).as_py():
+            self._widths.add(width)
+            short, filled = stripped.filter(padded), cells.filter(padded)
+            self._sides = [s for s in self._sides if PADDERS[s](short, width).equals(filled)]
+
+    def padding(self, column: str) -> Padding | None:
+        if self._sides and self._widths == {self._shortest}:
+            return Padding(column, self._sides[0], self._shortest)
         return None
-    width = pc.max(pc.utf8_length(padded)).as_py()
-    for side, pad in PADDERS.items():
-        if pc.all(pc.or_(pc.equal(pad(stripped, width), cells), blank)).as_py():
-            return Padding("", side, width)
-    return None
+
+
+def _stripped(chunk: pa.Table, paddings: Sequence[_PaddingSeen]) -> tuple[pa.Table, list[pa.Array]]:
+    """The cells without spaces around them, and which are blank. A blank keeps its spaces."""
+    columns, blanks = [], []
+    for position, (column, padding) in enumerate(zip(chunk.columns, paddings, strict=True), 1):
+        cells = column.combine_chunks()
+        check_cells(position, cells)
+        stripped = pc.utf8_trim_whitespace(cells)
+        blanks.append(pc.equal(stripped, ""))
+        padding.see(cells, stripped, blanks[-1])
+        columns.append(cells if cells.equals(stripped) else pc.if_else(blanks[-1], cells, stripped))
+    return pa.table(columns, names=chunk.column_names), blanks
+
+
+def _repeats_header(table: pa.Table, blanks: Sequence[pa.Array], header: Sequence[str]) -> pa.Array:
+    """Headers are left inside when files are joined end to end."""
+    repeated = pa.repeat(sum(any(map(str.isalpha, name)) for name in header) > 1, len(table))
+    for cells, blank, name in zip(table.columns, blanks, header, strict=True):
+        if not pc.any(repeated).as_py():
+            break
+        repeated = pc.and_(repeated, pc.equal(cells, name.strip()) if name.strip() else blank)
+    return repeated

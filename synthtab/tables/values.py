@@ -4,20 +4,20 @@ import datetime as dt
 from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from synthtab.tables.limits import check_cells
+Piece: TypeAlias = pa.Array | Sequence[Any]  # a run of one column's cells
 
+_NUMPY_SCALARS = (np.number, np.bool_)
 _UNFIT = (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, OverflowError)
 
 
-def to_series(name: str, cells: pa.Array | pa.ChunkedArray) -> pd.Series:
+def to_series(cells: pa.Array | pa.ChunkedArray) -> pd.Series:
     """Integers and booleans keep their type when some are missing; so do dates and decimals."""
-    check_cells(name, cells)
     kind = cells.type
     if pa.types.is_date(kind) or pa.types.is_time(kind) or pa.types.is_decimal(kind):
         return pd.Series(cells, dtype=pd.ArrowDtype(kind))
@@ -27,7 +27,7 @@ def to_series(name: str, cells: pa.Array | pa.ChunkedArray) -> pd.Series:
     return cells.to_pandas()
 
 
-def gather(values: Sequence[Any]) -> pa.Array | Sequence[Any]:
+def gather(values: Sequence[Any]) -> Piece:
     """An Arrow array if the values, None aside, are of one kind. If not, the values unchanged."""
     kinds = set(map(type, values)) - {type(None)}
     if len(kinds) <= 1 or kinds == {int, float}:
@@ -36,16 +36,14 @@ def gather(values: Sequence[Any]) -> pa.Array | Sequence[Any]:
     return values
 
 
-def join(name: str, pieces: Sequence[pa.Array | Sequence[Any]]) -> pd.Series:
+def join(pieces: Sequence[Piece]) -> pd.Series:
     """One column from pieces that `gather` made."""
     if all(isinstance(piece, pa.Array) for piece in pieces):
         with suppress(*_UNFIT):
-            tables = [pa.table({name: piece}) for piece in pieces]
-            return to_series(name, pa.concat_tables(tables, promote_options="permissive")[name])
+            tables = [pa.table({"cells": piece}) for piece in pieces]
+            return to_series(pa.concat_tables(tables, promote_options="permissive")["cells"])
     lists = (piece.to_pylist() if isinstance(piece, pa.Array) else piece for piece in pieces)
-    values = [value for piece in lists for value in piece]
-    check_cells(name, pa.array([value for value in values if isinstance(value, str)]))
-    return pd.Series(values, dtype=object)
+    return pd.Series([value for piece in lists for value in piece], dtype=object)
 
 
 def to_arrow(series: pd.Series) -> pa.Array:
@@ -68,7 +66,7 @@ def to_python(series: pd.Series) -> list[Any]:
         series = pd.Series(narrow.astype(str).astype(float))
     values = series.astype(object).tolist()
     return [
-        None if missing else value.item() if isinstance(value, np.number | np.bool_) else value
+        None if missing else value.item() if isinstance(value, _NUMPY_SCALARS) else value
         for value, missing in zip(values, series.isna().tolist(), strict=True)
     ]
 

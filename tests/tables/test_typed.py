@@ -180,6 +180,11 @@ def test_json_lines_come_back_as_they_were(saved, copied):
     assert copied(path).read_bytes() == path.read_bytes()
 
 
+def test_any_name_can_be_a_json_key(saved, copied):
+    path = saved('{"%s": "a\\nb", "50%": "%d", "{\\"}": "[,]"}\n' * 2, "t.jsonl")
+    assert copied(path).read_bytes() == path.read_bytes()
+
+
 def test_a_key_or_a_kind_may_first_appear_late_in_json_lines(saved):
     lines = [{"a": 1, "b": 1}] * 20_001 + [{"a": 0.5, "b": "x", "c": 7}]
     frame = read_table(saved("\n".join(map(json.dumps, lines)), "t.jsonl")).frame
