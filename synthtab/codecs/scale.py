@@ -31,8 +31,13 @@ class Scale:
         if not windows:
             return None
         knots = np.array([numbers[start:end].mean() for start, end in windows])
-        scores = ndtri(np.mean(windows, axis=1) / len(numbers))
-        reach = -ndtri(0.3 / len(numbers))
+        # An extreme subject with many rows would stretch the tail, so it counts as a usual one.
+        usual = (min_count - 1) * len(numbers) / len(np.unique(subjects))
+        first, last = windows[0][0], windows[-1][1]
+        below, above = min(first, usual), min(len(numbers) - last, usual)
+        count = below + last - first + above
+        scores = ndtri((np.mean(windows, axis=1) - first + below) / count)
+        reach = -ndtri(0.3 / count)
         low, low_scores = _tail(-knots[::-1], -scores[::-1], reach)
         high, high_scores = _tail(knots, scores, reach)
         knots = np.concatenate([-low[::-1], knots, high])

@@ -52,7 +52,7 @@ def test_no_secret_is_in_the_output_report_json_log_or_model(synthtab, holdout):
     assert {name: found for name, text in texts.items() if (found := secrets.findall(text))} == {}
 
     made = pd.read_csv("made.csv")
-    assert made.salary.max() < SALARY / 10
+    assert made.salary.max() < SALARY / 25
     assert set(made.job) == {"Nurse", "Driver", "Teacher", "Clerk"}
     assert made.groupby("customer_id").name.nunique().max() == 1
     assert "no more matches with real values than chance" in run.out
