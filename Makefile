@@ -10,7 +10,7 @@ demo: $(VENV)/.installed
 	$(BIN)/synthtab generate --table examples/customers.csv
 
 test: $(VENV)/.installed
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .

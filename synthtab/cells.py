@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.api.types import union_categoricals
 
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
@@ -57,6 +58,12 @@ class Cells:
         same = (self.numbers == other.numbers) | np.isnan(self.numbers) & np.isnan(other.numbers)
         return ~same | (self.labels.codes != other.labels.codes)
 
+    def where(self, kept: Bools, other: "Cells") -> "Cells":
+        """These cells where `kept`, and elsewhere the other's."""
+        both = _joined([self.labels, other.labels])
+        places = np.arange(len(self)) + len(self) * ~kept
+        return Cells(np.where(kept, self.numbers, other.numbers), both[places])
+
     def factorise(self) -> tuple[Ints, list[Value]]:
         """The distinct values, and each cell's place among them."""
         of_numbers, numbers = pd.factorize(self.numbers, sort=True)
@@ -96,17 +103,22 @@ def take(rows: Rows, which: NDArray[Any] | slice) -> dict[str, Cells]:
 
 
 def concatenate(chunks: Sequence[Rows]) -> dict[str, Cells]:
-    """Join tables whose columns have the same categories, one under another."""
+    """Join tables with the same columns, one under another."""
     return {
         name: Cells(
             np.concatenate([chunk[name].numbers for chunk in chunks]),
-            pd.Categorical.from_codes(
-                np.concatenate([chunk[name].labels.codes for chunk in chunks]),
-                dtype=cells.labels.dtype,
-            ),
+            _joined([chunk[name].labels for chunk in chunks]),
         )
-        for name, cells in chunks[0].items()
+        for name in chunks[0]
     }
+
+
+def _joined(parts: Sequence[pd.Categorical]) -> pd.Categorical:
+    if all(part.dtype is parts[0].dtype for part in parts):
+        codes = np.concatenate([part.codes for part in parts])
+        return pd.Categorical.from_codes(codes, dtype=parts[0].dtype, validate=False)
+    # An empty list of categories has no dtype to speak of, and so would agree with no other.
+    return union_categoricals([p.rename_categories(p.categories.astype(str)) for p in parts])
 
 
 def count_subjects(groups: Ints, subjects: Ints, size: int) -> Ints:

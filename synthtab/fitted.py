@@ -1,21 +1,27 @@
 """A fitted model: the network, and all that turns its draws into a table."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
+import torch
 
+from synthtab.cells import Cells, Rows, concatenate
 from synthtab.codecs import TableCodec
-from synthtab.errors import SynthtabError
 from synthtab.models import Architecture, TraDE
-from synthtab.models.devices import generator_on
+from synthtab.models.crew import Crew, crew_for
 from synthtab.sampling import sample
 from synthtab.schema import Schema
+from synthtab.scoring import Baseline, score
 from synthtab.tables import Dialect
-from synthtab.training import History
+from synthtab.training import ALONE, History, Ranks
 
-FRAME_CELLS = 1_000_000
+FRAME_CELLS = 500_000
+
+Source = Callable[[range, torch.Generator], Rows]
+"""Gives the rows with these numbers."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,7 @@ class Manifest:
     training_rows: int
     validation_rows: int
     history: History
+    baseline: Baseline
     hidden: dict[str, float]  # for each column, the share of cells that were too rare to learn
     notices: tuple[str, ...]
 
@@ -42,15 +49,47 @@ class Fitted:
     network: TraDE
 
     def frames(
-        self, count: int, rng: np.random.Generator, *, typed: bool = False
+        self,
+        count: int,
+        rng: np.random.Generator,
+        *,
+        typed: bool = False,
+        ranks: Ranks = ALONE,
+        source: Source | None = None,
     ) -> Iterator[pd.DataFrame]:
-        """`count` new rows, a chunk at a time. With `typed`, text columns get natural dtypes."""
-        if not isinstance(count, int | np.integer) or count < 0:
-            raise SynthtabError(f"The number of rows must be 0 or more, but is {count!r}.")
+        """This rank's share of `count` new rows, a chunk at a time.
+
+        With `typed`, text columns get natural dtypes. The rows are plain draws, or the `source`'s.
+        """
+        own = ranks.share(count)
+        seed = int(rng.integers(2**62))
+        writer = self.manifest.schema.writer(count, rng, typed=typed, first_row=own.start)
+        for numbers, rows in self.chunks(own, seed, source or self._plain):
+            yield writer.render(rows, len(numbers))
+
+    def chunks(self, numbers: range, seed: int, source: Source) -> Iterator[tuple[range, Rows]]:
+        """A run of rows is seeded by the number of its first one, so no two share a stream."""
+        device, most = self.network.device, self.manifest.codec.chunk_rows
+
+        def draw(run: range) -> Rows:
+            return source(run, torch.Generator(device).manual_seed(seed + run.start))
+
+        def draw_all(crew: Crew, chunk: range) -> Rows:
+            runs = [chunk[span] for span in crew.spans(len(chunk), most)] or [chunk]
+            return concatenate(list(crew.map(draw, runs)))
+
+        step = FRAME_CELLS // len(self.manifest.schema.columns) + 1
+        for start in range(0, max(len(numbers), 1), step):
+            chunk = numbers[start : start + step]
+            with crew_for(device) as crew:
+                rows = crew.within_memory(partial(draw_all, crew, chunk))
+            yield chunk, rows
+
+    def score(self, table: pd.DataFrame) -> pd.DataFrame:
         schema, codec = self.manifest.schema, self.manifest.codec
-        generator = generator_on(self.network.device, rng)
-        writer = schema.writer(count, rng, typed=typed)
-        step = FRAME_CELLS // len(schema.columns) + 1
-        for start in range(0, max(count, 1), step):
-            size = min(step, count - start)
-            yield writer.render(sample(self.network, codec, size, generator), size)
+        schema.check_whole(table)
+        rows = schema.parse(table) or {"": Cells.of_labels([None] * len(table))}
+        return score(self.network, codec, self.manifest.baseline, rows).set_axis(table.index)
+
+    def _plain(self, numbers: range, generator: torch.Generator) -> Rows:
+        return sample(self.network, self.manifest.codec, len(numbers), generator)

@@ -1,23 +1,28 @@
 """From a surveyed table to a fitted model."""
 
+import json
 import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from hashlib import blake2b
 
 import numpy as np
 import torch
 
 from synthtab import seeds
-from synthtab.cells import Cells, Measure, Rows, take
+from synthtab.cells import Cells, Ints, Measure, Rows, take
 from synthtab.codecs import TableCodec, hide_rare_labels
 from synthtab.errors import SynthtabError
 from synthtab.fitted import Fitted, Manifest
-from synthtab.models import TraDE
+from synthtab.models import Batch, TraDE
+from synthtab.models.crew import Crew, crew_for
 from synthtab.models.devices import generator_on
+from synthtab.records import to_json
 from synthtab.sampling import sample_encoded
+from synthtab.scoring import Baseline
 from synthtab.survey import Survey, set_aside
 from synthtab.tables import Dialect
-from synthtab.training import History, plan_for, train
+from synthtab.training import ALONE, Checkpoint, History, Ranks, Trainer, plan_for, stored
 
 VALIDATION_SHARE = 0.1
 MOST_VALIDATION_ROWS = 2000
@@ -33,6 +38,8 @@ def learn(
     mmd_kernel: str,
     dialect: Dialect,
     deadline: float = math.inf,
+    checkpoint: Checkpoint | None = None,
+    ranks: Ranks = ALONE,
     on_step: Callable[[int, int], None] = lambda step, steps: None,
 ) -> Fitted:
     rng, subjects, min_count = seeds.stream(seed, "fit"), survey.subjects, survey.min_count
@@ -48,22 +55,34 @@ def learn(
     )
     wanted = min(math.ceil(VALIDATION_SHARE * len(subjects)), MOST_VALIDATION_ROWS)
     aside = set_aside(subjects, wanted, rng)
-    parts = rng.permutation(np.flatnonzero(~aside))[:MOST_TRAINING_ROWS], aside
-    training, validation = (codec.encode(take(common, part)).to(device) for part in parts)
-
-    architecture, plan = plan_for(training.rows, codec.slots)
+    training = rng.permutation(np.flatnonzero(~aside))[:MOST_TRAINING_ROWS]
+    architecture, plan = plan_for(len(training), codec.slots, on_gpu=device.type == "cuda")
+    plan = replace(plan, mmd_kernel=mmd_kernel)
     network = TraDE(codec.slots, architecture, generator_on(torch.device("cpu"), rng)).to(device)
-    generator = generator_on(device, rng)
-    history = train(
-        network,
-        training,
-        validation,
-        replace(plan, mmd_kernel=mmd_kernel),
-        lambda network, count: sample_encoded(network, codec, count, generator),
-        generator,
-        deadline=deadline,
-        on_step=lambda step: on_step(step, plan.steps),
-    )
+    fingerprint = _fingerprint(common, codec, plan, seed, ranks.count)
+    _check_ranks(ranks, fingerprint, len(training))
+
+    with (
+        crew_for(device) as crew,
+        stored(_encoded(codec, common, training[ranks.share(len(training))], crew), device) as own,
+    ):
+        validation = Batch.joined(_encoded(codec, common, np.flatnonzero(aside), crew)).to(device)
+        trainer = Trainer(
+            network,
+            own,
+            validation.take(slice(ranks.own, None, ranks.count)),
+            plan,
+            lambda network, count, generator: sample_encoded(network, codec, count, generator),
+            rng.spawn(ranks.count)[ranks.own],
+            crew,
+            ranks,
+        )
+        history = trainer.run(
+            deadline=deadline,
+            checkpoint=checkpoint and checkpoint.of_fit(seed, fingerprint),
+            on_step=lambda step: on_step(step, plan.steps),
+        )
+        baseline = Baseline.of(codec, crew.log_probs(network, validation).numpy())
     hidden = {
         name: float(np.mean(cells.differs(common[name]) | codec.columns[name].withheld(cells)))
         for name, cells in survey.rows.items()
@@ -76,9 +95,10 @@ def learn(
         seed,
         device.type,
         min_count,
-        training.rows,
+        len(training),
         validation.rows,
         history,
+        baseline,
         hidden,
         tuple(_notices(history, hidden, min_count)),
     )
@@ -90,6 +110,28 @@ def _modelled(survey: Survey) -> tuple[Rows, dict[str, Measure]]:
     if survey.rows:
         return survey.rows, survey.schema.measures
     return {"": Cells.of_labels([None] * len(survey.frame))}, {"": "category"}
+
+
+def _encoded(codec: TableCodec, rows: Rows, which: Ints, crew: Crew) -> Iterator[Batch]:
+    spans = crew.spans(len(which), codec.chunk_rows)
+    return crew.map(lambda span: codec.encode(take(rows, which[span])), spans)
+
+
+def _fingerprint(rows: Rows, *settings: object) -> int:
+    digest = blake2b(json.dumps(to_json(settings)).encode(), digest_size=7)
+    for cells in rows.values():
+        digest.update(cells.numbers.tobytes() + cells.labels.codes.tobytes())
+    return int.from_bytes(digest.digest())
+
+
+def _check_ranks(ranks: Ranks, fingerprint: int, rows: int) -> None:
+    if len(set(ranks.each(fingerprint))) > 1:
+        raise SynthtabError(
+            "The processes did not make the same of the table. Give each the same file and "
+            "options, and run them on machines of one kind with the same libraries."
+        )
+    if rows < 2 * ranks.count:
+        raise SynthtabError(f"{rows} rows are too few for {ranks.count} processes. Start fewer.")
 
 
 def _notices(history: History, hidden: dict[str, float], min_count: int) -> Iterator[str]:

@@ -3,21 +3,24 @@
 import logging
 import math
 import time
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from synthtab import modelfile, seeds
 from synthtab.errors import SynthtabError
+from synthtab.filling import Imputation
 from synthtab.fitted import Fitted
 from synthtab.learning import learn
 from synthtab.models.devices import choose_device
-from synthtab.survey import Choices, Survey, overrides_from
+from synthtab.orders import SampleOrder
+from synthtab.survey import Choices, Survey, check_frame, overrides_from
 from synthtab.tables import Dialect
 from synthtab.training import check_kernel
-
-log = logging.getLogger("synthtab")
 
 
 class Synthesizer:
@@ -68,15 +71,54 @@ class Synthesizer:
             dialect=Dialect(),
             deadline=deadline,
         )
-        for notice in (*survey.schema.notices, *fitted.manifest.notices):
-            log.warning(notice)
+        _log((*survey.schema.notices, *fitted.manifest.notices))
         return self._holding(fitted)
 
-    def sample(self, rows: int, *, seed: int | None = None) -> pd.DataFrame:
-        """New rows, with the table's dtypes. Each call gives others, unless `seed` is given."""
-        fitted = self._model()
-        rng = self._rng if seed is None else seeds.stream(seeds.settle(seed), "sample")
-        return pd.concat(fitted.frames(rows, rng), ignore_index=True)
+    def sample(
+        self,
+        rows: int | None = None,
+        *,
+        seed: int | None = None,
+        where: str | Sequence[str] = (),
+        balance: str | None = None,
+        given: pd.DataFrame | None = None,
+    ) -> pd.DataFrame:
+        """New rows, with the table's dtypes. Each call gives others, unless `seed` is given.
+
+        Args:
+            rows: How many. Leave it out with `given`.
+            where: Conditions that every row meets, such as "age >= 65" or "country in [DE, FR]".
+            balance: A column whose values get equal shares, or "churn: yes=0.3, no=0.7".
+            given: Partial rows. One row is drawn for each, in order, around the cells it has.
+        """
+        order = SampleOrder(self._model(), self._stream(seed), rows, where, balance, given)
+        _log(order.notices)
+        return pd.concat(order.frames(), ignore_index=True)
+
+    def impute(
+        self, table: pd.DataFrame, *, method: str = "draw", seed: int | None = None
+    ) -> pd.DataFrame:
+        """A copy of `table` with its blanks filled from the rest of each row. It is real data.
+
+        Args:
+            method: "draw" keeps each column's spread; "best" gives the likeliest label or the
+                median number.
+        """
+        check_frame(table, "The table")
+        imputation = Imputation(self._model(), table, method)
+        frames = list(imputation.frames(self._stream(seed)))
+        _log(imputation.notices)
+        return pd.concat(frames)
+
+    def score_samples(self, table: pd.DataFrame) -> NDArray[np.float64]:
+        """Each row's log-likelihood. The lower it is, the more unusual the row."""
+        scores: NDArray[np.float64] = self.score_table(table)["log_likelihood"].to_numpy(copy=True)
+        return scores
+
+    def score_table(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Each row's `log_likelihood`, `percentile` and `surprising_columns`, under its index."""
+        check_frame(table, "The table")
+        return self._model().score(table)
 
     def save(self, path: str | Path) -> None:
         modelfile.save(self._model(), Path(path))
@@ -91,7 +133,15 @@ class Synthesizer:
         self._fitted, self._rng = fitted, seeds.stream(self.seed, "sample")
         return self
 
+    def _stream(self, seed: int | None) -> np.random.Generator:
+        return self._rng if seed is None else seeds.stream(seeds.settle(seed), "sample")
+
     def _model(self) -> Fitted:
         if self._fitted is None:
             raise SynthtabError("This Synthesizer has learned nothing yet. Call fit(table) first.")
         return self._fitted
+
+
+def _log(notices: Iterable[str]) -> None:
+    for notice in notices:
+        logging.getLogger("synthtab").warning(notice)

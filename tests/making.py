@@ -7,6 +7,7 @@ from synthtab.cells import Cells
 from synthtab.codecs import TableCodec
 from synthtab.models import Architecture, TraDE
 from synthtab.rules import find_rules
+from synthtab.sampling import sample_encoded
 
 
 def table(times=(), **columns):
@@ -37,3 +38,8 @@ def codec_of(rows, measures, rules=(), *, subjects=None, quasi=()):
 def untrained(codec):
     generator = torch.Generator().manual_seed(0)
     return TraDE(codec.slots, Architecture(width=16, layers=1), generator), generator
+
+
+def drawer(codec):
+    """What training needs in order to draw rows for MMD."""
+    return lambda network, count, generator: sample_encoded(network, codec, count, generator)

@@ -7,7 +7,7 @@ import typer
 
 from synthtab import __version__
 from synthtab.cli import options as o
-from synthtab.cli.requests import Reading, Reporting, Training
+from synthtab.cli.requests import Asking, Opening, Reading, Reporting, Training
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -36,6 +36,9 @@ def generate(
     ] = None,
     model: Annotated[Path | None, o.file("Also save the fitted model.")] = None,
     seed: o.Seed = None,
+    where: o.Where = None,
+    balance: o.Balance = None,
+    given: o.Given = None,
     report: o.Report = None,
     no_report: o.NoReport = False,
     json: o.Json = None,
@@ -49,6 +52,8 @@ def generate(
     locale: o.Locale = "en_US",
     device: o.Device = o.DeviceName.auto,
     max_time: o.MaxTime = None,
+    resume: o.Resume = False,
+    checkpoint_every: o.CheckpointEvery = 60,
     mmd_kernel: o.MmdKernel = o.KernelName.gaussians,
     sheet: o.Sheet = None,
     encoding: o.Encoding = None,
@@ -59,11 +64,13 @@ def generate(
     from synthtab.cli import making
 
     making.generate(
-        Reading(table, schema, subject, min_count, locale, sheet, encoding, separator, header),
-        Training(seed, device.value, max_time, mmd_kernel.value, model),
+        Reading(
+            Opening(table, sheet, encoding, separator, header), schema, subject, min_count, locale
+        ),
+        Training(seed, device.value, max_time, mmd_kernel.value, model, resume, checkpoint_every),
         Reporting(report, no_report, json, check, target or []),
+        Asking(rows, where or [], balance, given),
         out=out,
-        rows=rows,
         holdout_share=holdout_share,
         save_holdout=save_holdout,
     )
@@ -86,7 +93,10 @@ def inspect(
     from synthtab.cli import inspecting
 
     inspecting.inspect(
-        Reading(table, schema, subject, min_count, locale, sheet, encoding, separator, header), out
+        Reading(
+            Opening(table, sheet, encoding, separator, header), schema, subject, min_count, locale
+        ),
+        out,
     )
 
 
@@ -101,6 +111,8 @@ def fit(
     locale: o.Locale = "en_US",
     device: o.Device = o.DeviceName.auto,
     max_time: o.MaxTime = None,
+    resume: o.Resume = False,
+    checkpoint_every: o.CheckpointEvery = 60,
     mmd_kernel: o.MmdKernel = o.KernelName.gaussians,
     sheet: o.Sheet = None,
     encoding: o.Encoding = None,
@@ -111,23 +123,67 @@ def fit(
     from synthtab.cli import making
 
     making.fit(
-        Reading(table, schema, subject, min_count, locale, sheet, encoding, separator, header),
-        Training(seed, device.value, max_time, mmd_kernel.value, model),
+        Reading(
+            Opening(table, sheet, encoding, separator, header), schema, subject, min_count, locale
+        ),
+        Training(seed, device.value, max_time, mmd_kernel.value, model, resume, checkpoint_every),
     )
 
 
 @app.command()
 def sample(
-    model: Annotated[Path, o.file("A model saved by fit or generate.")],
-    rows: Annotated[int, o.option(None, "N", "Rows to write.", min=1)],
+    model: o.Model,
     out: Annotated[Path, o.file("The synthetic table. Its extension picks the format.")],
+    rows: Annotated[
+        int | None, o.option(None, "N", "Rows to write. Needed, unless there is --given.", min=1)
+    ] = None,
     seed: o.Seed = None,
+    where: o.Where = None,
+    balance: o.Balance = None,
+    given: o.Given = None,
     device: o.Device = o.DeviceName.auto,
 ) -> None:
     """Write synthetic rows from a saved model."""
     from synthtab.cli import making
 
-    making.sample(model, rows, out, seed, device.value)
+    making.sample(model, Asking(rows, where or [], balance, given), out, seed, device.value)
+
+
+@app.command()
+def impute(
+    model: o.Model,
+    table: Annotated[Path, o.file("Real rows with blanks.")],
+    out: Annotated[Path, o.file("The same rows, filled in.")],
+    method: o.Method = o.MethodName.draw,
+    seed: o.Seed = None,
+    device: o.Device = o.DeviceName.auto,
+    sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
+    separator: o.Separator = None,
+    header: o.Header = None,
+) -> None:
+    """Fill a real table's blanks from the other cells of each row. The result is real data."""
+    from synthtab.cli import using
+
+    opening = Opening(table, sheet, encoding, separator, header)
+    using.impute(model, opening, out, method.value, seed, device.value)
+
+
+@app.command()
+def score(
+    model: o.Model,
+    table: Annotated[Path, o.file("The rows to score.")],
+    out: Annotated[Path, o.file("The same rows, with three more columns.")],
+    device: o.Device = o.DeviceName.auto,
+    sheet: o.Sheet = None,
+    encoding: o.Encoding = None,
+    separator: o.Separator = None,
+    header: o.Header = None,
+) -> None:
+    """Find outliers: add each row's likelihood, its percentile and its surprising columns."""
+    from synthtab.cli import using
+
+    using.score(model, Opening(table, sheet, encoding, separator, header), out, device.value)
 
 
 @app.command()
@@ -156,7 +212,9 @@ def evaluate(
     from synthtab.cli import judging
 
     judging.evaluate(
-        Reading(real, schema, subject, min_count, locale, sheet, encoding, separator, header),
+        Reading(
+            Opening(real, sheet, encoding, separator, header), schema, subject, min_count, locale
+        ),
         Reporting(report, no_report, json, check, target or []),
         synthetic,
         holdout,

@@ -1,9 +1,11 @@
 """Reading a table and showing what was decided about it."""
 
+import sys
+from dataclasses import replace
 from pathlib import Path
 
 from synthtab.cli.paths import check_outputs
-from synthtab.cli.requests import Reading
+from synthtab.cli.requests import Opening, Reading
 from synthtab.cli.terminal import count, grid, note, say, text
 from synthtab.rules import AnyRule, Lookup
 from synthtab.schema import Column, write_schema
@@ -18,7 +20,7 @@ BRIEF_RULE_LENGTH = 90
 def inspect(reading: Reading, out: Path | None) -> None:
     check_outputs({"--out": out}, [reading.table])
     decided = choices(reading)
-    survey = Survey(read(reading).frame, decided)
+    survey = Survey(read(reading.opening).frame, decided)
     say(text(reading.table.name, "bold"), f": {_size(survey)}")
     say()
     heading = [text(word, "dim") for word in ("Column", "Kind", "Written as", "Why")]
@@ -42,16 +44,24 @@ def choices(reading: Reading) -> Choices:
     return Choices(overrides, reading.subject, reading.min_count, reading.locale)
 
 
-def read(reading: Reading) -> Table:
+def read(opening: Opening, **limits: int) -> Table:
     table = read_table(
-        reading.table,
-        sheet=reading.sheet,
-        encoding=reading.encoding,
-        header=reading.header,
-        separator=reading.separator,
+        opening.table,
+        sheet=opening.sheet,
+        encoding=opening.encoding,
+        header=opening.header,
+        separator=opening.separator,
+        **limits,
     )
     note(table.notices)
     return table
+
+
+def read_whole(opening: Opening, *, has_header: bool) -> Table:
+    """Every row, however many. A table that goes with a model has a header if its table had."""
+    if opening.header is None and has_header:
+        opening = replace(opening, header=True)
+    return read(opening, most_rows=sys.maxsize, most_cells=sys.maxsize, most_text_bytes=sys.maxsize)
 
 
 def brief(survey: Survey, name: str, held_out: int = 0) -> None:

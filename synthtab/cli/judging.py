@@ -28,7 +28,7 @@ def evaluate(
         {"--report": page, "--json": reporting.json},
         [reading.table, reading.schema, synthetic, holdout],
     )
-    decided, real = choices(reading), read(reading)
+    decided, real = choices(reading), read(reading.opening)
     made = _read_beside(real, synthetic)
     unseen = _read_beside(real, holdout) if holdout else None
     seen, notices = without_holdout(real.frame, unseen)

@@ -3,48 +3,65 @@
 import math
 import time
 from collections.abc import Iterator
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
 from synthtab import modelfile, seeds
-from synthtab.cli.inspecting import brief, choices, read
+from synthtab.cli.inspecting import brief, choices, read, read_whole
 from synthtab.cli.judging import judge
 from synthtab.cli.paths import check_outputs
-from synthtab.cli.requests import Reading, Reporting, Training
+from synthtab.cli.processes import own_part, shared_seed, together
+from synthtab.cli.provenance import provenance_of
+from synthtab.cli.requests import Asking, Opening, Reading, Reporting, Training
 from synthtab.cli.terminal import complain, count, note, progress, say, text
+from synthtab.errors import SynthtabError
 from synthtab.evaluation import check_targets
-from synthtab.fitted import Fitted, Manifest
+from synthtab.filling import check_given_columns
+from synthtab.fitted import Fitted
 from synthtab.identifiers import overlap
 from synthtab.learning import learn
 from synthtab.models.devices import choose_device
-from synthtab.report import Checkpoint, Provenance, Treatment
-from synthtab.schema import FEWEST_ROWS, Column, Schema
+from synthtab.orders import SampleOrder, count_of
+from synthtab.schema import FEWEST_ROWS, Schema
 from synthtab.survey import Choices, Survey, set_aside
 from synthtab.tables import Dialect, check_format, is_delimited, split_name, write_table
+from synthtab.training import ALONE, Checkpoint, Ranks
+from synthtab.training.ranks import is_one_of_many
+from synthtab.vocabulary import Vocabulary
+from synthtab.wishes import Wishes
 
 HOLDOUT_SHARE = 0.1
 MOST_HOLDOUT_ROWS = 5000
 KEPT_ROWS = 200_000  # of the output, for checking it
+PLAIN_REPORT = (
+    "The rows that were asked for differ from the real table on purpose, so the report judges "
+    "a plain sample from the same model in their place."
+)
 
 
 def generate(
     reading: Reading,
     training: Training,
     reporting: Reporting,
+    asking: Asking,
     *,
     out: Path | None,
-    rows: int | None,
     holdout_share: float | None,
     save_holdout: Path | None,
 ) -> None:
+    if is_one_of_many():
+        raise SynthtabError("generate runs in one process. Under torchrun, use fit and sample.")
     name, extension = split_name(reading.table)
-    decided, table = choices(reading), read(reading)
     out, page = out or Path(f"{name}.synthetic{extension}"), reporting.page(name)
-    rows, seed = rows or len(table.frame), seeds.settle(training.seed)
     outputs = {"--out": out, "--model": training.model, "--report": page, "--json": reporting.json}
-    check_outputs({**outputs, "--save-holdout": save_holdout}, [reading.table, reading.schema])
+    checkpoint = _checkpoint(training.model or out, training)
+    decided, table = choices(reading), read(reading.opening)
+    inputs = [reading.table, reading.schema, asking.given]
+    check_outputs({**outputs, "--save-holdout": save_holdout}, inputs)
+    given, seed = _given(asking), _seed(training, checkpoint, ALONE)
+    rows = count_of(asking.rows or (None if asking.given else table.rows), asking.balance, given)
     check_format(out, rows)
     if save_holdout:
         check_format(save_holdout)
@@ -52,32 +69,78 @@ def generate(
         holdout_share = _usual_share(len(table.frame)) if reporting.wanted or save_holdout else 0
     survey, holdout = _split(table.frame, decided, holdout_share, seed)
     check_targets(survey.schema, reporting.targets)
+    if asking.where or asking.balance is not None:
+        Wishes.read(Vocabulary.of_table(survey), asking.where, asking.balance)
+    if given is not None:
+        check_given_columns(survey.schema, given)
     if save_holdout:
         note(write_table([holdout], save_holdout, table.dialect))
         say("Wrote ", text(str(save_holdout), "bold"), f": {count(len(holdout), 'real row')}.")
 
     brief(survey, reading.table.name, len(holdout))
-    fitted, seconds = _fit(survey, table.dialect, training, seed)
-    synthetic = _write(fitted, rows, out, seed)
+    fitted, seconds = _fit(survey, table.dialect, training, seed, checkpoint, ALONE)
+    order = SampleOrder(
+        fitted, seeds.stream(seed, "sample"), rows, asking.where, asking.balance, given
+    )
+    synthetic = _write(order, out, seed, ALONE, KEPT_ROWS)
+    checkpoint.path.unlink(missing_ok=True)
     _check_identifiers(survey.schema, table.frame, synthetic)
     if reporting.wanted:
         unseen = holdout if len(holdout) else None
-        provenance = _provenance(fitted.manifest, seconds)
+        provenance = provenance_of(fitted.manifest, seconds)
+        if order.source:
+            plain = fitted.frames(min(len(survey.frame), KEPT_ROWS), order.rng)
+            synthetic = pd.concat(plain, ignore_index=True)
+            provenance = replace(provenance, notices=(PLAIN_REPORT, *provenance.notices))
+            note([PLAIN_REPORT])
         judge(survey, synthetic, unseen, reporting, seed, page, out.name, provenance)
 
 
 def fit(reading: Reading, training: Training) -> None:
+    assert training.model
     check_outputs({"--model": training.model}, [reading.table, reading.schema])
-    decided, table = choices(reading), read(reading)
-    survey = Survey(table.frame, decided)
-    brief(survey, reading.table.name)
-    _fit(survey, table.dialect, training, seeds.settle(training.seed))
+    with together(choose_device(training.device)) as ranks:
+        checkpoint = _checkpoint(training.model, training)
+        seed = _seed(training, checkpoint, ranks)
+        decided, table = choices(reading), read(reading.opening)
+        survey = Survey(table.frame, decided)
+        brief(survey, reading.table.name)
+        _fit(survey, table.dialect, training, seed, checkpoint, ranks)
+        if ranks.own == 0:
+            checkpoint.path.unlink(missing_ok=True)
 
 
-def sample(model: Path, rows: int, out: Path, seed: int | None, device: str) -> None:
-    check_outputs({"--out": out}, [model])
-    check_format(out, rows)
-    _write(modelfile.load(model, choose_device(device)), rows, out, seeds.settle(seed))
+def sample(model: Path, asking: Asking, out: Path, seed: int | None, device: str) -> None:
+    with together(choose_device(device)) as ranks:
+        fitted = modelfile.load(model, choose_device(device))
+        given, seed = _given(asking), shared_seed(seed, ranks)
+        rows = count_of(asking.rows, asking.balance, given)
+        part = own_part(out, ranks) if ranks.count > 1 else out
+        check_outputs({"--out": part}, [model, asking.given])
+        check_format(part, rows)
+        rng = seeds.stream(seed, "sample")
+        _write(
+            SampleOrder(fitted, rng, rows, asking.where, asking.balance, given), part, seed, ranks
+        )
+
+
+def _given(asking: Asking) -> pd.DataFrame | None:
+    if asking.given is None:
+        return None
+    return read_whole(Opening(asking.given), has_header=True).frame
+
+
+def _checkpoint(beside: Path, training: Training) -> Checkpoint:
+    path = Path(f"{beside}.checkpoint")
+    if training.resume and not path.exists():
+        note([f"There is no {path} to resume from, so training starts at the beginning."])
+    elif path.exists() and not training.resume:
+        note([f"{path} is left from an unfinished fit. To go on from it, add --resume."])
+    return Checkpoint(path, training.checkpoint_every, training.resume)
+
+
+def _seed(training: Training, checkpoint: Checkpoint, ranks: Ranks) -> int:
+    return shared_seed(checkpoint.saved_seed() if training.seed is None else training.seed, ranks)
 
 
 def _usual_share(rows: int) -> float:
@@ -96,7 +159,14 @@ def _split(
     return Survey(frame[~aside].reset_index(drop=True), decided), frame[aside]
 
 
-def _fit(survey: Survey, dialect: Dialect, training: Training, seed: int) -> tuple[Fitted, float]:
+def _fit(
+    survey: Survey,
+    dialect: Dialect,
+    training: Training,
+    seed: int,
+    checkpoint: Checkpoint,
+    ranks: Ranks,
+) -> tuple[Fitted, float]:
     device, started = choose_device(training.device), time.monotonic()
     with progress("Training") as advance:
         fitted = learn(
@@ -106,34 +176,41 @@ def _fit(survey: Survey, dialect: Dialect, training: Training, seed: int) -> tup
             mmd_kernel=training.mmd_kernel,
             deadline=started + (math.inf if training.max_time is None else training.max_time),
             dialect=dialect,
+            checkpoint=checkpoint,
+            ranks=ranks,
             on_step=advance,
         )
     seconds = time.monotonic() - started
     note(fitted.manifest.notices)
-    say(f"Trained in {seconds:.0f} s on {device.type}, with seed {seed}.")
-    if training.model:
+    where = device.type if ranks.count == 1 else f"{device.type}, in {ranks.count} processes"
+    say(f"Trained in {seconds:.0f} s on {where}, with seed {seed}.")
+    if training.model and ranks.own == 0:
         modelfile.save(fitted, training.model)
         say("Wrote ", text(str(training.model), "bold"), ". It reveals more than its samples do.")
     return fitted, seconds
 
 
-def _write(fitted: Fitted, rows: int, out: Path, seed: int) -> pd.DataFrame:
-    """Returns the first of the rows that were written."""
-    dialect = fitted.manifest.dialect
+def _write(order: SampleOrder, out: Path, seed: int, ranks: Ranks, keep: int = 1) -> pd.DataFrame:
+    """Returns the first `keep` rows that were written, or a few more."""
+    note(order.notices)
+    dialect, rows = order.fitted.manifest.dialect, order.rows
     typed = is_delimited(f"table{dialect.extension}") and not is_delimited(out)
     kept: list[pd.DataFrame] = []
 
     def frames() -> Iterator[pd.DataFrame]:
         done = 0
-        for frame in fitted.frames(rows, seeds.stream(seed, "sample"), typed=typed):
-            if done < KEPT_ROWS:
+        for frame in order.frames(typed=typed, ranks=ranks):
+            if done < keep:
                 kept.append(frame)
             yield frame
-            advance(done := done + len(frame), rows)
+            advance(done := done + len(frame), len(ranks.share(rows)) or 1)
 
     with progress("Sampling") as advance:
         note(write_table(frames(), out, dialect))
-    say("Wrote ", text(str(out), "bold"), f": {count(rows, 'row')}, with seed {seed}.")
+    written = count(sum(ranks.each(len(ranks.share(rows)))), "row")
+    if ranks.count > 1:
+        out, written = out.parent, f"{written} in {ranks.count} parts"
+    say("Wrote ", text(str(out), "bold"), f": {written}, with seed {seed}.")
     return pd.concat(kept, ignore_index=True)
 
 
@@ -150,36 +227,3 @@ def _check_identifiers(schema: Schema, real: pd.DataFrame, synthetic: pd.DataFra
     if overlaps and not copied:
         checked = count(len(overlaps), "identifier column")
         say(f"Checked {checked}: no more matches with real values than chance gives.")
-
-
-def _provenance(manifest: Manifest, seconds: float) -> Provenance:
-    history = manifest.history
-    return Provenance(
-        seed=manifest.seed,
-        device=manifest.device,
-        fit_seconds=seconds,
-        training_rows=manifest.training_rows,
-        validation_rows=manifest.validation_rows,
-        steps=history.checks[-1].step,
-        ending=history.ending,
-        memorisation=history.kept.memorisation,
-        memorisation_limit=history.limit,
-        kept_step=history.kept.step,
-        curve=tuple(Checkpoint(**asdict(check)) for check in history.checks),
-        columns=tuple(
-            Treatment(c.name, c.kind, _treatment(c), manifest.hidden.get(c.name, 0.0))
-            for c in manifest.schema.columns
-        ),
-        notices=(*manifest.schema.notices, *manifest.notices),
-    )
-
-
-def _treatment(column: Column) -> str:
-    if column.dropped:
-        return "left out"
-    if column.identifier:
-        return "invented; no real value is used"
-    if column.measure == "category":
-        return "learned, without its rare values"
-    exact = "any exact value" if column.quasi else "its extremes"
-    return f"learned, without {exact}; written {column.describe().removeprefix('as ')}"

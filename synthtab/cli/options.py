@@ -19,6 +19,11 @@ class KernelName(StrEnum):
     subsets = "subsets"
 
 
+class MethodName(StrEnum):
+    draw = "draw"
+    best = "best"
+
+
 def option(panel: str | None, metavar: str | None, text: str, *names: str, **more: Any) -> Any:
     return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel, **more)
 
@@ -28,12 +33,28 @@ def file(text: str, panel: str | None = None, *names: str) -> Any:
 
 
 REPORT, COLUMNS, TRAINING, READING = "Report", "Columns and privacy", "Training", "Reading files"
+ROWS = "Which rows"
 
 Table = Annotated[Path, file("The real table: CSV, TSV, Parquet, Excel or JSON Lines.")]
+Model = Annotated[Path, file("A model saved by fit or generate.")]
+Method = Annotated[
+    MethodName,
+    option(None, None, "A draw keeps the spread; best is the likeliest label or the median."),
+]
 Seed = Annotated[
     int | None,
     option(None, "N", "Gives the same output again. Default: a new one, printed.", min=0),
 ]
+
+Where = Annotated[
+    list[str] | None,
+    option(ROWS, "CONDITION", 'Such as "age >= 65" or "plan != Free". May be repeated.'),
+]
+Balance = Annotated[
+    str | None,
+    option(ROWS, "COLUMN", 'Equal shares for its values, or as in "churn: yes=0.3, no=0.7".'),
+]
+Given = Annotated[Path | None, file("Partial rows. One row is drawn around each.", ROWS)]
 
 Report = Annotated[Path | None, file("The HTML report. Default: NAME.report.html.", REPORT)]
 NoReport = Annotated[bool, option(REPORT, None, "Write no HTML report.", "--no-report")]
@@ -70,6 +91,12 @@ Device = Annotated[DeviceName, option(TRAINING, None, "Where the network runs.")
 MaxTime = Annotated[
     float | None,
     option(TRAINING, "SECONDS", "Stop then, and keep the best model so far.", min=0),
+]
+Resume = Annotated[
+    bool, option(TRAINING, None, "Go on from the checkpoint of a fit that was killed.", "--resume")
+]
+CheckpointEvery = Annotated[
+    float, option(TRAINING, "SECONDS", "How often a long fit saves a checkpoint.", min=0)
 ]
 MmdKernel = Annotated[KernelName, option(TRAINING, None, "The regulariser's kernel.")]
 

@@ -7,16 +7,33 @@ from synthtab.errors import SynthtabError
 
 
 @dataclass(frozen=True)
-class Reading:
+class Opening:
     table: Path
+    sheet: str | None = None
+    encoding: str | None = None
+    separator: str | None = None
+    header: bool | None = None
+
+
+@dataclass(frozen=True)
+class Reading:
+    opening: Opening
     schema: Path | None
     subject: str | None
     min_count: int
     locale: str
-    sheet: str | None
-    encoding: str | None
-    separator: str | None
-    header: bool | None
+
+    @property
+    def table(self) -> Path:
+        return self.opening.table
+
+
+@dataclass(frozen=True)
+class Asking:
+    rows: int | None
+    where: list[str]
+    balance: str | None
+    given: Path | None
 
 
 @dataclass(frozen=True)
@@ -26,6 +43,8 @@ class Training:
     max_time: float | None
     mmd_kernel: str
     model: Path | None
+    resume: bool
+    checkpoint_every: float
 
 
 @dataclass(frozen=True)

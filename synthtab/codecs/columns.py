@@ -25,6 +25,14 @@ class Plain:
     def fields(self) -> tuple[Field, ...]:
         return (self.field,)
 
+    @property
+    def span(self) -> tuple[float, float] | None:
+        """The least and the greatest number that it can give."""
+        if not (self.field.span and self.field.has_numbers):
+            return None
+        low, high = np.array(self.field.span)[:, None]
+        return self.field.precision.round_up(low)[0], self.field.precision.round_down(high)[0]
+
     def split(self, cells: Cells) -> list[Cells]:
         return [cells]
 
@@ -53,6 +61,13 @@ class Moment:
         calendar = (Field((None,), tuple(map(float, values))) for values in CALENDAR.values())
         return self.date, *calendar, *([self.clock] if self.clock else [])
 
+    @property
+    def span(self) -> tuple[float, float] | None:
+        if not (self.date.span and self.date.has_numbers):
+            return None
+        low, high = self.date.span
+        return float(-_date(-low)), float(_date(high)) + (DAY - 1e-6 if self.clock else 0)
+
     def split(self, cells: Cells) -> list[Cells]:
         parts = [PARTS[part](cells.numbers) for part in CALENDAR]
         parts += [_clock(cells.numbers)] if self.clock else []
@@ -63,7 +78,7 @@ class Moment:
         field = self.fields[len(parts)]
         if not parts:
             if self.clock:
-                limit = Limit(_date(limit.low), _date(limit.high), limit.choices)
+                limit = replace(limit, low=_date(limit.low), high=_date(limit.high))
             return Offer(field, _mapped(known, field.sources, _date), limit, count)
         dates = parts[0].numbers
         if field is self.clock:

@@ -85,6 +85,15 @@ class Field:
         states = [None] * len(self.labels) + of_points + [None] * len(self.grids)
         return Slot(tuple(states), free=len(self.grids))
 
+    def candidates(self, numbers: Floats) -> Ints:
+        """[rows, few]: the points that may give each number: the nearest spike, and the echoes."""
+        places = np.tile(np.array(list(self.echoes), dtype=np.int64), (len(numbers), 1))
+        rising = np.argsort(self.spikes)[: len(self.points) - len(self.echoes)]
+        if not len(rising):
+            return places
+        middles = self.spikes[rising[:-1]] / 2 + self.spikes[rising[1:]] / 2
+        return np.column_stack([rising[np.searchsorted(middles, numbers)], places])
+
     def withheld(self, numbers: Floats) -> Bools:
         """The numbers that the model never sees as they are: too extreme, or with no state."""
         hidden = ~np.isnan(numbers) & ~np.isin(numbers, self.spikes)

@@ -27,6 +27,7 @@ class Encoded(NamedTuple):
     hint: Floats
     spans: tuple[Floats, Floats] | None  # of the cell and of its bounds, if any state is free
     allowed: Bools
+    ignored: Bools  # the cells that the field cannot give
 
 
 class Offer:
@@ -40,7 +41,7 @@ class Offer:
             np.reshape(limit.low, (-1, 1)), np.reshape(limit.high, (-1, 1))
         )
         self.low, self.high = self._free_ends(low, high)  # [rows or 1, grids]
-        labels = np.ones((1, self.first_point), bool)
+        labels = ~np.reshape(limit.is_number, (-1, 1)).repeat(self.first_point, axis=1)
         allowed = [labels, self._open_points(low, high), self.low <= self.high]
         self.allowed = np.hstack([np.broadcast_to(a, (count, a.shape[1])) for a in allowed])
         self._apply_choices(limit)
@@ -58,8 +59,11 @@ class Offer:
         """[rows, views, 2]: the span of scores open to each row, if its state is free."""
         return as_spans(self._bounding_scores(state))
 
-    def encode(self, cells: Cells) -> Encoded:
-        """A cell that is not open, being dirty or hidden, is made certain, so it has no loss."""
+    def encode(self, cells: Cells, *, censor: bool = True) -> Encoded:
+        """A cell that is not open, being dirty or hidden, is made certain, so it has no loss.
+
+        With `censor`, an extreme number stands for the whole tail that it lies in.
+        """
         state, scores = self.inputs(cells)
         rows = np.arange(self.count)
         ignored = self._is_unknown(cells) | self.stuck | ~self.allowed[rows, state]
@@ -67,12 +71,15 @@ class Offer:
         allowed[ignored] = False
         allowed[rows, state] = True
         if not self.field.grids:
-            return Encoded(state, scores, self.hint, None, allowed)
-        bounds = self._bounding_scores(state)
-        cell = self._cell_scores(
-            cells.numbers, state, (state >= self.first_grid) & ~ignored, bounds
-        )
-        return Encoded(state, scores, self.hint, (as_spans(cell), as_spans(bounds)), allowed)
+            return Encoded(
+                state, scores, self.hint, None, allowed, ignored | self._is_off(cells, state)
+            )
+        bounds, free = self._bounding_scores(state), (state >= self.first_grid) & ~ignored
+        ends = self._cell_scores(np.where(free, cells.numbers, 0), state, censor)
+        ends = ends.clip(bounds[..., :1], bounds[..., 1:])
+        is_measurable = free & (ends[..., 1] > ends[..., 0]).any(1)
+        spans = as_spans(np.where(is_measurable[:, None, None], ends, bounds)), as_spans(bounds)
+        return Encoded(state, scores, self.hint, spans, allowed, ignored | free & ~is_measurable)
 
     def inputs(self, cells: Cells) -> tuple[Ints, Floats]:
         """What later slots are told: each cell's state, its score, and its left-over's."""
@@ -87,9 +94,7 @@ class Offer:
         return np.where(self._is_unknown(cells), 0, state), scores
 
     def decode(self, state: Ints, draw: DrawScores) -> Cells:
-        numbers = np.full(self.count, np.nan)
-        pointed = np.flatnonzero((state >= self.first_point) & (state < self.first_grid))
-        numbers[pointed] = self._all_points[pointed, state[pointed] - self.first_point]
+        numbers = self._pointed(state)
         # A draw that lands on a point or on a coarser grid is not this state's, and is drawn again.
         waiting = np.flatnonzero(state >= self.first_grid)
         for _ in range(REDRAWS):
@@ -126,9 +131,8 @@ class Offer:
             points[:, place] = self.field.precision.round_as_money(echo.value(known))
         return points
 
-    @property
-    def _all_points(self) -> Floats:
-        return np.broadcast_to(self.points, (self.count, len(self.field.points)))
+    def _points_of(self, rows: Ints | slice) -> Floats:
+        return self.points[rows] if self.field.echoes else self.points
 
     def _open_points(self, low: Floats, high: Floats) -> Bools:
         points = self.points
@@ -159,15 +163,31 @@ class Offer:
         unlisted = cells.find(self.field.labels) == self.first_point
         return unlisted & np.isnan(cells.numbers) if self.field.has_numbers else unlisted
 
+    def _is_off(self, cells: Cells, state: Ints) -> Bools:
+        """The numbers that took the nearest point for want of a state of their own."""
+        numbers = self.field.precision.round(cells.numbers)
+        return np.abs(self._pointed(state) - numbers) > self.field.precision.step(numbers) / 2
+
+    def _pointed(self, state: Ints) -> Floats:
+        """The number of each state that is a point, and NaN for the others."""
+        numbers = np.full(self.count, np.nan)
+        rows = np.flatnonzero((state >= self.first_point) & (state < self.first_grid))
+        owners = np.minimum(rows, len(self.points) - 1)
+        numbers[rows] = self.points[owners, state[rows] - self.first_point]
+        return numbers
+
     def _state_of(self, numbers: Floats, rows: Ints | slice = slice(None)) -> Ints:
         state = self.first_grid + grid_of(self.field.grids, numbers)
         if not self.field.points:
             return state
-        gaps = np.abs(self._all_points[rows] - numbers[:, None])
+        places = self.field.candidates(numbers)
+        gaps = np.abs(np.take_along_axis(self._points_of(rows), places, axis=1) - numbers[:, None])
         near = gaps <= self.field.precision.step(numbers)[:, None] / 2
         if not self.field.grids:  # too few subjects have other numbers, so these take the nearest
-            state = self.first_point + np.nan_to_num(gaps, nan=np.inf).argmin(1)
-        return np.where(near.any(1), self.first_point + near.argmax(1), state)
+            nearest = np.nan_to_num(gaps, nan=np.inf).argmin(1)
+            state = self.first_point + places[np.arange(len(places)), nearest]
+        first = np.where(near, places, len(self.field.points)).min(1)
+        return np.where(near.any(1), self.first_point + first, state)
 
     def _on_grid(self, numbers: Floats, state: Ints, rows: Ints) -> Floats:
         for place, grid in enumerate(self.field.grids):
@@ -188,14 +208,14 @@ class Offer:
             low - self._half_step(low, state), high + self._half_step(high, state)
         )
 
-    def _cell_scores(self, numbers: Floats, state: Ints, free: Bools, bounds: Floats) -> Floats:
-        """The ends of the scores that round to each free number; elsewhere, the bounds."""
+    def _cell_scores(self, numbers: Floats, state: Ints, censor: bool) -> Floats:
+        """The ends of the scores that round to each number."""
         assert self.views
-        numbers = np.where(free, self.field.precision.round(numbers), 0)
+        numbers = self.field.precision.round(numbers)
         half = self._half_step(numbers, state)
-        ends = self.views.censored(numbers, half).clip(bounds[..., :1], bounds[..., 1:])
-        is_measurable = free & (ends[..., 1] > ends[..., 0]).any(1)
-        return np.where(is_measurable[:, None, None], ends, bounds)
+        if censor:
+            return self.views.censored(numbers, half)
+        return self.views.between(numbers - half, numbers + half)
 
     def _half_step(self, numbers: Floats, state: Ints) -> Floats:
         return steps_on(self.field.grids, numbers, np.maximum(state - self.first_grid, 0)) / 2

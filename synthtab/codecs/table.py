@@ -2,24 +2,27 @@
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Any, Self
+from functools import cached_property, reduce
+from operator import and_
+from typing import Any, Self, TypeVar
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from synthtab.cells import Cells, Floats, Ints, Measure, Rows, take
+from synthtab.cells import Cells, Floats, Ints, Measure, Rows
 from synthtab.codecs.columns import Codec, fit_codec
 from synthtab.codecs.offer import Encoded, Offer
 from synthtab.codecs.setting import Setting
 from synthtab.codecs.views import MOST_LEFT_OVERS
 from synthtab.models import Batch, Slot
 from synthtab.models.mixture import VIEWS
-from synthtab.rules import AnyRule, Expression, LeftOvers, Limit, Precedence, Sum, names
+from synthtab.rules import AnyRule, Condition, Expression, LeftOvers, Limit, Precedence, Sum, names
 
-CHUNK_CELLS = 250_000
-CHUNK_STATES = 8_000_000
+CHUNK_CELLS = 40_000
+CHUNK_STATES = 4_000_000
+
+Relation = TypeVar("Relation", bound=AnyRule | Condition)
 
 
 @dataclass(frozen=True)
@@ -67,15 +70,25 @@ class TableCodec:
     def chunk_rows(self) -> int:
         """How many rows to encode or draw at once, however wide the table or long its lists."""
         states = sum(slot.states for slot in self.slots)
-        return min(max(min(CHUNK_CELLS // len(self.slots), CHUNK_STATES // states), 64), 16_384)
+        return min(max(CHUNK_CELLS // len(self.slots), 512), max(CHUNK_STATES // states, 64), 8192)
 
-    def walk(self, count: int, fill: Callable[[Offer], Cells]) -> dict[str, Cells]:
+    def limit(self, name: str, known: Rows) -> Limit:
+        """What the rules leave open to a column, given the columns drawn before it."""
+        rules = self.closed_by(name, self.rules)
+        return reduce(and_, (rule.limit(name, known) for rule in rules), Limit())
+
+    def closed_by(self, name: str, rules: Iterable[Relation]) -> list[Relation]:
+        """The rules in which this column is the last to be drawn."""
+        places = self._places
+        return [rule for rule in rules if max(rule.columns, key=places.__getitem__) == name]
+
+    def walk(
+        self, count: int, fill: Callable[[Offer], Cells], begun: Rows | None = None
+    ) -> dict[str, Cells]:
         """Build rows slot by slot, asking `fill` to choose from what each one offers."""
-        known: dict[str, Cells] = {}
-        for name, codec in self.columns.items():
-            limit = Limit()
-            for rule in self._closed_by[name]:
-                limit &= rule.limit(name, known)
+        known = dict(begun or {})
+        for name, codec in list(self.columns.items())[len(known) :]:
+            limit = self.limit(name, known)
             parts: list[Cells] = []
             for _ in codec.fields:
                 parts.append(fill(codec.offer(parts, known, limit, count)))
@@ -83,31 +96,22 @@ class TableCodec:
         return known
 
     def encode(self, rows: Rows) -> Batch:
-        count = len(next(iter(rows.values())))
-        parts = (
-            slice(start, start + self.chunk_rows) for start in range(0, count, self.chunk_rows)
-        )
-        chunks = [self._encode(take(rows, part)) for part in parts]
-        return Batch(*map(torch.cat, zip(*chunks, strict=True)))
+        return stack(self.encode_slots(rows))
 
-    def _encode(self, rows: Rows) -> Batch:
+    def encode_slots(self, rows: Rows, *, censor: bool = True) -> list[Encoded]:
         parts = [part for name, codec in self.columns.items() for part in codec.split(rows[name])]
         slots: list[Encoded] = []
 
         def fill(offer: Offer) -> Cells:
-            slots.append(offer.encode(parts[len(slots)]))
+            slots.append(offer.encode(parts[len(slots)], censor=censor))
             return parts[len(slots) - 1]
 
         self.walk(len(parts[0]), fill)
-        return stack(slots)
+        return slots
 
     @cached_property
-    def _closed_by(self) -> dict[str, list[AnyRule]]:
-        """For each column, the rules in which it is the last to be drawn."""
-        closed: dict[str, list[AnyRule]] = {name: [] for name in self.columns}
-        for rule in self.rules:
-            closed[max(rule.columns, key=list(self.columns).index)].append(rule)
-        return closed
+    def _places(self) -> dict[str, int]:
+        return {name: place for place, name in enumerate(self.columns)}
 
 
 def _subtotals(

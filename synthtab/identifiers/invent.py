@@ -24,6 +24,7 @@ class Inventor:
         total_rows: int,
         rng: np.random.Generator,
         locale: str,
+        first_row: int = 0,
     ) -> None:
         if identifiers:
             check_locale(locale)
@@ -31,7 +32,7 @@ class Inventor:
         pools = Pools(locale, dice.named("pools"))
         self._names = list(identifiers)
         self._total_rows = total_rows
-        self._drawn = 0
+        self._drawn = first_row
         self._plans: dict[str, _Plan] = {}
         for name in _leaders_first(identifiers):
             repeats = identifiers[name].repeats

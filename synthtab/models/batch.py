@@ -1,6 +1,6 @@
 """What the network knows of a table: a row is a sequence of slots."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -28,7 +28,7 @@ class Batch(NamedTuple):
     hint: Tensor  # [rows, slots]: what the slot itself is told, which follows from earlier cells
     cell: Tensor  # [rows, free slots, views, 2]: the span of scores that round to this cell
     bounds: Tensor  # likewise, the span open to it; equal to `cell` unless its state is free
-    allowed_bits: Tensor  # [rows, bytes]: the states open to each slot, as by `numpy.packbits`
+    allowed_bits: Tensor  # [rows, bytes]: each slot's open states, packed from a whole byte
 
     @property
     def rows(self) -> int:
@@ -40,9 +40,10 @@ class Batch(NamedTuple):
     def to(self, device: torch.device) -> "Batch":
         return Batch(*(tensor.to(device) for tensor in self))
 
-    def allowed(self, slots: Sequence[Slot]) -> list[Tensor]:
-        """For each slot, a mask of shape [rows, states]. Each slot starts on a whole byte."""
-        shifts = torch.arange(7, -1, -1, dtype=torch.uint8, device=self.state.device)
-        bits = (self.allowed_bits[..., None] >> shifts & 1).flatten(1).bool()
-        padded = bits.split([8 * -(-slot.states // 8) for slot in slots], dim=1)
-        return [mask[:, : slot.states] for mask, slot in zip(padded, slots, strict=True)]
+    @classmethod
+    def joined(cls, batches: Iterable["Batch"]) -> "Batch":
+        return cls(*map(torch.cat, zip(*batches, strict=True)))
+
+    @property
+    def nbytes(self) -> int:
+        return sum(tensor.nbytes for tensor in self)

@@ -1,5 +1,6 @@
 """Choosing the device, and bf16 where it has it."""
 
+from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 
 import numpy as np
@@ -27,9 +28,12 @@ def generator_on(device: torch.device, rng: np.random.Generator) -> torch.Genera
     return torch.Generator(device).manual_seed(int(rng.integers(2**63)))
 
 
-def fast_matrices(device: torch.device) -> torch.autocast:
+def fast_matrices(device: torch.device) -> AbstractContextManager[object]:
     """A context in which matrix products use bf16, if the hardware does so natively."""
-    return torch.autocast(device.type, torch.bfloat16, enabled=has_bf16(device.type))
+    if not has_bf16(device.type):
+        return nullcontext()
+    # Threads would share the cache of cast weights.
+    return torch.autocast(device.type, torch.bfloat16, cache_enabled=False)
 
 
 @cache

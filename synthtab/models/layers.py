@@ -14,7 +14,7 @@ def weight(*shape: int, scale: float, generator: torch.Generator) -> nn.Paramete
 
 
 def gru(width: int, generator: torch.Generator) -> nn.GRU:
-    layer = nn.GRU(width, width, batch_first=True, device="meta")
+    layer = nn.GRU(width, width, device="meta")
     for name, blank in list(layer.named_parameters()):
         scale = 0.6 * width**-0.5 if blank.ndim == 2 else 0
         setattr(layer, name, weight(*blank.shape, scale=scale, generator=generator))
@@ -22,26 +22,30 @@ def gru(width: int, generator: torch.Generator) -> nn.GRU:
 
 
 def waves(scores: Tensor) -> Tensor:
-    """[..., n] -> [..., n * WAVES]: each score with a few of its sines and cosines."""
-    angles = scores[..., None] * 2 ** torch.arange(OCTAVES, device=scores.device)
-    damping = 0.7 ** torch.arange(OCTAVES, device=scores.device)
-    parts = [scores[..., None], damping * angles.sin(), damping * (angles.cos())]
-    return torch.cat(parts, dim=-1).flatten(-2)
+    """[..., n, rows] -> [..., n * WAVES, rows]: each score with a few of its sines and cosines."""
+    octaves = torch.arange(OCTAVES, device=scores.device)[:, None]
+    scores = scores[..., None, :]
+    angles, damping = scores * 2.0**octaves, 0.7**octaves
+    return torch.cat([scores, damping * angles.sin(), damping * angles.cos()], -2).flatten(-3, -2)
 
 
 class Memory:
     """One block's keys and values for the slots drawn so far."""
 
-    def __init__(self, slots: int) -> None:
-        self.slots, self.filled = slots, 0
-        self.store: Tensor | None = None  # [2, rows, slots, width]
+    def __init__(self, slots: int, width: int, like: Tensor) -> None:
+        self.store = like.new_empty(slots, 2 * width, 1)  # rows come last, where sums are fastest
+        self.filled = 0
 
-    def extend(self, keys: Tensor, values: Tensor) -> tuple[Tensor, Tensor]:
-        if self.store is None:
-            self.store = keys.new_empty(2, len(keys), self.slots, keys.shape[-1])
-        self.store[0, :, self.filled], self.store[1, :, self.filled] = keys[:, 0], values[:, 0]
+    def extend(self, keys_and_values: Tensor) -> Tensor:
+        self.store[self.filled] = keys_and_values
         self.filled += 1
-        return self.store[0, :, : self.filled], self.store[1, :, : self.filled]
+        return self.store[: self.filled]
+
+    def take(self, rows: Tensor) -> None:
+        known = self.store[: self.filled].flatten(0, 1)
+        self.store = known.new_empty(*self.store.shape[:2], len(rows))
+        taken = self.store[: self.filled].flatten(0, 1)
+        torch.gather(known, 1, rows.expand_as(taken), out=taken)
 
 
 class Block(nn.Module):
@@ -59,35 +63,40 @@ class Block(nn.Module):
         self.shrink = weight(width, 2 * width, scale=scale / 2, generator=generator)
 
     def forward(self, x: Tensor, memory: Memory | None = None) -> Tensor:
-        """[rows, slots, width] -> the same. With a memory, `x` is the next slot alone."""
-        packed = F.linear(self.attention_norm(x), self.attend)
-        if x.is_cpu:  # where attention is ten times slower in bf16
-            packed = packed.float()
-        queries, keys, values = packed.chunk(3, dim=-1)
-        if memory is not None:
-            keys, values = memory.extend(keys, values)
-        seen = self._attended(queries, keys, values) + self._routed(values, x.shape[1])
+        """[slots, rows, width] -> the same. With a memory, `x` is the next slot alone."""
+        normed = self.attention_norm(x)
+        seen = self._recalled(normed[0], memory) if memory else self._attended(normed)
         x = x + F.linear(seen, self.merge)
         return x + F.linear(F.gelu(F.linear(self.feed_norm(x), self.expand)), self.shrink)
 
-    def _attended(self, *parts: Tensor) -> Tensor:
-        queries, keys, values = (p.unflatten(-1, (self.heads, -1)).transpose(1, 2) for p in parts)
-        with torch.autocast(queries.device.type, enabled=False):
-            whole_row = queries.shape == keys.shape
-            seen = F.scaled_dot_product_attention(queries, keys, values, is_causal=whole_row)
-        return seen.transpose(1, 2).flatten(2)
+    def _attended(self, x: Tensor) -> Tensor:
+        """Attention by content, and along fixed routes: a column has one place, so it is known."""
+        packed = F.linear(x, self.attend).unflatten(-1, (3, self.heads, -1))
+        queries, keys, values = packed.permute(2, 1, 3, 0, 4).contiguous()  # [rows, heads, slots]
+        attended = _causal_attention(queries, keys, values).permute(2, 0, 1, 3)
+        groups = values.unflatten(-1, (ROUTES // self.heads, -1))
+        routes = self.routes.tril().unflatten(0, (self.heads, -1))
+        routed = torch.einsum("hgst,rhtgw->srhgw", routes, groups)
+        return routed.flatten(2) + attended.flatten(2)
 
-    def _routed(self, values: Tensor, asking: int) -> Tensor:
-        """Attention with fixed weights. A column has one place, so where to look can be learned."""
-        rows, known, _ = values.shape
-        if asking == known:
-            routes, groups = (
-                self.routes[:, :known, :known].tril(),
-                values.unflatten(-1, (ROUTES, -1)),
-            )
-            return torch.einsum("gst,rtgw->rsgw", routes, groups).flatten(2)
-        # Every route over every group is spare work, but it reads the memory without copying it.
-        with torch.autocast(values.device.type, enabled=False):
-            routes = self.routes[:, known - 1, :known].to(values.dtype).expand(rows, -1, -1)
-            mixed = torch.bmm(routes, values).view(rows, 1, ROUTES, ROUTES, -1)
-        return mixed.diagonal(dim1=2, dim2=3).mT.flatten(2)
+    def _recalled(self, x: Tensor, memory: Memory) -> Tensor:
+        """The same, for one slot. Sums of products beat a matrix product for each row."""
+        rows, width = x.shape
+        packed = (self.attend @ x.T).float()
+        keys, values = memory.extend(packed[width:]).chunk(2, dim=1)  # [known, width, rows]
+        known, query = len(keys), packed[:width] * (width / self.heads) ** -0.5
+        shares = (keys * query).view(known, self.heads, -1, rows).sum(2).softmax(0)
+        routes = self.routes[:, known - 1, :known].T.reshape(known, self.heads, -1, 1)
+        shares = (shares[:, :, None] + routes).flatten(1, 2)  # [known, routes, rows]
+        seen = (values.unflatten(1, (ROUTES, -1)) * shares[:, :, None]).sum(0)
+        return seen.view(width, rows).T
+
+
+def _causal_attention(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    if not queries.is_cpu:
+        return F.scaled_dot_product_attention(queries, keys, values, is_causal=True)
+    # The CPU's fused kernel is made for long sequences, and takes twice as long on a row.
+    *_, slots, width = queries.shape
+    future = queries.new_full((slots, slots), -torch.inf).triu(1)
+    scores = torch.baddbmm(future, queries.flatten(0, 1), keys.flatten(0, 1).mT, alpha=width**-0.5)
+    return torch.bmm(scores.softmax(-1), values.flatten(0, 1)).view_as(values)

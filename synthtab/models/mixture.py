@@ -9,17 +9,20 @@ from dataclasses import dataclass
 from typing import Self
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 VIEWS = 4
 NARROWEST = 1e-3
 TINY = 1e-20
+FARTHEST = 7.0
 
 
 @dataclass(frozen=True)
 class Mixture:
-    """Parameters are [..., views, components]. Spans are [..., views, 2]: centre and half-width."""
+    """Spans are [..., views, 2]: the centre and the half-width.
+
+    Parameters are [views, components, ...], since arithmetic is slow along a short last axis.
+    """
 
     weights: Tensor
     means: Tensor
@@ -27,15 +30,17 @@ class Mixture:
 
     @classmethod
     def from_raw(cls, raw: Tensor) -> Self:
-        logits, means, scales = raw.chunk(3, dim=-1)
-        parts = logits.softmax(-1), means, scales.clamp(max=2).exp() + NARROWEST
-        return cls(*(part.unflatten(-1, (VIEWS, -1)) for part in parts))
+        """`raw` is [..., 3 * views * components]."""
+        logits, means, scales = raw.movedim(-1, 0).contiguous().chunk(3)
+        parts = logits.softmax(0), means, scales.clamp(max=2).exp() + NARROWEST
+        return cls(*(part.unflatten(0, (VIEWS, -1)) for part in parts))
 
     def log_mass(self, span: Tensor) -> Tensor:
-        _, below, above = self._tails(span)
-        narrowing, log_common = _narrowing(span)
+        centre, half = _by_view(span)
+        _, below, above = self._tails(centre, half)
+        narrowing, log_common = _narrowing(half)
         masses = self.weights * narrowing * (above - below)
-        return (masses.sum((-2, -1)) + TINY).log() + log_common
+        return (masses.sum((0, 1)) + TINY).log() + log_common
 
     def log_prob(self, cell: Tensor, bounds: Tensor) -> Tensor:
         """The log-probability that a draw within `bounds` falls in `cell`."""
@@ -43,15 +48,16 @@ class Mixture:
 
     def sample(self, bounds: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
         """A view, and a score in it."""
-        side, below, above = self._tails(bounds)
-        masses = _narrowing(bounds)[0] * (self.weights * (above - below) + TINY)
-        chosen = choose(masses.flatten(-2), generator)
+        centre, half = _by_view(bounds)
+        side, below, above = self._tails(centre, half)
+        masses = _narrowing(half)[0] * (self.weights * (above - below) + TINY)
+        chosen = choose(masses.flatten(0, 1).movedim(0, -1), generator)
         side, below, above, mean, scale = (
-            tensor.flatten(-2).gather(-1, chosen[..., None])[..., 0]
+            tensor.flatten(0, 1).gather(0, chosen[None])[0]
             for tensor in (side, below, above, self.means, self.scales)
         )
         share = torch.lerp(below, above, uniform(below, generator)).clamp(TINY, 1 - 1e-7)
-        return chosen // masses.shape[-1], mean + side * scale * torch.special.ndtri(share)
+        return chosen // masses.shape[1], mean + side * scale * torch.special.ndtri(share)
 
     def reparameterise(self, cell: Tensor, bounds: Tensor) -> Tensor:
         """A drawn cell's score in the last view, with a gradient that keeps its quantile."""
@@ -61,20 +67,28 @@ class Mixture:
         density = self.log_prob(cell, bounds).exp() / (2 * cell[..., -1, 1] + TINY)
         return end[..., -1] - (quantile - quantile.detach()) / density.detach().clamp(min=0.01)
 
-    def _tails(self, span: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def _tails(self, centre: Tensor, half: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """Each component's CDF at both ends, mirrored into the left tail, where floats are fine."""
-        offset = span[..., :1] - self.means
-        side = 1 - 2 * (offset > 0).to(offset.dtype)
-        unit, half = math.sqrt(0.5) / self.scales, span[..., 1:].clamp(min=NARROWEST)
-        centre, reach = -side * offset * unit, half * unit
-        return side, 0.5 * torch.erfc(centre + reach), 0.5 * torch.erfc(centre - reach)
+        offset = centre - self.means
+        side = -offset.new_ones(()).copysign(offset.detach())
+        unit = math.sqrt(0.5) / self.scales
+        distance, reach = -side * offset * unit, half.clamp(min=NARROWEST) * unit
+        # Past this, erfc gives subnormal floats, which are as good as zero and far slower.
+        below, above = (torch.erfc((distance + end).clamp(max=FARTHEST)) for end in (reach, -reach))
+        return side, 0.5 * below, 0.5 * above
 
 
-def _narrowing(span: Tensor) -> tuple[Tensor, Tensor]:
+def _by_view(span: Tensor) -> tuple[Tensor, Tensor]:
+    """[..., views, 2] -> the centre and the half-width, each [views, 1, ...]."""
+    centre, half = span.movedim((-1, -2), (0, 1)).contiguous().unsqueeze(2)
+    return centre, half
+
+
+def _narrowing(half: Tensor) -> tuple[Tensor, Tensor]:
     """A span too narrow for float32 is measured wider and scaled back, by these two factors."""
-    factors = (span[..., 1:] / NARROWEST).clamp(1e-30, 1)
-    common = factors.amax(-2, keepdim=True)
-    return factors / common, common[..., 0, 0].log()
+    factors = (half / NARROWEST).clamp(1e-30, 1)
+    common = factors.amax(0)
+    return factors / common, common[0].log()
 
 
 def uniform(like: Tensor, generator: torch.Generator) -> Tensor:
@@ -83,6 +97,6 @@ def uniform(like: Tensor, generator: torch.Generator) -> Tensor:
 
 def choose(weights: Tensor, generator: torch.Generator) -> Tensor:
     """Draw an index along the last axis in proportion to `weights`."""
-    running = F.normalize(weights, p=1, dim=-1, eps=TINY).cumsum(-1)
+    running = weights.contiguous().cumsum(-1)
     total = running[..., -1:]
-    return (running < total * (1 - uniform(total, generator))).sum(-1)
+    return torch.searchsorted(running, total * (1 - uniform(total, generator)))[..., 0]

@@ -1,8 +1,10 @@
 """Relations between columns: finding them, keeping them and checking them."""
 
+from synthtab.rules.conditions import Comparison, Condition, Membership
 from synthtab.rules.leftovers import LeftOvers
 from synthtab.rules.lookup import Lookup
 from synthtab.rules.precedence import Precedence
+from synthtab.rules.questions import parse_balance, parse_condition
 from synthtab.rules.rule import Choice, Limit, Rule
 from synthtab.rules.rulebook import find_rules
 from synthtab.rules.syntax import AnyRule, parse_rules
@@ -12,15 +14,20 @@ __all__ = [
     "PARTS",
     "AnyRule",
     "Choice",
+    "Comparison",
+    "Condition",
     "Expression",
     "LeftOvers",
     "Limit",
     "Lookup",
+    "Membership",
     "Precedence",
     "Product",
     "Rule",
     "Sum",
     "find_rules",
     "names",
+    "parse_balance",
+    "parse_condition",
     "parse_rules",
 ]

@@ -5,14 +5,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from synthtab.cells import Bools, Floats, Ints, Measure, Rows, Value
+from synthtab.cells import Bools, Cells, Floats, Ints, Measure, Rows, Value
 from synthtab.precision import Precision
 from synthtab.rules.guesses import guesses, sample_of
 from synthtab.rules.precedence import Precedence
 from synthtab.rules.rule import EVIDENCE, Limit, stands
-from synthtab.rules.terms import Expression, Sum, names, spell_name, spell_number
+from synthtab.rules.terms import Expression, Product, Sum, names, spell_name, spell_number
 
 FLOAT_SLACK = 1e-12
+SOLVING_SLACK = 1e-9
 SINGLE_FLOAT_SLACK = 3e-7
 
 
@@ -34,13 +35,30 @@ class Formula:
 
     def limit(self, column: str, known: Rows) -> Limit:
         if column != self.target:
-            return Limit()
+            return self._solved(column, known)
         value = self.expression.value(known)
         size = np.abs(value)
         if isinstance(self.expression, Sum):  # large terms may cancel, but their error stays
             size += sum(np.abs(w * known[name].numbers) for name, w in self.expression.terms)
         slack = self.slack + FLOAT_SLACK * size
         return Limit(value - slack, value + slack)
+
+    def _solved(self, column: str, known: Rows) -> Limit:
+        """For a part, given the total. The total is linear in the part, or in its inverse."""
+        total, power = known[self.target].numbers, 1.0
+        if isinstance(self.expression, Product):
+            power = dict(self.expression.terms).get(column, 1.0)
+        if abs(power) != 1:
+            return Limit()
+        at_one, at_two = (
+            self.expression.value({**known, column: Cells.of_numbers(np.full(len(total), part))})
+            for part in (1.0, 2.0**power)
+        )
+        slack = self.slack + SOLVING_SLACK * (np.abs(total) + np.abs(at_one))
+        with np.errstate(all="ignore"):
+            ends = 1 + (total + np.array([[-1], [1]]) * slack - at_one) / (at_two - at_one)
+            ends = np.where(np.isfinite(ends) & ((power > 0) | (ends.prod(0) > 0)), ends, np.nan)
+            return Limit(*np.sort(ends**power, axis=0))
 
     def named(self, column: str) -> tuple[Value, ...]:
         return ()

@@ -27,10 +27,23 @@ class Limit:
     low: Floats | float = -np.inf
     high: Floats | float = np.inf
     choices: tuple[Choice, ...] = ()
+    is_number: Bools | bool = False  # if so, labels and blanks are closed
 
     def __and__(self, other: "Limit") -> "Limit":
         low, high = np.fmax(self.low, other.low), np.fmin(self.high, other.high)
-        return Limit(low, high, self.choices + other.choices)
+        return Limit(low, high, self.choices + other.choices, self.is_number | other.is_number)
+
+    def only(self, rows: Bools) -> "Limit":
+        """The same bounds and choices for these rows, and none for the others."""
+        choices = tuple(
+            Choice(
+                choice.values,
+                np.pad(choice.table, [(0, 1), (0, 0)], constant_values=True),
+                np.where(rows, choice.case, len(choice.table)),
+            )
+            for choice in self.choices
+        )
+        return Limit(np.where(rows, self.low, -np.inf), np.where(rows, self.high, np.inf), choices)
 
 
 class Rule(Protocol):

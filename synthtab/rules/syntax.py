@@ -30,7 +30,7 @@ AnyRule = Order | Bound | Formula | Lookup | Conditional
 
 def parse_rules(text: str, measures: Mapping[str, Measure]) -> list[AnyRule]:
     """One rule, or several for a chain. A lookup comes back without its pairs."""
-    parser = _Parser(text, measures)
+    parser = Parser(text, measures)
     if parser.tokens.count("(") > MOST_BRACKETS:
         parser.refuse(f"it has more than {MOST_BRACKETS} brackets.")
     rules = parser.rules()
@@ -41,7 +41,9 @@ def parse_rules(text: str, measures: Mapping[str, Measure]) -> list[AnyRule]:
     return rules
 
 
-class _Parser:
+class Parser:
+    noun = "rule"
+
     def __init__(self, text: str, measures: Mapping[str, Measure]) -> None:
         self.text, self.measures = text, measures
         self.tokens: list[str] = TOKEN.findall(text)
@@ -116,12 +118,15 @@ class _Parser:
                 self.refuse("it compares a time with a number.")
             part = low.part or high.part
             return Order(replace(low, part=part), replace(high, part=part), strict)
-        if parts != {None}:
+        if len(terms) != 1 or not self.may_bound(terms[0]):
             self.refuse("compare two columns, their dates, or a column and a constant.")
         constant = self.constant(terms[0], str(high if isinstance(low, Term) else low))
         if not isinstance(constant, float):
             self.refuse(f'{constant!r} is no number, nor a date such as "2024-12-31".')
         return Bound(terms[0], constant, is_floor=isinstance(high, Term), strict=strict)
+
+    def may_bound(self, term: Term) -> bool:
+        return term.part is None
 
     def expression(self) -> Expression:
         products = []
@@ -237,4 +242,4 @@ class _Parser:
         )
 
     def refuse(self, cause: str) -> NoReturn:
-        raise SynthtabError(f"Cannot read the rule {self.text!r}: {cause}")
+        raise SynthtabError(f"Cannot read the {self.noun} {self.text!r}: {cause}")

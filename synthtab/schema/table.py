@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from synthtab.cells import Cells, Ints, Measure, Rows
-from synthtab.errors import SynthtabError
+from synthtab.errors import SynthtabError, nearest_name
 from synthtab.identifiers import Identifier, Inventor, number_subjects
 from synthtab.schema.column import Column
 from synthtab.schema.headers import index_of, named_columns
@@ -44,6 +44,15 @@ class Schema:
             if column.measure and column.name in given
         }
 
+    def check_whole(self, frame: pd.DataFrame) -> None:
+        given = named_columns(frame)
+        if lacking := [name for name in self.measures if name not in given]:
+            others = [name for name in given if name not in self.measures]
+            raise SynthtabError(
+                f"The table lacks the model's column {lacking[0]!r}. "
+                + (nearest_name(lacking[0], others) if others else "Add it.")
+            )
+
     def texts(self, frame: pd.DataFrame) -> dict[str, pd.Series]:
         """The identifier columns that the frame has, as stripped text with "" for a blank."""
         given = named_columns(frame)
@@ -57,18 +66,20 @@ class Schema:
         names = [name for name in (self.subject, *self.subject_fallbacks) if name in given]
         return number_subjects((Values.of(given[name]).stripped() for name in names), len(frame))
 
-    def writer(self, total_rows: int, rng: np.random.Generator, *, typed: bool = False) -> "Writer":
+    def writer(
+        self, total_rows: int, rng: np.random.Generator, *, typed: bool = False, first_row: int = 0
+    ) -> "Writer":
         """With `typed`, columns that came as text get their natural dtypes instead."""
-        return Writer(self, total_rows, rng, typed)
+        # A dropped key is still drawn, so that the names that hang on it recur as they did.
+        identifiers = {c.name: c.identifier for c in self.columns if c.identifier}
+        return Writer(self, Inventor(identifiers, total_rows, rng, self.locale, first_row), typed)
 
 
 class Writer:
     """Turns chunk after chunk of cells into DataFrames like the original, inventing identifiers."""
 
-    def __init__(self, schema: Schema, total_rows: int, rng: np.random.Generator, typed: bool):
-        # A dropped key is still drawn, so that the names that hang on it recur as they did.
-        identifiers = {c.name: c.identifier for c in schema.columns if c.identifier}
-        self._inventor = Inventor(identifiers, total_rows, rng, schema.locale)
+    def __init__(self, schema: Schema, inventor: Inventor, typed: bool) -> None:
+        self._inventor = inventor
         self._columns = [column for column in schema.columns if not column.dropped]
         self._labels = index_of((column.header for column in self._columns), schema.levels)
         self._typed = typed

@@ -1,105 +1,113 @@
-"""The training loop, on the paper's equation 8: log-likelihood plus MMD."""
+"""The training loop."""
 
 import copy
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from itertools import islice
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from synthtab.errors import SynthtabError
 from synthtab.models import Batch, TraDE
-from synthtab.training.mmd import KERNELS, mmd
+from synthtab.models.crew import Crew
+from synthtab.training.checkpoint import Checkpoint, Progress
+from synthtab.training.objective import Draw, Objective
 from synthtab.training.optimiser import Optimiser
 from synthtab.training.plan import Plan
+from synthtab.training.ranks import ALONE, Ranks
 from synthtab.training.stopping import Ending, History, Referee
+from synthtab.training.store import Store
 
-Draw = Callable[[TraDE, int], Batch]
-"""Samples that many rows from a network."""
-
-CHECKS = 12
 WATCHED_ROWS = 1500
-WARM_UP = 20
+COUNTED_ROWS = 20_000
 
 
-def train(
-    network: TraDE,
-    training: Batch,
-    validation: Batch,
-    plan: Plan,
-    draw: Draw,
-    generator: torch.Generator,
-    *,
-    deadline: float = math.inf,
-    on_step: Callable[[int], None] = lambda step: None,
-) -> History:
-    """Fit `network` in place. The deadline, on `time.monotonic`, and Ctrl-C both end it early."""
-    _start_at_frequencies(network, training)
-    average = copy.deepcopy(network).requires_grad_(False)
-    optimiser = Optimiser(network, plan.decay)
-    referee = Referee(next(_batches(training, WATCHED_ROWS, generator)), validation)
-    batches = _batches(training, plan.batch, generator)
-    checks = _check_steps(plan, training.rows)
-    ending: Ending | None = None
-    step = 0
-    try:
-        while ending is None:
-            step += 1
-            objective(network, next(batches), plan, step, draw, generator).backward()
-            optimiser.step(plan.rate * min(step / WARM_UP, 1) * (1.02 - step / plan.steps))
-            _blend(average, network, share=max(10 / (step + 9), 0.01))
-            on_step(step)
-            if step in checks:
-                referee.check(average, step)
-                ending = referee.ending()
-            if step == plan.steps:
-                ending = ending or "planned"
-            elif time.monotonic() >= deadline:
-                ending = "time"
-    except KeyboardInterrupt:
-        ending = "interrupt"
-    if not referee.checks or referee.checks[-1].step < step:
-        referee.check(average, step)
-    return referee.finish(network, ending)
+class Trainer:
+    """Fits a network in place. Under several ranks, each brings its own rows and its own `rng`."""
 
+    def __init__(
+        self,
+        network: TraDE,
+        training: Store,
+        validation: Batch,
+        plan: Plan,
+        draw: Draw,
+        rng: np.random.Generator,
+        crew: Crew,
+        ranks: Ranks = ALONE,
+    ) -> None:
+        self.network, self.plan, self.ranks = network, plan, ranks
+        first = training.block(0)
+        network.heads.start_at_frequencies(first.take(slice(COUNTED_ROWS)))
+        self.objective = Objective(network, plan, draw, int(rng.integers(2**62)), crew, ranks)
+        self.optimiser = Optimiser(network, plan.decay)
+        self.average = copy.deepcopy(network).requires_grad_(False)
+        watched = first.take(torch.arange(min(math.ceil(WATCHED_ROWS / ranks.count), first.rows)))
+        self.referee = Referee(self.average, watched, validation, crew, ranks)
+        self.check_steps = plan.check_steps(sum(ranks.each(training.rows)))
+        self.batches = training.batches(math.ceil(plan.batch / ranks.count), rng)
+        self.step = 0
 
-def objective(
-    network: TraDE, batch: Batch, plan: Plan, step: int, draw: Draw, generator: torch.Generator
-) -> Tensor:
-    loss = -plan.likelihood_weight * network.log_prob(batch).mean()
-    if plan.mmd_weight and step % plan.mmd_every == 0:
-        drawn = draw(network, plan.mmd_rows)
-        discrepancy = mmd(network, batch, drawn, KERNELS[plan.mmd_kernel], generator)
-        loss = loss + plan.mmd_weight * discrepancy
-    return loss
+    def run(
+        self,
+        *,
+        deadline: float = math.inf,
+        checkpoint: Checkpoint | None = None,
+        on_step: Callable[[int], None] = lambda step: None,
+    ) -> History:
+        """The deadline, on `time.monotonic`, and Ctrl-C both end it early."""
+        if checkpoint:
+            self._resume(checkpoint)
+        ending: Ending | None = None
+        try:
+            while ending is None:
+                self.take_step()
+                on_step(self.step)
+                ending = self._ending(deadline)
+                if checkpoint and checkpoint.is_due and not ending and self.ranks.own == 0:
+                    progress = Progress(self.step, tuple(self.referee.checks), self.referee.kept)
+                    checkpoint.save(progress, self._tensors())
+        except KeyboardInterrupt:
+            if self.ranks.count > 1:  # the others are at other steps, or gone
+                raise
+            ending = "interrupt"
+        if not self.referee.checks or self.referee.checks[-1].step < self.step:
+            self.referee.check(self.step)
+        return self.referee.finish(self.network, ending)
 
+    def take_step(self) -> None:
+        self.step += 1
+        self.objective.backward(next(self.batches), self.step)
+        self.optimiser.step(self.plan.rate_at(self.step))
+        with torch.no_grad():
+            average, latest = tuple(self.average.parameters()), tuple(self.network.parameters())
+            torch._foreach_lerp_(average, latest, max(10 / (self.step + 9), 0.01))
 
-def _check_steps(plan: Plan, rows: int) -> set[int]:
-    """Evenly spaced, but closer at the start, since a small table is soon learned by heart."""
-    steps = [0]
-    while steps[-1] < plan.steps:
-        gap = min(max(rows / plan.batch, steps[-1] / 2), plan.steps / CHECKS)
-        steps.append(steps[-1] + math.ceil(gap))
-    return set(steps)
+    def _ending(self, deadline: float) -> Ending | None:
+        if self.step in self.check_steps:
+            self.referee.check(self.step)
+            if ending := self.referee.ending():
+                return ending
+        if self.step == self.plan.steps:
+            return "planned"
+        if deadline < math.inf and any(self.ranks.each(int(time.monotonic() >= deadline))):
+            return "time"
+        return None
 
+    def _resume(self, checkpoint: Checkpoint) -> None:
+        if checkpoint.is_resumed:
+            progress = checkpoint.restore(self._tensors())
+            self.step, self.batches = progress.step, islice(self.batches, progress.step, None)
+            self.referee.checks, self.referee.kept = list(progress.checks), progress.kept
+        if len(set(self.ranks.each(self.step))) > 1:
+            raise SynthtabError(
+                f"The processes do not see the same {checkpoint.path}. "
+                "Put the model in a folder that all the machines share."
+            )
 
-def _batches(rows: Batch, size: int, generator: torch.Generator) -> Iterator[Batch]:
-    size = min(size, rows.rows)
-    while True:
-        order = torch.randperm(rows.rows, generator=generator, device=generator.device)
-        for start in range(0, rows.rows - size + 1, size):
-            yield rows.take(order[start : start + size])
-
-
-@torch.no_grad()
-def _start_at_frequencies(network: TraDE, training: Batch) -> None:
-    """Set each state's bias to how often it was taken when it was open."""
-    rows = training.take(slice(None, None, math.ceil(training.rows / 20_000)))
-    for index, allowed in enumerate(rows.allowed(network.slots)):
-        taken = torch.bincount(rows.state[:, index], minlength=allowed.shape[1])
-        network.heads[index].bias.copy_(((taken + 0.5) / (allowed.sum(0) + 1)).log())
-
-
-@torch.no_grad()
-def _blend(average: TraDE, network: TraDE, share: float) -> None:
-    torch._foreach_lerp_(list(average.parameters()), list(network.parameters()), share)
+    def _tensors(self) -> list[Tensor]:
+        weights = [*self.network.parameters(), *self.average.parameters(), *self.referee.best]
+        return [*weights, *self.optimiser.state]

@@ -21,7 +21,7 @@ class Optimiser:
         tables: list[Tensor] = []
         biases: list[Tensor] = []
         for name, parameter in network.named_parameters():
-            if parameter.ndim == 1:
+            if parameter.ndim == 1 or name.endswith("bias"):
                 biases.append(parameter)
             elif parameter.ndim == 2 and name.startswith(("blocks.", "gru.")):
                 matrices[parameter.shape].append(parameter)
@@ -29,6 +29,11 @@ class Optimiser:
                 tables.append(parameter)
         self.groups: list[_AdamW | _Muon] = [_AdamW(tables, decay), _AdamW(biases, 0)]
         self.groups += [_Muon(alike, decay) for alike in matrices.values()]
+
+    @property
+    def state(self) -> list[Tensor]:
+        """All that it remembers. Write into these to restore it."""
+        return [tensor for group in self.groups for tensor in group.state]
 
     @torch.no_grad()
     def step(self, rate: float) -> None:
@@ -46,6 +51,7 @@ class _AdamW:
         self.means = [torch.zeros_like(member) for member in members]
         self.squares = [torch.zeros_like(member) for member in members]
         self.steps = [member.new_zeros(()) for member in members]
+        self.state = [*self.means, *self.squares, *self.steps]
 
     def step(self, gradients: list[Tensor], rate: float) -> None:
         adamw(
@@ -72,6 +78,7 @@ class _Muon:
     def __init__(self, members: list[Tensor], decay: float) -> None:
         self.members, self.decay = members, decay
         self.velocity = members[0].new_zeros(len(members), *members[0].shape)
+        self.state = [self.velocity]
 
     def step(self, gradients: list[Tensor], rate: float) -> None:
         stacked = torch.stack(gradients)

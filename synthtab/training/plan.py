@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from synthtab.models import Architecture, Slot
 
 FEWEST_STEPS, MOST_STEPS = 200, 4000
+WARM_UP = 20
+CHECKS = 12
+LARGE_ROWS = 200_000
 
 
 @dataclass(frozen=True)
@@ -21,13 +24,28 @@ class Plan:
     mmd_every: int = 25  # steps
     mmd_rows: int = 128
 
+    def rate_at(self, step: int) -> float:
+        return self.rate * min(step / WARM_UP, 1) * (1.02 - step / self.steps)
 
-def plan_for(rows: int, slots: Sequence[Slot]) -> tuple[Architecture, Plan]:
+    def check_steps(self, rows: int) -> set[int]:
+        """Evenly spaced, but closer at the start, since a small table is soon learned by heart."""
+        steps = [0]
+        while steps[-1] < self.steps:
+            gap = min(max(rows / self.batch, steps[-1] / 2), self.steps / CHECKS)
+            steps.append(steps[-1] + math.ceil(gap))
+        return set(steps)
+
+
+def plan_for(
+    rows: int, slots: Sequence[Slot], *, on_gpu: bool = False
+) -> tuple[Architecture, Plan]:
     # Mixtures take longer to sharpen than softmaxes do.
     continuous = min(sum(slot.free > 0 for slot in slots), 12)
     steps = min(max(round((3 + continuous / 2) * math.sqrt(rows)), FEWEST_STEPS), MOST_STEPS)
-    batch = min(128 if rows < 16_000 else 256, rows)
+    architecture, batch = Architecture(), min(128 if rows < 16_000 else 256, rows)
+    if rows >= LARGE_ROWS:
+        architecture = Architecture(width=128, layers=3) if on_gpu else Architecture(width=96)
+        batch = 1024 if on_gpu else batch
     # At this decay the weights forget in about eight epochs, so a small table is held more tightly.
     decay = min(5 * batch / rows, 1)
-    architecture = Architecture(width=64 if rows < 200_000 else 96)
     return architecture, Plan(steps, batch, decay=decay)

@@ -8,12 +8,13 @@ import torch
 from torch import Tensor
 
 from synthtab.models import Batch, TraDE
+from synthtab.models.crew import Crew
+from synthtab.training.ranks import ALONE, Ranks
 
 MEMORISATION_LIMIT = 0.60
 TOLERANCE = 0.025  # nats a slot
 TOLERANT_BELOW = 0.57  # above this memorisation, only a better loss will do
 PATIENCE = 2
-CHUNK_CELLS = 16_384
 
 Ending = Literal["planned", "converged", "memorising", "time", "interrupt"]
 
@@ -37,37 +38,48 @@ class History:
 
 
 class Referee:
-    """Scores the network now and then, and holds on to its best weights."""
+    """Scores the network now and then, and holds on to its best weights.
 
-    def __init__(self, training: Batch, validation: Batch) -> None:
-        self.training, self.validation = training, validation
-        noise = math.sqrt((1 / training.rows + 1 / validation.rows) / 12)  # the AUC's own error
+    Each rank scores rows of its own, and all see every score, so all decide alike.
+    """
+
+    def __init__(
+        self, network: TraDE, training: Batch, validation: Batch, crew: Crew, ranks: Ranks = ALONE
+    ) -> None:
+        self.network, self.training, self.validation = network, training, validation
+        self.crew, self.ranks = crew, ranks
+        counts = sum(ranks.each(training.rows)), sum(ranks.each(validation.rows))
+        noise = math.sqrt((1 / counts[0] + 1 / counts[1]) / 12)  # the AUC's own error
         self.limit = MEMORISATION_LIMIT + noise
         self.checks: list[Check] = []
-        self.best: tuple[Check, dict[str, Tensor]] | None = None
+        self.kept: Check | None = None
+        self.best = [weight.detach().clone() for weight in network.parameters()]
 
-    def check(self, network: TraDE, step: int) -> Check:
+    def check(self, step: int) -> Check:
         seen, unseen = (
-            _log_likelihoods(network, rows) for rows in (self.training, self.validation)
+            self.ranks.gathered(self.crew.log_probs(self.network, rows).sum(1))
+            for rows in (self.training, self.validation)
         )
         check = Check(step, -seen.mean().item(), -unseen.mean().item(), _auc(seen, unseen))
         self.checks.append(check)
-        if self.best is None or self._is_keeper(check):
-            self.best = check, {name: value.clone() for name, value in network.state_dict().items()}
+        if self.kept is None or self._is_keeper(check):
+            self.kept = check
+            self.best = [weight.detach().clone() for weight in self.network.parameters()]
         return check
 
     def ending(self) -> Ending | None:
         """Why to stop now, if the last few checks brought nothing better."""
-        if self.best is None or self.best[0] in self.checks[-PATIENCE:]:
+        if self.kept is None or self.kept in self.checks[-PATIENCE:]:
             return None
         return "memorising" if self.checks[-1].memorisation > self.limit else "converged"
 
+    @torch.no_grad()
     def finish(self, network: TraDE, ending: Ending) -> History:
-        """Put the best weights back into the network."""
-        assert self.best is not None
-        kept, weights = self.best
-        network.load_state_dict(weights)
-        return History(tuple(self.checks), kept, self.limit, ending)
+        """Put the best weights into `network`."""
+        assert self.kept is not None
+        for weight, best in zip(network.parameters(), self.best, strict=True):
+            weight.copy_(best)
+        return History(tuple(self.checks), self.kept, self.limit, ending)
 
     def _is_keeper(self, check: Check) -> bool:
         """Later weights give sharper rows, so they win unless their loss is clearly worse."""
@@ -75,13 +87,6 @@ class Referee:
         is_safe = check.memorisation <= TOLERANT_BELOW
         margin = is_safe * TOLERANCE * self.validation.state.shape[1]
         return check.memorisation <= self.limit and check.validation_loss <= min(losses) + margin
-
-
-@torch.no_grad()
-def _log_likelihoods(network: TraDE, batch: Batch) -> Tensor:
-    size = max(CHUNK_CELLS // len(network.slots), 1)
-    chunks = (batch.take(slice(start, start + size)) for start in range(0, batch.rows, size))
-    return torch.cat([network.log_prob(chunk).sum(1) for chunk in chunks])
 
 
 def _auc(high: Tensor, low: Tensor) -> float:

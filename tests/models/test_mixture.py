@@ -13,7 +13,7 @@ WEIGHTS, MEANS, SCALES = np.array([0.3, 0.7]), np.array([-1.0, 0.8]), np.array([
 def mixture(rows, shift=0.0):
     """One component in each view."""
     weights, means, scales = (
-        torch.tensor(values, dtype=torch.float32)[:, None].expand(rows, -1, -1)
+        torch.tensor(values, dtype=torch.float32)[:, None, None].expand(-1, 1, rows)
         for values in (WEIGHTS, MEANS, SCALES)
     )
     return Mixture(weights, means + shift, scales)

@@ -7,7 +7,7 @@ import torch
 from synthtab.models import Architecture, Batch, Slot, TraDE, devices
 from synthtab.models.mixture import VIEWS
 
-SLOTS = (Slot((None, None, None)), Slot((None, 0.5, None), free=1), Slot((-1.0, 1.0)))
+SLOTS = (Slot((None, None, None)), Slot((None, 0.5, None), free=1), Slot((-1.0, 1.0) * 5))
 EDGES = (-6.0, -1.0, 0.2, 6.0)
 
 
@@ -30,13 +30,15 @@ def batch_of(rows):
             scores[row, 1] = sum(ends) / 2
             cell[row, 0] = torch.tensor([sum(ends) / 2, (ends[1] - ends[0]) / 2])
     hint = state.roll(1, dims=1) * torch.tensor([0, 0.5, -1])
-    everything = torch.full((len(rows), 3), 255, dtype=torch.uint8)
-    return Batch(state, scores, hint, cell, bounds, everything)
+    everything = np.concatenate([np.packbits(np.ones(slot.states, bool)) for slot in SLOTS])
+    return Batch(state, scores, hint, cell, bounds, torch.tensor(everything).repeat(len(rows), 1))
 
 
 def every_row():
     middles = [(0, None), (1, None), *((2, EDGES[i : i + 2]) for i in range(3))]
-    return batch_of([((a, b, c), span) for a, (b, span), c in product(range(3), middles, range(2))])
+    return batch_of(
+        [((a, b, c), span) for a, (b, span), c in product(range(3), middles, range(10))]
+    )
 
 
 def tolerance():
@@ -57,24 +59,31 @@ def test_a_state_that_is_ruled_out_gives_its_share_to_the_others(network):
 
 def test_no_slot_sees_itself_or_a_later_one(network):
     rows = every_row()
-    logits = network(rows).logits
+    before = network.hidden(rows)
     for slot in range(len(SLOTS)):
         changed = Batch(*(tensor.clone() for tensor in rows))
         changed.state[:, slot:] = 1
         changed.scores[:, slot:] = 2.5
         changed.hint[:, slot + 1 :] = 2.5
-        after = network(changed).logits
-        assert all(torch.equal(logits[i], after[i]) for i in range(slot + 1))
-        assert not any(torch.equal(logits[i], after[i]) for i in range(slot + 1, len(SLOTS)))
+        after = network.hidden(changed)
+        assert all(torch.equal(before[i], after[i]) for i in range(slot + 1))
+        assert not any(torch.equal(before[i], after[i]) for i in range(slot + 1, len(SLOTS)))
 
 
-def test_cached_steps_equal_the_full_pass(network):
+def test_cached_steps_equal_the_full_pass_however_rows_are_reordered(network):
     rows = every_row()
-    full = network(rows).logits
-    hidden, cache = network.begin(rows.rows)
-    for slot, allowed in enumerate(rows.allowed(SLOTS)):
-        stepwise = network.heads[slot].logits(hidden, allowed)
-        torch.testing.assert_close(stepwise, full[slot], atol=tolerance(), rtol=0)
+    hidden, cache = network.begin()
+    hidden, order = hidden.expand(rows.rows, -1), torch.zeros(rows.rows, dtype=torch.long)
+    for slot in range(len(SLOTS)):
+        state = rows.state[:, slot]
+        stepwise = network.heads.logits_of(slot, hidden).log_softmax(-1).gather(1, state[:, None])
+        if SLOTS[slot].free:
+            mixture = network.heads.mixture_of(slot, hidden, state)
+            stepwise += mixture.log_prob(rows.cell, rows.bounds)
+        full = network.log_prob(rows)[:, slot]
+        torch.testing.assert_close(stepwise[:, 0], full, atol=tolerance(), rtol=tolerance())
         if slot + 1 < len(SLOTS):
+            cache.take(order)
+            rows = rows.take(order) if slot else rows
             told = rows.state[:, slot], rows.scores[:, slot], rows.hint[:, slot + 1]
-            hidden = network.advance(cache, *told)
+            hidden, order = network.advance(cache, *told), torch.arange(rows.rows).flip(0)

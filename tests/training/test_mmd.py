@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 import torch
 
-from synthtab.sampling import sample, sample_encoded
+from synthtab.models.crew import Crew
+from synthtab.sampling import sample
 from synthtab.training import Plan
-from synthtab.training.loop import objective
 from synthtab.training.mmd import KERNELS, mmd
+from synthtab.training.objective import Objective
 from synthtab.training.optimiser import Optimiser
-from tests.making import codec_of, table, untrained
+from tests.making import codec_of, drawer, table, untrained
 
 
 def columns(mean, shares, seed, spread=1.0):
@@ -25,9 +26,6 @@ def test_mmd_alone_pulls_a_model_onto_shifted_and_skewed_columns(codec, kernel):
     target = codec.encode(columns(1.0, [0.8, 0.15, 0.05], seed=1, spread=0.5)[0])
     network, generator = untrained(codec)
 
-    def draw(network, count):
-        return sample_encoded(network, codec, count, generator)
-
     def mean_and_share():
         rows = sample(network, codec, 4000, generator)
         return rows["x"].numbers.mean(), (rows["colour"].labels == "a").mean()
@@ -35,9 +33,10 @@ def test_mmd_alone_pulls_a_model_onto_shifted_and_skewed_columns(codec, kernel):
     assert mean_and_share() == pytest.approx((0, 1 / 3), abs=0.06)
     plan = Plan(120, likelihood_weight=0, mmd_weight=1, mmd_every=1, mmd_kernel=kernel)
     optimiser = Optimiser(network, plan.decay)
+    objective = Objective(network, plan, drawer(codec), 0, Crew(network.device))
     for step in range(plan.steps):
         batch = target.take(torch.randint(target.rows, (128,), generator=generator))
-        objective(network, batch, plan, step, draw, generator).backward()
+        objective.backward(batch, step)
         optimiser.step(0.02 * (1 - step / plan.steps))
     assert mean_and_share() == pytest.approx((1, 0.8), abs=0.08)
 

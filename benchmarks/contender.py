@@ -1,0 +1,70 @@
+"""Fit one generator on a CSV file, write as many rows, and print what that cost as JSON.
+
+This runs in the generator's own environment, so it imports nothing from synthtab unasked.
+Imports and files are not timed.
+"""
+
+import json
+import resource
+import sys
+import time
+from collections.abc import Callable
+
+import pandas as pd
+
+Sample = Callable[[int], pd.DataFrame]
+Fit = Callable[[pd.DataFrame], Sample]
+
+
+def synthtab(seed: int) -> Fit:
+    from synthtab import Synthesizer
+
+    return lambda table: Synthesizer(seed, device="cpu").fit(table).sample
+
+
+def argn(seed: int) -> Fit:
+    from mostlyai.engine import TabularARGN
+
+    return lambda table: TabularARGN(random_state=seed, device="cpu").fit(table).sample
+
+
+def sdv(synthesizer: str) -> Fit:
+    from sdv import single_table
+    from sdv.metadata import Metadata
+
+    def fit(table: pd.DataFrame) -> Sample:
+        tables = {"table": table}
+        model = getattr(single_table, synthesizer)(Metadata.detect_from_dataframes(tables))
+        model.fit(tables)
+        return lambda rows: model.sample(rows)["table"]
+
+    return fit
+
+
+CONTENDERS: dict[str, Callable[[int], Fit]] = {
+    "synthtab": synthtab,
+    "TabularARGN": argn,
+    "Gaussian copula": lambda seed: sdv("GaussianCopulaSynthesizer"),
+    "CTGAN": lambda seed: sdv("CTGANSynthesizer"),
+    "TVAE": lambda seed: sdv("TVAESynthesizer"),
+}
+
+
+def main(name: str, seed: str, source: str, target: str) -> None:
+    fit, table = CONTENDERS[name](int(seed)), pd.read_csv(source)
+    started = time.perf_counter()
+    sample = fit(table)
+    fitted = time.perf_counter()
+    synthetic = sample(len(table))
+    sampled = time.perf_counter()
+    synthetic.to_csv(target, index=False)
+    costs = {
+        "fit": fitted - started,
+        "rate": len(table) / (sampled - fitted),
+        "memory": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
+    }
+    print(json.dumps(costs))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,156 @@
+"""What is asked of a sample beyond its size: conditions, and the shares of one column's values."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import torch
+
+from synthtab.cells import Cells, Rows, Value, concatenate, take
+from synthtab.errors import SynthtabError
+from synthtab.fitted import Fitted
+from synthtab.identifiers.dice import Dice
+from synthtab.models.crew import crew_for
+from synthtab.models.devices import generator_on
+from synthtab.rules import Comparison, Condition, Membership, parse_balance, parse_condition
+from synthtab.rules.lookup import Among
+from synthtab.rules.order import Bound
+from synthtab.rules.terms import Term
+from synthtab.sampling import Conditional
+from synthtab.vocabulary import Vocabulary
+
+MOST_BALANCED = 100  # values
+SLACK = 0.011  # in the sum of the shares, so that three times 0.33 will do
+
+Where = str | Sequence[str]
+
+
+@dataclass(frozen=True)
+class Wishes:
+    conditions: tuple[Condition, ...] = ()
+    balanced: Term | None = None
+    shares: tuple[tuple[Among, float], ...] = ()  # if none are stated, they are equal
+
+    @classmethod
+    def read(cls, vocabulary: Vocabulary, where: Where, balance: str | None) -> Self:
+        measures, texts = vocabulary.schema.measures, [where] if isinstance(where, str) else where
+        if not isinstance(texts, Sequence) or {*map(type, (*texts, balance or ""))} != {str}:
+            raise SynthtabError('Give conditions and shares as text, such as "age >= 65".')
+        found = [c for text in texts for c in parse_condition(text, measures, vocabulary.read)]
+        for name in dict.fromkeys(name for condition in found for name in condition.columns):
+            _check_possible(name, [each for each in found if _is_plain(each, name)], vocabulary)
+        if balance is None:
+            return cls(tuple(found))
+        term, stated = parse_balance(balance, measures, vocabulary.read)
+        for value in stated:
+            _check_possible(term.column, [Membership(term, Among((value,)))], vocabulary)
+        return cls(tuple(found), term, _shares(term, stated, vocabulary))
+
+    def __bool__(self) -> bool:
+        return bool(self.conditions or self.balanced)
+
+
+class Granted:
+    """The source of `count` rows that are as wished. Each value gets its share exactly."""
+
+    def __init__(self, fitted: Fitted, wishes: Wishes, count: int, rng: np.random.Generator):
+        network, codec = fitted.network, fitted.manifest.codec
+        groups = _groups(fitted, wishes)
+        self._count, self._dice = count, Dice(int(rng.integers(2**63)))
+        ends = np.cumsum([share for _, share in groups])
+        self._ends = np.round(count * ends / ends[-1])
+        seeded = [(conditions, generator_on(network.device, rng)) for conditions, _ in groups]
+        with crew_for(network.device) as crew:
+            self._samplers = list(crew.map(lambda job: Conditional(network, codec, *job), seeded))
+        least = fitted.manifest.min_count / fitted.manifest.training_rows
+        self.notices = [
+            f"The model expects fewer than {fitted.manifest.min_count} real rows to meet "
+            f"{' and '.join(map(str, sampler.conditions))}. Such rows are mostly its guesswork, "
+            "and may lean on a few people."
+            for sampler in self._samplers
+            if sampler.share < least
+        ]
+
+    def __call__(self, numbers: range, generator: torch.Generator) -> Rows:
+        places = self._dice.shuffle(np.array(numbers, dtype=np.int64), max(self._count, 1))
+        groups = np.searchsorted(self._ends, places, side="right")
+        sizes = np.bincount(groups, minlength=len(self._samplers)).tolist()
+        pairs = zip(self._samplers, sizes, strict=True)
+        drawn = [each.sample(size, generator) for each, size in pairs if size or not numbers]
+        return take(concatenate(drawn), groups.argsort(kind="stable").argsort())
+
+
+def _shares(
+    term: Term, stated: Mapping[Value, float], vocabulary: Vocabulary
+) -> tuple[tuple[Among, float], ...]:
+    """What the stated shares leave goes to all other values together."""
+    shares = [(Among((value,)), share) for value, share in stated.items() if share]
+    total = sum(stated.values())
+    if total > 1 + SLACK:
+        raise SynthtabError(
+            f"The shares add up to {total:g}, which is more than 1. "
+            "Write each as a fraction, such as 0.3, or with a sign, such as 30%."
+        )
+    if not stated or total > 1 - SLACK:
+        return tuple(shares)
+    is_category = vocabulary.schema.measures[term.column] == "category"
+    if is_category and set(vocabulary.labels[term.column]) <= set(stated):
+        raise SynthtabError(
+            f"The shares add up to {total:g}, and {term.column!r} has no other value to take the "
+            "rest. Make them add up to 1."
+        )
+    return (*shares, (Among(tuple(stated), negated=True), 1 - total))
+
+
+def _groups(fitted: Fitted, wishes: Wishes) -> list[tuple[tuple[Condition, ...], float]]:
+    """The conditions on each part of the sample, and its share."""
+    if not (term := wishes.balanced):
+        return [(wishes.conditions, 1.0)]
+    shares = wishes.shares or [(Among((value,)), 1.0) for value in _values(fitted, wishes, term)]
+    return [((*wishes.conditions, Membership(term, among)), share) for among, share in shares]
+
+
+def _values(fitted: Fitted, wishes: Wishes, term: Term) -> list[Value]:
+    """Those that get equal shares: all but the blank, and what conditions exclude."""
+    field = fitted.manifest.codec.columns[term.column].fields[0]
+    values = [*filter(None, field.labels), *np.sort(field.spikes).tolist()]
+    plain = [each for each in wishes.conditions if _is_plain(each, term.column)]
+    values = [value for value in values if _meets(value, term.column, plain)]
+    if field.grids or field.echoes or not 0 < len(values) <= MOST_BALANCED:
+        raise SynthtabError(
+            f"Equal shares need a column with a list of up to {MOST_BALANCED} values, and "
+            f'{term.column!r} has none. State the shares, as in "{term}: a=0.3, b=0.7".'
+        )
+    return values
+
+
+def _is_plain(condition: Condition, name: str) -> bool:
+    """Whether it sets this whole column against constants."""
+    test = condition.rule if isinstance(condition, Comparison) else condition
+    return isinstance(test, Bound | Membership) and (test.term.column, test.term.part) == (
+        name,
+        None,
+    )
+
+
+def _meets(value: Value, name: str, conditions: Sequence[Condition]) -> bool:
+    cells = Cells.of_numbers([value]) if isinstance(value, float) else Cells.of_labels([value])
+    return not any(condition.broken({name: cells})[0] for condition in conditions)
+
+
+def _check_possible(name: str, conditions: Sequence[Condition], vocabulary: Vocabulary) -> None:
+    """Try the values at which the conditions turn. If none passes, no value does."""
+    turns: list[Value] = [*vocabulary.labels[name], *(vocabulary.spans.get(name) or ())]
+    for condition in conditions:
+        test = condition.rule if isinstance(condition, Comparison) else condition
+        turns += test.among.values if isinstance(test, Membership) else []
+        turns += [test.constant] if isinstance(test, Bound) else []
+    numbers = [turn for turn in turns if isinstance(turn, float)]
+    numbers += [0.0] * (vocabulary.schema.measures[name] != "category")
+    turns += [float(np.nextafter(n, side)) for n in numbers for side in (-np.inf, np.inf)]
+    passing = [value for value in turns if _meets(value, name, conditions)]
+    if any(vocabulary.has(name, value) for value in passing):
+        return
+    cause = vocabulary.lacking(name, passing[0]) if passing else "No value does."
+    raise SynthtabError(f"No row can meet {' and '.join(map(str, conditions))}. {cause}")

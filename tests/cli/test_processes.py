@@ -1,0 +1,89 @@
+"""Real processes: two under torchrun, over gloo on the loopback, and one that is killed."""
+
+import os
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from synthtab import Synthesizer, SynthtabError
+from synthtab.cli.processes import own_part
+from synthtab.training import Ranks
+
+pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback")
+
+
+def orders(rows=1500):
+    rng = np.random.default_rng(0)
+    is_large = rng.random(rows) < 0.3
+    return pd.DataFrame(
+        {
+            "order_id": [f"A{100_000 + 7 * row}" for row in range(rows)],
+            "size": np.where(is_large, "large", "small"),
+            "weight": rng.normal(10 + 5 * is_large, 1).round(6),
+        }
+    )
+
+
+def torchrun(line):
+    with socket.socket() as free:
+        free.bind(("127.0.0.1", 0))
+        port = free.getsockname()[1]
+    launcher = (
+        f"torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}"
+    )
+    done = subprocess.run(
+        [sys.executable, "-m", *launcher.split(), "-m", "synthtab", *line.split(), "--device=cpu"],
+        env={**os.environ, "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"},
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def test_two_processes_fit_one_model_and_sample_disjoint_parts(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    orders().to_csv("orders.csv", index=False)
+    assert torchrun("fit --table orders.csv --model m --max-time 250").count("in 2 processes") == 1
+    assert "3,001 rows in 2 parts" in torchrun("sample --model m --rows 3001 --out made.parquet")
+
+    parts = [pd.read_parquet(path) for path in sorted(Path("made.parquet").iterdir())]
+    made = pd.read_parquet("made.parquet")
+    assert [len(part) for part in parts] == [1500, 1501]
+    assert made.order_id.is_unique
+    assert parts[0].weight.isin(parts[1].weight).mean() < 0.01
+    assert (made["size"] == "large").mean() == pytest.approx(0.3, abs=0.05)
+    assert made.groupby("size").weight.mean().tolist() == pytest.approx([15, 10], abs=0.3)
+
+
+def test_parts_are_not_mixed_with_other_files(tmp_path):
+    own_part(tmp_path / "out", Ranks(0, 3)).touch()
+    with pytest.raises(SynthtabError, match="already holds part-00000-of-00003"):
+        own_part(tmp_path / "out", Ranks(0, 2))
+    with pytest.raises(SynthtabError, match=r"Name it .*out\.parquet"):
+        own_part(tmp_path / "out.csv", Ranks(0, 2))
+
+
+def test_resuming_after_a_kill_gives_the_same_model_file(synthtab):
+    orders(400).to_csv("orders.csv", index=False)
+    line = "fit --table orders.csv --device cpu --model"
+    command = [sys.executable, "-m", "synthtab", *f"{line} m --seed 4 --checkpoint-every 0".split()]
+    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
+        while not Path("m.checkpoint").exists() and process.poll() is None:
+            time.sleep(0.01)
+        process.kill()
+    assert not Path("m").exists()
+
+    assert "another seed" in synthtab(f"{line} m --resume --seed 5").err
+    assert "with seed 4" in synthtab(f"{line} m --resume").out
+    assert "no whole.checkpoint to resume" in synthtab(f"{line} whole --resume --seed 4").err
+    assert Path("m").read_bytes() == Path("whole").read_bytes()
+    assert not Path("m.checkpoint").exists()
+    assert len(Synthesizer.load("m").sample(5)) == 5

@@ -1,0 +1,39 @@
+from contextlib import ExitStack
+
+import numpy as np
+import pytest
+import torch
+
+from synthtab.models import Architecture, TraDE
+from synthtab.models.crew import Crew
+from synthtab.training import Plan, Trainer, stored
+from tests.making import codec_of, drawer, table
+
+CPU = torch.device("cpu")
+
+
+@pytest.fixture(scope="session")
+def noise():
+    """Columns with nothing to learn but the rows themselves."""
+    rng = np.random.default_rng(0)
+    columns = {f"c{i}": rng.choice(list("abcd"), 600) for i in range(10)}
+    rows, measures = table(**columns, x=rng.normal(size=600).round(2))
+    codec = codec_of(rows, measures)
+    encoded = codec.encode(rows)
+    return codec, encoded.take(slice(300)), encoded.take(slice(300, None))
+
+
+@pytest.fixture
+def trainer(noise):
+    """Makes trainers that all start alike."""
+    codec, training, validation = noise
+
+    def make(steps, most_bytes=None, crew=None, **plan):
+        network = TraDE(codec.slots, Architecture(width=32), torch.Generator().manual_seed(0))
+        chunks = [training.take(slice(start, start + 100)) for start in (0, 100, 200)]
+        store = stack.enter_context(stored(chunks, CPU, most_bytes))
+        rng, crew = np.random.default_rng(0), crew or Crew(CPU)
+        return Trainer(network, store, validation, Plan(steps, **plan), drawer(codec), rng, crew)
+
+    with ExitStack() as stack:
+        yield make
