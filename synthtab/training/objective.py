@@ -1,5 +1,6 @@
 """The paper's equation 8, log-likelihood plus MMD, and its gradient on threads or on ranks."""
 
+import copy
 from collections.abc import Callable
 from functools import partial
 
@@ -15,7 +16,7 @@ from synthtab.training.ranks import ALONE, Ranks
 Draw = Callable[[TraDE, int, torch.Generator], Batch]
 """Samples that many rows from a network."""
 
-Term = Callable[[], Tensor]
+Term = Callable[[TraDE], Tensor]
 
 
 class Objective:
@@ -23,6 +24,7 @@ class Objective:
         self, network: TraDE, plan: Plan, draw: Draw, seed: int, crew: Crew, ranks: Ranks = ALONE
     ) -> None:
         self.network, self.plan, self.draw, self.seed, self.crew = network, plan, draw, seed, crew
+        self._twins: list[TraDE] = []
         # This also gives every rank the first one's weights.
         self._shared = (
             nn.parallel.DistributedDataParallel(_Sum(network), broadcast_buffers=False)
@@ -35,20 +37,32 @@ class Objective:
         if self._shared:
             self._shared(self._terms(batch, step)).backward()
             return
-        weights = list(self.network.parameters())
 
-        def gradient_of(term: Term) -> tuple[Tensor, ...]:
-            return torch.autograd.grad(term(), weights)
+        def gradient_of(job: tuple[Term, TraDE]) -> tuple[Tensor, ...]:
+            term, network = job
+            return torch.autograd.grad(term(network), list(network.parameters()))
 
         def gradient() -> tuple[Tensor, ...]:
-            parts = self.crew.map(gradient_of, self._terms(batch, step))
+            terms = self._terms(batch, step)
+            parts = self.crew.map(gradient_of, zip(terms, self._networks(len(terms)), strict=True))
             total = next(parts)
             for part in parts:
                 total = torch._foreach_add(total, part)
             return total
 
-        for weight, of_weight in zip(weights, self.crew.within_memory(gradient), strict=True):
+        total = self.crew.within_memory(gradient)
+        for weight, of_weight in zip(self.network.parameters(), total, strict=True):
             weight.grad = of_weight.contiguous()
+
+    def _networks(self, count: int) -> list[TraDE]:
+        """One for each term, since threads that differentiate the same tensor can deadlock.
+
+        In PyTorch 2.13, one takes the tensor's lock and then Python's; indexing does the reverse.
+        """
+        if self.crew.size == 1:
+            return [self.network] * count
+        self._twins += [_twin(self.network) for _ in range(count - len(self._twins))]
+        return self._twins[:count]
 
     def _terms(self, batch: Batch, step: int) -> list[Term]:
         """Parts that add up to the loss, the slowest first."""
@@ -56,15 +70,20 @@ class Objective:
         terms: list[Term] = [partial(self._discrepancy, batch, step)] * has_mmd
         return terms + [partial(self._surprise, p, batch.rows) for p in self.crew.pieces(batch)]
 
-    def _surprise(self, piece: Batch, rows: int) -> Tensor:
-        scale = self.plan.likelihood_weight / (rows * len(self.network.slots))
-        return -scale * self.network.log_prob(piece).sum()
+    def _surprise(self, piece: Batch, rows: int, network: TraDE) -> Tensor:
+        scale = self.plan.likelihood_weight / (rows * len(network.slots))
+        return -scale * network.log_prob(piece).sum()
 
-    def _discrepancy(self, batch: Batch, step: int) -> Tensor:
-        network, plan = self.network, self.plan
+    def _discrepancy(self, batch: Batch, step: int, network: TraDE) -> Tensor:
+        plan = self.plan
         generator = torch.Generator(network.device).manual_seed(self.seed + step)
         drawn = self.draw(network, plan.mmd_rows, generator)
         return plan.mmd_weight * mmd(network, batch, drawn, KERNELS[plan.mmd_kernel], generator)
+
+
+def _twin(network: TraDE) -> TraDE:
+    """Its weights are other tensors over the same memory, so they follow every update."""
+    return copy.deepcopy(network, {id(w): nn.Parameter(w.detach()) for w in network.parameters()})
 
 
 class _Sum(nn.Module):
@@ -75,4 +94,4 @@ class _Sum(nn.Module):
         self.network = network
 
     def forward(self, terms: list[Term]) -> Tensor:
-        return torch.stack([term() for term in terms]).sum()
+        return torch.stack([term(self.network) for term in terms]).sum()

@@ -1,5 +1,6 @@
 """However the rows are stored and the work is shared out, the fit is the same."""
 
+from concurrent.futures import ThreadPoolExecutor
 from itertools import islice
 
 import numpy as np
@@ -40,6 +41,19 @@ def test_threads_give_the_gradient_of_the_whole_batch_and_leave_torch_as_it_was(
     whole = torch.autograd.grad(-shared.network.log_prob(noise[1]).mean(), weights)
     for weight, expected in zip(weights, whole, strict=True):
         torch.testing.assert_close(weight.grad, expected, atol=1e-5, rtol=0.02)
+
+
+def test_threads_share_the_values_of_the_weights_but_no_tensor(trainer):
+    """Sharing a tensor that has a gradient can deadlock them."""
+    with ThreadPoolExecutor(2) as pool:
+        shared, used = trainer(9, crew=Crew(CPU, pool, 2), mmd_every=2), []
+        gru = shared.network.gru
+        gru.register_forward_hook(lambda layer, *_: used.append(layer.weight_ih_l0))
+        shared.take_step()
+        used.clear()
+        shared.take_step()
+    assert len({id(weight) for weight in used}) == 3  # two pieces, and MMD
+    assert all(torch.equal(weight, gru.weight_ih_l0) for weight in used)
 
 
 def test_running_out_of_memory_shrinks_the_runs_and_at_last_gives_up():
