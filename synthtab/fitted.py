@@ -19,6 +19,7 @@ from synthtab.tables import Dialect
 from synthtab.training import ALONE, History, Ranks
 
 FRAME_CELLS = 500_000
+GPU_CHUNKS = 8  # drawn at once
 
 Source = Callable[[range, torch.Generator], Rows]
 """Gives the rows with these numbers."""
@@ -69,7 +70,8 @@ class Fitted:
 
     def chunks(self, numbers: range, seed: int, source: Source) -> Iterator[tuple[range, Rows]]:
         """A run of rows is seeded by the number of its first one, so no two share a stream."""
-        device, most = self.network.device, self.manifest.codec.chunk_rows
+        device = self.network.device
+        most = self.manifest.codec.chunk_rows * (1 if device.type == "cpu" else GPU_CHUNKS)
 
         def draw(run: range) -> Rows:
             return source(run, torch.Generator(device).manual_seed(seed + run.start))

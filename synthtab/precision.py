@@ -10,6 +10,7 @@ from synthtab.cells import Floats
 FULL_DIGITS = 15
 FLOAT_NOISE = 1e-15  # relative: 0.30000000000000004 is 0.3
 SAMPLE = 20_000
+_POWERS = 10.0 ** np.arange(309)
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def _magnitude(numbers: Floats) -> Floats:
 
 def _round(numbers: Floats, places: Floats) -> Floats:
     # Powers of ten are exact floats and their inverses are not, so multiply and divide by them.
-    power = 10.0 ** np.abs(places)
+    power = _POWERS.take(np.abs(places).astype(np.intp), mode="clip")
     up, down = np.where(places > 0, power, 1), np.where(places > 0, 1, power)
     with np.errstate(over="ignore"):
         rounded = np.rint(numbers * up / down) * down / up + 0.0

@@ -19,7 +19,7 @@ from synthtab.models import Batch, Slot
 from synthtab.models.mixture import VIEWS
 from synthtab.rules import AnyRule, Condition, Expression, LeftOvers, Limit, Precedence, Sum, names
 
-CHUNK_CELLS = 40_000
+CHUNK_CELLS = 60_000
 CHUNK_STATES = 4_000_000
 
 Relation = TypeVar("Relation", bound=AnyRule | Condition)

@@ -28,6 +28,13 @@ def generator_on(device: torch.device, rng: np.random.Generator) -> torch.Genera
     return torch.Generator(device).manual_seed(int(rng.integers(2**63)))
 
 
+def roomy(shape: tuple[int, ...], device: torch.device) -> torch.Tensor:
+    """A large empty tensor. NumPy asks for huge pages, which are far quicker to fill."""
+    if device.type == "cpu":
+        return torch.from_numpy(np.empty(shape, np.float32))
+    return torch.empty(shape, device=device)
+
+
 def fast_matrices(device: torch.device) -> AbstractContextManager[object]:
     """A context in which matrix products use bf16, if the hardware does so natively."""
     if not has_bf16(device.type):

@@ -32,20 +32,24 @@ def waves(scores: Tensor) -> Tensor:
 class Memory:
     """One block's keys and values for the slots drawn so far."""
 
-    def __init__(self, slots: int, width: int, like: Tensor) -> None:
-        self.store = like.new_empty(slots, 2 * width, 1)  # rows come last, where sums are fastest
-        self.filled = 0
+    def __init__(self, store: Tensor, scratch: Tensor) -> None:
+        self.store = store  # [slots, 2 * width, rows]: sums are fastest with the rows last
+        self.filled, self._scratch = 0, scratch
 
     def extend(self, keys_and_values: Tensor) -> Tensor:
-        self.store[self.filled] = keys_and_values
         self.filled += 1
-        return self.store[: self.filled]
+        known = self.store[: self.filled, :, : keys_and_values.shape[1]]
+        known[-1] = keys_and_values
+        return known
 
-    def take(self, rows: Tensor) -> None:
+    def copy(self, sources: Tensor, targets: Tensor) -> None:
         known = self.store[: self.filled].flatten(0, 1)
-        self.store = known.new_empty(*self.store.shape[:2], len(rows))
-        taken = self.store[: self.filled].flatten(0, 1)
-        torch.gather(known, 1, rows.expand_as(taken), out=taken)
+        copied = known.index_select(1, sources)
+        known.scatter_(1, targets.expand_as(copied), copied)
+
+    def product(self, known: Tensor, factors: Tensor) -> Tensor:
+        """Valid until the next one. Getting fresh memory would take longer than multiplying."""
+        return torch.mul(known, factors, out=self._scratch[: known.numel()].view(known.shape))
 
 
 class Block(nn.Module):
@@ -85,10 +89,10 @@ class Block(nn.Module):
         packed = (self.attend @ x.T).float()
         keys, values = memory.extend(packed[width:]).chunk(2, dim=1)  # [known, width, rows]
         known, query = len(keys), packed[:width] * (width / self.heads) ** -0.5
-        shares = (keys * query).view(known, self.heads, -1, rows).sum(2).softmax(0)
+        shares = memory.product(keys, query).view(known, self.heads, -1, rows).sum(2).softmax(0)
         routes = self.routes[:, known - 1, :known].T.reshape(known, self.heads, -1, 1)
         shares = (shares[:, :, None] + routes).flatten(1, 2)  # [known, routes, rows]
-        seen = (values.unflatten(1, (ROUTES, -1)) * shares[:, :, None]).sum(0)
+        seen = memory.product(values.unflatten(1, (ROUTES, -1)), shares[:, :, None]).sum(0)
         return seen.view(width, rows).T
 
 

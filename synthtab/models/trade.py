@@ -9,7 +9,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from synthtab.models.batch import Batch, Slot
-from synthtab.models.devices import fast_matrices
+from synthtab.models.devices import fast_matrices, roomy
 from synthtab.models.heads import Heads, Prediction
 from synthtab.models.layers import WAVES, Block, Memory, gru, waves, weight
 
@@ -31,11 +31,12 @@ class Cache:
     slot: int = 0
 
     def take(self, rows: Tensor) -> None:
-        """Go on with these rows, some perhaps several times."""
+        """Go on with these rows, some perhaps several times. One that stays in place is free."""
         assert self.recurrent is not None
         self.recurrent = self.recurrent.index_select(1, rows)
+        moved = (rows != torch.arange(len(rows), device=rows.device)).nonzero()[:, 0]
         for memory in self.memories:
-            memory.take(rows)
+            memory.copy(rows[moved], moved)
 
 
 class TraDE(nn.Module):
@@ -79,11 +80,13 @@ class TraDE(nn.Module):
         told = self._embed(state[:-1], scores[:-1], hint[1:], slice(-1))
         return self._trunk(F.pad(told, (0, 0, 0, 0, 1, 0)) + self.slot_vectors, None)
 
-    def begin(self) -> tuple[Tensor, Cache]:
+    def begin(self, most_rows: int) -> tuple[Tensor, Cache]:
         """The first slot's hidden vector, for one row, and the cache to pass to `advance`."""
-        first, width = self.slot_vectors[:1], self.architecture.width
-        cache = Cache([Memory(len(self.slots), width, first) for _ in self.blocks])
-        return self._trunk(first, cache)[0], cache
+        slots, width = len(self.slots), self.architecture.width
+        scratch = roomy((slots * width * most_rows,), self.device)
+        stores = roomy((len(self.blocks), slots, 2 * width, most_rows), self.device)
+        cache = Cache([Memory(store, scratch) for store in stores])
+        return self._trunk(self.slot_vectors[:1], cache)[0], cache
 
     def advance(self, cache: Cache, state: Tensor, scores: Tensor, hint: Tensor) -> Tensor:
         """Take in the slot just drawn and the next one's hint; return that one's hidden vectors."""

@@ -3,7 +3,6 @@
 from functools import cache
 
 import numpy as np
-import pandas as pd
 import torch
 from torch import Tensor
 
@@ -12,20 +11,16 @@ from synthtab.codecs import Offer
 from synthtab.models import Mixture, TraDE
 from synthtab.models.heads import RULED_OUT
 from synthtab.models.mixture import choose
-
-# Sharing copies the cache at every slot, so it must spare this many rows and this share of them.
-LEAST_SPARED, LEAST_SPARED_SHARE = 200, 0.35
+from synthtab.sampling.nodes import Nodes, padded
 
 
 class Drawing:
-    """Rows whose cells so far are the same share one pass through the network, called a node."""
-
     @torch.no_grad()
     def __init__(self, network: TraDE, count: int, generator: torch.Generator) -> None:
         self.network, self.generator = network, generator
         self.stuck = np.zeros(count, dtype=bool)
-        self._hidden, self._cache = network.begin()
-        self._nodes, self._is_sharing = np.zeros(count, dtype=np.int64), True
+        self._hidden, self._cache = network.begin(padded(count))
+        self._nodes = Nodes(count)
         self._last: tuple[Ints, Floats] | None = None
 
     def fill(self, offer: Offer) -> Cells:
@@ -43,13 +38,13 @@ class Drawing:
         if self._last:
             self._advance(*self._last, offer.hint)
         logits = self.network.heads.logits_of(self.slot, self._hidden)
-        logits = logits.index_select(0, self.tensor(self._nodes))
+        logits = logits.index_select(0, self.tensor(self._nodes.of_rows))
         return logits.masked_fill_(self.tensor(~offer.allowed), RULED_OUT)
 
     @torch.no_grad()
     def mixture(self, rows: Ints, states: Ints) -> Mixture:
         """Over [rows, 1]."""
-        hidden = self._hidden.index_select(0, self.tensor(self._nodes[rows]))
+        hidden = self._hidden.index_select(0, self.tensor(self._nodes.of_rows[rows]))
         return self.network.heads.mixture_of(self.slot, hidden, self.tensor(states))
 
     def scores(self, rows: Ints, states: Ints, bounds: Floats) -> tuple[Ints, Floats]:
@@ -63,9 +58,10 @@ class Drawing:
         self._last = offer.inputs(cells)
 
     def keep(self, rows: Ints) -> None:
-        """Go on with these rows, some perhaps several times."""
+        """Go on with these rows, some perhaps several times, but no more than at the start."""
         assert self._last
-        self._nodes, self._is_sharing, self.stuck = self._nodes[rows], True, self.stuck[rows]
+        self._nodes.keep(rows)
+        self.stuck = self.stuck[rows]
         self._last = self._last[0][rows], self._last[1][rows]
 
     @property
@@ -77,23 +73,7 @@ class Drawing:
         return torch.as_tensor(array, dtype=dtype, device=self.network.device)
 
     def _advance(self, states: Ints, scores: Floats, hint: Floats) -> None:
-        told = states, scores, hint
-        if self._is_sharing:
-            nodes = _distinct(self._nodes, states, *scores.T, hint)
-            leaders = np.unique(nodes, return_index=True)[1]
-            if len(nodes) - len(leaders) < max(LEAST_SPARED, LEAST_SPARED_SHARE * len(nodes)):
-                nodes = leaders = np.arange(len(nodes))
-                self._is_sharing = False
-            self._cache.take(self.tensor(self._nodes[leaders]))
-            self._nodes, told = nodes, (states[leaders], scores[leaders], hint[leaders])
-        self._hidden = self.network.advance(self._cache, *map(self.tensor, told))
-
-
-def _distinct(groups: Ints, *columns: np.ndarray) -> Ints:
-    """Split the groups until the rows of each agree in all the columns."""
-    for column in columns:
-        if (column != column[0]).any():
-            codes, values = pd.factorize(column)
-            groups = groups * len(values) + codes
-        groups = pd.factorize(groups)[0]
-    return groups
+        if self._nodes.may_split:
+            self._cache.take(self.tensor(self._nodes.split(states, *scores.T, hint)))
+        told = (self.tensor(each[self._nodes.leaders]) for each in (states, scores, hint))
+        self._hidden = self.network.advance(self._cache, *told)

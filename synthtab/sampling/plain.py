@@ -17,7 +17,7 @@ def sample(network: TraDE, codec: TableCodec, count: int, generator: torch.Gener
     chunks: list[Rows] = []
     missing, fruitless = count, 0
     while missing or not chunks:
-        size = min(missing + missing // 100 + 16 + fruitless, codec.chunk_rows)
+        size = missing + missing // 100 + 16 + min(fruitless, codec.chunk_rows)
         drawing = Drawing(network, size, generator)
         rows = codec.walk(size, drawing.fill)
         good = np.flatnonzero(keeping_rules(codec, rows) & ~drawing.stuck)[:missing]

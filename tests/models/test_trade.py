@@ -72,7 +72,7 @@ def test_no_slot_sees_itself_or_a_later_one(network):
 
 def test_cached_steps_equal_the_full_pass_however_rows_are_reordered(network):
     rows = every_row()
-    hidden, cache = network.begin()
+    hidden, cache = network.begin(rows.rows)
     hidden, order = hidden.expand(rows.rows, -1), torch.zeros(rows.rows, dtype=torch.long)
     for slot in range(len(SLOTS)):
         state = rows.state[:, slot]

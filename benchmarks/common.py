@@ -1,0 +1,45 @@
+"""What the benchmarks share: running synthtab, and putting a table into the README."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+README = Path(__file__).with_name("README.md")
+
+
+class Cost(NamedTuple):
+    seconds: float
+    memory: float  # the peak, in MiB
+
+
+def synthtab(*arguments: object) -> Cost:
+    """A child's peak memory starts at its parent's, so a caller must stay small."""
+    command, started = [sys.executable, "-m", "synthtab", *map(str, arguments)], time.perf_counter()
+    with subprocess.Popen(command, stdout=sys.stderr) as process:
+        _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        raise SystemExit(f"This failed: {' '.join(command)}")
+    return Cost(time.perf_counter() - started, usage.ru_maxrss / 1024)
+
+
+def detection(results: Path) -> list[float]:
+    """The AUCs of the plain and the sharp detector, from an evaluation's JSON."""
+    found: Any = json.loads(results.read_text("utf-8"))["evidence"]["detection"]
+    return [found[kind]["auc"]["value"] for kind in ("plain", "sharp")]
+
+
+def publish(name: str, heading: Sequence[str], rows: Iterable[Iterable[str]]) -> None:
+    """Print a table as its rows arrive, then write it between the README's two marks."""
+    lines = [f"| {' | '.join(heading)} |", "|---" * len(heading) + "|"]
+    print(*lines, sep="\n")
+    for row in rows:
+        lines.append(f"| {' | '.join(row)} |")
+        print(lines[-1], flush=True)
+    mark = f"<!-- {name} -->"
+    before, _, after = README.read_text("utf-8").split(mark)
+    README.write_text(before + "\n".join([mark, "", *lines, "", mark]) + after, "utf-8")
