@@ -1,4 +1,4 @@
-"""Fit every table in a folder with the defaults, and print what it cost and how well it went.
+"""Fit every table in a folder with the defaults, and show how well it went and where time goes.
 
 python -m benchmarks.tables --data DIR [--seed N]
 """
@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from benchmarks.common import publish
 from synthtab import seeds
 from synthtab.assessment import measure
 from synthtab.learning import learn
@@ -25,15 +26,11 @@ T = TypeVar("T")
 HEADING = (
     "Table",
     "Rows × columns",
-    "Detector",
-    "Sharp detector",
     "Utility kept",
     "Privacy",
     "Memorisation",
-    "Fit, s",
     "Rules, % of fit",
     "MMD, % of training",
-    "Rows a second",
     "Evaluation, s",
 )
 
@@ -70,18 +67,16 @@ def figures(path: Path, seed: int) -> Iterator[str]:
         )
     )
     rng = seeds.stream(seed, "sample")
-    synthetic, sampling = timed(lambda: pd.concat(fitted.frames(len(real), rng)))
+    synthetic = pd.concat(fitted.frames(len(real), rng))
     results, evaluating = timed(lambda: measure(survey, synthetic, holdout, (), seed))
 
-    fitting, detection = surveying + finding + learning, results.evidence.detection
+    fitting = surveying + finding + learning
     kept = [target.kept.value for target in results.evidence.targets if target.kept]
     yield from (split_name(path)[0], f"{len(table.frame):,} × {table.frame.shape[1]}")
-    yield f"{detection.plain.auc.value:.2f}" if detection else "untested"
-    yield f"{detection.sharp.auc.value:.2f}" if detection else "untested"
     yield f"{min(kept):.0%}" if kept else "untested"
     yield from (results.verdict.privacy, f"{fitted.manifest.history.kept.memorisation:.2f}")
-    yield from (f"{fitting:.0f}", f"{100 * finding / fitting:.0f}", f"{100 * mmd_share(ticks):.0f}")
-    yield from (f"{round(len(real) / sampling, -2):,.0f}", f"{evaluating:.0f}")
+    yield from (f"{100 * finding / fitting:.0f}", f"{100 * mmd_share(ticks):.0f}")
+    yield f"{evaluating:.0f}"
 
 
 def main() -> None:
@@ -89,10 +84,8 @@ def main() -> None:
     parser.add_argument("--data", type=Path, required=True, help="a folder of tables")
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    print("|", " | ".join(HEADING), "|")
-    print("|---" * len(HEADING) + "|")
-    for path in sorted(options.data.iterdir()):
-        print("|", " | ".join(figures(path, options.seed)), "|", flush=True)
+    paths = sorted(options.data.iterdir())
+    publish("tables", HEADING, (figures(path, options.seed) for path in paths))
 
 
 if __name__ == "__main__":

@@ -175,12 +175,3 @@ def test_a_table_of_nothing_but_identifiers_is_invented():
     made = Synthesizer(seed=0, max_time=ONE_STEP).fit(table).sample(10)
     assert made.email.str.contains("@").all()
     assert not made.email.isin(table.email).any()
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-def test_a_model_fitted_on_a_gpu_samples_alike_on_a_cpu(real, tmp_path):
-    model = Synthesizer(seed=0, device="cuda").fit(real)
-    model.save(tmp_path / "model")
-    on_cpu = Synthesizer.load(tmp_path / "model", device="cpu").sample(8000)
-    for other in (real, model.sample(8000)):
-        assert stats.ks_2samp(on_cpu.spend, other.spend).statistic < 0.035

@@ -1,0 +1,66 @@
+"""Each accelerator against the CPU. These skip where there is none."""
+
+import numpy as np
+import pytest
+import torch
+from scipy import stats
+
+from synthtab import Synthesizer
+from tests.density.known import keeps_the_rules, known
+
+PRESENT = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
+REAL = known(6000, seed=0)
+
+
+@pytest.fixture(scope="module", params=PRESENT)
+def device(request):
+    if not PRESENT[request.param]:
+        pytest.skip(f"needs a {request.param} device")
+    return request.param
+
+
+@pytest.fixture(scope="module")
+def on_gpu(device):
+    return Synthesizer(seed=0, device=device).fit(REAL)
+
+
+@pytest.fixture(scope="module")
+def on_cpu(on_gpu, tmp_path_factory):
+    path = tmp_path_factory.mktemp("gpu") / "model"
+    on_gpu.save(path)
+    return Synthesizer.load(path, device="cpu")
+
+
+def test_one_model_samples_like_the_table_on_both(on_gpu, on_cpu):
+    for made in (on_gpu.sample(8000), on_cpu.sample(8000)):
+        assert keeps_the_rules(made)
+        assert stats.ks_2samp(made.height, REAL.height).statistic < 0.04
+        assert made.height.corr(made["arm-span"]) == pytest.approx(0.91, abs=0.03)
+
+
+def test_one_model_scores_alike_on_both(on_gpu, on_cpu):
+    assert np.median(np.abs(on_gpu.score_samples(REAL) - on_cpu.score_samples(REAL))) < 0.05
+
+
+def test_a_fit_is_as_good_as_on_a_cpu(on_gpu):
+    unseen, other = known(2000, seed=3), Synthesizer(seed=0, device="cpu").fit(REAL)
+    assert np.median(on_gpu.score_samples(unseen) - other.score_samples(unseen)) > -0.15
+
+
+def test_conditions_and_imputation(on_gpu):
+    made = on_gpu.sample(500, where="arm-span > 1.9")
+    assert len(made) == 500
+    assert made.height.mean() > 183
+    assert on_gpu.impute(REAL[:50].assign(country=None)).country.equals(REAL.country[:50])
+
+
+def test_sampling_goes_on_in_little_memory(on_gpu, device):
+    if device != "cuda":
+        pytest.skip("needs CUDA's memory cap")
+    torch.cuda.empty_cache()
+    cap = torch.cuda.memory_reserved() + 48 * 2**20
+    torch.cuda.set_per_process_memory_fraction(cap / torch.cuda.mem_get_info()[1])
+    try:
+        assert len(on_gpu.sample(40_000)) == 40_000
+    finally:
+        torch.cuda.set_per_process_memory_fraction(1.0)
