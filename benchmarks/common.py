@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 README = Path(__file__).with_name("README.md")
 
@@ -27,9 +27,9 @@ def synthtab(*arguments: object) -> Cost:
     return Cost(time.perf_counter() - started, usage.ru_maxrss / 1024)
 
 
-def detection(results: Path) -> list[float]:
+def detection(results: str) -> list[float]:
     """The AUCs of the plain and the sharp detector, from an evaluation's JSON."""
-    found: Any = json.loads(results.read_text("utf-8"))["evidence"]["detection"]
+    found = json.loads(results)["evidence"]["detection"]
     return [found[kind]["auc"]["value"] for kind in ("plain", "sharp")]
 
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.ensemble import IsolationForest
+from sklearn.ensemble import HistGradientBoostingRegressor, IsolationForest
 from sklearn.experimental import enable_iterative_imputer  # noqa: F401
 from sklearn.impute import IterativeImputer
 from sklearn.metrics import roc_auc_score
@@ -36,31 +36,33 @@ def conditions(model: Synthesizer, real: pd.DataFrame) -> Iterator[list[str]]:
 
 
 def one_hot(table: pd.DataFrame, like: pd.DataFrame) -> pd.DataFrame:
-    """Numbers in standard units and a column for each label, with NaN for a blank."""
+    """Numbers in standard units and a column for each label."""
     parts = {}
     for name, column in like.items():
         if pd.api.types.is_numeric_dtype(column):
             parts[name] = ((table[name] - column.mean()) / column.std()).to_frame()
         else:
             labels = {label: table[name] == label for label in column.dropna().unique()}
-            parts[name] = pd.DataFrame(labels).astype(float).mask(table[name].isna(), axis=0)
+            parts[name] = pd.DataFrame(labels).astype(float)
     return pd.concat(parts, axis=1)
 
 
-def iteratively(holed: pd.DataFrame, real: pd.DataFrame, seed: int) -> pd.DataFrame:
-    """It learns from rows with gaps like these, or a label would be predicted from itself."""
-    coded = one_hot(real.mask(np.random.default_rng(seed).random(real.shape) < HIDDEN_SHARE), real)
-    imputer = IterativeImputer(random_state=seed, max_iter=3, skip_complete=True).fit(coded.values)
-    guesses = imputer.transform(one_hot(holed, real).values)
-    guesses = pd.DataFrame(guesses, holed.index, coded.columns)
-    return pd.DataFrame(
-        {
-            name: guesses[name][name] * column.std() + column.mean()
-            if pd.api.types.is_numeric_dtype(column)
-            else guesses[name].idxmax(axis=1)
-            for name, column in real.items()
-        }
+def iteratively(holed: pd.DataFrame, real: pd.DataFrame, imputer: IterativeImputer) -> pd.DataFrame:
+    """It takes numbers only, so each label is given as its rank by frequency."""
+    labels = {
+        name: real[name].value_counts().index for name in real.select_dtypes(exclude="number")
+    }
+
+    def coded(table: pd.DataFrame) -> pd.DataFrame:
+        ranks = {name: pd.Series(range(len(each)), each) for name, each in labels.items()}
+        return table.assign(**{name: table[name].map(ranks[name]) for name in labels}).astype(float)
+
+    guesses = pd.DataFrame(
+        imputer.fit(coded(real)).transform(coded(holed)), holed.index, list(real)
     )
+    for name, each in labels.items():
+        guesses[name] = each[guesses[name].round().clip(0, len(each) - 1).astype(int)]
+    return guesses
 
 
 def imputation(
@@ -70,10 +72,13 @@ def imputation(
     hidden, numbers = holed.isna() & test.notna(), real.select_dtypes("number").columns
     labels = real.columns.difference(numbers)
     usual = {**real[labels].mode().iloc[0], **real[numbers].median()}
+    trees = HistGradientBoostingRegressor(random_state=seed)
+    boosted = IterativeImputer(trees, max_iter=3, random_state=seed)
     methods = {
         "synthtab, `best`": lambda: model.impute(holed, method="best"),
         "synthtab, `draw`": lambda: model.impute(holed),
-        "IterativeImputer": lambda: iteratively(holed, real, seed),
+        "IterativeImputer": lambda: iteratively(holed, real, IterativeImputer(random_state=seed)),
+        "IterativeImputer with boosted trees": lambda: iteratively(holed, real, boosted),
         "mode or median": lambda: holed.fillna(usual),
     }
     for name, method in methods.items():

@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import torch
 
+from benchmarks.common import detection
 from synthtab import Synthesizer, SynthtabError, evaluate
 
 MOST_AUC_GAP = 0.03  # a seed moves it by up to 0.02
@@ -26,7 +27,7 @@ def trial(real: pd.DataFrame, device: str, rows: int) -> tuple[Synthesizer, floa
     fitted = time.perf_counter()
     synthetic = model.sample(rows)
     rate = rows / (time.perf_counter() - fitted)
-    auc = evaluate(real, synthetic[: len(real)]).results.evidence.detection.plain.auc.value
+    auc = detection(evaluate(real, synthetic[: len(real)]).to_json())[0]
     name = torch.cuda.get_device_name() if device == "cuda" else device
     print(f"{name}: fit in {fitted - started:.1f} s, {rate:,.0f} rows a second, detector {auc:.3f}")
     return model, auc

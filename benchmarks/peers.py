@@ -54,7 +54,7 @@ def race(path: Path, pythons: dict[str, Path], seed: int, folder: Path) -> Itera
         costs = json.loads(done.stdout.splitlines()[-1])
         pair = "--real", real, "--synthetic", synthetic
         synthtab("evaluate", *pair, "--no-report", "--json", results, "--seed", seed)
-        plain, sharp = detection(results)
+        plain, sharp = detection(results.read_text("utf-8"))
         yield dict(costs, table=path.name.split(".")[0], name=name, plain=plain, sharp=sharp)
 
 

@@ -81,7 +81,8 @@ def generating(job: str, path: Path, write: Callable[[Path, int], str]) -> Itera
         size, results = apart(write, path, tenths), path.with_name("found.json")
         outputs = "--out", path.with_stem("out"), "--report", path.with_name("report.html")
         cost = synthtab("generate", "--table", path, *outputs, "--json", results, "--seed", 0)
-        yield row(f"`generate`, {job}", size, cost, f"detector {detection(results)[0]:.2f}")
+        auc = detection(results.read_text("utf-8"))[0]
+        yield row(f"`generate`, {job}", size, cost, f"detector {auc:.2f}")
 
 
 def streaming(folder: Path) -> Iterator[list[str]]:

@@ -1,6 +1,6 @@
 """Completing a user's own rows: blanks in real ones, and synthetic ones from given cells."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -30,8 +30,8 @@ class Imputation:
             raise SynthtabError(f"The method must be {' or '.join(METHODS)}, but is {method!r}.")
         self.fitted, self.table, self.schema = fitted, table, fitted.manifest.schema
         self.schema.check_whole(table)
-        self.partial = _partial(fitted, table)
         codec = fitted.manifest.codec
+        self.partial = _partial(self.schema, codec.columns, table)
         self.completer = Completer(fitted.network, codec, method == "best", shun_blanks=True)
         self.blanks = sum(int((~self.partial.known[name]).sum()) for name in self.schema.measures)
         self.filled = 0
@@ -54,7 +54,7 @@ class Imputation:
         if left := self.blanks - self.filled:
             yield (
                 f"{left:,} of the {self.blanks:,} blanks stay blank: a rule requires it, or no "
-                "value that the model has would keep the rules."
+                "value was found that keeps the rules."
             )
         for name, cells in self.partial.rows.items():
             used = cells[self.partial.known[name]].factorise()[1]
@@ -83,13 +83,14 @@ class Given:
 
     def __init__(self, fitted: Fitted, table: pd.DataFrame, conditions: Sequence[Condition]):
         schema, codec = fitted.manifest.schema, fitted.manifest.codec
-        check_given_columns(schema, table)
-        self.partial = _partial(fitted, table)
+        check_given(Vocabulary.of_model(schema, codec), table)
+        self.partial = _partial(schema, codec.columns, table)
         self.completer = Completer(fitted.network, codec, conditions=conditions)
         self.relations: list[AnyRule | Condition] = [*codec.rules, *conditions]
-        vocabulary, rows = Vocabulary.of_model(schema, codec), self.partial.rows
-        for name, cells in rows.items():
-            _check_cells(name, cells, self.partial.known[name], fitted, vocabulary)
+        rows = self.partial.rows
+        for name in (name for name, measure in schema.measures.items() if measure == "number"):
+            precision = codec.columns[name].fields[0].precision
+            _refuse(precision.is_finer(rows[name].numbers), f"{name!r} has too many digits.")
         for relation in self.relations:
             is_whole = np.all([self.partial.known[name] for name in relation.columns], axis=0)
             _refuse(relation.broken(rows) & is_whole, f"it breaks {relation}.")
@@ -103,10 +104,10 @@ class Given:
         return rows
 
 
-def _partial(fitted: Fitted, table: pd.DataFrame) -> Partial:
-    parsed, columns = fitted.manifest.schema.parse(table), named_columns(table)
+def _partial(schema: Schema, names: Iterable[str], table: pd.DataFrame) -> Partial:
+    parsed, columns = schema.parse(table), named_columns(table)
     blanks = Cells.of_numbers(np.full(len(table), np.nan))
-    known = {name: np.zeros(len(table), dtype=bool) for name in fitted.manifest.codec.columns}
+    known = {name: np.zeros(len(table), dtype=bool) for name in names}
     for name, cells in parsed.items():
         values = Values.of(columns[name])
         known[name] = ~(cells.blank | values.per_row(values.empty, True))
@@ -130,7 +131,9 @@ def _merged(column: Column, old: pd.Series, rows: Rows, new: Bools) -> pd.Series
     return both.take(np.argsort(new, kind="stable").argsort()).set_axis(old.index)
 
 
-def check_given_columns(schema: Schema, table: pd.DataFrame) -> None:
+def check_given(vocabulary: Vocabulary, table: pd.DataFrame) -> None:
+    """All that can be said of given rows before there is a model."""
+    schema = vocabulary.schema
     for name in named_columns(table):
         if name in schema.identifiers:
             raise SynthtabError(
@@ -142,19 +145,11 @@ def check_given_columns(schema: Schema, table: pd.DataFrame) -> None:
                 f"The given rows have a column {name!r}, and the model has not. "
                 f"{nearest_name(name, schema.measures)}"
             )
-
-
-def _check_cells(
-    name: str, cells: Cells, known: Bools, fitted: Fitted, vocabulary: Vocabulary
-) -> None:
-    codes, values = cells.factorise()
-    for code, value in enumerate(values):
-        if value is not None and not vocabulary.has(name, value):
-            _refuse(known & (codes == code), vocabulary.lacking(name, value))
-    precision = fitted.manifest.codec.columns[name].fields[-1].precision
-    if vocabulary.schema.measures[name] == "number":
-        off = np.abs(precision.round(cells.numbers) - cells.numbers)
-        _refuse(off > precision.step(cells.numbers) / 1000, f"{name!r} has too many digits.")
+    for name, cells in _partial(schema, schema.measures, table).rows.items():
+        codes, values = cells.factorise()
+        for code, value in enumerate(values):
+            if value is not None and not vocabulary.has(name, value):
+                _refuse(codes == code, vocabulary.lacking(name, value))
 
 
 def _refuse(rows: Bools, cause: str, start: int = 0) -> None:

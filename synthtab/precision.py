@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from synthtab.cells import Floats
+from synthtab.cells import Bools, Floats
 
 FULL_DIGITS = 15
 FLOAT_NOISE = 1e-15  # relative: 0.30000000000000004 is 0.3
@@ -49,6 +49,10 @@ class Precision:
 
     def round(self, numbers: Floats) -> Floats:
         return numbers if self.is_full else _round(numbers, self._places(numbers))
+
+    def is_finer(self, numbers: Floats) -> Bools:
+        """The numbers that have more digits than can be written."""
+        return np.abs(self.round(numbers) - numbers) > self.step(numbers) / 1000
 
     def round_as_money(self, numbers: Floats) -> Floats:
         """Halves go away from zero, as tills and spreadsheets round them."""

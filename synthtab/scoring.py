@@ -82,7 +82,9 @@ def _judged(network: TraDE, codec: TableCodec, rows: Rows) -> tuple[Floats, Floa
     slots = codec.encode_slots(inside, censor=False)
     log_probs = Crew(network.device).log_probs(network, stack(slots)).numpy().astype(float)
     is_fault = _by_column(codec, np.stack([slot.ignored for slot in slots], axis=1)) > 0
-    for place, name in enumerate(codec.columns):
+    for place, (name, column) in enumerate(codec.columns.items()):
+        if len(column.fields) == 1 and not column.fields[0].grids:  # 2.5 is neither 2 nor 3
+            is_fault[:, place] |= column.fields[0].precision.is_finer(inside[name].numbers)
         for rule in codec.closed_by(name, codec.rules):
             is_fault[:, place] |= rule.broken(rows)
     distance = np.stack(distances, axis=1)

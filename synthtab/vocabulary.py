@@ -22,11 +22,18 @@ class Vocabulary:
     schema: Schema
     labels: Mapping[str, Sequence[str | None]]  # None is blank
     spans: Mapping[str, tuple[float, float] | None] = field(default_factory=dict)  # if known
+    lists: Mapping[str, Sequence[Value]] = field(default_factory=dict)  # all values, where few
 
     @classmethod
     def of_model(cls, schema: Schema, codec: TableCodec) -> Self:
         labels = {name: column.fields[0].labels for name, column in codec.columns.items()}
-        return cls(schema, labels, {name: column.span for name, column in codec.columns.items()})
+        spans = {name: column.span for name, column in codec.columns.items()}
+        lists = {
+            name: [*first.labels, *sorted(first.spikes.tolist())]
+            for name, column in codec.columns.items()
+            if not ((first := column.fields[0]).grids or first.echoes)
+        }
+        return cls(schema, labels, spans, lists)
 
     @classmethod
     def of_table(cls, survey: Survey) -> Self:
@@ -36,7 +43,9 @@ class Vocabulary:
             names = cells.labels.categories
             holders = count_subjects(cells.labels.codes, survey.subjects, len(names))
             labels[name] = [*names[holders >= survey.min_count], *[None] * bool(cells.blank.any())]
-        return cls(survey.schema, labels)
+        measures = survey.schema.measures
+        lists = {name: labels[name] for name in labels if measures[name] == "category"}
+        return cls(survey.schema, labels, lists=lists)
 
     def read(self, name: str, text: str) -> Value:
         """A text as the column spells it or, if only one label fits, in any case."""

@@ -1,13 +1,13 @@
 """What is asked of a sample beyond its size: conditions, and the shares of one column's values."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import torch
 
-from synthtab.cells import Cells, Rows, Value, concatenate, take
+from synthtab.cells import DAY, Cells, Rows, Value, concatenate, take
 from synthtab.errors import SynthtabError
 from synthtab.fitted import Fitted
 from synthtab.identifiers.dice import Dice
@@ -16,11 +16,12 @@ from synthtab.models.devices import generator_on
 from synthtab.rules import Comparison, Condition, Membership, parse_balance, parse_condition
 from synthtab.rules.lookup import Among
 from synthtab.rules.order import Bound
-from synthtab.rules.terms import Term
+from synthtab.rules.terms import PARTS, Term
 from synthtab.sampling import Conditional
 from synthtab.vocabulary import Vocabulary
 
 MOST_BALANCED = 100  # values
+PILOT_ROWS = 4000  # that show which values occur under conditions
 SLACK = 0.011  # in the sum of the shares, so that three times 0.33 will do
 
 Where = str | Sequence[str]
@@ -40,6 +41,7 @@ class Wishes:
         found = [c for text in texts for c in parse_condition(text, measures, vocabulary.read)]
         for name in dict.fromkeys(name for condition in found for name in condition.columns):
             _check_possible(name, [each for each in found if _is_plain(each, name)], vocabulary)
+            _check_calendar(name, found, vocabulary)
         if balance is None:
             return cls(tuple(found))
         term, stated = parse_balance(balance, measures, vocabulary.read)
@@ -56,7 +58,8 @@ class Granted:
 
     def __init__(self, fitted: Fitted, wishes: Wishes, count: int, rng: np.random.Generator):
         network, codec = fitted.network, fitted.manifest.codec
-        groups = _groups(fitted, wishes)
+        self.notices: list[str] = []
+        groups = self._groups(fitted, wishes, generator_on(network.device, rng))
         self._count, self._dice = count, Dice(int(rng.integers(2**63)))
         ends = np.cumsum([share for _, share in groups])
         self._ends = np.round(count * ends / ends[-1])
@@ -64,7 +67,7 @@ class Granted:
         with crew_for(network.device) as crew:
             self._samplers = list(crew.map(lambda job: Conditional(network, codec, *job), seeded))
         least = fitted.manifest.min_count / fitted.manifest.training_rows
-        self.notices = [
+        self.notices += [
             f"The model expects fewer than {fitted.manifest.min_count} real rows to meet "
             f"{' and '.join(map(str, sampler.conditions))}. Such rows are mostly its guesswork, "
             "and may lean on a few people."
@@ -80,6 +83,41 @@ class Granted:
         drawn = [each.sample(size, generator) for each, size in pairs if size or not numbers]
         return take(concatenate(drawn), groups.argsort(kind="stable").argsort())
 
+    def _groups(
+        self, fitted: Fitted, wishes: Wishes, generator: torch.Generator
+    ) -> list[tuple[tuple[Condition, ...], float]]:
+        """The conditions on each part of the sample, and its share."""
+        if not (term := wishes.balanced):
+            return [(wishes.conditions, 1.0)]
+        shares = wishes.shares or [
+            (Among((value,)), 1.0) for value in self._values(fitted, wishes, term, generator)
+        ]
+        return [((*wishes.conditions, Membership(term, among)), share) for among, share in shares]
+
+    def _values(
+        self, fitted: Fitted, wishes: Wishes, term: Term, generator: torch.Generator
+    ) -> list[Value]:
+        """Those that get equal shares: all but the blank, and what conditions exclude."""
+        codec, name = fitted.manifest.codec, term.column
+        listed = Vocabulary.of_model(fitted.manifest.schema, codec).lists.get(name, ())
+        plain = [each for each in wishes.conditions if _is_plain(each, name)]
+        values: list[Value] = [v for v in listed if v is not None and _meets(v, name, plain)]
+        if values and len(plain) < len(wishes.conditions):
+            sampler = Conditional(fitted.network, codec, wishes.conditions, generator)
+            seen = set(sampler.sample(PILOT_ROWS, generator)[name].factorise()[1])
+            if not seen.issuperset(values):
+                values = [value for value in values if value in seen]
+                self.notices.append(
+                    f"Equal shares go to the values of {name!r} that occur under the conditions, "
+                    f"which are {len(values)} of its {len(listed)}."
+                )
+        if not 0 < len(values) <= MOST_BALANCED:
+            raise SynthtabError(
+                f"Equal shares need a column with a list of up to {MOST_BALANCED} values, and "
+                f'{name!r} has none. State the shares, as in "{term}: a=0.3, b=0.7".'
+            )
+        return values
+
 
 def _shares(
     term: Term, stated: Mapping[Value, float], vocabulary: Vocabulary
@@ -94,8 +132,7 @@ def _shares(
         )
     if not stated or total > 1 - SLACK:
         return tuple(shares)
-    is_category = vocabulary.schema.measures[term.column] == "category"
-    if is_category and set(vocabulary.labels[term.column]) <= set(stated):
+    if term.column in vocabulary.lists and set(vocabulary.lists[term.column]) <= set(stated):
         raise SynthtabError(
             f"The shares add up to {total:g}, and {term.column!r} has no other value to take the "
             "rest. Make them add up to 1."
@@ -103,35 +140,12 @@ def _shares(
     return (*shares, (Among(tuple(stated), negated=True), 1 - total))
 
 
-def _groups(fitted: Fitted, wishes: Wishes) -> list[tuple[tuple[Condition, ...], float]]:
-    """The conditions on each part of the sample, and its share."""
-    if not (term := wishes.balanced):
-        return [(wishes.conditions, 1.0)]
-    shares = wishes.shares or [(Among((value,)), 1.0) for value in _values(fitted, wishes, term)]
-    return [((*wishes.conditions, Membership(term, among)), share) for among, share in shares]
-
-
-def _values(fitted: Fitted, wishes: Wishes, term: Term) -> list[Value]:
-    """Those that get equal shares: all but the blank, and what conditions exclude."""
-    field = fitted.manifest.codec.columns[term.column].fields[0]
-    values = [*filter(None, field.labels), *np.sort(field.spikes).tolist()]
-    plain = [each for each in wishes.conditions if _is_plain(each, term.column)]
-    values = [value for value in values if _meets(value, term.column, plain)]
-    if field.grids or field.echoes or not 0 < len(values) <= MOST_BALANCED:
-        raise SynthtabError(
-            f"Equal shares need a column with a list of up to {MOST_BALANCED} values, and "
-            f'{term.column!r} has none. State the shares, as in "{term}: a=0.3, b=0.7".'
-        )
-    return values
-
-
-def _is_plain(condition: Condition, name: str) -> bool:
-    """Whether it sets this whole column against constants."""
+def _is_plain(condition: Condition, name: str, parts: Collection[str | None] = (None,)) -> bool:
+    """Whether it sets this whole column, or else one of these parts of it, against constants."""
     test = condition.rule if isinstance(condition, Comparison) else condition
-    return isinstance(test, Bound | Membership) and (test.term.column, test.term.part) == (
-        name,
-        None,
-    )
+    if not isinstance(test, Bound | Membership):
+        return False
+    return test.term.column == name and test.term.part in parts
 
 
 def _meets(value: Value, name: str, conditions: Sequence[Condition]) -> bool:
@@ -154,3 +168,14 @@ def _check_possible(name: str, conditions: Sequence[Condition], vocabulary: Voca
         return
     cause = vocabulary.lacking(name, passing[0]) if passing else "No value does."
     raise SynthtabError(f"No row can meet {' and '.join(map(str, conditions))}. {cause}")
+
+
+def _check_calendar(name: str, found: Sequence[Condition], vocabulary: Vocabulary) -> None:
+    """Try conditions on the parts of a date on every day that the model can give."""
+    conditions = [each for each in found if _is_plain(each, name, set(PARTS) - {"hour"})]
+    if not (conditions and (span := vocabulary.spans.get(name))):
+        return
+    days = {name: Cells.of_numbers(np.append(np.arange(*span, DAY), [span[1], np.nan]))}
+    if np.any([condition.broken(days) for condition in conditions], axis=0).all():
+        wanted = " and ".join(map(str, conditions))
+        raise SynthtabError(f"No row can meet {wanted}. {vocabulary.range_of(name)}")

@@ -69,7 +69,7 @@ def generate(
         ),
         Training(seed, device.value, max_time, mmd_kernel.value, model, resume, checkpoint_every),
         Reporting(report, no_report, json, check, target or []),
-        Asking(rows, where or [], balance, given),
+        Asking(rows, where or [], balance or [], given),
         out=out,
         holdout_share=holdout_share,
         save_holdout=save_holdout,
@@ -146,7 +146,7 @@ def sample(
     """Write synthetic rows from a saved model."""
     from synthtab.cli import making
 
-    making.sample(model, Asking(rows, where or [], balance, given), out, seed, device.value)
+    making.sample(model, Asking(rows, where or [], balance or [], given), out, seed, device.value)
 
 
 @app.command()

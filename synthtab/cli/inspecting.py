@@ -44,24 +44,26 @@ def choices(reading: Reading) -> Choices:
     return Choices(overrides, reading.subject, reading.min_count, reading.locale)
 
 
-def read(opening: Opening, **limits: int) -> Table:
+def read(opening: Opening, *, strip: bool = True, **limits: int) -> Table:
     table = read_table(
         opening.table,
         sheet=opening.sheet,
         encoding=opening.encoding,
         header=opening.header,
         separator=opening.separator,
+        strip=strip,
         **limits,
     )
     note(table.notices)
     return table
 
 
-def read_whole(opening: Opening, *, has_header: bool) -> Table:
+def read_whole(opening: Opening, *, has_header: bool, strip: bool = True) -> Table:
     """Every row, however many. A table that goes with a model has a header if its table had."""
     if opening.header is None and has_header:
         opening = replace(opening, header=True)
-    return read(opening, most_rows=sys.maxsize, most_cells=sys.maxsize, most_text_bytes=sys.maxsize)
+    most = sys.maxsize
+    return read(opening, strip=strip, most_rows=most, most_cells=most, most_text_bytes=most)
 
 
 def brief(survey: Survey, name: str, held_out: int = 0) -> None:

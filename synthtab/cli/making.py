@@ -18,7 +18,7 @@ from synthtab.cli.requests import Asking, Opening, Reading, Reporting, Training
 from synthtab.cli.terminal import complain, count, note, progress, say, text
 from synthtab.errors import SynthtabError
 from synthtab.evaluation import check_targets
-from synthtab.filling import check_given_columns
+from synthtab.filling import check_given
 from synthtab.fitted import Fitted
 from synthtab.identifiers import overlap
 from synthtab.learning import learn
@@ -72,7 +72,7 @@ def generate(
     if asking.where or asking.balance is not None:
         Wishes.read(Vocabulary.of_table(survey), asking.where, asking.balance)
     if given is not None:
-        check_given_columns(survey.schema, given)
+        check_given(Vocabulary.of_table(survey), given)
     if save_holdout:
         note(write_table([holdout], save_holdout, table.dialect))
         say("Wrote ", text(str(save_holdout), "bold"), f": {count(len(holdout), 'real row')}.")

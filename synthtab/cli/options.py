@@ -51,7 +51,7 @@ Where = Annotated[
     option(ROWS, "CONDITION", 'Such as "age >= 65" or "plan != Free". May be repeated.'),
 ]
 Balance = Annotated[
-    str | None,
+    list[str] | None,
     option(ROWS, "COLUMN", 'Equal shares for its values, or as in "churn: yes=0.3, no=0.7".'),
 ]
 Given = Annotated[Path | None, file("Partial rows. One row is drawn around each.", ROWS)]

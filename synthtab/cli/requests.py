@@ -32,8 +32,16 @@ class Reading:
 class Asking:
     rows: int | None
     where: list[str]
-    balance: str | None
+    balances: list[str]
     given: Path | None
+
+    def __post_init__(self) -> None:
+        if len(self.balances) > 1:
+            raise SynthtabError("Only one column can be balanced. Give --balance once.")
+
+    @property
+    def balance(self) -> str | None:
+        return self.balances[0] if self.balances else None
 
 
 @dataclass(frozen=True)

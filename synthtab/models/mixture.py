@@ -57,7 +57,8 @@ class Mixture:
             for tensor in (side, below, above, self.means, self.scales)
         )
         share = torch.lerp(below, above, uniform(below, generator)).clamp(TINY, 1 - 1e-7)
-        return chosen // masses.shape[1], mean + side * scale * torch.special.ndtri(share)
+        normal = torch.special.ndtri(share.cpu() if share.is_mps else share)  # which MPS lacks
+        return chosen // masses.shape[1], mean + side * scale * normal.to(mean.device)
 
     def reparameterise(self, cell: Tensor, bounds: Tensor) -> Tensor:
         """A drawn cell's score in the last view, with a gradient that keeps its quantile."""

@@ -15,10 +15,11 @@ import torch
 from synthtab.cells import Bools, Cells, Floats, Ints, Rows, concatenate, take
 from synthtab.codecs import TableCodec
 from synthtab.models import TraDE
-from synthtab.rules import Condition, Limit
+from synthtab.rules import AnyRule, Condition, Limit
 from synthtab.sampling.steering import FAULT, Steered, normalised, worth
 
-TRIES, MORE_TRIES = 64, 512  # the second for rows where the first were worth too few
+TRIES = 64
+MORE_TRIES = 512, 4096  # if those were worth too few or broke a rule; if these broke one too
 LEAST_WORTH = 6
 COPY_BELOW = 1 / 8  # of the tries
 SHUNNED = -25.0
@@ -49,18 +50,29 @@ class Completer:
 
     def complete(self, partial: Partial, generator: torch.Generator) -> Rows:
         rows, worths = self._in_runs(partial, TRIES, generator)
-        hard = np.flatnonzero(worths < LEAST_WORTH)
-        if not len(hard):
-            return rows
-        places = np.arange(len(partial))
-        places[hard] = len(partial) + np.arange(len(hard))
-        again = self._in_runs(partial[hard], MORE_TRIES, generator)[0]
-        return take(concatenate([rows, again]), places)
+        hard = worths < LEAST_WORTH
+        for tries in MORE_TRIES:
+            again = np.flatnonzero(hard | self._failed(partial, rows))
+            if len(again):
+                places = np.arange(len(partial))
+                places[again] = len(partial) + np.arange(len(again))
+                better = self._in_runs(partial[again], tries, generator)[0]
+                rows, hard[:] = take(concatenate([rows, better]), places), False
+        return rows
+
+    def _failed(self, partial: Partial, rows: Rows) -> Bools:
+        """Where a rule is broken that other cells in the gaps might keep."""
+        failed = np.zeros(len(partial), dtype=bool)
+        relations: list[AnyRule | Condition] = [*self.codec.rules, *self.conditions]
+        for relation in relations:
+            is_whole = np.all([partial.known[name] for name in relation.columns], axis=0)
+            failed |= relation.broken(rows) & ~is_whole
+        return failed
 
     def _in_runs(
         self, partial: Partial, tries: int, generator: torch.Generator
     ) -> tuple[Rows, Floats]:
-        step = max(2 * self.codec.chunk_rows // tries, 1)
+        step = max(self.codec.chunk_rows // tries, 1)
         runs = (partial[start : start + step] for start in range(0, len(partial), step))
         rows, worths = zip(*(self._filter(run, tries, generator) for run in runs), strict=True)
         return concatenate(rows), np.concatenate(worths)

@@ -6,6 +6,7 @@ is used twice. Trial rounds first learn to lean earlier columns towards rows of 
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import reduce
 from operator import and_
 
@@ -16,7 +17,7 @@ from synthtab.cells import Cells, Floats, Rows, concatenate, take
 from synthtab.codecs import TableCodec
 from synthtab.errors import SynthtabError
 from synthtab.models import TraDE
-from synthtab.rules import Condition
+from synthtab.rules import Condition, Membership
 from synthtab.sampling.leaning import Lean
 from synthtab.sampling.plain import keeping_rules, sample
 from synthtab.sampling.steering import Steered, normalised, worth
@@ -118,9 +119,12 @@ class Conditional:
         rules = sorted(self.codec.rules, key=lambda rule: len(set(rule.columns) - named))
         ties = [str(rule) for rule in rules if not named.isdisjoint(rule.columns)][:3]
         cause = f"the rules ({'; '.join(ties)}) forbid it, or " if ties else ""
+        moments = [c.term for c in self.conditions if isinstance(c, Membership) and c.term.is_time]
+        days = [replace(term, part="date") for term in moments if not term.part]
+        hint = f" For any time of a day, compare {days[0]}." if days else ""
         return SynthtabError(
             f"{opening} {' and '.join(map(str, self.conditions))}: {cause}"
-            "the table had next to no such rows. Loosen a condition."
+            f"the table had next to no such rows. Loosen a condition.{hint}"
         )
 
 

@@ -1,5 +1,6 @@
 """The schema of a whole table, and the writer that spells rows its way."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -43,6 +44,19 @@ class Schema:
             for column in self.columns
             if column.measure and column.name in given
         }
+
+    def typed(self, frame: pd.DataFrame) -> pd.DataFrame:
+        """A table of text, with its natural dtype for each column that loses no value by it."""
+        rows, frame = self.parse(frame), frame.copy()
+        places = {name: place for place, name in enumerate(named_columns(frame))}
+        for column in (column for column in self.columns if column.name in rows):
+            with suppress(ValueError):
+                typed = column.render(rows, typed=True)
+                codes, values = column.parse(Values.of(typed)).factorise()
+                was_codes, was_values = rows[column.name].factorise()
+                if values == was_values and np.array_equal(codes, was_codes):
+                    frame.isetitem(places[column.name], typed.set_axis(frame.index))
+        return frame
 
     def check_whole(self, frame: pd.DataFrame) -> None:
         given = named_columns(frame)

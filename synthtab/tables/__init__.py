@@ -50,6 +50,7 @@ def read_table(
     encoding: str | None = None,
     header: bool | None = None,
     separator: str | None = None,
+    strip: bool = True,
     most_cells: int = MOST_CELLS,
     most_rows: int = MOST_ROWS,
     most_text_bytes: int = MOST_TEXT_BYTES,
@@ -59,6 +60,7 @@ def read_table(
 
     The cells of delimited files are text, with "" for an empty one; the others are typed. An
     option that means nothing in the file's format is ignored, so one set serves several files.
+    Without `strip`, the cells of delimited files and workbooks keep the spaces around them.
 
     A table beyond `most_cells`, `most_rows` or `most_text_bytes` gives a uniform random sample of
     its rows, in order: the same on every call, whatever `chunk_bytes` is.
@@ -72,9 +74,9 @@ def read_table(
                 case "delimited":
                     with unpacked(path) as blocks:
                         text, extension = Text(blocks, encoding), table_extension(path)
-                        table = read_delimited(text, extension, header, separator, budget)
+                        table = read_delimited(text, extension, header, separator, budget, strip)
                 case "excel":
-                    table = read_excel(path, sheet, header, budget)
+                    table = read_excel(path, sheet, header, budget, strip)
                 case "jsonl":
                     with unpacked(path) as blocks:
                         table = read_jsonl(Text(blocks, encoding), budget)

@@ -40,7 +40,12 @@ _OTHER_TEXT = {
 
 
 def read_delimited(
-    text: Text, extension: str, header: bool | None, separator: str | None, budget: Budget
+    text: Text,
+    extension: str,
+    header: bool | None,
+    separator: str | None,
+    budget: Budget,
+    strip: bool,
 ) -> Table:
     blocks = whole_lines(text, _HEAD_BYTES)
     head = next(blocks)
@@ -64,7 +69,7 @@ def read_delimited(
     )
     lines = whole_lines(chain([head[top.start :]], blocks), budget.chunk_bytes)
     chunks = split_columns(lines, separator, top.line, width)
-    table = tidy(chunks, dialect, header is None and layout.header, budget)
+    table = tidy(chunks, dialect, header is None and layout.header, budget, strip)
     dialect = replace(table.dialect, encoding=text.encoding)
     return replace(
         table,

@@ -22,7 +22,9 @@ from synthtab.tables.sampling import Sampler
 from synthtab.tables.values import Piece, gather, join, spell
 
 
-def read_excel(path: Path, sheet: str | None, header: bool | None, budget: Budget) -> Table:
+def read_excel(
+    path: Path, sheet: str | None, header: bool | None, budget: Budget, strip: bool
+) -> Table:
     sheet, rows, notices = _read_sheet(path, sheet)
     check_width(max(sum(cell != "" for cell in row) for row in rows[:SAMPLE_ROWS]))
     layout = find_layout(_texts(rows[:SAMPLE_ROWS]), header)
@@ -34,7 +36,8 @@ def read_excel(path: Path, sheet: str | None, header: bool | None, budget: Budge
     written = [spell(_value(top[i])) if not isinstance(top[i], str) else top[i] for i in used]
     names, renamed = name_columns(written)
     pieces = {
-        name: _column([row[index] for row in body]) for name, index in zip(names, used, strict=True)
+        name: _column([row[at] for row in body], strip)
+        for name, at in zip(names, used, strict=True)
     }
     sampler = Sampler(budget)
     sampler.add(pieces, len(body), len(names))
@@ -107,16 +110,16 @@ def _has_cells(rows: Sequence[Sequence[Any]], index: int) -> bool:
     return any(str(row[index]).strip() for row in rows)
 
 
-def _value(cell: Any) -> Any:
+def _value(cell: Any, strip: bool = True) -> Any:
     if isinstance(cell, str):
-        return cell.strip() or None
+        return (cell.strip() if strip else cell) if cell.strip() else None
     if isinstance(cell, float) and cell.is_integer() and abs(cell) < WORKBOOK_INTEGER:
         return int(cell)
     return cell
 
 
-def _column(cells: list[Any]) -> Piece:
-    values = [_value(cell) for cell in cells]
+def _column(cells: list[Any], strip: bool) -> Piece:
+    values = [_value(cell, strip) for cell in cells]
     if dt.datetime in set(map(type, values)):  # among timestamps, a date is one at midnight
         values = [dt.datetime.combine(v, dt.time()) if type(v) is dt.date else v for v in values]
     return gather(values)

@@ -16,7 +16,7 @@ from synthtab.tables.limits import Budget, check_cells, check_width
 
 
 def tidy(
-    chunks: Iterator[pa.Table], dialect: Dialect, detect_labels: bool, budget: Budget
+    chunks: Iterator[pa.Table], dialect: Dialect, detect_labels: bool, budget: Budget, strip: bool
 ) -> Table:
     chunks = (_without_spacing(chunk, dialect) for chunk in chunks)
     first = next(chunks)
@@ -31,10 +31,12 @@ def tidy(
         width = max(width, _last([not pc.all(blank, min_count=0).as_py() for blank in blanks]))
         check_width(width)
         empty = reduce(pc.and_, blanks) if len(blanks) > 1 else table[0].is_null()
+        repeated = _repeats_header(table, blanks, written)
+        table = table if strip else chunk
         if width == 1:
             narrow.add_column(table[0], empty)
         if len(written) > 1:
-            wide.add_rows(table, width, empty, _repeats_header(table, blanks, written))
+            wide.add_rows(table, width, empty, repeated)
 
     names, notices = name_columns(written[:width])
     dialect = replace(

@@ -45,6 +45,7 @@ class Trainer:
         self.objective = Objective(network, plan, draw, int(rng.integers(2**62)), crew, ranks)
         self.optimiser = Optimiser(network, plan.decay)
         self.average = copy.deepcopy(network).requires_grad_(False)
+        self.average.gru.flatten_parameters()  # cuDNN wants them in one block, as a copy is not
         watched = first.take(torch.arange(min(math.ceil(WATCHED_ROWS / ranks.count), first.rows)))
         self.referee = Referee(self.average, watched, validation, crew, ranks)
         self.check_steps = plan.check_steps(sum(ranks.each(training.rows)))

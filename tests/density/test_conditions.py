@@ -1,9 +1,10 @@
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from synthtab import SynthtabError
+from synthtab import Synthesizer, SynthtabError
 from tests.density.known import keeps_the_rules, known
 
 MEASURES = {
@@ -82,6 +83,22 @@ def test_given_cells_stay_and_the_others_follow_from_them(model):
     assert (made.country[::2] == "DE").mean() > 0.8 > 0.3 > (made.country[1::2] == "DE").mean()
 
 
+def test_equal_shares_go_to_the_values_that_the_conditions_leave(model, caplog):
+    made = model.sample(100, where="country = DE", balance="city")
+    assert made.city.value_counts().to_dict() == {"Berlin": 50, "Bonn": 50}
+    assert "2 of its 5" in caplog.text
+
+
+def test_a_given_cell_may_need_a_rare_earlier_one():
+    rng = np.random.default_rng(0)
+    price = rng.choice([10, 20, 30, 900], 1500, p=[0.4, 0.3, 0.29, 0.01])
+    extras = rng.integers(0, 8, 1500)
+    table = pd.DataFrame({"plan": [f"p{p}" for p in price], "price": price, "extras": extras})
+    model = Synthesizer(seed=0).fit(table.assign(total=price + extras))
+    made = model.sample(given=pd.DataFrame({"total": [903] * 30}))
+    assert made.drop_duplicates().values.tolist() == [["p900", 900, 3, 903]]
+
+
 def test_a_seed_repeats_a_conditional_sample(model):
     first, second = (model.sample(40, where="fare > 50", balance="churn", seed=1) for _ in "12")
     assert first.equals(second)
@@ -106,6 +123,9 @@ def test_a_seed_repeats_a_conditional_sample(model):
         ({"balance": "churn: yes=30, no=70"}, "more than 1"),
         ({"balance": "churn: maybe=1"}, "no value 'maybe'"),
         ({"balance": "churn: yes=0.5, no=0.2"}, "add up to 0.7"),
+        ({"balance": "seats: 1=0.1, 2=0.1, 3=0.1, 4=0.1"}, "add up to 0.4"),
+        ({"where": "year(left) = 1990"}, 'lies between "202'),
+        ({"where": "date(left) > 2030-01-01"}, 'lies between "202'),
         ({"rows": None}, "how many rows"),
         ({"given": pd.DataFrame({"city": ["Bonn"]})}, "cannot be 5"),
         ({"rows": None, "given": pd.DataFrame({"town": ["Bonn"]})}, "'town'"),

@@ -73,6 +73,7 @@ def test_real_rows_spread_over_the_percentiles(model):
         ("city", lambda t: t.country.map({"DE": "Paris"}).fillna("Bonn")),
         ("total", lambda t: t.total + 0.5),
         ("seats", lambda t: 9),
+        ("seats", lambda t: 2.5),
         ("height", lambda t: "tall"),
         ("height", lambda t: np.inf),
         ("arm-span", lambda t: -1e300),
