@@ -12,6 +12,7 @@ from synthtab.sampling.drawing import Drawing
 GIVE_UP_AFTER = 20_000  # rows in a row that break a rule
 
 
+@torch.inference_mode()
 def sample(network: TraDE, codec: TableCodec, count: int, generator: torch.Generator) -> Rows:
     """Exactly `count` rows that keep every rule. A row that runs into a dead end is drawn again."""
     chunks: list[Rows] = []
