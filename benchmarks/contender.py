@@ -9,6 +9,7 @@ import resource
 import sys
 import time
 from collections.abc import Callable
+from contextlib import suppress
 
 import pandas as pd
 
@@ -50,8 +51,17 @@ CONTENDERS: dict[str, Callable[[int], Fit]] = {
 }
 
 
+def read(path: str) -> pd.DataFrame:
+    """With times and numbers typed as such, since some peers would take text for categories."""
+    table = pd.read_csv(path, skipinitialspace=True)
+    for name in table.select_dtypes(exclude=["number", "bool"]):
+        with suppress(ValueError):
+            table[name] = pd.to_datetime(table[name], format="ISO8601")
+    return table
+
+
 def main(name: str, seed: str, source: str, target: str) -> None:
-    fit, table = CONTENDERS[name](int(seed)), pd.read_csv(source)
+    fit, table = CONTENDERS[name](int(seed)), read(source)
     started = time.perf_counter()
     sample = fit(table)
     fitted = time.perf_counter()
