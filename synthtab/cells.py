@@ -102,6 +102,13 @@ def take(rows: Rows, which: NDArray[Any] | slice) -> dict[str, Cells]:
     return {name: cells[which] for name, cells in rows.items()}
 
 
+def replaced(rows: Rows, which: Ints, new: Rows) -> dict[str, Cells]:
+    """The table with other rows in these places."""
+    places = np.arange(len(next(iter(rows.values()))))
+    places[which] = len(places) + np.arange(len(which))
+    return take(concatenate([rows, new]), places)
+
+
 def concatenate(chunks: Sequence[Rows]) -> dict[str, Cells]:
     """Join tables with the same columns, one under another."""
     return {

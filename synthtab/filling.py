@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from synthtab.cells import Bools, Cells, Rows, concatenate, take
+from synthtab.cells import Bools, Cells, Rows, replaced, take
 from synthtab.errors import SynthtabError, nearest_name
 from synthtab.fitted import Fitted
 from synthtab.rules import AnyRule, Condition
@@ -63,13 +63,11 @@ class Imputation:
 
     def _complete(self, numbers: range, generator: torch.Generator) -> Rows:
         partial = self.partial[numbers.start : numbers.stop]
-        lacking = np.flatnonzero(~np.all(list(partial.known.values()), axis=0))
+        lacking = np.flatnonzero(~partial.knows(partial.known))
         if not len(lacking):
             return partial.rows
-        places = np.arange(len(partial))
-        places[lacking] = len(partial) + np.arange(len(lacking))
         completed = self.completer.complete(partial[lacking], generator)
-        rows = take(concatenate([partial.rows, completed]), places)
+        rows = replaced(partial.rows, lacking, completed)
         for rule in self.completer.codec.rules:
             if (broken := rule.broken(rows)).any():
                 rows |= {
@@ -92,7 +90,7 @@ class Given:
             precision = codec.columns[name].fields[0].precision
             _refuse(precision.is_finer(rows[name].numbers), f"{name!r} has too many digits.")
         for relation in self.relations:
-            is_whole = np.all([self.partial.known[name] for name in relation.columns], axis=0)
+            is_whole = self.partial.knows(relation.columns)
             _refuse(relation.broken(rows) & is_whole, f"it breaks {relation}.")
 
     def __call__(self, numbers: range, generator: torch.Generator) -> Rows:

@@ -4,7 +4,7 @@ Each row is tried many times. A known cell weighs each try by its chance, a miss
 and when few tries carry the weight, they are copied over the others.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import and_
@@ -12,7 +12,7 @@ from operator import and_
 import numpy as np
 import torch
 
-from synthtab.cells import Bools, Cells, Floats, Ints, Rows, concatenate, take
+from synthtab.cells import Bools, Cells, Floats, Ints, Rows, concatenate, replaced, take
 from synthtab.codecs import TableCodec
 from synthtab.models import TraDE
 from synthtab.rules import AnyRule, Condition, Limit
@@ -35,6 +35,11 @@ class Partial:
     def __len__(self) -> int:
         return len(next(iter(self.known.values())))
 
+    def knows(self, names: Iterable[str]) -> Bools:
+        """The rows that have all these cells."""
+        rows: Bools = np.all([self.known[name] for name in names], axis=0)
+        return rows
+
     def __getitem__(self, which: Ints | slice) -> "Partial":
         known = {name: mask[which] for name, mask in self.known.items()}
         return Partial(take(self.rows, which), known)
@@ -54,10 +59,8 @@ class Completer:
         for tries in MORE_TRIES:
             again = np.flatnonzero(hard | self._failed(partial, rows))
             if len(again):
-                places = np.arange(len(partial))
-                places[again] = len(partial) + np.arange(len(again))
                 better = self._in_runs(partial[again], tries, generator)[0]
-                rows, hard[:] = take(concatenate([rows, better]), places), False
+                rows, hard[:] = replaced(rows, again, better), False
         return rows
 
     def _failed(self, partial: Partial, rows: Rows) -> Bools:
@@ -65,8 +68,7 @@ class Completer:
         failed = np.zeros(len(partial), dtype=bool)
         relations: list[AnyRule | Condition] = [*self.codec.rules, *self.conditions]
         for relation in relations:
-            is_whole = np.all([partial.known[name] for name in relation.columns], axis=0)
-            failed |= relation.broken(rows) & ~is_whole
+            failed |= relation.broken(rows) & ~partial.knows(relation.columns)
         return failed
 
     def _in_runs(
@@ -129,7 +131,7 @@ class Completer:
         for rule in self.codec.rules:
             later = [other for other in rule.columns if other != name and other not in done]
             if name in rule.columns and later:
-                rows = np.all([~partial.known[name], *(partial.known[n] for n in later)], axis=0)
+                rows = ~partial.known[name] & partial.knows(later)
                 if rows.any():
                     limits.append(rule.limit(name, {**partial.rows, **done}).only(rows))
         return limits
