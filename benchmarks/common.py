@@ -33,13 +33,16 @@ def detection(results: str) -> list[float]:
     return [found[kind]["auc"]["value"] for kind in ("plain", "sharp")]
 
 
-def publish(name: str, heading: Sequence[str], rows: Iterable[Iterable[str]]) -> None:
-    """Print a table as its rows arrive, then write it between the README's two marks."""
+def publish(
+    name: str, heading: Sequence[str], rows: Iterable[Iterable[str]], page: Path | None = README
+) -> None:
+    """Print a table as its rows arrive, then write it between the page's two marks."""
     lines = [f"| {' | '.join(heading)} |", "|---" * len(heading) + "|"]
     print(*lines, sep="\n")
     for row in rows:
         lines.append(f"| {' | '.join(row)} |")
         print(lines[-1], flush=True)
-    mark = f"<!-- {name} -->"
-    before, _, after = README.read_text("utf-8").split(mark)
-    README.write_text(before + "\n".join([mark, "", *lines, "", mark]) + after, "utf-8")
+    if page:
+        mark = f"<!-- {name} -->"
+        before, _, after = page.read_text("utf-8").split(mark)
+        page.write_text(before + "\n".join([mark, "", *lines, "", mark]) + after, "utf-8")

@@ -19,7 +19,7 @@ from synthtab.assessment import measure
 from synthtab.learning import learn
 from synthtab.survey import Choices, Survey
 from synthtab.tables import read_table, split_name
-from synthtab.training import Plan
+from synthtab.training import Method, Plan
 
 T = TypeVar("T")
 
@@ -61,7 +61,7 @@ def figures(path: Path, seed: int) -> Iterator[str]:
             survey,
             seed=seed,
             device=torch.device("cpu"),
-            mmd_kernel=Plan.mmd_kernel,
+            method=Method(),
             dialect=table.dialect,
             on_step=lambda step, steps: ticks.append(time.perf_counter()),
         )

@@ -7,13 +7,19 @@ from synthtab.errors import SynthtabError
 
 if TYPE_CHECKING:
     from synthtab.assessment import Assessment, evaluate
+    from synthtab.estimator import DensityEstimator
     from synthtab.synthesizer import Synthesizer
 
-__version__ = "0.1.0"
-__all__ = ["Assessment", "Synthesizer", "SynthtabError", "evaluate"]
+__version__ = "0.2.0"
+__all__ = ["Assessment", "DensityEstimator", "Synthesizer", "SynthtabError", "evaluate"]
 
 # Imported on first use, so that `synthtab --help` waits for neither pandas nor torch.
-_HOMES = {"Assessment": "assessment", "evaluate": "assessment", "Synthesizer": "synthesizer"}
+_HOMES = {
+    "Assessment": "assessment",
+    "DensityEstimator": "estimator",
+    "evaluate": "assessment",
+    "Synthesizer": "synthesizer",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -10,11 +10,11 @@ import torch
 
 from synthtab.cells import Cells, Rows, concatenate
 from synthtab.codecs import TableCodec
-from synthtab.models import Architecture, TraDE
+from synthtab.models import Architecture, Network
 from synthtab.models.crew import Crew, crew_for
 from synthtab.sampling import sample
 from synthtab.schema import Schema
-from synthtab.scoring import Baseline, score
+from synthtab.scoring import Baseline, mean_losses, score
 from synthtab.tables import Dialect
 from synthtab.training import ALONE, History, Ranks
 
@@ -47,7 +47,7 @@ class Manifest:
 @dataclass(frozen=True)
 class Fitted:
     manifest: Manifest
-    network: TraDE
+    network: Network
 
     def frames(
         self,
@@ -88,10 +88,19 @@ class Fitted:
             yield chunk, rows
 
     def score(self, table: pd.DataFrame) -> pd.DataFrame:
-        schema, codec = self.manifest.schema, self.manifest.codec
-        schema.check_whole(table)
-        rows = schema.parse(table) or {"": Cells.of_labels([None] * len(table))}
-        return score(self.network, codec, self.manifest.baseline, rows).set_axis(table.index)
+        codec, baseline = self.manifest.codec, self.manifest.baseline
+        return score(self.network, codec, baseline, self._rows(table)).set_axis(table.index)
+
+    def exposure_bias(self, table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+        """In nats. Entropy is the mean loss of the model's own rows."""
+        chunks = self.chunks(range(len(table)), int(rng.integers(2**62)), self._plain)
+        both = {"entropy": concatenate([rows for _, rows in chunks]), "log_loss": self._rows(table)}
+        losses = {key: mean_losses(self.network, self.manifest.codec, both[key]) for key in both}
+        return pd.DataFrame(losses).loc[list(self.manifest.schema.measures)]
+
+    def _rows(self, table: pd.DataFrame) -> Rows:
+        self.manifest.schema.check_whole(table)
+        return self.manifest.schema.parse(table) or {"": Cells.of_labels([None] * len(table))}
 
     def _plain(self, numbers: range, generator: torch.Generator) -> Rows:
         return sample(self.network, self.manifest.codec, len(numbers), generator)

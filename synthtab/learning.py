@@ -3,7 +3,6 @@
 import json
 import math
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from hashlib import blake2b
 
 import numpy as np
@@ -14,7 +13,7 @@ from synthtab.cells import Cells, Ints, Measure, Rows, take
 from synthtab.codecs import TableCodec, hide_rare_labels
 from synthtab.errors import SynthtabError
 from synthtab.fitted import Fitted, Manifest
-from synthtab.models import Batch, TraDE
+from synthtab.models import Batch, Network
 from synthtab.models.crew import Crew, crew_for
 from synthtab.models.devices import generator_on
 from synthtab.records import to_json
@@ -22,7 +21,7 @@ from synthtab.sampling import sample_encoded
 from synthtab.scoring import Baseline
 from synthtab.survey import Survey, set_aside
 from synthtab.tables import Dialect
-from synthtab.training import ALONE, Checkpoint, History, Ranks, Trainer, plan_for, stored
+from synthtab.training import ALONE, Checkpoint, History, Method, Ranks, Trainer, plan_for, stored
 
 VALIDATION_SHARE = 0.1
 MOST_VALIDATION_ROWS = 2000
@@ -35,7 +34,7 @@ def learn(
     *,
     seed: int,
     device: torch.device,
-    mmd_kernel: str,
+    method: Method,
     dialect: Dialect,
     deadline: float = math.inf,
     checkpoint: Checkpoint | None = None,
@@ -56,10 +55,9 @@ def learn(
     wanted = min(math.ceil(VALIDATION_SHARE * len(subjects)), MOST_VALIDATION_ROWS)
     aside = set_aside(subjects, wanted, rng)
     training = rng.permutation(np.flatnonzero(~aside))[:MOST_TRAINING_ROWS]
-    architecture, plan = plan_for(len(training), codec.slots, on_gpu=device.type == "cuda")
-    plan = replace(plan, mmd_kernel=mmd_kernel)
-    network = TraDE(codec.slots, architecture, generator_on(torch.device("cpu"), rng)).to(device)
-    fingerprint = _fingerprint(common, codec, plan, seed, ranks.count)
+    architecture, plan = plan_for(len(training), codec.slots, method, on_gpu=device.type == "cuda")
+    network = Network(codec.slots, architecture, generator_on(torch.device("cpu"), rng)).to(device)
+    fingerprint = _fingerprint(common, codec, architecture, plan, seed, ranks.count)
     _check_ranks(ranks, fingerprint, len(training))
 
     with (

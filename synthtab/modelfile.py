@@ -12,10 +12,10 @@ from synthtab import __version__
 from synthtab.errors import SynthtabError
 from synthtab.files import written_whole
 from synthtab.fitted import Fitted, Manifest
-from synthtab.models import TraDE
+from synthtab.models import Network
 from synthtab.records import from_json, to_json
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST, WEIGHTS = "model.json", "weights.safetensors"
 
 _DAMAGE = (
@@ -50,8 +50,9 @@ def load(path: Path, device: torch.device) -> Fitted:
                     f"({__version__}) reads up to format {FORMAT}. Upgrade synthtab."
                 )
             manifest = from_json(Manifest, document["model"])
-            network = TraDE(manifest.codec.slots, manifest.architecture, torch.Generator())
-            network.load_state_dict(safetensors.torch.load(archive.read(WEIGHTS)))
+            network = Network(manifest.codec.slots, manifest.architecture, torch.Generator())
+            weights = safetensors.torch.load(archive.read(WEIGHTS))
+            network.load_state_dict(_from_format_1(weights) if document["format"] == 1 else weights)
     except SynthtabError:
         raise
     except OSError as error:
@@ -63,3 +64,9 @@ def load(path: Path, device: torch.device) -> Fitted:
             f"{path} is damaged, or is no synthtab model. Copy it again, or fit a new one."
         ) from error
     return Fitted(manifest, network.to(device))
+
+
+def _from_format_1(weights: dict[str, torch.Tensor]) -> dict[str, torch.Tensor]:
+    """It names the transformer's weights without their trunk."""
+    of_trunk = "gru.", "blocks.", "norm."
+    return {"trunk." * name.startswith(of_trunk) + name: each for name, each in weights.items()}

@@ -9,7 +9,7 @@ import pandas as pd
 
 from synthtab.cells import Cells, Floats, Rows, take
 from synthtab.codecs import TableCodec, stack
-from synthtab.models import TraDE
+from synthtab.models import Network
 from synthtab.models.crew import Crew, crew_for
 
 PERCENTILES = np.linspace(0, 100, 201)
@@ -43,16 +43,9 @@ class Baseline:
         return np.interp(log_likelihoods.round(3), knots, middles, left=0, right=100)
 
 
-def score(network: TraDE, codec: TableCodec, baseline: Baseline, rows: Rows) -> pd.DataFrame:
+def score(network: Network, codec: TableCodec, baseline: Baseline, rows: Rows) -> pd.DataFrame:
     """Each row's `log_likelihood`, its `percentile`, and its most `surprising_columns`."""
-
-    def of_span(span: slice) -> Floats:
-        log_probs, faults = _judged(network, codec, take(rows, span))
-        return log_probs - baseline.fault * faults
-
-    with crew_for(network.device) as crew:
-        spans = crew.spans(len(next(iter(rows.values()))), codec.chunk_rows)
-        cells = np.concatenate([np.zeros((0, len(codec.columns))), *crew.map(of_span, spans)])
+    cells = _cell_scores(network, codec, rows, baseline.fault)
     # Rounded, so that a column whose cells are all alike does not surprise by float error.
     surprise = np.round(np.array(baseline.unusual) - cells, 1)
     worst, names = np.argsort(-surprise, kind="stable")[:, :SURPRISES], list(codec.columns)
@@ -69,7 +62,22 @@ def score(network: TraDE, codec: TableCodec, baseline: Baseline, rows: Rows) -> 
     )
 
 
-def _judged(network: TraDE, codec: TableCodec, rows: Rows) -> tuple[Floats, Floats]:
+def mean_losses(network: Network, codec: TableCodec, rows: Rows) -> pd.Series:
+    """For each column. A cell that the model cannot give costs nothing."""
+    return -pd.DataFrame(_cell_scores(network, codec, rows, 0), columns=list(codec.columns)).mean()
+
+
+def _cell_scores(network: Network, codec: TableCodec, rows: Rows, fault: float) -> Floats:
+    def of_span(span: slice) -> Floats:
+        log_probs, faults = _judged(network, codec, take(rows, span))
+        return log_probs - fault * faults
+
+    with crew_for(network.device) as crew:
+        spans = crew.spans(len(next(iter(rows.values()))), codec.chunk_rows)
+        return np.concatenate([np.zeros((0, len(codec.columns))), *crew.map(of_span, spans)])
+
+
+def _judged(network: Network, codec: TableCodec, rows: Rows) -> tuple[Floats, Floats]:
     """[rows, columns] twice: log-probabilities, and faults, which grow from 1 with distance."""
     inside, distances = dict(rows), []
     for name, column in codec.columns.items():

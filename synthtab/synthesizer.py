@@ -20,7 +20,7 @@ from synthtab.models.devices import choose_device
 from synthtab.orders import SampleOrder
 from synthtab.survey import Choices, Survey, check_frame, overrides_from
 from synthtab.tables import Dialect
-from synthtab.training import check_kernel
+from synthtab.training import Method
 
 
 class Synthesizer:
@@ -35,6 +35,9 @@ class Synthesizer:
         min_count: A value that fewer subjects hold is neither stored nor written.
         locale: The Faker locale of invented names and addresses.
         mmd_kernel: The regulariser's kernel, "gaussians" or "subsets".
+        architecture: The network, such as "trade", "rnn", "made" or "nade".
+        scheduled_sampling: The share of the cells that the model's own draws replace as context,
+            by the end of training.
     """
 
     def __init__(
@@ -48,15 +51,16 @@ class Synthesizer:
         min_count: int = 5,
         locale: str = "en_US",
         mmd_kernel: str = "gaussians",
+        architecture: str = "trade",
+        scheduled_sampling: float = 0.0,
     ) -> None:
         if max_time is not None and not max_time >= 0:
             raise SynthtabError(f"max_time must be 0 seconds or more, but is {max_time}.")
-        check_kernel(mmd_kernel)
         self.seed = seeds.settle(seed)
         self._device = choose_device(device)
         self._max_time = math.inf if max_time is None else max_time
         self._choices = Choices(overrides_from(schema), subject, min_count, locale)
-        self._mmd_kernel = mmd_kernel
+        self._method = Method(architecture, mmd_kernel, scheduled_sampling)
         self._fitted: Fitted | None = None
 
     def fit(self, table: pd.DataFrame) -> Self:
@@ -67,7 +71,7 @@ class Synthesizer:
             survey,
             seed=self.seed,
             device=self._device,
-            mmd_kernel=self._mmd_kernel,
+            method=self._method,
             dialect=Dialect(),
             deadline=deadline,
         )
@@ -119,6 +123,11 @@ class Synthesizer:
         """Each row's `log_likelihood`, `percentile` and `surprising_columns`, under its index."""
         check_frame(table, "The table")
         return self._model().score(table)
+
+    def exposure_bias(self, table: pd.DataFrame, *, seed: int | None = None) -> pd.DataFrame:
+        """For each column, its `entropy` in drawn rows and its `log_loss` in these unseen ones."""
+        check_frame(table, "The table")
+        return self._model().exposure_bias(table, self._stream(seed))
 
     def save(self, path: str | Path) -> None:
         modelfile.save(self._model(), Path(path))

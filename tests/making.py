@@ -5,7 +5,7 @@ import torch
 
 from synthtab.cells import Cells
 from synthtab.codecs import TableCodec
-from synthtab.models import Architecture, TraDE
+from synthtab.models import Architecture, Network
 from synthtab.rules import find_rules
 from synthtab.sampling import sample_encoded
 
@@ -37,9 +37,16 @@ def codec_of(rows, measures, rules=(), *, subjects=None, quasi=()):
 
 def untrained(codec):
     generator = torch.Generator().manual_seed(0)
-    return TraDE(codec.slots, Architecture(width=16, layers=1), generator), generator
+    return Network(codec.slots, Architecture(width=16, layers=1), generator), generator
 
 
 def drawer(codec):
     """What training needs in order to draw rows for MMD."""
     return lambda network, count, generator: sample_encoded(network, codec, count, generator)
+
+
+def shaken(network, generator):
+    """Heads start flat, which would hide faults."""
+    for parameter in network.requires_grad_(False).parameters():
+        parameter += 0.3 * torch.randn(parameter.shape, generator=generator)
+    return network

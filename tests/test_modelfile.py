@@ -34,7 +34,7 @@ def test_a_model_of_each_format_still_gives_its_table_the_same_likelihood(versio
     rows = fitted.manifest.schema.parse(read_table(SAVED / f"format-{version}.csv").frame)
     expected = json.loads((SAVED / f"format-{version}.json").read_text())["log_likelihoods"]
     with torch.no_grad():
-        slots = fitted.network.log_prob(fitted.manifest.codec.encode(rows)).mean(0)
+        slots = fitted.network(fitted.manifest.codec.encode(rows)).mean(0)
     assert slots.tolist() == pytest.approx(expected, abs=0.02)  # CPUs differ in having bf16
 
 

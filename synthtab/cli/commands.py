@@ -54,7 +54,9 @@ def generate(
     max_time: o.MaxTime = None,
     resume: o.Resume = False,
     checkpoint_every: o.CheckpointEvery = 60,
+    architecture: o.Architecture = "trade",
     mmd_kernel: o.MmdKernel = o.KernelName.gaussians,
+    scheduled_sampling: o.ScheduledSampling = 0,
     sheet: o.Sheet = None,
     encoding: o.Encoding = None,
     separator: o.Separator = None,
@@ -62,12 +64,14 @@ def generate(
 ) -> None:
     """Learn a table, write a synthetic one, and report on its fidelity and privacy."""
     from synthtab.cli import making
+    from synthtab.training import Method
 
+    method = Method(architecture, mmd_kernel.value, scheduled_sampling)
     making.generate(
         Reading(
             Opening(table, sheet, encoding, separator, header), schema, subject, min_count, locale
         ),
-        Training(seed, device.value, max_time, mmd_kernel.value, model, resume, checkpoint_every),
+        Training(seed, device.value, max_time, method, model, resume, checkpoint_every),
         Reporting(report, no_report, json, check, target or []),
         Asking(rows, where or [], balance or [], given),
         out=out,
@@ -113,7 +117,9 @@ def fit(
     max_time: o.MaxTime = None,
     resume: o.Resume = False,
     checkpoint_every: o.CheckpointEvery = 60,
+    architecture: o.Architecture = "trade",
     mmd_kernel: o.MmdKernel = o.KernelName.gaussians,
+    scheduled_sampling: o.ScheduledSampling = 0,
     sheet: o.Sheet = None,
     encoding: o.Encoding = None,
     separator: o.Separator = None,
@@ -121,12 +127,14 @@ def fit(
 ) -> None:
     """Learn a table and save the model."""
     from synthtab.cli import making
+    from synthtab.training import Method
 
+    method = Method(architecture, mmd_kernel.value, scheduled_sampling)
     making.fit(
         Reading(
             Opening(table, sheet, encoding, separator, header), schema, subject, min_count, locale
         ),
-        Training(seed, device.value, max_time, mmd_kernel.value, model, resume, checkpoint_every),
+        Training(seed, device.value, max_time, method, model, resume, checkpoint_every),
     )
 
 

@@ -173,7 +173,7 @@ def _fit(
             survey,
             seed=seed,
             device=device,
-            mmd_kernel=training.mmd_kernel,
+            method=training.method,
             deadline=started + (math.inf if training.max_time is None else training.max_time),
             dialect=dialect,
             checkpoint=checkpoint,

@@ -33,7 +33,7 @@ def file(text: str, panel: str | None = None, *names: str) -> Any:
 
 
 REPORT, COLUMNS, TRAINING, READING = "Report", "Columns and privacy", "Training", "Reading files"
-ROWS = "Which rows"
+ROWS, NETWORK = "Which rows", "The network"
 
 Table = Annotated[Path, file("The real table: CSV, TSV, Parquet, Excel or JSON Lines.")]
 Model = Annotated[Path, file("A model saved by fit or generate.")]
@@ -98,7 +98,21 @@ Resume = Annotated[
 CheckpointEvery = Annotated[
     float, option(TRAINING, "SECONDS", "How often a long fit saves a checkpoint.", min=0)
 ]
-MmdKernel = Annotated[KernelName, option(TRAINING, None, "The regulariser's kernel.")]
+
+Architecture = Annotated[
+    str,
+    option(
+        NETWORK,
+        "NAME",
+        "trade, rnn, rnn-lstm, made, convnade, nade, nade-tied, fvsbn, or an ablation: "
+        "trade-no-mmd, trade-sinusoidal, trade-paper, trade-no-positions.",
+    ),
+]
+MmdKernel = Annotated[KernelName, option(NETWORK, None, "The regulariser's kernel.")]
+ScheduledSampling = Annotated[
+    float,
+    option(NETWORK, "SHARE", "Train after this share of the model's own cells.", min=0, max=1),
+]
 
 Sheet = Annotated[str | None, option(READING, "NAME", "The sheet of a workbook.")]
 Encoding = Annotated[

@@ -25,6 +25,7 @@ def provenance_of(manifest: Manifest, seconds: float) -> Provenance:
             Treatment(c.name, c.kind, _treatment(c), manifest.hidden.get(c.name, 0.0))
             for c in manifest.schema.columns
         ),
+        architecture=manifest.architecture.name,
         notices=(*manifest.schema.notices, *manifest.notices),
     )
 

@@ -2,8 +2,12 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from synthtab.errors import SynthtabError
+
+if TYPE_CHECKING:
+    from synthtab.training import Method
 
 
 @dataclass(frozen=True)
@@ -49,7 +53,7 @@ class Training:
     seed: int | None
     device: str
     max_time: float | None
-    mmd_kernel: str
+    method: "Method"
     model: Path | None
     resume: bool
     checkpoint_every: float

@@ -1,7 +1,9 @@
-"""The network: tensors in, distributions out."""
+"""The networks: tensors in, distributions out."""
 
 from synthtab.models.batch import Batch, Slot
 from synthtab.models.mixture import Mixture
-from synthtab.models.trade import Architecture, TraDE
+from synthtab.models.network import Network
+from synthtab.models.registry import DESIGNS, design_of, sized
+from synthtab.models.trunk import Architecture
 
-__all__ = ["Architecture", "Batch", "Mixture", "Slot", "TraDE"]
+__all__ = ["DESIGNS", "Architecture", "Batch", "Mixture", "Network", "Slot", "design_of", "sized"]

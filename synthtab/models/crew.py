@@ -16,7 +16,7 @@ import torch
 
 from synthtab.errors import SynthtabError
 from synthtab.models.batch import Batch
-from synthtab.models.trade import TraDE
+from synthtab.models.network import Network
 
 T = TypeVar("T")
 U = TypeVar("U")
@@ -59,12 +59,12 @@ class Crew:
         most = max(cells // batch.state.shape[1], 2 * FEWEST_ROWS)
         return [batch.take(span) for span in self.spans(batch.rows, most)]
 
-    def log_probs(self, network: TraDE, batch: Batch) -> torch.Tensor:
+    def log_probs(self, network: Network, batch: Batch) -> torch.Tensor:
         """[rows, slots], on the CPU."""
 
         @torch.no_grad()
         def of_piece(piece: Batch) -> torch.Tensor:
-            return network.log_prob(piece.to(self.device)).cpu()
+            return network(piece.to(self.device)).cpu()
 
         pieces = self.within_memory(lambda: list(self.map(of_piece, self.pieces(batch))))
         return torch.cat([torch.zeros(0, len(network.slots)), *pieces])

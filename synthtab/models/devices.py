@@ -1,6 +1,7 @@
 """Choosing the device, and bf16 where it has it."""
 
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 
 import numpy as np
@@ -26,6 +27,14 @@ def choose_device(name: str) -> torch.device:
 
 def generator_on(device: torch.device, rng: np.random.Generator) -> torch.Generator:
     return torch.Generator(device).manual_seed(int(rng.integers(2**63)))
+
+
+@contextmanager
+def seeded_dropout(device: torch.device, rng: np.random.Generator) -> Iterator[None]:
+    """Dropout takes no generator, so the global one is seeded for a while and then put back."""
+    with torch.random.fork_rng([] if device.type == "cpu" else None, device_type=device.type):
+        torch.manual_seed(int(rng.integers(2**63)))
+        yield
 
 
 def roomy(shape: tuple[int, ...], device: torch.device) -> torch.Tensor:

@@ -52,9 +52,11 @@ class Heads(nn.Module):
     first_free: Tensor
     order: Tensor
 
-    def __init__(self, slots: Sequence[Slot], width: int, components: int) -> None:
+    def __init__(
+        self, slots: Sequence[Slot], width: int, components: int, *, linear: bool = False
+    ) -> None:
         super().__init__()
-        self.gain = width**-0.5
+        self.gain, self.linear = width**-0.5, linear
         self.starts = list(accumulate((slot.states for slot in slots), initial=0))
         self.free = [index for index, slot in enumerate(slots) if slot.free]
         self.states = nn.Parameter(torch.zeros(self.starts[-1], width))
@@ -142,7 +144,10 @@ class Heads(nn.Module):
         shared = torch.baddbmm(bias, hidden, weights.mT, alpha=self.gain)
         grids = (states - self.first_free[which]).clamp(min=0).T
         shifts = self.shifts[which].gather(1, grids[..., None].expand_as(shared))
-        return Mixture.from_raw((shared + shifts).transpose(0, 1))
+        raw = (shared + shifts).transpose(0, 1)
+        if self.linear:
+            return Mixture.gaussian(raw[..., 0], self.mixture_bias[which, -1])
+        return Mixture.from_raw(raw)
 
 
 def _padded(slot: Slot) -> int:

@@ -7,18 +7,11 @@ from torch import Tensor, nn
 OCTAVES = 4
 WAVES = 1 + 2 * OCTAVES
 ROUTES = 8
+LONG = 128  # slots
 
 
 def weight(*shape: int, scale: float, generator: torch.Generator) -> nn.Parameter:
     return nn.Parameter(scale * torch.randn(shape, generator=generator))
-
-
-def gru(width: int, generator: torch.Generator) -> nn.GRU:
-    layer = nn.GRU(width, width, device="meta")
-    for name, blank in list(layer.named_parameters()):
-        scale = 0.6 * width**-0.5 if blank.ndim == 2 else 0
-        setattr(layer, name, weight(*blank.shape, scale=scale, generator=generator))
-    return layer
 
 
 def waves(scores: Tensor) -> Tensor:
@@ -55,13 +48,16 @@ class Memory:
 class Block(nn.Module):
     """Causal self-attention and a feed-forward layer, each normalised first and added back."""
 
-    def __init__(self, width: int, heads: int, slots: int, generator: torch.Generator) -> None:
+    def __init__(
+        self, width: int, heads: int, routed: int | None, dropout: float, generator: torch.Generator
+    ) -> None:
+        """`routed` is the number of slots, or None for a block that attends by content alone."""
         super().__init__()
-        self.heads = heads
+        self.heads, self.dropout = heads, nn.Dropout(dropout)
         self.attention_norm, self.feed_norm = nn.LayerNorm(width), nn.LayerNorm(width)
         scale = 0.6 * width**-0.5
         self.attend = weight(3 * width, width, scale=scale, generator=generator)
-        self.routes = nn.Parameter(torch.zeros(ROUTES, slots, slots))
+        self.routes = nn.Parameter(torch.zeros(ROUTES, routed, routed)) if routed else None
         self.merge = weight(width, width, scale=scale / 2, generator=generator)
         self.expand = weight(2 * width, width, scale=scale, generator=generator)
         self.shrink = weight(width, 2 * width, scale=scale / 2, generator=generator)
@@ -70,14 +66,17 @@ class Block(nn.Module):
         """[slots, rows, width] -> the same. With a memory, `x` is the next slot alone."""
         normed = self.attention_norm(x)
         seen = self._recalled(normed[0], memory) if memory else self._attended(normed)
-        x = x + F.linear(seen, self.merge)
-        return x + F.linear(F.gelu(F.linear(self.feed_norm(x), self.expand)), self.shrink)
+        x = x + self.dropout(F.linear(seen, self.merge))
+        expanded = F.gelu(F.linear(self.feed_norm(x), self.expand))
+        return x + self.dropout(F.linear(expanded, self.shrink))
 
     def _attended(self, x: Tensor) -> Tensor:
         """Attention by content, and along fixed routes: a column has one place, so it is known."""
         packed = F.linear(x, self.attend).unflatten(-1, (3, self.heads, -1))
         queries, keys, values = packed.permute(2, 1, 3, 0, 4).contiguous()  # [rows, heads, slots]
         attended = _causal_attention(queries, keys, values).permute(2, 0, 1, 3)
+        if self.routes is None:
+            return attended.flatten(2)
         groups = values.unflatten(-1, (ROUTES // self.heads, -1))
         routes = self.routes.tril().unflatten(0, (self.heads, -1))
         routed = torch.einsum("hgst,rhtgw->srhgw", routes, groups)
@@ -90,17 +89,18 @@ class Block(nn.Module):
         keys, values = memory.extend(packed[width:]).chunk(2, dim=1)  # [known, width, rows]
         known, query = len(keys), packed[:width] * (width / self.heads) ** -0.5
         shares = memory.product(keys, query).view(known, self.heads, -1, rows).sum(2).softmax(0)
-        routes = self.routes[:, known - 1, :known].T.reshape(known, self.heads, -1, 1)
-        shares = (shares[:, :, None] + routes).flatten(1, 2)  # [known, routes, rows]
-        seen = memory.product(values.unflatten(1, (ROUTES, -1)), shares[:, :, None]).sum(0)
-        return seen.view(width, rows).T
+        if self.routes is not None:
+            routes = self.routes[:, known - 1, :known].T.reshape(known, self.heads, -1, 1)
+            shares = (shares[:, :, None] + routes).flatten(1, 2)  # [known, routes, rows]
+        groups = values.unflatten(1, (shares.shape[1], -1))
+        return memory.product(groups, shares[:, :, None]).sum(0).view(width, rows).T
 
 
 def _causal_attention(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-    if not queries.is_cpu:
+    *_, slots, width = queries.shape
+    if not queries.is_cpu or slots > LONG:
         return F.scaled_dot_product_attention(queries, keys, values, is_causal=True)
     # The CPU's fused kernel is made for long sequences, and takes twice as long on a row.
-    *_, slots, width = queries.shape
     future = queries.new_full((slots, slots), -torch.inf).triu(1)
     scores = torch.baddbmm(future, queries.flatten(0, 1), keys.flatten(0, 1).mT, alpha=width**-0.5)
     return torch.bmm(scores.softmax(-1), values.flatten(0, 1)).view_as(values)

@@ -35,6 +35,13 @@ class Mixture:
         parts = logits.softmax(0), means, scales.clamp(max=2).exp() + NARROWEST
         return cls(*(part.unflatten(0, (VIEWS, -1)) for part in parts))
 
+    @classmethod
+    def gaussian(cls, mean: Tensor, raw_scale: Tensor) -> Self:
+        """A single component, in the last view."""
+        means = mean.expand(VIEWS, 1, *mean.shape)
+        weights = torch.cat([torch.zeros_like(means[1:]), torch.ones_like(means[:1])])
+        return cls(weights, means, (raw_scale.clamp(max=2).exp() + NARROWEST).expand_as(means))
+
     def log_mass(self, span: Tensor) -> Tensor:
         centre, half = _by_view(span)
         _, below, above = self._tails(centre, half)

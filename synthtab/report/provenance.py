@@ -41,3 +41,4 @@ class Provenance:
     curve: tuple[Checkpoint, ...] = ()
     columns: tuple[Treatment, ...] = ()
     notices: tuple[str, ...] = ()
+    architecture: str = "trade"

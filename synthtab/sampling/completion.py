@@ -14,7 +14,7 @@ import torch
 
 from synthtab.cells import Bools, Cells, Floats, Ints, Rows, concatenate, replaced, take
 from synthtab.codecs import TableCodec
-from synthtab.models import TraDE
+from synthtab.models import Network
 from synthtab.rules import AnyRule, Condition, Limit
 from synthtab.sampling.steering import FAULT, Steered, normalised, worth
 
@@ -47,7 +47,7 @@ class Partial:
 
 @dataclass(frozen=True)
 class Completer:
-    network: TraDE
+    network: Network
     codec: TableCodec
     guess: bool = False  # the likeliest label or the median number, in place of a draw
     shun_blanks: bool = False  # unless a rule insists

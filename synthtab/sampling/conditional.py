@@ -16,7 +16,7 @@ import torch
 from synthtab.cells import Cells, Floats, Rows, concatenate, take
 from synthtab.codecs import TableCodec
 from synthtab.errors import SynthtabError
-from synthtab.models import TraDE
+from synthtab.models import Network
 from synthtab.rules import Condition, Membership
 from synthtab.sampling.leaning import Lean
 from synthtab.sampling.plain import keeping_rules, sample
@@ -32,7 +32,7 @@ LEAST_ACCEPTED = 1 / 2000
 class Conditional:
     def __init__(
         self,
-        network: TraDE,
+        network: Network,
         codec: TableCodec,
         conditions: Sequence[Condition],
         generator: torch.Generator,

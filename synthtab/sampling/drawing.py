@@ -8,7 +8,7 @@ from torch import Tensor
 
 from synthtab.cells import Cells, Floats, Ints
 from synthtab.codecs import Offer
-from synthtab.models import Mixture, TraDE
+from synthtab.models import Mixture, Network
 from synthtab.models.heads import RULED_OUT
 from synthtab.models.mixture import choose
 from synthtab.sampling.nodes import Nodes, padded
@@ -16,7 +16,7 @@ from synthtab.sampling.nodes import Nodes, padded
 
 class Drawing:
     @torch.no_grad()
-    def __init__(self, network: TraDE, count: int, generator: torch.Generator) -> None:
+    def __init__(self, network: Network, count: int, generator: torch.Generator) -> None:
         self.network, self.generator = network, generator
         self.stuck = np.zeros(count, dtype=bool)
         self._hidden, self._cache = network.begin(padded(count))

@@ -6,14 +6,14 @@ import torch
 from synthtab.cells import Bools, Cells, Rows, concatenate, take
 from synthtab.codecs import Encoded, Offer, TableCodec, stack
 from synthtab.errors import SynthtabError
-from synthtab.models import Batch, TraDE
+from synthtab.models import Batch, Network
 from synthtab.sampling.drawing import Drawing
 
 GIVE_UP_AFTER = 20_000  # rows in a row that break a rule
 
 
 @torch.inference_mode()
-def sample(network: TraDE, codec: TableCodec, count: int, generator: torch.Generator) -> Rows:
+def sample(network: Network, codec: TableCodec, count: int, generator: torch.Generator) -> Rows:
     """Exactly `count` rows that keep every rule. A row that runs into a dead end is drawn again."""
     chunks: list[Rows] = []
     missing, fruitless = count, 0
@@ -42,7 +42,7 @@ def keeping_rules(codec: TableCodec, rows: Rows) -> Bools:
 
 
 def sample_encoded(
-    network: TraDE, codec: TableCodec, count: int, generator: torch.Generator
+    network: Network, codec: TableCodec, count: int, generator: torch.Generator
 ) -> Batch:
     drawing = Drawing(network, count, generator)
     slots: list[Encoded] = []

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from synthtab.cells import Bools, Cells, Floats, Ints, Rows
 from synthtab.codecs import Offer
-from synthtab.models import TraDE
+from synthtab.models import Network
 from synthtab.models.heads import RULED_OUT
 from synthtab.models.mixture import choose, uniform
 from synthtab.rules import Condition, Limit
@@ -23,7 +23,7 @@ FAULT = -60.0
 class Steered(Drawing):
     """Importance sampling: weighted, the rows follow the network's distribution where they fall."""
 
-    def __init__(self, network: TraDE, count: int, generator: torch.Generator) -> None:
+    def __init__(self, network: Network, count: int, generator: torch.Generator) -> None:
         super().__init__(network, count, generator)
         self.log_weights = np.zeros(count)
         self.choices: list[tuple[Choices, Choices | None]] = []  # of each slot that was leaned on

@@ -2,8 +2,7 @@
 
 from synthtab.training.checkpoint import Checkpoint
 from synthtab.training.loop import Trainer
-from synthtab.training.mmd import check_kernel
-from synthtab.training.plan import Plan, plan_for
+from synthtab.training.plan import Method, Plan, plan_for
 from synthtab.training.ranks import ALONE, Ranks
 from synthtab.training.stopping import History
 from synthtab.training.store import stored
@@ -12,10 +11,10 @@ __all__ = [
     "ALONE",
     "Checkpoint",
     "History",
+    "Method",
     "Plan",
     "Ranks",
     "Trainer",
-    "check_kernel",
     "plan_for",
     "stored",
 ]

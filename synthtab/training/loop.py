@@ -1,6 +1,5 @@
 """The training loop."""
 
-import copy
 import math
 import time
 from collections.abc import Callable
@@ -11,8 +10,9 @@ import torch
 from torch import Tensor
 
 from synthtab.errors import SynthtabError
-from synthtab.models import Batch, TraDE
+from synthtab.models import Batch, Network
 from synthtab.models.crew import Crew
+from synthtab.training.averaging import follow, frozen_copy
 from synthtab.training.checkpoint import Checkpoint, Progress
 from synthtab.training.objective import Draw, Objective
 from synthtab.training.optimiser import Optimiser
@@ -30,7 +30,7 @@ class Trainer:
 
     def __init__(
         self,
-        network: TraDE,
+        network: Network,
         training: Store,
         validation: Batch,
         plan: Plan,
@@ -44,8 +44,7 @@ class Trainer:
         network.heads.start_at_frequencies(first.take(slice(COUNTED_ROWS)))
         self.objective = Objective(network, plan, draw, int(rng.integers(2**62)), crew, ranks)
         self.optimiser = Optimiser(network, plan.decay)
-        self.average = copy.deepcopy(network).requires_grad_(False)
-        self.average.gru.flatten_parameters()  # cuDNN wants them in one block, as a copy is not
+        self.average = frozen_copy(network)
         watched = first.take(torch.arange(min(math.ceil(WATCHED_ROWS / ranks.count), first.rows)))
         self.referee = Referee(self.average, watched, validation, crew, ranks)
         self.check_steps = plan.check_steps(sum(ranks.each(training.rows)))
@@ -83,9 +82,7 @@ class Trainer:
         self.step += 1
         self.objective.backward(next(self.batches), self.step)
         self.optimiser.step(self.plan.rate_at(self.step))
-        with torch.no_grad():
-            average, latest = tuple(self.average.parameters()), tuple(self.network.parameters())
-            torch._foreach_lerp_(average, latest, max(10 / (self.step + 9), 0.01))
+        follow(self.average, self.network, self.step)
 
     def _ending(self, deadline: float) -> Ending | None:
         if self.step in self.check_steps:

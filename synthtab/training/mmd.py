@@ -6,28 +6,30 @@ its state, and by reparameterising the Gaussians for its score.
 """
 
 from collections.abc import Callable
+from typing import TypeVar
 
 import torch
 from torch import Tensor
 
 from synthtab.errors import SynthtabError
-from synthtab.models import Batch, TraDE
+from synthtab.models import Batch, Network
 from synthtab.models.mixture import uniform
 
 Features = list[Tensor]  # for each group: [slots, rows, states + 1], a one-hot state and a score
 Kernel = Callable[[Features, Features], Tensor]
+Rows = TypeVar("Rows")
 
 
 def gaussians(first: Features, second: Features) -> Tensor:
     """The sum of five Gaussian kernels, whose bandwidths double."""
     a, b = (torch.cat([g.transpose(0, 1).flatten(1) for g in of], 1) for of in (first, second))
-    distance = _squared_distances(a, b) / sum(map(len, first))
+    distance = squared_distances(a, b) / sum(map(len, first))
     return torch.stack([(-distance / 2**power).exp() for power in range(-3, 2)]).sum(0)
 
 
 def subsets(first: Features, second: Features) -> Tensor:
     """The paper's equation 6: a product that expands to a Gaussian kernel on every subset."""
-    distances = torch.cat([_squared_distances(a, b) for a, b in zip(first, second, strict=True)])
+    distances = torch.cat([squared_distances(a, b) for a, b in zip(first, second, strict=True)])
     # This constant puts most of the weight on subsets of one to three slots.
     constant = len(distances) / 2
     return (((-distances / 2).exp() + constant) / (1 + constant)).log().sum(0).exp()
@@ -42,27 +44,31 @@ def check_kernel(name: str) -> None:
 
 
 def mmd(
-    network: TraDE, real: Batch, drawn: Batch, kernel: Kernel, generator: torch.Generator
+    network: Network, real: Batch, drawn: Batch, kernel: Kernel, generator: torch.Generator
 ) -> Tensor:
-    """The unbiased estimate of the squared discrepancy (the paper's equation 5)."""
-    log_shares, mixture = network(drawn)
+    log_shares, mixture = network.predict(drawn)
     states = [
         _relaxed(of_group, chosen, generator)
         for of_group, chosen in zip(log_shares, _one_hot(network, drawn), strict=True)
     ]
     x = _features(network, real, _one_hot(network, real), real.cell[..., -1, 0])
     y = _features(network, drawn, states, mixture.reparameterise(drawn.cell, drawn.bounds))
+    return estimate(kernel, x, y)
+
+
+def estimate(kernel: Callable[[Rows, Rows], Tensor], x: Rows, y: Rows) -> Tensor:
+    """The unbiased estimate of the squared discrepancy (the paper's equation 5)."""
     return _off_diagonal(kernel(x, x)) - 2 * kernel(x, y).mean() + _off_diagonal(kernel(y, y))
 
 
-def _one_hot(network: TraDE, batch: Batch) -> list[Tensor]:
+def _one_hot(network: Network, batch: Batch) -> list[Tensor]:
     return [
         (batch.state.T[group.slots, :, None] == group.offsets).float()
         for group in network.heads.groups
     ]
 
 
-def _features(network: TraDE, batch: Batch, states: list[Tensor], scores: Tensor) -> Features:
+def _features(network: Network, batch: Batch, states: list[Tensor], scores: Tensor) -> Features:
     is_free = (batch.cell != batch.bounds).flatten(-2).any(-1)
     # The span of an extreme cell is a whole tail, whose centre is far out.
     scores = torch.where(is_free, scores.clamp(-4, 4), 0)
@@ -83,7 +89,7 @@ def _relaxed(log_shares: Tensor, chosen: Tensor, generator: torch.Generator) -> 
     return chosen + soft - soft.detach()
 
 
-def _squared_distances(a: Tensor, b: Tensor) -> Tensor:
+def squared_distances(a: Tensor, b: Tensor) -> Tensor:
     return a.square().sum(-1)[..., None] - 2 * a @ b.mT + b.square().sum(-1)[..., None, :]
 
 

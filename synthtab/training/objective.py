@@ -7,24 +7,25 @@ from functools import partial
 import torch
 from torch import Tensor, nn
 
-from synthtab.models import Batch, TraDE
+from synthtab.models import Batch, Network
 from synthtab.models.crew import Crew
 from synthtab.training.mmd import KERNELS, mmd
 from synthtab.training.plan import Plan
 from synthtab.training.ranks import ALONE, Ranks
+from synthtab.training.scheduled import with_own_cells
 
-Draw = Callable[[TraDE, int, torch.Generator], Batch]
+Draw = Callable[[Network, int, torch.Generator], Batch]
 """Samples that many rows from a network."""
 
-Term = Callable[[TraDE], Tensor]
+Term = Callable[[Network], Tensor]
 
 
 class Objective:
     def __init__(
-        self, network: TraDE, plan: Plan, draw: Draw, seed: int, crew: Crew, ranks: Ranks = ALONE
+        self, network: Network, plan: Plan, draw: Draw, seed: int, crew: Crew, ranks: Ranks = ALONE
     ) -> None:
         self.network, self.plan, self.draw, self.seed, self.crew = network, plan, draw, seed, crew
-        self._twins: list[TraDE] = []
+        self._twins: list[Network] = []
         # This also gives every rank the first one's weights.
         self._shared = (
             nn.parallel.DistributedDataParallel(_Sum(network), broadcast_buffers=False)
@@ -38,7 +39,7 @@ class Objective:
             self._shared(self._terms(batch, step)).backward()
             return
 
-        def gradient_of(job: tuple[Term, TraDE]) -> tuple[Tensor, ...]:
+        def gradient_of(job: tuple[Term, Network]) -> tuple[Tensor, ...]:
             term, network = job
             return torch.autograd.grad(term(network), list(network.parameters()))
 
@@ -54,7 +55,7 @@ class Objective:
         for weight, of_weight in zip(self.network.parameters(), total, strict=True):
             weight.grad = of_weight.contiguous()
 
-    def _networks(self, count: int) -> list[TraDE]:
+    def _networks(self, count: int) -> list[Network]:
         """One for each term, since threads that differentiate the same tensor can deadlock.
 
         In PyTorch 2.13, one takes the tensor's lock and then Python's; indexing does the reverse.
@@ -68,20 +69,27 @@ class Objective:
         """Parts that add up to the loss, the slowest first."""
         has_mmd = self.plan.mmd_weight > 0 and step % self.plan.mmd_every == 0
         terms: list[Term] = [partial(self._discrepancy, batch, step)] * has_mmd
-        return terms + [partial(self._surprise, p, batch.rows) for p in self.crew.pieces(batch)]
+        pieces = enumerate(self.crew.pieces(batch), 1)
+        return terms + [partial(self._surprise, *piece, batch.rows, step) for piece in pieces]
 
-    def _surprise(self, piece: Batch, rows: int, network: TraDE) -> Tensor:
+    def _surprise(self, place: int, piece: Batch, rows: int, step: int, network: Network) -> Tensor:
+        told = piece
+        if share := self.plan.own_share(step):
+            generator = torch.Generator(network.device).manual_seed(
+                self.seed + step + (place << 20)
+            )
+            told = with_own_cells(network, piece, share, generator)
         scale = self.plan.likelihood_weight / (rows * len(network.slots))
-        return -scale * network.log_prob(piece).sum()
+        return -scale * network(piece, told).sum()
 
-    def _discrepancy(self, batch: Batch, step: int, network: TraDE) -> Tensor:
+    def _discrepancy(self, batch: Batch, step: int, network: Network) -> Tensor:
         plan = self.plan
         generator = torch.Generator(network.device).manual_seed(self.seed + step)
         drawn = self.draw(network, plan.mmd_rows, generator)
         return plan.mmd_weight * mmd(network, batch, drawn, KERNELS[plan.mmd_kernel], generator)
 
 
-def _twin(network: TraDE) -> TraDE:
+def _twin(network: Network) -> Network:
     """Its weights are other tensors over the same memory, so they follow every update."""
     return copy.deepcopy(network, {id(w): nn.Parameter(w.detach()) for w in network.parameters()})
 
@@ -89,7 +97,7 @@ def _twin(network: TraDE) -> TraDE:
 class _Sum(nn.Module):
     """DistributedDataParallel follows the gradients of one call of a module."""
 
-    def __init__(self, network: TraDE) -> None:
+    def __init__(self, network: Network) -> None:
         super().__init__()
         self.network = network
 

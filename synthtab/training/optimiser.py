@@ -1,4 +1,4 @@
-"""Muon for the transformer's matrices, AdamW for all else.
+"""Muon for the trunk's matrices, AdamW for all else.
 
 The classes of `torch.optim` take seconds to import the compiler, and its Muon orthogonalises one
 matrix at a time in bf16, which is slow on a CPU without it.
@@ -7,23 +7,21 @@ matrix at a time in bf16, which is slow on a CPU without it.
 from collections import defaultdict
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.optim.adamw import adamw
-
-from synthtab.models import TraDE
 
 MOMENTUM = 0.9
 
 
 class Optimiser:
-    def __init__(self, network: TraDE, decay: float) -> None:
+    def __init__(self, network: nn.Module, decay: float, *, muon: bool = True) -> None:
         matrices: dict[torch.Size, list[Tensor]] = defaultdict(list)
         tables: list[Tensor] = []
         biases: list[Tensor] = []
         for name, parameter in network.named_parameters():
             if parameter.ndim == 1 or name.endswith("bias"):
                 biases.append(parameter)
-            elif parameter.ndim == 2 and name.startswith(("blocks.", "gru.")):
+            elif muon and parameter.ndim == 2 and name.startswith("trunk."):
                 matrices[parameter.shape].append(parameter)
             else:
                 tables.append(parameter)

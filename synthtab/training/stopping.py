@@ -7,7 +7,7 @@ from typing import Literal
 import torch
 from torch import Tensor
 
-from synthtab.models import Batch, TraDE
+from synthtab.models import Batch, Network
 from synthtab.models.crew import Crew
 from synthtab.training.ranks import ALONE, Ranks
 
@@ -44,7 +44,7 @@ class Referee:
     """
 
     def __init__(
-        self, network: TraDE, training: Batch, validation: Batch, crew: Crew, ranks: Ranks = ALONE
+        self, network: Network, training: Batch, validation: Batch, crew: Crew, ranks: Ranks = ALONE
     ) -> None:
         self.network, self.training, self.validation = network, training, validation
         self.crew, self.ranks = crew, ranks
@@ -74,7 +74,7 @@ class Referee:
         return "memorising" if self.checks[-1].memorisation > self.limit else "converged"
 
     @torch.no_grad()
-    def finish(self, network: TraDE, ending: Ending) -> History:
+    def finish(self, network: Network, ending: Ending) -> History:
         """Put the best weights into `network`."""
         assert self.kept is not None
         for weight, best in zip(network.parameters(), self.best, strict=True):

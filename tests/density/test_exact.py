@@ -39,7 +39,7 @@ def small():
     rows, measures = table(**{name: np.tile(every[name].tolist(), 9) for name in every})
     network, codec, generator = random_network(rows, measures)
     assert list(codec.columns) == ["a", "b", "c"]
-    every["chance"] = network.log_prob(codec.encode(rows))[: len(every)].sum(1).exp().numpy()
+    every["chance"] = network(codec.encode(rows))[: len(every)].sum(1).exp().numpy()
     return network, codec, generator, measures, every
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from synthtab.models import Architecture, TraDE
+from synthtab.models import Architecture, Network
 from synthtab.models.crew import Crew
 from synthtab.training import Plan, Trainer, stored
 from tests.making import codec_of, drawer, table
@@ -29,7 +29,7 @@ def trainer(noise):
     codec, training, validation = noise
 
     def make(steps, most_bytes=None, crew=None, **plan):
-        network = TraDE(codec.slots, Architecture(width=32), torch.Generator().manual_seed(0))
+        network = Network(codec.slots, Architecture(width=32), torch.Generator().manual_seed(0))
         chunks = [training.take(slice(start, start + 100)) for start in (0, 100, 200)]
         store = stack.enter_context(stored(chunks, CPU, most_bytes))
         rng, crew = np.random.default_rng(0), crew or Crew(CPU)

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from synthtab import SynthtabError
-from synthtab.models import Architecture, Batch, TraDE
+from synthtab.models import Architecture, Batch, Network
 from synthtab.models.crew import Crew, crew_for
 from synthtab.training import Plan, stored
 from synthtab.training.objective import Objective
@@ -38,7 +38,7 @@ def test_threads_give_the_gradient_of_the_whole_batch_and_leave_torch_as_it_was(
     finally:
         torch.set_num_threads(threads)
     weights = list(shared.network.parameters())
-    whole = torch.autograd.grad(-shared.network.log_prob(noise[1]).mean(), weights)
+    whole = torch.autograd.grad(-shared.network(noise[1]).mean(), weights)
     for weight, expected in zip(weights, whole, strict=True):
         torch.testing.assert_close(weight.grad, expected, atol=1e-5, rtol=0.02)
 
@@ -47,7 +47,7 @@ def test_threads_share_the_values_of_the_weights_but_no_tensor(trainer):
     """Sharing a tensor that has a gradient can deadlock them."""
     with ThreadPoolExecutor(2) as pool:
         shared, used = trainer(9, crew=Crew(CPU, pool, 2), mmd_every=2), []
-        gru = shared.network.gru
+        gru = shared.network.trunk.gru
         gru.register_forward_hook(lambda layer, *_: used.append(layer.weight_ih_l0))
         shared.take_step()
         used.clear()
@@ -84,6 +84,6 @@ def test_an_epoch_gives_each_row_once_from_disk_or_memory(noise, most_bytes):
 def test_a_step_never_waits_for_a_value_from_the_device(noise):
     """Meta tensors have no values, so asking for one raises."""
     codec, meta = noise[0], torch.device("meta")
-    network = TraDE(codec.slots, Architecture(width=16), torch.Generator()).to(meta)
+    network = Network(codec.slots, Architecture(width=16), torch.Generator()).to(meta)
     Objective(network, Plan(9), drawer(codec), 0, Crew(meta)).backward(noise[1].to(meta), step=1)
     assert all(weight.grad.shape == weight.shape for weight in network.parameters())

@@ -10,7 +10,7 @@ def test_training_stops_by_itself_and_keeps_weights_that_have_not_memorised(trai
     assert history.ending == ("memorising" if last.memorisation > history.limit else "converged")
     assert history.kept.step < last.step < 150
     assert history.kept.memorisation <= history.limit
-    loss = -run.network.log_prob(noise[2]).sum(1).mean().item()
+    loss = -run.network(noise[2]).sum(1).mean().item()
     assert loss == pytest.approx(history.kept.validation_loss, abs=1e-3)
 
 
@@ -19,7 +19,7 @@ def test_weights_that_know_their_rows_by_heart_are_refused(trainer, noise):
     network = referee.network.requires_grad_()
     optimiser, innocent = Optimiser(network, decay=0), referee.check(0)
     for step in range(1, 41):
-        network.log_prob(noise[1]).mean().neg().backward()
+        network(noise[1]).mean().neg().backward()
         optimiser.step(0.02)
         if step in (30, 40):
             assert referee.check(step).memorisation > referee.limit

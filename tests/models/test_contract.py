@@ -1,23 +1,23 @@
+"""What every architecture must do, under the heads for tables."""
+
 from itertools import product
 
 import numpy as np
 import pytest
 import torch
 
-from synthtab.models import Architecture, Batch, Slot, TraDE, devices
+from synthtab.models import DESIGNS, Batch, Network, Slot, devices, sized
 from synthtab.models.mixture import VIEWS
+from tests.making import shaken
 
 SLOTS = (Slot((None, None, None)), Slot((None, 0.5, None), free=1), Slot((-1.0, 1.0) * 5))
 EDGES = (-6.0, -1.0, 0.2, 6.0)
 
 
-@pytest.fixture(scope="module")
-def network():
+@pytest.fixture(scope="module", params=DESIGNS)
+def network(request):
     generator = torch.Generator().manual_seed(0)
-    network = TraDE(SLOTS, Architecture(width=16), generator).requires_grad_(False)
-    for parameter in network.parameters():  # heads start flat, which would hide faults
-        parameter += 0.3 * torch.randn(parameter.shape, generator=generator)
-    return network
+    return shaken(Network(SLOTS, sized(request.param, 16), generator), generator)
 
 
 def batch_of(rows):
@@ -46,13 +46,13 @@ def tolerance():
 
 
 def test_probabilities_of_all_rows_sum_to_one(network):
-    assert network.log_prob(every_row()).sum(1).exp().sum() == pytest.approx(1, abs=1e-3)
+    assert network(every_row()).sum(1).exp().sum() == pytest.approx(1, abs=1e-3)
 
 
 def test_a_state_that_is_ruled_out_gives_its_share_to_the_others(network):
     rows = every_row()
     rows.allowed_bits[:, 0] = int(np.packbits([1, 0, 1])[0])
-    shares = network.log_prob(rows).sum(1).exp()
+    shares = network(rows).sum(1).exp()
     assert shares[rows.state[:, 0] == 1].sum() == 0
     assert shares.sum() == pytest.approx(1, abs=1e-3)
 
@@ -80,7 +80,7 @@ def test_cached_steps_equal_the_full_pass_however_rows_are_reordered(network):
         if SLOTS[slot].free:
             mixture = network.heads.mixture_of(slot, hidden, state)
             stepwise += mixture.log_prob(rows.cell, rows.bounds)
-        full = network.log_prob(rows)[:, slot]
+        full = network(rows)[:, slot]
         torch.testing.assert_close(stepwise[:, 0], full, atol=tolerance(), rtol=tolerance())
         if slot + 1 < len(SLOTS):
             cache.take(order)

@@ -1,0 +1,24 @@
+"""A running average of a network's weights, which is less noisy than the latest ones."""
+
+import copy
+from typing import TypeVar
+
+import torch
+from torch import nn
+
+Module = TypeVar("Module", bound=nn.Module)
+
+
+def frozen_copy(network: Module) -> Module:
+    average = copy.deepcopy(network).requires_grad_(False).eval()
+    for module in average.modules():
+        if isinstance(module, nn.RNNBase):
+            module.flatten_parameters()  # cuDNN wants them in one block, as a copy is not
+    return average
+
+
+@torch.no_grad()
+def follow(average: nn.Module, network: nn.Module, step: int) -> None:
+    """It spans about the last tenth of the steps, and at most the last hundred."""
+    share = max(10 / (step + 9), 0.01)
+    torch._foreach_lerp_(tuple(average.parameters()), tuple(network.parameters()), share)

@@ -1,0 +1,103 @@
+import numpy as np
+import pytest
+import torch
+from scipy import stats
+
+from synthtab import DensityEstimator, SynthtabError
+from synthtab.models import sized
+from synthtab.models.plain import PlainNetwork
+from synthtab.training.plain import mmd
+from synthtab.training.recipes import PRESETS, recipe_for
+
+COVARIANCE = [[1, 0.9], [0.9, 1]]
+ROWS = np.random.default_rng(0).multivariate_normal([0, 5], COVARIANCE, 3000)
+
+
+@pytest.fixture(scope="module")
+def linear():
+    return DensityEstimator("fvsbn", seed=0, steps=400, rate=0.05).fit(ROWS)
+
+
+def test_fvsbn_on_numbers_is_one_multivariate_gaussian(linear):
+    """Its log-density is quadratic along any line, however far from the data."""
+    line = np.linspace(-8, 8, 9)[:, None] * [1, -0.4]
+    np.testing.assert_allclose(np.diff(linear.score_samples(line), 3), 0, atol=0.01)
+    true = stats.multivariate_normal([0, 5], COVARIANCE).logpdf(ROWS)
+    assert np.abs(linear.score_samples(ROWS) - true).mean() < 0.05
+
+
+def test_a_model_that_is_right_has_no_exposure_bias(linear):
+    entropy, log_loss = linear.exposure_bias(ROWS)
+    known = stats.norm.entropy(scale=[1, np.sqrt(1 - 0.9**2)])
+    np.testing.assert_allclose([entropy, log_loss], [known, known], atol=0.05)
+    assert linear.exposure_bias(ROWS * [1, 1.5]).log_loss[1] > entropy[1] + 1
+
+
+def test_scheduled_sampling_loosens_the_hold_of_earlier_cells():
+    model = DensityEstimator("fvsbn", seed=0, steps=400, rate=0.05, scheduled_sampling=1)
+    # Validation rows with no correlation make the last weights the best.
+    shuffled = np.random.default_rng(0).permuted(ROWS, axis=0)
+    assert np.corrcoef(model.fit(ROWS, shuffled).sample(3000).T)[0, 1] < 0.4
+
+
+@pytest.mark.parametrize("binary", [False, True])
+def test_mmd_alone_draws_the_model_to_the_rows(binary):
+    generator = torch.Generator().manual_seed(0)
+    network = PlainNetwork(torch.tensor([binary] * 2), sized("nade", 2, components=2), generator)
+    real = torch.ones(64, 2) if binary else 1 + 0.1 * torch.randn(64, 2, generator=generator)
+    for _ in range(60):
+        (gradient,) = torch.autograd.grad(mmd(network, real, 1.5, generator), network.bias)
+        network.bias.data -= 0.05 * gradient.sign()
+    assert network.sample(500, generator).mean() == pytest.approx(1, abs=0.15)
+
+
+@pytest.mark.parametrize("preset", PRESETS)
+def test_a_preset_trains_repeatably_and_leaves_the_global_generator_alone(preset):
+    def scores():
+        model = DensityEstimator(preset=preset, seed=0, steps=2, layers=1, batch=8)
+        return model.fit(ROWS[:50]).score_samples(ROWS[:5])
+
+    before = torch.get_rng_state()
+    first = scores()
+    assert torch.equal(before, torch.get_rng_state())
+    assert np.isfinite(first).all()
+    assert np.array_equal(first, scores())
+
+
+def test_the_power_preset_is_the_papers():
+    recipe = recipe_for("power", {})
+    assert (recipe.width, recipe.layers, recipe.heads, recipe.components) == (512, 5, 8, 150)
+    assert (recipe.mmd_weight, recipe.rate, recipe.batch, recipe.dropout) == (0.2, 3e-4, 512, 0.1)
+
+
+def test_samples_differ_unless_seeded_and_any_count_will_do(linear):
+    assert not np.array_equal(linear.sample(5), linear.sample(5))
+    assert np.array_equal(linear.sample(5, seed=1), linear.sample(5, seed=1))
+    assert linear.sample(0).shape == (0, 2)
+    assert linear.score_samples(ROWS[:0]).shape == (0,)
+    assert np.isfinite(linear.score_samples([[1e300, -1e300]])).all()
+
+
+@pytest.mark.parametrize(
+    ("attempt", "message"),
+    [
+        (lambda: DensityEstimator("maed"), "nearest is 'made'"),
+        (lambda: DensityEstimator(preset="pow"), "power, gas"),
+        (lambda: DensityEstimator(step=5), "nearest is 'steps'"),
+        (lambda: DensityEstimator(steps=0.5), "whole number"),
+        (lambda: DensityEstimator(rate="fast"), "above 0"),
+        (lambda: DensityEstimator(width=30), "multiple of 8"),
+        (lambda: DensityEstimator("trade-paper", heads=3), "cannot share"),
+        (lambda: DensityEstimator().sample(1), "Call fit"),
+        (lambda: DensityEstimator().fit(ROWS[:, 0]), "rows by columns"),
+        (lambda: DensityEstimator().fit(ROWS[:3]), "10 rows"),
+        (lambda: DensityEstimator().fit([["a"]] * 20), "use Synthesizer"),
+        (lambda: DensityEstimator().fit(ROWS * [1, np.nan]), "Row 0 has nan in column 1"),
+        (lambda: DensityEstimator().fit(ROWS * [1, 0] + 2), "Column 1 is constant"),
+        (lambda: DensityEstimator().fit(ROWS, ROWS[:, :1]), "2 columns, not 1"),
+        (lambda: DensityEstimator().fit(ROWS > 0, ROWS), "Column 0 is binary"),
+    ],
+)
+def test_mistakes_name_their_cause(attempt, message):
+    with pytest.raises(SynthtabError, match=message):
+        attempt()
