@@ -29,6 +29,25 @@ def argn(seed: int) -> Fit:
     return lambda table: TabularARGN(random_state=seed, device="cpu").fit(table).sample
 
 
+def private_synthtab(seed: int, epsilon: float) -> Fit:
+    from synthtab import Synthesizer
+
+    return lambda table: Synthesizer(seed, device="cpu", epsilon=epsilon).fit(table).sample
+
+
+def private_argn(seed: int, epsilon: float) -> Fit:
+    """It stops at the budget or after ten minutes."""
+    from mostlyai.engine import TabularARGN
+
+    privacy = {
+        "max_epsilon": epsilon,
+        "value_protection_epsilon": min(epsilon / 4, 1),
+        "noise_multiplier": max(4 / epsilon, 1.5),
+    }
+    options = {"device": "cpu", "max_training_time": 10, "differential_privacy": privacy}
+    return lambda table: TabularARGN(random_state=seed, **options).fit(table).sample
+
+
 def sdv(synthesizer: str) -> Fit:
     from sdv import single_table
     from sdv.metadata import Metadata
@@ -49,6 +68,7 @@ CONTENDERS: dict[str, Callable[[int], Fit]] = {
     "CTGAN": lambda seed: sdv("CTGANSynthesizer"),
     "TVAE": lambda seed: sdv("TVAESynthesizer"),
 }
+PRIVATE = {"synthtab": private_synthtab, "TabularARGN": private_argn}
 
 
 def read(path: str) -> pd.DataFrame:
@@ -60,8 +80,9 @@ def read(path: str) -> pd.DataFrame:
     return table
 
 
-def main(name: str, seed: str, source: str, target: str) -> None:
-    fit, table = CONTENDERS[name](int(seed)), read(source)
+def main(name: str, seed: str, source: str, target: str, epsilon: str = "") -> None:
+    fit = PRIVATE[name](int(seed), float(epsilon)) if epsilon else CONTENDERS[name](int(seed))
+    table = read(source)
     started = time.perf_counter()
     sample = fit(table)
     fitted = time.perf_counter()

@@ -10,6 +10,7 @@ import torch
 
 from synthtab.cells import Cells, Rows, concatenate
 from synthtab.codecs import TableCodec
+from synthtab.ledger import Ledger
 from synthtab.models import Architecture, Network
 from synthtab.models.crew import Crew, crew_for
 from synthtab.sampling import sample
@@ -38,10 +39,11 @@ class Manifest:
     min_count: int
     training_rows: int
     validation_rows: int
-    history: History
+    history: History | None  # a private fit has none
     baseline: Baseline
     hidden: dict[str, float]  # for each column, the share of cells that were too rare to learn
     notices: tuple[str, ...]
+    ledger: Ledger | None = None
 
 
 @dataclass(frozen=True)

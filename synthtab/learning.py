@@ -1,9 +1,8 @@
 """From a surveyed table to a fitted model."""
 
-import json
 import math
+import time
 from collections.abc import Callable, Iterator
-from hashlib import blake2b
 
 import numpy as np
 import torch
@@ -16,10 +15,9 @@ from synthtab.fitted import Fitted, Manifest
 from synthtab.models import Batch, Network
 from synthtab.models.crew import Crew, crew_for
 from synthtab.models.devices import generator_on
-from synthtab.records import to_json
 from synthtab.sampling import sample_encoded
 from synthtab.scoring import Baseline
-from synthtab.survey import Survey, set_aside
+from synthtab.survey import Survey, fingerprint_of, set_aside
 from synthtab.tables import Dialect
 from synthtab.training import ALONE, Checkpoint, History, Method, Ranks, Trainer, plan_for, stored
 
@@ -27,6 +25,7 @@ VALIDATION_SHARE = 0.1
 MOST_VALIDATION_ROWS = 2000
 MOST_TRAINING_ROWS = 1_000_000  # the longest training draws no more
 MUCH_HIDDEN = 0.1
+UNUSED = "The schema file's min, max, categories and examples count only in a fit with an epsilon."
 
 
 def learn(
@@ -36,11 +35,15 @@ def learn(
     device: torch.device,
     method: Method,
     dialect: Dialect,
-    deadline: float = math.inf,
     checkpoint: Checkpoint | None = None,
     ranks: Ranks = ALONE,
     on_step: Callable[[int, int], None] = lambda step, steps: None,
 ) -> Fitted:
+    if method.budget:
+        from synthtab.private import learn_privately
+
+        return learn_privately(survey, method, seed, device, dialect, checkpoint, on_step)
+    deadline = time.monotonic() + (math.inf if method.max_time is None else method.max_time)
     rng, subjects, min_count = seeds.stream(seed, "fit"), survey.subjects, survey.min_count
     if (people := subjects.max() + 1) < min_count:
         raise SynthtabError(
@@ -57,7 +60,7 @@ def learn(
     training = rng.permutation(np.flatnonzero(~aside))[:MOST_TRAINING_ROWS]
     architecture, plan = plan_for(len(training), codec.slots, method, on_gpu=device.type == "cuda")
     network = Network(codec.slots, architecture, generator_on(torch.device("cpu"), rng)).to(device)
-    fingerprint = _fingerprint(common, codec, architecture, plan, seed, ranks.count)
+    fingerprint = fingerprint_of(common, codec, architecture, plan, seed, ranks.count)
     _check_ranks(ranks, fingerprint, len(training))
 
     with (
@@ -98,7 +101,7 @@ def learn(
         history,
         baseline,
         hidden,
-        tuple(_notices(history, hidden, min_count)),
+        (*_notices(history, hidden, min_count), *[UNUSED] * survey.overrides.declares_values),
     )
     return Fitted(manifest, network)
 
@@ -113,13 +116,6 @@ def _modelled(survey: Survey) -> tuple[Rows, dict[str, Measure]]:
 def _encoded(codec: TableCodec, rows: Rows, which: Ints, crew: Crew) -> Iterator[Batch]:
     spans = crew.spans(len(which), codec.chunk_rows)
     return crew.map(lambda span: codec.encode(take(rows, which[span])), spans)
-
-
-def _fingerprint(rows: Rows, *settings: object) -> int:
-    digest = blake2b(json.dumps(to_json(settings)).encode(), digest_size=7)
-    for cells in rows.values():
-        digest.update(cells.numbers.tobytes() + cells.labels.codes.tobytes())
-    return int.from_bytes(digest.digest())
 
 
 def _check_ranks(ranks: Ranks, fingerprint: int, rows: int) -> None:

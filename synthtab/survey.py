@@ -1,7 +1,9 @@
 """All that is decided about a table before any training: its schema, subjects and rules."""
 
+import json
 from dataclasses import dataclass, field
 from functools import cached_property
+from hashlib import blake2b
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +11,7 @@ import pandas as pd
 
 from synthtab.cells import Bools, Ints, Rows
 from synthtab.errors import SynthtabError
+from synthtab.records import to_json
 from synthtab.rules import AnyRule, find_rules
 from synthtab.schema import Overrides, Schema, infer_schema, read_overrides
 
@@ -42,7 +45,7 @@ def check_frame(frame: object, role: str) -> None:
 class Survey:
     def __init__(self, frame: pd.DataFrame, choices: Choices) -> None:
         check_frame(frame, "The table")
-        self.frame, self.min_count = frame, choices.min_count
+        self.frame, self.min_count, self.overrides = frame, choices.min_count, choices.overrides
         self.schema: Schema = infer_schema(
             frame,
             choices.overrides,
@@ -82,3 +85,11 @@ def set_aside(subjects: Ints, wanted: int, rng: np.random.Generator) -> Bools:
     running = np.cumsum(sizes[order])
     before = running - sizes[order]
     return np.isin(subjects, order[(before < wanted) & (running <= len(subjects) / 2)])
+
+
+def fingerprint_of(rows: Rows, *settings: object) -> int:
+    """A number that tells one fit from another."""
+    digest = blake2b(json.dumps(to_json(settings)).encode(), digest_size=7)
+    for cells in rows.values():
+        digest.update(cells.numbers.tobytes() + cells.labels.codes.tobytes())
+    return int.from_bytes(digest.digest())

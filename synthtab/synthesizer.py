@@ -1,8 +1,6 @@
 """The Python interface for making synthetic tables."""
 
 import logging
-import math
-import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Self
@@ -16,6 +14,7 @@ from synthtab.errors import SynthtabError
 from synthtab.filling import Imputation
 from synthtab.fitted import Fitted
 from synthtab.learning import learn
+from synthtab.ledger import Ledger, budget_of
 from synthtab.models.devices import choose_device
 from synthtab.orders import SampleOrder
 from synthtab.survey import Choices, Survey, check_frame, overrides_from
@@ -38,6 +37,8 @@ class Synthesizer:
         architecture: The network, such as "trade", "rnn", "made" or "nade".
         scheduled_sampling: The share of the cells that the model's own draws replace as context,
             by the end of training.
+        epsilon: Fit with (ε, δ)-differential privacy. The seed then repeats only the sampling.
+        delta: The δ that goes with it. Default: 1e-6.
     """
 
     def __init__(
@@ -53,19 +54,18 @@ class Synthesizer:
         mmd_kernel: str = "gaussians",
         architecture: str = "trade",
         scheduled_sampling: float = 0.0,
+        epsilon: float | None = None,
+        delta: float | None = None,
     ) -> None:
-        if max_time is not None and not max_time >= 0:
-            raise SynthtabError(f"max_time must be 0 seconds or more, but is {max_time}.")
         self.seed = seeds.settle(seed)
         self._device = choose_device(device)
-        self._max_time = math.inf if max_time is None else max_time
         self._choices = Choices(overrides_from(schema), subject, min_count, locale)
-        self._method = Method(architecture, mmd_kernel, scheduled_sampling)
+        budget = budget_of(epsilon, delta)
+        self._method = Method(architecture, mmd_kernel, scheduled_sampling, max_time, budget)
         self._fitted: Fitted | None = None
 
     def fit(self, table: pd.DataFrame) -> Self:
         """Learn the table. What was assumed or hidden goes to the `synthtab` logger."""
-        deadline = time.monotonic() + self._max_time
         survey = Survey(table, self._choices)
         fitted = learn(
             survey,
@@ -73,10 +73,16 @@ class Synthesizer:
             device=self._device,
             method=self._method,
             dialect=Dialect(),
-            deadline=deadline,
         )
         _log((*survey.schema.notices, *fitted.manifest.notices))
+        if ledger := fitted.manifest.ledger:
+            _log([f"{ledger.claim} Taken as public: {' '.join(ledger.public)}"])
         return self._holding(fitted)
+
+    @property
+    def ledger(self) -> Ledger | None:
+        """A private model's guarantee, item by item, with the noised `count` of its rows."""
+        return self._model().manifest.ledger
 
     def sample(
         self,

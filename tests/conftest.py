@@ -1,6 +1,11 @@
 import os
+import sys
+from dataclasses import dataclass
 
+import pytest
 from hypothesis import HealthCheck, settings
+
+from synthtab.cli import main
 
 settings.register_profile(
     "seeded",
@@ -14,3 +19,24 @@ settings.load_profile("seeded")
 # Workers that each took every core would spend their time waiting for one another.
 if "PYTEST_XDIST_WORKER" in os.environ:
     os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+
+@dataclass
+class Run:
+    status: int
+    out: str
+    err: str
+
+
+@pytest.fixture
+def synthtab(capsys, monkeypatch, tmp_path):
+    """Runs the command in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(line, *more):
+        monkeypatch.setattr(sys, "argv", ["synthtab", *line.split(), *more])
+        with pytest.raises(SystemExit) as stopped:
+            main()
+        return Run(stopped.value.code, *capsys.readouterr())
+
+    return run

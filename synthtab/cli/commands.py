@@ -8,6 +8,7 @@ import typer
 from synthtab import __version__
 from synthtab.cli import options as o
 from synthtab.cli.requests import Asking, Opening, Reading, Reporting, Training
+from synthtab.ledger import budget_of
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -50,6 +51,8 @@ def generate(
     subject: o.Subject = None,
     min_count: o.MinCount = 5,
     locale: o.Locale = "en_US",
+    epsilon: o.Epsilon = None,
+    delta: o.Delta = None,
     device: o.Device = o.DeviceName.auto,
     max_time: o.MaxTime = None,
     resume: o.Resume = False,
@@ -66,12 +69,14 @@ def generate(
     from synthtab.cli import making
     from synthtab.training import Method
 
-    method = Method(architecture, mmd_kernel.value, scheduled_sampling)
+    method = Method(
+        architecture, mmd_kernel.value, scheduled_sampling, max_time, budget_of(epsilon, delta)
+    )
     making.generate(
         Reading(
             Opening(table, sheet, encoding, separator, header), schema, subject, min_count, locale
         ),
-        Training(seed, device.value, max_time, method, model, resume, checkpoint_every),
+        Training(seed, device.value, method, model, resume, checkpoint_every),
         Reporting(report, no_report, json, check, target or []),
         Asking(rows, where or [], balance or [], given),
         out=out,
@@ -113,6 +118,8 @@ def fit(
     subject: o.Subject = None,
     min_count: o.MinCount = 5,
     locale: o.Locale = "en_US",
+    epsilon: o.Epsilon = None,
+    delta: o.Delta = None,
     device: o.Device = o.DeviceName.auto,
     max_time: o.MaxTime = None,
     resume: o.Resume = False,
@@ -129,12 +136,14 @@ def fit(
     from synthtab.cli import making
     from synthtab.training import Method
 
-    method = Method(architecture, mmd_kernel.value, scheduled_sampling)
+    method = Method(
+        architecture, mmd_kernel.value, scheduled_sampling, max_time, budget_of(epsilon, delta)
+    )
     making.fit(
         Reading(
             Opening(table, sheet, encoding, separator, header), schema, subject, min_count, locale
         ),
-        Training(seed, device.value, max_time, method, model, resume, checkpoint_every),
+        Training(seed, device.value, method, model, resume, checkpoint_every),
     )
 
 

@@ -66,7 +66,7 @@ def read_whole(opening: Opening, *, has_header: bool, strip: bool = True) -> Tab
     return read(opening, strip=strip, most_rows=most, most_cells=most, most_text_bytes=most)
 
 
-def brief(survey: Survey, name: str, held_out: int = 0) -> None:
+def brief(survey: Survey, name: str, held_out: int = 0, *, with_rules: bool = True) -> None:
     """The decisions in a few lines, for the start of a fit."""
     aside = f", and {count(held_out, 'row')} held out" if held_out else ""
     say(text(name, "bold"), f": {_size(survey)}{aside}", aside=True)
@@ -77,11 +77,12 @@ def brief(survey: Survey, name: str, held_out: int = 0) -> None:
         else:
             groups.setdefault(column.kind, []).append(column.name)
     lines = [(kind, _listed(names)) for kind, names in groups.items()]
-    for place, rule in enumerate(map(str, survey.rules[:BRIEF_RULES])):
+    rules = survey.rules if with_rules else survey.schema.rules
+    for place, rule in enumerate(map(str, rules[:BRIEF_RULES])):
         short = rule if len(rule) <= BRIEF_RULE_LENGTH else f"{rule[:BRIEF_RULE_LENGTH]}..."
         lines.append(("" if place else "rules", short))
-    if len(survey.rules) > BRIEF_RULES:
-        lines.append(("", f"and {len(survey.rules) - BRIEF_RULES} more, which inspect lists"))
+    if len(rules) > BRIEF_RULES:
+        lines.append(("", f"and {len(rules) - BRIEF_RULES} more, which inspect lists"))
     grid(((text(label, "dim"), words) for label, words in lines), aside=True)
     note(survey.schema.notices)
 

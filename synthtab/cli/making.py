@@ -1,6 +1,5 @@
 """The commands that need the network: generate, fit and sample."""
 
-import math
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -9,6 +8,8 @@ from pathlib import Path
 import pandas as pd
 
 from synthtab import modelfile, seeds
+from synthtab.cli.guarantee import OUTSIDE, tell_guarantee
+from synthtab.cli.holdout import split, usual_share
 from synthtab.cli.inspecting import brief, choices, read, read_whole
 from synthtab.cli.judging import judge
 from synthtab.cli.paths import check_outputs
@@ -24,16 +25,14 @@ from synthtab.identifiers import overlap
 from synthtab.learning import learn
 from synthtab.models.devices import choose_device
 from synthtab.orders import SampleOrder, count_of
-from synthtab.schema import FEWEST_ROWS, Schema
-from synthtab.survey import Choices, Survey, set_aside
-from synthtab.tables import Dialect, check_format, is_delimited, split_name, write_table
+from synthtab.schema import Schema
+from synthtab.survey import Survey
+from synthtab.tables import Dialect, Table, check_format, is_delimited, split_name, write_table
 from synthtab.training import ALONE, Checkpoint, Ranks
 from synthtab.training.ranks import is_one_of_many
 from synthtab.vocabulary import Vocabulary
 from synthtab.wishes import Wishes
 
-HOLDOUT_SHARE = 0.1
-MOST_HOLDOUT_ROWS = 5000
 KEPT_ROWS = 200_000  # of the output, for checking it
 PLAIN_REPORT = (
     "The rows that were asked for differ from the real table on purpose, so the report judges "
@@ -57,7 +56,7 @@ def generate(
     out, page = out or Path(f"{name}.synthetic{extension}"), reporting.page(name)
     outputs = {"--out": out, "--model": training.model, "--report": page, "--json": reporting.json}
     checkpoint = _checkpoint(training.model or out, training)
-    decided, table = choices(reading), read(reading.opening)
+    decided, table = choices(reading), _read(reading, training)
     inputs = [reading.table, reading.schema, asking.given]
     check_outputs({**outputs, "--save-holdout": save_holdout}, inputs)
     given, seed = _given(asking), _seed(training, checkpoint, ALONE)
@@ -65,9 +64,11 @@ def generate(
     check_format(out, rows)
     if save_holdout:
         check_format(save_holdout)
+    is_private = training.method.budget is not None
     if holdout_share is None:
-        holdout_share = _usual_share(len(table.frame)) if reporting.wanted or save_holdout else 0
-    survey, holdout = _split(table.frame, decided, holdout_share, seed)
+        is_needed = reporting.wanted or save_holdout is not None
+        holdout_share = is_needed * usual_share(len(table.frame), is_private)
+    survey, holdout = split(table.frame, decided, holdout_share, seed, is_private)
     check_targets(survey.schema, reporting.targets)
     if asking.where or asking.balance is not None:
         Wishes.read(Vocabulary.of_table(survey), asking.where, asking.balance)
@@ -77,8 +78,11 @@ def generate(
         note(write_table([holdout], save_holdout, table.dialect))
         say("Wrote ", text(str(save_holdout), "bold"), f": {count(len(holdout), 'real row')}.")
 
-    brief(survey, reading.table.name, len(holdout))
+    brief(survey, reading.table.name, len(holdout), with_rules=not is_private)
     fitted, seconds = _fit(survey, table.dialect, training, seed, checkpoint, ALONE)
+    if (ledger := fitted.manifest.ledger) and not (asking.rows or asking.given):
+        rows = round(ledger.count / (1 - holdout_share))
+        note([f"The true number of rows is private too, so {rows:,} is that with noise."])
     order = SampleOrder(
         fitted, seeds.stream(seed, "sample"), rows, asking.where, asking.balance, given
     )
@@ -93,6 +97,7 @@ def generate(
             synthetic = pd.concat(plain, ignore_index=True)
             provenance = replace(provenance, notices=(PLAIN_REPORT, *provenance.notices))
             note([PLAIN_REPORT])
+        note([OUTSIDE] * is_private)
         judge(survey, synthetic, unseen, reporting, seed, page, out.name, provenance)
 
 
@@ -102,9 +107,9 @@ def fit(reading: Reading, training: Training) -> None:
     with together(choose_device(training.device)) as ranks:
         checkpoint = _checkpoint(training.model, training)
         seed = _seed(training, checkpoint, ranks)
-        decided, table = choices(reading), read(reading.opening)
+        decided, table = choices(reading), _read(reading, training)
         survey = Survey(table.frame, decided)
-        brief(survey, reading.table.name)
+        brief(survey, reading.table.name, with_rules=not training.method.budget)
         _fit(survey, table.dialect, training, seed, checkpoint, ranks)
         if ranks.own == 0:
             checkpoint.path.unlink(missing_ok=True)
@@ -122,6 +127,18 @@ def sample(model: Path, asking: Asking, out: Path, seed: int | None, device: str
         _write(
             SampleOrder(fitted, rng, rows, asking.where, asking.balance, given), part, seed, ranks
         )
+
+
+def _read(reading: Reading, training: Training) -> Table:
+    if training.method.budget and is_one_of_many():
+        raise SynthtabError("A private fit runs in one process. Start it without torchrun.")
+    table = read(reading.opening)
+    if training.method.budget and table.rows > len(table.frame):
+        raise SynthtabError(
+            f"A private fit needs every row in memory, and only {len(table.frame):,} of "
+            f"{table.rows:,} fit. Keep each subject by the toss of a coin, and fit on those."
+        )
+    return table
 
 
 def _given(asking: Asking) -> pd.DataFrame | None:
@@ -143,22 +160,6 @@ def _seed(training: Training, checkpoint: Checkpoint, ranks: Ranks) -> int:
     return shared_seed(checkpoint.saved_seed() if training.seed is None else training.seed, ranks)
 
 
-def _usual_share(rows: int) -> float:
-    return min(HOLDOUT_SHARE, MOST_HOLDOUT_ROWS / rows)
-
-
-def _split(
-    frame: pd.DataFrame, decided: Choices, share: float, seed: int
-) -> tuple[Survey, pd.DataFrame]:
-    """The whole table says only who the subjects are. All else is decided without the holdout."""
-    whole = Survey(frame, decided)
-    aside = set_aside(whole.subjects, round(share * len(frame)), seeds.stream(seed, "holdout"))
-    if not aside.any() or (~aside).sum() < FEWEST_ROWS:
-        return whole, frame[:0]
-    decided = replace(decided, subject=whole.schema.subject or decided.subject)
-    return Survey(frame[~aside].reset_index(drop=True), decided), frame[aside]
-
-
 def _fit(
     survey: Survey,
     dialect: Dialect,
@@ -174,7 +175,6 @@ def _fit(
             seed=seed,
             device=device,
             method=training.method,
-            deadline=started + (math.inf if training.max_time is None else training.max_time),
             dialect=dialect,
             checkpoint=checkpoint,
             ranks=ranks,
@@ -183,10 +183,14 @@ def _fit(
     seconds = time.monotonic() - started
     note(fitted.manifest.notices)
     where = device.type if ranks.count == 1 else f"{device.type}, in {ranks.count} processes"
-    say(f"Trained in {seconds:.0f} s on {where}, with seed {seed}.")
+    ledger = fitted.manifest.ledger
+    say(f"Trained in {seconds:.0f} s on {where}{'' if ledger else f', with seed {seed}'}.")
+    if ledger:
+        tell_guarantee(ledger)
     if training.model and ranks.own == 0:
         modelfile.save(fitted, training.model)
-        say("Wrote ", text(str(training.model), "bold"), ". It reveals more than its samples do.")
+        caution = "" if ledger else " It reveals more than its samples do."
+        say("Wrote ", text(str(training.model), "bold"), f".{caution}")
     return fitted, seconds
 
 

@@ -33,7 +33,7 @@ def file(text: str, panel: str | None = None, *names: str) -> Any:
 
 
 REPORT, COLUMNS, TRAINING, READING = "Report", "Columns and privacy", "Training", "Reading files"
-ROWS, NETWORK = "Which rows", "The network"
+ROWS, NETWORK, PRIVATE = "Which rows", "The network", "Differential privacy"
 
 Table = Annotated[Path, file("The real table: CSV, TSV, Parquet, Excel or JSON Lines.")]
 Model = Annotated[Path, file("A model saved by fit or generate.")]
@@ -86,6 +86,12 @@ MinCount = Annotated[
     int, option(COLUMNS, "N", "Hide values that fewer subjects than this hold.", min=1)
 ]
 Locale = Annotated[str, option(COLUMNS, "NAME", "The locale of invented names and addresses.")]
+
+Epsilon = Annotated[
+    float | None,
+    option(PRIVATE, "EPSILON", "Fit with this guarantee. 1 is strong, and 8 is weak."),
+]
+Delta = Annotated[float | None, option(PRIVATE, "DELTA", "The guarantee's slack. Default: 1e-6.")]
 
 Device = Annotated[DeviceName, option(TRAINING, None, "Where the network runs.")]
 MaxTime = Annotated[

@@ -52,7 +52,6 @@ class Asking:
 class Training:
     seed: int | None
     device: str
-    max_time: float | None
     method: "Method"
     model: Path | None
     resume: bool

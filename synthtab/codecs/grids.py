@@ -65,6 +65,8 @@ class Negative(Precision):
 
 Grid = Precision | Lattice | Monthly | Negative
 
+WEEKDAYS = tuple(Lattice(7 * DAY, day * DAY) for day in range(7))
+
 
 def holds(grid: Grid, numbers: Floats) -> Bools:
     if isinstance(grid, Negative):
@@ -112,7 +114,7 @@ def date_grids(dates: Floats) -> list[Grid]:
                 break
             grids.insert(0, Monthly(days, months))
             chance, able = 1 / 3, able[on_grid]
-    return [*grids, *(Lattice(7 * DAY, day * DAY) for day in range(7))]
+    return [*grids, *WEEKDAYS]
 
 
 def _sizes(numbers: Floats, precision: Precision, in_seconds: bool) -> list[float]:

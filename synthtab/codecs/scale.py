@@ -41,7 +41,10 @@ class Scale:
         low, low_scores = _tail(-knots[::-1], -scores[::-1], reach)
         high, high_scores = _tail(knots, scores, reach)
         knots = np.concatenate([-low[::-1], knots, high])
-        scores = np.concatenate([-low_scores[::-1], scores, high_scores])
+        return cls.through(knots, np.concatenate([-low_scores[::-1], scores, high_scores]))
+
+    @classmethod
+    def through(cls, knots: Floats, scores: Floats) -> Self:
         for place in range(1, len(knots)):  # ties would make the map flat
             knots[place] = max(knots[place], np.nextafter(knots[place - 1], np.inf))
         return cls(tuple(knots.tolist()), tuple(scores.tolist()))

@@ -2,12 +2,15 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
 from functools import cache
 
 import numpy as np
 import torch
 
 from synthtab.errors import SynthtabError
+
+is_row_by_row = ContextVar("is_row_by_row", default=False)
 
 
 def choose_device(name: str) -> torch.device:
@@ -44,9 +47,19 @@ def roomy(shape: tuple[int, ...], device: torch.device) -> torch.Tensor:
     return torch.empty(shape, device=device)
 
 
+@contextmanager
+def row_by_row() -> Iterator[None]:
+    """A context in which the networks keep to float32, and to operations that `vmap` can batch."""
+    token = is_row_by_row.set(True)
+    try:
+        yield
+    finally:
+        is_row_by_row.reset(token)
+
+
 def fast_matrices(device: torch.device) -> AbstractContextManager[object]:
     """A context in which matrix products use bf16, if the hardware does so natively."""
-    if not has_bf16(device.type):
+    if is_row_by_row.get() or not has_bf16(device.type):
         return nullcontext()
     # Threads would share the cache of cast weights.
     return torch.autocast(device.type, torch.bfloat16, cache_enabled=False)

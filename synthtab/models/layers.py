@@ -4,6 +4,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from synthtab.models.devices import is_row_by_row
+
 OCTAVES = 4
 WAVES = 1 + 2 * OCTAVES
 ROUTES = 8
@@ -98,7 +100,7 @@ class Block(nn.Module):
 
 def _causal_attention(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
     *_, slots, width = queries.shape
-    if not queries.is_cpu or slots > LONG:
+    if (not queries.is_cpu or slots > LONG) and not is_row_by_row.get():
         return F.scaled_dot_product_attention(queries, keys, values, is_causal=True)
     # The CPU's fused kernel is made for long sequences, and takes twice as long on a row.
     future = queries.new_full((slots, slots), -torch.inf).triu(1)

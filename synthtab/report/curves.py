@@ -33,6 +33,7 @@ def loss_curve(made: Provenance) -> Plot:
 
 
 def memorisation_curve(made: Provenance) -> Plot:
+    assert made.memorisation_limit is not None
     steps, axes = [point.step for point in made.curve], blank_axes()
     areas = [point.memorisation for point in made.curve]
     _guide(axes, (0, steps[-1]), (made.memorisation_limit,) * 2, "fail")

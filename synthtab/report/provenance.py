@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from synthtab.ledger import Ledger
+
 Ending = Literal["planned", "converged", "memorising", "time", "interrupt"]
 
 
@@ -35,10 +37,11 @@ class Provenance:
     validation_rows: int
     steps: int
     ending: Ending
-    memorisation: float  # of the weights that were kept
-    memorisation_limit: float
+    memorisation: float | None  # of the weights that were kept; a private fit never looks
+    memorisation_limit: float | None
     kept_step: int | None = None
     curve: tuple[Checkpoint, ...] = ()
     columns: tuple[Treatment, ...] = ()
     notices: tuple[str, ...] = ()
     architecture: str = "trade"
+    ledger: Ledger | None = None

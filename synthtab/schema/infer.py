@@ -24,7 +24,7 @@ from synthtab.schema.texts import matches
 from synthtab.schema.values import Crowd, Values
 
 FEWEST_ROWS = 20
-_YOURS = "the schema file says so"
+DECLARED = "the schema file says so"
 _IN_DIGITS = ("key", "phone", "card", "national_id")
 _NO_OVERRIDES = Overrides()
 
@@ -57,9 +57,9 @@ def infer_schema(
             name, Header.of(label), decision.reason, cast(AnyForm, decision.form), storages[name]
         )
         if identifier := findings.identifiers.get(name):
-            column = _as_identifier(column, values[name], identifier)
+            column = as_identifier(column, values[name], identifier)
         else:
-            column = _as_modelled(column, values[name], decision, crowd)
+            column = as_modelled(column, values[name], decision, crowd)
         if quasi := findings.quasi.get(name):
             reason = f"{column.reason}; a {quasi} is a quasi-identifier"
             column = replace(column, reason=reason, quasi=True)
@@ -111,7 +111,7 @@ def _decide_all(
 
     def decide(name: str, usual: dict[str, Any]) -> Decision[Form]:
         chosen = overrides.columns.get(name, {})
-        return _decide(values[name], storages[name], Hints(name, chosen=chosen, usual=usual))
+        return decide_column(values[name], storages[name], Hints(name, chosen=chosen, usual=usual))
 
     decisions = {name: decide(name, {}) for name in values}
     proven = defaultdict(set)
@@ -122,7 +122,7 @@ def _decide_all(
     return {name: decide(name, usual) if d.doubt else d for name, d in decisions.items()}
 
 
-def _decide(values: Values, storage: Storage, hints: Hints) -> Decision[Form]:
+def decide_column(values: Values, storage: Storage, hints: Hints) -> Decision[Form]:
     found = kinds.decide(values, hints)
     assert found is not None  # a category takes any column
     if storage.categories is not None and found.form.measure != "category":
@@ -135,7 +135,7 @@ def _decide(values: Values, storage: Storage, hints: Hints) -> Decision[Form]:
                 f"The schema file says that column {hints.name!r} is of kind {kind!r}, but its "
                 f"values cannot be read that way. Remove that line to keep it {found.form.kind!r}."
             )
-        found = replace(asked, reason=_YOURS)
+        found = replace(asked, reason=DECLARED)
     if storage.categories is None and (kind is None or found.form.measure != "category"):
         _check_settings(values, hints, found)
     return found
@@ -205,7 +205,7 @@ def _without_subject(findings: Findings) -> Findings:
     return replace(findings, subject=None, fallbacks=(), notices=tuple(notices))
 
 
-def _as_identifier(column: Column, values: Values, identifier: Identifier) -> Column:
+def as_identifier(column: Column, values: Values, identifier: Identifier) -> Column:
     filled = values.filled > 0
     numeric = identifier.kind == "key" and filled.any()
     numeric = numeric and matches(values.texts, r"0|[1-9]\d{0,17}")[filled].all()
@@ -224,7 +224,7 @@ def _as_identifier(column: Column, values: Values, identifier: Identifier) -> Co
     )
 
 
-def _as_modelled(column: Column, values: Values, decision: Decision[Form], crowd: Crowd) -> Column:
+def as_modelled(column: Column, values: Values, decision: Decision[Form], crowd: Crowd) -> Column:
     form, natural = column.form.with_common(values, crowd), column.form.natural_dtype
     blank = values.blank()
     if decision.numbers is None:
@@ -240,7 +240,7 @@ def _as_modelled(column: Column, values: Values, decision: Decision[Form], crowd
 
 
 def _as_dropped(column: Column) -> Column:
-    kept = Column(column.name, column.header, _YOURS, Category(), Storage(), dropped=True)
+    kept = Column(column.name, column.header, DECLARED, Category(), Storage(), dropped=True)
     return replace(kept, identifier=column.identifier)
 
 

@@ -17,6 +17,9 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
     "day_first": (True, False),
     "decimal": (".", ","),
 }
+# What only a private fit reads: the column's limits, and lists of its values.
+_BOUNDS, _LISTS = ("min", "max"), ("categories", "examples")
+_KEYS = (*_CHOICES, *_BOUNDS, *_LISTS)
 # What other tools call the kinds. The nearest spelling to "float" would be "date".
 _OTHER_NAMES = {
     **dict.fromkeys(("float", "double", "decimal", "currency", "money", "percent"), "number"),
@@ -30,7 +33,7 @@ _OTHER_NAMES = {
 class Overrides:
     """The decisions that a user has taken over. Each column maps the file's keys to values."""
 
-    columns: dict[str, dict[str, str | bool]] = field(default_factory=dict)
+    columns: dict[str, dict[str, Any]] = field(default_factory=dict)
     subject: str | None = None  # "" says that there is none
     rules: tuple[str, ...] = ()
     rules_off: tuple[str, ...] = ()
@@ -38,6 +41,10 @@ class Overrides:
     def __post_init__(self) -> None:
         for name, settings in self.columns.items():
             _check_column(name, settings)
+
+    @property
+    def declares_values(self) -> bool:
+        return any(key not in _CHOICES for settings in self.columns.values() for key in settings)
 
 
 def read_overrides(path: str | Path) -> Overrides:
@@ -61,11 +68,7 @@ def read_overrides(path: str | Path) -> Overrides:
 
 def _from_document(document: dict[str, Any]) -> Overrides:
     for key, value in document.items():
-        if (
-            key not in ("columns", "rules")
-            and isinstance(value, dict)
-            and set(value) & set(_CHOICES)
-        ):
+        if key not in ("columns", "rules") and isinstance(value, dict) and set(value) & set(_KEYS):
             raise SynthtabError(f'[{key}] is no section. For a column, write [columns."{key}"].')
     _check_keys(document, ("subject", "columns", "rules"), "The top level")
     columns, rules = document.get("columns", {}), document.get("rules", {})
@@ -97,8 +100,11 @@ def _check_column(name: str, settings: Any) -> None:
     for key, value in settings.items():
         if isinstance(value, dict):
             raise SynthtabError(f'A name with a dot needs quotes: [columns."{name}.{key}"].')
-    _check_keys(settings, _CHOICES, f"Column {name!r}")
+    _check_keys(settings, _KEYS, f"Column {name!r}")
     for key, value in settings.items():
+        if key not in _CHOICES:
+            _check_cells(name, key, value)
+            continue
         choices = _CHOICES[key]
         if isinstance(value, type(choices[0])) and value in choices:
             continue
@@ -116,3 +122,10 @@ def _check_column(name: str, settings: Any) -> None:
             f"Column {name!r} has kind = {settings['kind']!r}, which contradicts its "
             "identifier key. Remove one of the two."
         )
+
+
+def _check_cells(name: str, key: str, value: Any) -> None:
+    cells = value if key in _LISTS else [value]
+    if not (isinstance(cells, list) and cells) or any(isinstance(c, list | dict) for c in cells):
+        rule = f'a list of cells, as in {key} = ["a", "b"]' if key in _LISTS else "a number or time"
+        raise SynthtabError(f"Column {name!r} has {key} = {value!r}. It must be {rule}.")

@@ -27,6 +27,7 @@ class Values:
     raw: Texts  # each value's own text or, if it is typed, its plain spelling
     typed: Bools  # which values came as something other than text
     zone: str | None = None  # the time zone of a zoned dtype
+    apart: bool = False  # if so, no value's reading may depend on the others
 
     @classmethod
     def of(cls, column: pd.Series) -> Self:

@@ -24,6 +24,7 @@ class Progress:
     step: int
     checks: tuple[Check, ...]
     kept: Check | None
+    disclosed: str = ""  # the JSON of what a private fit has released so far
 
 
 @dataclass(frozen=True)
@@ -67,19 +68,22 @@ class Checkpoint:
             draft.write_bytes(safetensors.torch.save(numbered, {__version__: label}))
         self._saved_at = time.monotonic()
 
-    @torch.no_grad()
-    def restore(self, tensors: Sequence[Tensor]) -> Progress:
-        """Write the saved values into the same tensors that `save` was given."""
+    def progress(self) -> Progress:
         label = self._label()
         if label.fingerprint != self.fingerprint:
             raise SynthtabError(
                 f"{self.path} is from a fit of another table, or with another seed, other options "
                 "or another number of processes. Repeat that command, or leave out --resume."
             )
-        saved = safetensors.torch.load(self.path.read_bytes())
+        return label.progress
+
+    @torch.no_grad()
+    def restore(self, tensors: Sequence[Tensor]) -> Progress:
+        """Write the saved values into the same tensors that `save` was given."""
+        progress, saved = self.progress(), safetensors.torch.load(self.path.read_bytes())
         for place, tensor in enumerate(tensors):
             tensor.copy_(saved[str(place)])
-        return label.progress
+        return progress
 
     def _label(self) -> _Label:
         try:

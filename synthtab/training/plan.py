@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from synthtab.errors import SynthtabError
+from synthtab.ledger import Budget
 from synthtab.models import Architecture, Slot, design_of, sized
 from synthtab.training.mmd import check_kernel
 
@@ -21,6 +22,8 @@ class Method:
     architecture: str = "trade"
     mmd_kernel: str = "gaussians"
     scheduled_sampling: float = 0.0
+    max_time: float | None = None  # seconds
+    budget: Budget | None = None  # of a private fit
 
     def __post_init__(self) -> None:
         design_of(self.architecture)
@@ -29,6 +32,15 @@ class Method:
             raise SynthtabError(
                 f"Scheduled sampling must be from 0 to 1, but is {self.scheduled_sampling}."
             )
+        if self.max_time is not None and not self.max_time >= 0:
+            raise SynthtabError(f"max_time must be 0 seconds or more, but is {self.max_time}.")
+        if self.budget and self.max_time is not None:
+            raise SynthtabError(
+                "A private fit takes a number of steps that is fixed in advance, so it can have "
+                "no time cap. Leave that out. A fit that is killed can be resumed."
+            )
+        if self.budget and self.scheduled_sampling:
+            raise SynthtabError("A private fit has no scheduled sampling. Leave that out.")
 
 
 @dataclass(frozen=True)

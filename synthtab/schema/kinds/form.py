@@ -96,9 +96,8 @@ class Form(ABC):
             return own
         plain = self.plain().read(values.texts)
         plain_wins = values.counts[np.isnan(plain)].sum() < values.counts[np.isnan(own)].sum()
-        return np.where(
-            np.isnan(own) | ((values.typed | plain_wins) & ~np.isnan(plain)), plain, own
-        )
+        prefers_plain = values.typed | (plain_wins and not values.apart)
+        return np.where(np.isnan(own) | (prefers_plain & ~np.isnan(plain)), plain, own)
 
 
 def fits(values: Values, read: Bools, hints: Hints) -> bool:

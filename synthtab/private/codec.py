@@ -1,0 +1,61 @@
+"""A whole table's codec, with the declared rules and no others."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from synthtab.cells import Rows
+from synthtab.codecs import TableCodec
+from synthtab.codecs.columns import Codec, Plain
+from synthtab.errors import SynthtabError
+from synthtab.private.accounting import Accountant
+from synthtab.private.fields import Finder
+from synthtab.rules import AnyRule, Lookup, Precedence, names, parse_rules
+from synthtab.rules.formula import Formula
+from synthtab.schema import Schema
+from synthtab.schema.public import Domain
+
+
+def declared_rules(schema: Schema) -> tuple[AnyRule, ...]:
+    rules = tuple(rule for text in schema.rules for rule in parse_rules(text, schema.measures))
+    for rule in rules:
+        if isinstance(rule, Lookup):
+            raise SynthtabError(
+                f"A private fit cannot keep the rule {str(rule)!r}, whose pairs would be read "
+                "from the rows. Take it out of the schema file, or spell it out with if and then."
+            )
+    return rules
+
+
+def find_codec(
+    accountant: Accountant, schema: Schema, domains: Mapping[str, Domain], rows: Rows, share: float
+) -> TableCodec:
+    """It spends at most `share`. What declarations save is left for training."""
+    rules, modelled = declared_rules(schema), [c for c in schema.columns if c.measure]
+    formulas = {rule.target: rule for rule in rules if isinstance(rule, Formula)}
+    part = share / sum(map(Finder.most_parts, modelled))
+    codecs: dict[str, Codec] = {}
+    for column in modelled:
+        name = column.name
+        named = tuple(value for rule in rules if name in rule.columns for value in rule.named(name))
+        finder, domain = Finder(accountant, column, part), replace(domains[name], named=named)
+        codecs[name] = finder.codec(rows[name], domain, whole=name in formulas)
+    for name, formula in formulas.items():
+        codecs[name] = _following(formula, codecs)
+
+    def rank(name: str) -> tuple[bool, bool, int]:
+        """Times come first, and then the columns with the fewest values."""
+        first = codecs[name].fields[0]
+        return schema.measures[name] != "time", bool(first.grids), first.slot.states
+
+    order = Precedence(rules).ordered(sorted(codecs, key=rank))
+    return TableCodec({name: codecs[name] for name in order}, rules)
+
+
+def _following(formula: Formula, codecs: Mapping[str, Codec]) -> Codec:
+    """The formula gives the number. The column's own numbers serve where a part is missing."""
+    field = codecs[formula.target].fields[0]
+    if not field.span:
+        return Plain(field)
+    if any(codecs[part].fields[0].labels for part in names(formula.expression)):
+        return Plain(replace(field, points=(formula.expression, *field.points)))
+    return Plain(replace(field, points=(formula.expression,), grids=()))

@@ -1,0 +1,74 @@
+"""A column's quantile map, from histograms that close in on where its numbers lie."""
+
+import numpy as np
+from scipy.special import ndtr
+
+from synthtab.cells import DAY, Floats
+from synthtab.codecs.scale import TAIL_KNOTS, Scale
+from synthtab.precision import Precision
+from synthtab.private.accounting import Accountant
+
+BINS = 16
+MOST_ROUNDS = 4
+CROWDED = 0.3  # a bin with more of the numbers calls for another round
+FAINT = 3.0  # in deviations of the noise: an outer bin with fewer numbers is taken as empty
+SCORES = np.linspace(-3, 3, 25 + 2 * TAIL_KNOTS)
+POWERS = 4.0 ** np.arange(-100, 101)
+MAGNITUDES = np.concatenate([-POWERS[::-1], [0], POWERS])
+ERAS = 8 * 365.25 * DAY * np.arange(-125, 32)  # for times, whose zero means nothing
+
+
+def find_range(
+    accountant: Accountant, column: str, numbers: Floats, edges: Floats, share: float
+) -> tuple[float, float] | None:
+    """From the first to the last of the bins between `edges` that hold many numbers."""
+    bins = np.searchsorted(edges, numbers, side="right").clip(1, len(edges) - 1)
+    common = accountant.common("ranges", column, bins, share)
+    return (edges[min(common) - 1], edges[max(common)]) if common else None
+
+
+def find_scale(
+    accountant: Accountant,
+    column: str,
+    numbers: Floats,
+    span: tuple[float, float],
+    precision: Precision,
+    share: float,
+) -> Scale:
+    """Each round costs `share`, and its bins hold equal parts of the last round's estimate."""
+    edges, below = _first_guess(*span), np.linspace(0, 1, BINS + 1)
+    faint = FAINT * accountant.noise_for(share)
+    for _ in range(MOST_ROUNDS):
+        cuts = np.interp(np.linspace(0, 1, BINS + 1), below, edges)
+        cuts = _between_numbers(np.concatenate([cuts, edges[[1, -2]]]), precision)
+        places = np.searchsorted(cuts[1:-1], numbers, side="right")
+        exact = np.bincount(places, minlength=len(cuts) - 1)
+        counts = accountant.counts("quantiles", column, exact, share)
+        if not len(clear := np.flatnonzero(counts > faint)):
+            break
+        counts = np.where(counts > faint / 2, counts, faint / 30)[clear[0] : clear[-1] + 1]
+        edges, below = cuts[clear[0] : clear[-1] + 2], np.append(0, counts.cumsum() / counts.sum())
+        is_divisible = np.diff(edges) > 1.5 * precision.step(edges[1:])
+        if counts[is_divisible].max(initial=0) < max(CROWDED * counts.sum(), 4 * faint):
+            break
+    knots = np.interp(ndtr(SCORES), below, edges)
+    knots[[0, -1]] = edges[[0, -1]]
+    return Scale.through(knots, SCORES)
+
+
+def _first_guess(low: float, high: float) -> Floats:
+    """Halfway between even steps and even ratios, which suit amounts with long tails."""
+    unit = min(abs(low), abs(high)) if low * high > 0 else (high - low) / 100 or 1
+    evenly = np.linspace(low, high, BINS + 1)
+    by_ratio = unit * np.sinh(
+        np.linspace(np.arcsinh(low / unit), np.arcsinh(high / unit), BINS + 1)
+    )
+    guess: Floats = (evenly + 3 * by_ratio) / 4
+    return guess
+
+
+def _between_numbers(cuts: Floats, precision: Precision) -> Floats:
+    """So that every bin holds a number that can be written."""
+    cuts = np.sort(precision.round(cuts))
+    half = precision.step(cuts) / 2
+    return np.unique(np.append(cuts[:-1] - half[:-1], cuts[-1] + half[-1]))

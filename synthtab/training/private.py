@@ -1,0 +1,157 @@
+"""DP-SGD (Abadi and others, 2016): Poisson batches, each row's gradient clipped, and noise added.
+
+Batches and noise come from the operating system, so no seed can reproduce them.
+"""
+
+import copy
+import math
+import os
+import random
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.func import functional_call, grad, vmap
+
+from synthtab.models import Architecture, Batch, Network, sized
+from synthtab.models.crew import Crew
+from synthtab.models.devices import row_by_row
+from synthtab.training.averaging import follow, frozen_copy
+from synthtab.training.optimiser import Optimiser
+from synthtab.training.plan import Plan
+
+Ints = NDArray[np.int64]
+
+MOST_CELLS = 15_000_000  # that a fit sees, which bounds its time
+PIECE_NUMBERS = {"cpu": 4_000_000, "gpu": 250_000_000}  # of gradients, held at once
+
+
+@dataclass(frozen=True)
+class PrivatePlan:
+    steps: int
+    rate: float  # each unit's chance to be in a batch
+    clip: float  # the most that one unit adds to a step's sum
+    learning_rate: float
+    decay: float
+    noise: float = math.nan  # its standard deviation, in units of `clip`
+
+
+def private_plan_for(
+    count: int, epsilon: float, slots: int, name: str
+) -> tuple[Architecture, PrivatePlan]:
+    """`count` is the noised one. What stands out from the noise grows with its product with ε."""
+    strength = count * epsilon / 40_000
+    steps = min(max(round(200 * strength**0.4), 20), 1000)
+    # Batches this large need a noise of about 2. With less, Rényi accounting turns wasteful.
+    rate = min(0.4 * epsilon / math.sqrt(steps), MOST_CELLS / (slots * count * steps), 1)
+    width = 16 if strength < 3 else 32
+    # A gradient's length grows with the root of the slots, and most rows are clipped a little.
+    plan = PrivatePlan(steps, rate, math.sqrt(slots), learning_rate=1 / width, decay=0.1)
+    return sized(name, width, layers=1, components=8), plan
+
+
+class Units:
+    """The rows of each protected unit. A unit that joins a batch brings one of them.
+
+    A row whose owner is negative belongs to none.
+    """
+
+    def __init__(self, owners: Ints) -> None:
+        self._rows = np.argsort(owners, kind="stable")[np.count_nonzero(owners < 0) :]
+        _, self._starts, self._sizes = np.unique(
+            owners[self._rows], return_index=True, return_counts=True
+        )
+
+    def batch(self, rate: float) -> Ints:
+        chosen = np.flatnonzero(_random_words(len(self._sizes)) < math.floor(rate * 2**32))
+        return self._rows[self._starts[chosen] + _random_words(len(chosen)) % self._sizes[chosen]]
+
+
+class PrivateTrainer:
+    """Fits a network in place. It never computes a loss that could steer it."""
+
+    def __init__(
+        self,
+        network: Network,
+        units: Units,
+        encode: Callable[[Ints], Batch],
+        plan: PrivatePlan,
+        crew: Crew,
+    ) -> None:
+        self.network, self.units, self.encode, self.plan = network, units, encode, plan
+        self.crew, self.step = crew, 0
+        self.optimiser = Optimiser(network, plan.decay, muon=False)
+        self.average = frozen_copy(network)
+        self._schedule = Plan(plan.steps, rate=plan.learning_rate)
+        self._sizes = [weight.numel() for weight in network.parameters()]
+        # A functional call swaps a module's weights for a while, so each thread needs its own.
+        self._shells = [copy.deepcopy(network) for _ in range(crew.size)]
+
+    @property
+    def tensors(self) -> list[Tensor]:
+        """All that it remembers. Write into these to restore it."""
+        return [*self.network.parameters(), *self.average.parameters(), *self.optimiser.state]
+
+    def take_step(self) -> None:
+        self.step += 1
+        noised = self.noised_sum(self.units.batch(self.plan.rate))
+        parts = noised.float().to(self.network.device).split(self._sizes)
+        for weight, part in zip(self.network.parameters(), parts, strict=True):
+            weight.grad = part.view_as(weight)  # Adam minds no scale, so no count divides it
+        self.optimiser.step(self._schedule.rate_at(self.step))
+        follow(self.average, self.network, self.step)
+
+    def noised_sum(self, rows: Ints) -> Tensor:
+        total = self.crew.within_memory(lambda: self.clipped_sum(rows)).cpu().double()
+        return total + self.plan.noise * self.plan.clip * _random_normals(len(total))
+
+    def clipped_sum(self, rows: Ints) -> Tensor:
+        """Of these rows' gradients, as one vector."""
+        device, size = self.network.device, sum(self._sizes)
+        most = PIECE_NUMBERS["cpu" if device.type == "cpu" else "gpu"] // size + 1
+        weights = {name: weight.detach() for name, weight in self.network.named_parameters()}
+
+        def of_share(job: tuple[Network, Ints]) -> Tensor:
+            total = torch.zeros(size, device=device)
+            if len(job[1]):
+                batch = self.encode(job[1]).to(device)
+                for span in self.crew.spans(batch.rows, most):
+                    total += clipped(
+                        row_gradients(job[0], weights, batch.take(span)), self.plan.clip
+                    )
+            return total
+
+        jobs = zip(self._shells, np.array_split(rows, len(self._shells)), strict=True)
+        return torch.stack(list(self.crew.map(of_share, jobs))).sum(0)
+
+
+def row_gradients(shell: Network, weights: dict[str, Tensor], batch: Batch) -> list[Tensor]:
+    """For each weight, [rows, its size]: the gradient of each row's negative log-likelihood."""
+
+    def loss(weights: dict[str, Tensor], row: Batch) -> Tensor:
+        return -functional_call(shell, weights, (Batch(*(each[None] for each in row)),)).sum()
+
+    with row_by_row():
+        gradients = vmap(grad(loss), in_dims=(None, 0))(weights, batch)
+    return [gradient.flatten(1) for gradient in gradients.values()]
+
+
+def clipped(gradients: list[Tensor], bound: float) -> Tensor:
+    """The sum over the rows, each cut to length `bound`. One that is not finite adds nothing."""
+    norms = torch.stack([each.norm(dim=1) for each in gradients]).norm(dim=0)
+    if not (is_finite := norms.isfinite()).all():
+        gradients, norms = [each[is_finite] for each in gradients], norms[is_finite]
+    factors = (bound / (1.0001 * norms)).clamp(max=1)  # the margin covers rounding in the norm
+    return torch.cat([factors @ each for each in gradients])
+
+
+def _random_words(count: int) -> NDArray[np.int64]:
+    return np.frombuffer(os.urandom(4 * count), np.uint32).astype(np.int64)
+
+
+def _random_normals(count: int) -> Tensor:
+    gauss = random.SystemRandom().gauss
+    return torch.tensor([gauss() for _ in range(count)], dtype=torch.float64)

@@ -1,0 +1,99 @@
+import math
+
+import dp_accounting as google
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from scipy import stats
+
+from synthtab.ledger import Budget
+from synthtab.private.accounting import Accountant
+from synthtab.private.learning import Disclosure
+from synthtab.private.table import PrivateTable, tossed_aside
+from synthtab.schema import Overrides
+from synthtab.survey import Choices, Survey
+from tests.private.people import people
+
+
+def disclosed(frame, epsilon, delta=1e-6, **columns):
+    table = PrivateTable(Survey(frame, Choices(Overrides(columns))))
+    return Disclosure.of(table, Budget(epsilon, delta), "trade")
+
+
+@settings(max_examples=12)
+@given(st.floats(0.1, 100), st.floats(-12, -2), st.sampled_from([20, 3000]))
+def test_the_total_is_the_sum_and_uses_the_budget_but_never_exceeds_it(epsilon, power, rows):
+    ledger = disclosed(people(rows), epsilon, delta := max(10**power, 1e-12)).ledger
+    assert ledger.epsilon == math.fsum(entry.epsilon for entry in ledger.entries)
+    assert ledger.delta == math.fsum(entry.delta for entry in ledger.entries)
+    assert 0.999 * epsilon < ledger.epsilon <= epsilon
+    assert ledger.delta <= delta
+
+
+@pytest.mark.parametrize("epsilon", [0.3, 1, 8])
+def test_the_ledger_agrees_with_an_independent_accountant(epsilon):
+    ledger = disclosed(people(3000), epsilon).ledger
+    *uses, conversion = ledger.entries
+    same_order, tight = google.rdp.RdpAccountant([ledger.order]), google.pld.PLDAccountant()
+    for use in uses:
+        event = google.GaussianDpEvent(use.noise)
+        event = google.PoissonSampledDpEvent(use.rate, event) if use.rate < 1 else event
+        same_order.compose(event, use.steps)
+        tight.compose(event, use.steps)
+        if use.threshold:  # a value that one unit holds starts from a count of 1
+            assert stats.norm.sf(use.threshold - 0.5, 1, use.noise) < 3 * use.delta
+    assert same_order.get_epsilon(conversion.delta) == pytest.approx(ledger.epsilon, rel=1e-6)
+    assert 0.8 * ledger.epsilon < tight.get_epsilon(conversion.delta) <= ledger.epsilon
+
+
+def test_counts_get_the_noise_that_is_charged_for():
+    accountant = Accountant(Budget(1), thresholds=0)
+    noised = accountant.counts("test", None, np.full(4000, 7), 0.5)
+    assert noised.std() == pytest.approx(accountant.entries[-1].noise, rel=0.08)
+    with pytest.raises(RuntimeError, match="no room"):
+        accountant.counts("test", None, np.array([7]), 0.6)
+
+
+def test_what_is_declared_costs_nothing_and_leaves_more_for_training():
+    columns = {
+        "region": {"categories": ["north", "south", "east", "west"]},
+        "spend": {"min": 0, "max": "$200.00", "examples": ["$12.50"]},
+    }
+    plain, declared = disclosed(people(3000), 2), disclosed(people(3000), 2, **columns)
+    uses = [{(e.purpose, e.column) for e in each.ledger.entries} for each in (plain, declared)]
+    assert uses[0] - uses[1] == {("common values", "region"), ("ranges", "spend")}
+    assert declared.ledger.by_purpose["training"] > plain.ledger.by_purpose["training"]
+    assert "west" in declared.codec.columns["region"].field.labels
+    assert "declared: region (category, as written); spend" in " ".join(declared.ledger.public)
+
+
+@pytest.mark.parametrize("centre", [-3e7, 0, 40.7, 2015, 1e12])
+def test_quantiles_are_found_wherever_the_numbers_lie(centre):
+    spread = max(abs(centre) / 200, 0.2)
+    numbers = np.random.default_rng(0).normal(centre, spread, 8000).round(4)
+    frame = pd.DataFrame({"level": numbers})
+    scale = disclosed(frame, 4, level={"kind": "number"}).codec.columns["level"].field.scale
+    found = scale.number(np.array([-1.0, 0, 1]))
+    np.testing.assert_allclose((found - centre) / spread, [-1, 0, 1], atol=0.3)
+
+
+def test_dates_on_both_sides_of_1970_are_found():
+    days = np.random.default_rng(0).integers(-7000, 9000, 3000)
+    frame = pd.DataFrame({"born": days.astype("M8[D]").astype(str)})
+    scale = disclosed(frame, 1).codec.columns["born"].date.scale
+    found = scale.number(np.array([-1.0, 0, 1])) / 86_400
+    np.testing.assert_allclose(found, np.quantile(days, [0.16, 0.5, 0.84]), atol=2500)
+
+
+@settings(max_examples=10)
+@given(st.integers(0, 299), st.integers(0, 9))
+def test_taking_out_a_row_moves_no_other_into_or_out_of_the_holdout(gone, seed):
+    frame = people(300)
+    schema = Survey(frame, Choices()).schema
+    whole, fewer = (
+        each[tossed_aside(each, schema, 0.3, seed)] for each in (frame, frame.drop(gone))
+    )
+    assert 50 < len(whole) < 130
+    assert whole.value_counts().sub(fewer.value_counts(), fill_value=0).abs().sum() <= 1
