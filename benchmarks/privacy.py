@@ -58,13 +58,18 @@ def pair_error(real: pd.DataFrame, made: pd.DataFrame) -> float:
     return 50 * np.mean([ours.sub(theirs, fill_value=0).abs().sum() for ours, theirs in shares])
 
 
-def measured(options: argparse.Namespace) -> Iterator[dict]:
+def measured(options: argparse.Namespace) -> Iterator[tuple]:
     real, holdout = pd.read_csv(options.train), pd.read_csv(options.holdout)
     for name, epsilons in RUNS.items():
         for epsilon in epsilons:
             made, seconds = made_by(name, epsilon, options)
-            found = utility(made, holdout, options.target), pair_error(real, made)
-            yield dict(name=name, epsilon=epsilon, utility=found[0], error=found[1], fit=seconds)
+            yield (
+                name,
+                epsilon,
+                utility(made, holdout, options.target),
+                pair_error(real, made),
+                seconds,
+            )
 
 
 def draw(runs: pd.DataFrame, of_real_rows: float, path: Path) -> None:
@@ -93,7 +98,7 @@ def main() -> None:
     parser.add_argument("--keep", type=Path, required=True, help="a folder; its runs are reused")
     options = parser.parse_args()
     options.keep.mkdir(exist_ok=True)
-    runs = pd.DataFrame(measured(options))
+    runs = pd.DataFrame(measured(options), columns=["name", "epsilon", "utility", "error", "fit"])
     best = utility(pd.read_csv(options.train), pd.read_csv(options.holdout), options.target)
     rows = [
         [r.name, f"{r.epsilon:g}", f"{r.utility:.3f}", f"{r.error:.1f}", f"{r.fit:.0f}"]

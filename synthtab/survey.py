@@ -53,6 +53,7 @@ class Survey:
             min_count=choices.min_count,
             locale=choices.locale,
         )
+        self.is_subject_chosen = (choices.subject, choices.overrides.subject) != (None, None)
         self.subjects = self.schema.subjects(frame)
         self.quasi = [column.name for column in self.schema.columns if column.quasi]
 

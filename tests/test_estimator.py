@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 import torch
@@ -101,3 +104,10 @@ def test_samples_differ_unless_seeded_and_any_count_will_do(linear):
 def test_mistakes_name_their_cause(attempt, message):
     with pytest.raises(SynthtabError, match=message):
         attempt()
+
+
+def test_the_manuals_example():
+    page, names = (Path(__file__).parents[1] / "docs/papers.md").read_text("utf-8"), {}
+    exec(re.search(r"```python\n(.*?)```", page, re.DOTALL)[1], names)
+    assert names["scores"].mean() == pytest.approx(-3 * stats.norm.entropy(), abs=0.3)
+    assert names["new"].shape == (100, 3)

@@ -6,14 +6,17 @@ from typing import get_args, get_type_hints
 
 import pandas as pd
 import pytest
+import safetensors.torch
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from synthtab import Synthesizer, SynthtabError, modelfile
 from synthtab.fitted import Manifest
+from synthtab.models import DESIGNS, Architecture, Network
 from synthtab.records import to_json
 from synthtab.tables import read_table
+from tests.models.test_contract import SLOTS, every_row
 
 SAVED = Path(__file__).parent / "saved"
 LATEST = SAVED / f"format-{modelfile.FORMAT}.synthtab"
@@ -113,3 +116,17 @@ def test_a_cut_or_flipped_file_is_refused_or_unharmed(tmp_path_factory, where, c
 def test_a_missing_file_is_named(tmp_path):
     with pytest.raises(SynthtabError, match="No such file"):
         Synthesizer.load(tmp_path / "none")
+
+
+@pytest.mark.parametrize("name", DESIGNS)
+def test_saved_weights_of_each_architecture_still_mean_the_same(name):
+    """The file holds the weights of every architecture, and what each made of the same rows."""
+    saved = safetensors.torch.load_file(SAVED / "format-2-architectures.safetensors")
+    own = {key.partition("/")[2]: saved[key] for key in saved if key.startswith(f"{name}/")}
+    expected, network = own.pop("expected"), Network(SLOTS, tiny(name), torch.Generator())
+    network.load_state_dict(own)
+    assert (network(every_row()) - expected).abs().mean() < 0.02  # CPUs differ in having bf16
+
+
+def tiny(name):
+    return Architecture(width=8, layers=0 if name == "made" else 1, components=4, name=name)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from synthtab.cells import Ints
 from synthtab.identifiers.evidence import Evidence, codes_of
+from synthtab.identifiers.headers import header_words, topic_of
 from synthtab.identifiers.keys import KEY_HEADER
 from synthtab.identifiers.repeats import determines, goes_with, joint_codes, same_people, twins
 
@@ -17,6 +18,14 @@ _SHARED_KINDS = ("last_name", "address", "ip", "first_name")  # strangers may ha
 _NAME_KINDS = ("name", "first_name", "last_name")
 _ENOUGH = 4  # times `min_count`; with fewer subjects, hardly any value would be common
 _PLENTY = 20  # the same, for staff and unexplained keys, whom the rows may not be about
+
+
+def numbers_people(header: str, kind: str | None) -> bool:
+    """Whether a column of this kind of identifier, or of none, gives each person a value."""
+    words = header_words(header)
+    is_key = kind == "key" or words.endswith((" id", " key", " no", " nr", " number"))
+    own = "email", "username", "phone", "national_id", "card", "iban"
+    return kind in own or (is_key and topic_of(words) == "person")
 
 
 def number_subjects(columns: Iterable[pd.Series], rows: int) -> Ints:

@@ -1,9 +1,9 @@
 """A whole table's codec, with the declared rules and no others."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-from synthtab.cells import Rows
+from synthtab.cells import Rows, Value
 from synthtab.codecs import TableCodec
 from synthtab.codecs.columns import Codec, Plain
 from synthtab.errors import SynthtabError
@@ -12,7 +12,7 @@ from synthtab.private.fields import Finder
 from synthtab.rules import AnyRule, Lookup, Precedence, names, parse_rules
 from synthtab.rules.formula import Formula
 from synthtab.schema import Schema
-from synthtab.schema.public import Domain
+from synthtab.schema.domains import Domain
 
 
 def declared_rules(schema: Schema) -> tuple[AnyRule, ...]:
@@ -36,8 +36,8 @@ def find_codec(
     codecs: dict[str, Codec] = {}
     for column in modelled:
         name = column.name
-        named = tuple(value for rule in rules if name in rule.columns for value in rule.named(name))
-        finder, domain = Finder(accountant, column, part), replace(domains[name], named=named)
+        finder = Finder(accountant, column, part)
+        domain = replace(domains[name], named=_named(rules, name))
         codecs[name] = finder.codec(rows[name], domain, whole=name in formulas)
     for name, formula in formulas.items():
         codecs[name] = _following(formula, codecs)
@@ -59,3 +59,13 @@ def _following(formula: Formula, codecs: Mapping[str, Codec]) -> Codec:
     if any(codecs[part].fields[0].labels for part in names(formula.expression)):
         return Plain(replace(field, points=(formula.expression, *field.points)))
     return Plain(replace(field, points=(formula.expression,), grids=()))
+
+
+def released_of(codec: TableCodec, name: str) -> list[Value]:
+    """The column's outermost numbers, and its labels but for those that a rule put there."""
+    named, column = _named(codec.rules, name), codec.columns[name]
+    return [*(v for v in column.fields[0].labels if v not in named), *(column.span or ())]
+
+
+def _named(rules: Iterable[AnyRule], name: str) -> tuple[Value, ...]:
+    return tuple(value for rule in rules if name in rule.columns for value in rule.named(name))

@@ -12,10 +12,10 @@ from synthtab.precision import FULL_DIGITS, Precision
 from synthtab.private.accounting import Accountant
 from synthtab.private.quantiles import ERAS, MAGNITUDES, MOST_ROUNDS, find_range, find_scale
 from synthtab.schema import Column
+from synthtab.schema.domains import Domain
 from synthtab.schema.kinds.number import Number
 from synthtab.schema.kinds.seconds import TimeOfDay
 from synthtab.schema.kinds.time import Time
-from synthtab.schema.public import Domain
 
 # What each release costs, in parts.
 VALUES, RANGE, ROUND = 1.0, 0.5, 0.25

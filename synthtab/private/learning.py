@@ -18,7 +18,7 @@ from synthtab.models.crew import crew_for
 from synthtab.models.devices import generator_on
 from synthtab.private import frequencies
 from synthtab.private.accounting import Accountant
-from synthtab.private.codec import find_codec
+from synthtab.private.codec import find_codec, released_of
 from synthtab.private.table import PrivateTable
 from synthtab.private.wording import notices, taken_as_public
 from synthtab.records import from_json, to_json
@@ -67,8 +67,8 @@ class Disclosure:
             (*accountant.entries[1:], accountant.entries[0]),
             tuple(taken_as_public(schema, table.public.domains)),
         )
-        labels = {name: column.fields[0].labels for name, column in codec.columns.items()}
-        return cls(table.public.with_values(labels), codec, counts, sizes, plan, ledger)
+        released = {name: released_of(codec, name) for name in codec.columns}
+        return cls(table.public.holding(released), codec, counts, sizes, plan, ledger)
 
     def trained(
         self,

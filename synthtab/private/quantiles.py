@@ -14,8 +14,8 @@ CROWDED = 0.3  # a bin with more of the numbers calls for another round
 FAINT = 3.0  # in deviations of the noise: an outer bin with fewer numbers is taken as empty
 SCORES = np.linspace(-3, 3, 25 + 2 * TAIL_KNOTS)
 POWERS = 4.0 ** np.arange(-100, 101)
-MAGNITUDES = np.concatenate([-POWERS[::-1], [0], POWERS])
-ERAS = 8 * 365.25 * DAY * np.arange(-125, 32)  # for times, whose zero means nothing
+MAGNITUDES: Floats = np.concatenate([-POWERS[::-1], [0], POWERS])
+ERAS: Floats = 8 * 365.25 * DAY * np.linspace(-125, 32, 158)  # for times, whose zero means nothing
 
 
 def find_range(
@@ -36,11 +36,10 @@ def find_scale(
     share: float,
 ) -> Scale:
     """Each round costs `share`, and its bins hold equal parts of the last round's estimate."""
-    edges, below = _first_guess(*span), np.linspace(0, 1, BINS + 1)
+    edges, below, cuts = np.array(span), np.array([0.0, 1.0]), _first_cuts(*span, precision)
     faint = FAINT * accountant.noise_for(share)
     for _ in range(MOST_ROUNDS):
-        cuts = np.interp(np.linspace(0, 1, BINS + 1), below, edges)
-        cuts = _between_numbers(np.concatenate([cuts, edges[[1, -2]]]), precision)
+        cuts = _between_numbers(cuts, precision)
         places = np.searchsorted(cuts[1:-1], numbers, side="right")
         exact = np.bincount(places, minlength=len(cuts) - 1)
         counts = accountant.counts("quantiles", column, exact, share)
@@ -51,20 +50,21 @@ def find_scale(
         is_divisible = np.diff(edges) > 1.5 * precision.step(edges[1:])
         if counts[is_divisible].max(initial=0) < max(CROWDED * counts.sum(), 4 * faint):
             break
+        # The outer bins stay, or the tails would never be trimmed.
+        cuts = np.append(np.interp(np.linspace(0, 1, BINS + 1), below, edges), edges[[1, -2]])
     knots = np.interp(ndtr(SCORES), below, edges)
     knots[[0, -1]] = edges[[0, -1]]
     return Scale.through(knots, SCORES)
 
 
-def _first_guess(low: float, high: float) -> Floats:
-    """Halfway between even steps and even ratios, which suit amounts with long tails."""
-    unit = min(abs(low), abs(high)) if low * high > 0 else (high - low) / 100 or 1
-    evenly = np.linspace(low, high, BINS + 1)
-    by_ratio = unit * np.sinh(
-        np.linspace(np.arcsinh(low / unit), np.arcsinh(high / unit), BINS + 1)
-    )
-    guess: Floats = (evenly + 3 * by_ratio) / 4
-    return guess
+def _first_cuts(low: float, high: float, precision: Precision) -> Floats:
+    """Even steps and, where the span has several orders of magnitude, even ratios too."""
+    largest, step = max(abs(low), abs(high)), 10.0**-precision.decimals
+    least = max(low, -high, 4 * step, 1e-12 * largest)
+    if largest < 50 * least:
+        return np.linspace(low, high, BINS + 1)
+    ratios = np.linspace(np.arcsinh(low / least), np.arcsinh(high / least), BINS + 1)
+    return np.append(np.linspace(low, high, BINS // 2 + 1), least * np.sinh(ratios[1:-1]))
 
 
 def _between_numbers(cuts: Floats, precision: Precision) -> Floats:

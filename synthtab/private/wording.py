@@ -7,8 +7,8 @@ import numpy as np
 from synthtab.codecs import TableCodec
 from synthtab.ledger import Ledger
 from synthtab.schema import Schema
+from synthtab.schema.domains import Domain
 from synthtab.schema.infer import DECLARED
-from synthtab.schema.public import Domain
 
 USEFUL = 5000  # of the count times ε, for 15 columns
 MUCH_LOST = 0.1
@@ -19,7 +19,7 @@ def taken_as_public(schema: Schema, domains: Mapping[str, Domain]) -> Iterator[s
     yield (
         f"That {schema.subject!r} says whose row it is."
         if schema.subject
-        else "That each row is a person or thing of its own."
+        else "That nobody has several rows. If anyone has, name the subject column (--subject)."
     )
     kept = [column for column in schema.columns if not column.dropped]
     for origin, is_declared in ("read from the table", False), ("declared", True):

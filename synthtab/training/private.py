@@ -45,8 +45,8 @@ def private_plan_for(
     """`count` is the noised one. What stands out from the noise grows with its product with ε."""
     strength = count * epsilon / 40_000
     steps = min(max(round(200 * strength**0.4), 20), 1000)
-    # Batches this large need a noise of about 2. With less, Rényi accounting turns wasteful.
-    rate = min(0.4 * epsilon / math.sqrt(steps), MOST_CELLS / (slots * count * steps), 1)
+    # Smaller batches would need so little noise that Rényi accounting turns wasteful.
+    rate = min(0.45 * epsilon**0.6 / math.sqrt(steps), MOST_CELLS / (slots * count * steps), 1)
     width = 16 if strength < 3 else 32
     # A gradient's length grows with the root of the slots, and most rows are clipped a little.
     plan = PrivatePlan(steps, rate, math.sqrt(slots), learning_rate=1 / width, decay=0.1)

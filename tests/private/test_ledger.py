@@ -8,6 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
+from synthtab import SynthtabError
 from synthtab.ledger import Budget
 from synthtab.private.accounting import Accountant
 from synthtab.private.learning import Disclosure
@@ -79,6 +80,69 @@ def test_quantiles_are_found_wherever_the_numbers_lie(centre):
     np.testing.assert_allclose((found - centre) / spread, [-1, 0, 1], atol=0.3)
 
 
+@pytest.mark.parametrize("most", [100, 1e6, 1e12])
+def test_a_generous_declared_range_does_no_harm(most):
+    frame = pd.DataFrame({"age": np.random.default_rng(0).integers(18, 90, 3000)})
+    field = disclosed(frame, 1, age={"min": 0, "max": most}).codec.columns["age"].field
+    np.testing.assert_allclose(field.scale.number(np.array([-1.0, 0, 1])), [29, 54, 78], atol=12)
+
+
+def test_numbers_beyond_a_declared_limit_count_at_the_limit():
+    frame = pd.DataFrame({"age": np.arange(3000) % 100})
+    known = disclosed(frame, 2, age={"max": 60})
+    assert known.codec.columns["age"].field.points[0] == 60
+    assert known.counts[0] == pytest.approx(1200, abs=150)
+
+
+def test_columns_keep_their_kinds_when_typed_sparse_or_declared():
+    frame = pd.DataFrame(
+        {
+            "month": pd.period_range("2020-01", periods=30, freq="M").repeat(100),
+            "seldom": [1.5, 20.25, 300.0] + [None] * 2997,
+            "member": ["true", "false"] * 1500,
+        }
+    )
+    declared = {"seldom": {"kind": "number", "max": 10}, "member": {"categories": [True, False]}}
+    known = disclosed(frame, 2, **declared)
+    assert [column.kind for column in known.schema.columns] == ["date", "number", "boolean"]
+    assert not known.codec.columns["month"].date.labels
+    assert known.codec.columns["member"].field.labels == ("true", "false")
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "settings"),
+    [
+        ("customer_id", np.maximum(np.arange(3000), 25), {}),
+        ("user_id", np.arange(3000) % 300, {"kind": "category"}),
+        ("patient_id", np.arange(3000) % 15, {}),
+    ],
+)
+def test_people_who_recur_are_never_protected_by_the_row_unasked(name, cells, settings):
+    frame, overrides = people(3000).assign(**{name: cells}), Overrides({name: settings})
+    with pytest.raises(SynthtabError, match=f"Values of '{name}' recur"):
+        PrivateTable(Survey(frame, Choices(overrides)))
+    for subject, units in ("", 3000), (name, len(set(cells))):
+        table = PrivateTable(Survey(frame, Choices(Overrides(), subject)))
+        assert len(table.units.batch(1)) == units
+
+
+@pytest.mark.parametrize("ordered", [False, True])
+def test_declared_categories_do_not_show_which_of_them_occur(ordered):
+    def schema(last):
+        illness = pd.Categorical(["flu", "cold"] * 200 + [last], ordered=ordered)
+        declared = {"categories": ["flu", "rare", "cold"]}
+        return disclosed(pd.DataFrame({"illness": illness}), 1, illness=declared).schema
+
+    assert schema("rare") == schema("flu")
+
+
+@pytest.mark.parametrize("odd", ["07", "12.5", "9" * 19, "refused", "", "n/a"])
+def test_one_odd_cell_changes_no_spelling(odd):
+    cells = [str(10 + row % 80) for row in range(400)]
+    plain, other = (disclosed(pd.DataFrame({"age": [*cells, last]}), 1) for last in ("40", odd))
+    assert plain.schema == other.schema
+
+
 def test_dates_on_both_sides_of_1970_are_found():
     days = np.random.default_rng(0).integers(-7000, 9000, 3000)
     frame = pd.DataFrame({"born": days.astype("M8[D]").astype(str)})
@@ -90,7 +154,8 @@ def test_dates_on_both_sides_of_1970_are_found():
 @settings(max_examples=10)
 @given(st.integers(0, 299), st.integers(0, 9))
 def test_taking_out_a_row_moves_no_other_into_or_out_of_the_holdout(gone, seed):
-    frame = people(300)
+    frame = people(300).assign(seen=pd.Timestamp("2020-01-01").as_unit("us"))
+    frame.loc[gone, "seen"] += pd.Timedelta("1ms")  # pandas then spells all the times differently
     schema = Survey(frame, Choices()).schema
     whole, fewer = (
         each[tossed_aside(each, schema, 0.3, seed)] for each in (frame, frame.drop(gone))

@@ -87,10 +87,11 @@ def test_times_declared_limits_and_rules_are_kept(tmp_path):
             "hour": start.strftime("%H:%M"),
         }
     ).assign(gross=lambda f: f.net + f.tax)
-    (tmp_path / "s.toml").write_text(
-        '[columns.net]\nmin = 0\nmax = 300\n[columns.opened]\nmin = 2023-03-01\nmax = "31.12.2023 23:59"'
-        '\n[rules]\nkeep = ["gross = net + tax", "tax <= net"]'
-    )
+    (tmp_path / "s.toml").write_text("""
+        columns.net = { min = 0, max = 300 }
+        columns.opened = { min = 2023-03-01, max = "31.12.2023 23:59" }
+        rules.keep = ["gross = net + tax", "tax <= net"]
+    """)
     made = Synthesizer(0, epsilon=6, schema=tmp_path / "s.toml").fit(frame).sample(1000)
     opened = pd.to_datetime(made.opened, format="%d.%m.%Y %H:%M")
     assert opened.between("2023-03-01", "2024-01-01").all()
@@ -139,6 +140,7 @@ def test_without_the_extra_the_flag_says_how_to_install_it():
         ({}, '[rules]\nkeep = ["plan -> region"]', "cannot keep the rule"),
         ({}, "[columns.spend]\nmin = 9\nmax = 1", "min above its max"),
         ({}, "[columns.plan]\nmin = 9", "cannot hold that"),
+        ({}, '[columns.plan]\nkind = "key"\nmin = 1', "is an identifier"),
         ({}, '[columns.plan]\ncategories = "paid"', "a list of cells"),
     ],
 )
