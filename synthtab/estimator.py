@@ -1,27 +1,24 @@
 """The Python interface for density estimation on plain arrays."""
 
-from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from synthtab import seeds
+from synthtab.arrays import Units
+from synthtab.cells import Floats
 from synthtab.errors import SynthtabError
 from synthtab.models.devices import choose_device, generator_on, seeded_dropout
 from synthtab.models.plain import PlainNetwork
 from synthtab.training.plain import log_probs, train
 from synthtab.training.recipes import recipe_for
 
-Floats = NDArray[np.float64]
-
-FEWEST_ROWS = 10
 VALIDATION_SHARE = 0.1
 MOST_VALIDATION_ROWS = 10_000
 DRAWN_CELLS = 50_000  # at once
-FARTHEST = 1e9  # in standard deviations; past it float32 overflows
 
 
 class Exposure(NamedTuple):
@@ -56,16 +53,18 @@ class DensityEstimator:
         self.seed, self._device = seeds.settle(seed), choose_device(device)
         named = {} if architecture is None else {"architecture": architecture}
         self._recipe = recipe_for(preset, settings | named)
-        self._fitted: tuple[PlainNetwork, _Units] | None = None
+        self._fitted: tuple[PlainNetwork, Units] | None = None
 
     def fit(self, rows: ArrayLike, validation: ArrayLike | None = None) -> Self:
         """The weights that do best on `validation` are kept. Default: a tenth of `rows`."""
-        rng, training = seeds.stream(self.seed, "fit"), _array(rows)
-        units = _Units.of(training)
+        rng, units = seeds.stream(self.seed, "fit"), Units.of(rows)
+        training = units.encode(rows)
         if validation is None:
             aside = min(round(VALIDATION_SHARE * len(training)), MOST_VALIDATION_ROWS)
-            validation, training = np.split(rng.permutation(training), [aside])
-        parts = [units.encode(each, self._device) for each in (training, validation)]
+            checked, training = np.split(rng.permutation(training), [aside])
+        else:
+            checked = units.encode(validation)
+        parts = [self._tensor(each) for each in (training, checked)]
         if not len(parts[1]):
             raise SynthtabError("The validation array has no rows. Give some, or leave it out.")
         cpu, binary = torch.device("cpu"), torch.from_numpy(units.binary)
@@ -100,57 +99,15 @@ class DensityEstimator:
 
     def _log_probs(self, rows: ArrayLike) -> Floats:
         network, units = self._model()
-        encoded = units.encode(rows, self._device)
+        encoded = self._tensor(units.encode(rows))
         standard = log_probs(network, encoded) if len(encoded) else encoded
         scores: Floats = standard.cpu().numpy() - np.log(units.scale)
         return scores
 
-    def _model(self) -> tuple[PlainNetwork, "_Units"]:
+    def _tensor(self, rows: Floats) -> torch.Tensor:
+        return torch.as_tensor(rows, dtype=torch.float32, device=self._device)
+
+    def _model(self) -> tuple[PlainNetwork, Units]:
         if self._fitted is None:
             raise SynthtabError("This DensityEstimator has learned nothing yet. Call fit first.")
         return self._fitted
-
-
-@dataclass(frozen=True)
-class _Units:
-    """Between the array's numbers and standardised ones."""
-
-    binary: NDArray[np.bool_]
-    mean: Floats
-    scale: Floats
-
-    @classmethod
-    def of(cls, rows: Floats) -> Self:
-        if len(rows) < FEWEST_ROWS:
-            raise SynthtabError(f"A fit needs {FEWEST_ROWS} rows or more, but got {len(rows)}.")
-        binary = np.all((rows == 0) | (rows == 1), axis=0)
-        if len(flat := np.flatnonzero(~binary & (np.ptp(rows, axis=0) == 0))):
-            raise SynthtabError(f"Column {flat[0]} is constant, so it has no density. Drop it.")
-        return cls(binary, np.where(binary, 0, rows.mean(0)), np.where(binary, 1, rows.std(0)))
-
-    def encode(self, given: ArrayLike, device: torch.device) -> torch.Tensor:
-        rows = _array(given)
-        if rows.shape[1] != len(self.mean):
-            raise SynthtabError(f"Rows must have {len(self.mean)} columns, not {rows.shape[1]}.")
-        if len(odd := np.flatnonzero(self.binary & np.any((rows != 0) & (rows != 1), axis=0))):
-            raise SynthtabError(f"Column {odd[0]} is binary, so it must hold only 0 and 1.")
-        standard = ((rows - self.mean) / self.scale).clip(-FARTHEST, FARTHEST)
-        return torch.as_tensor(standard, dtype=torch.float32, device=device)
-
-
-def _array(given: ArrayLike) -> Floats:
-    try:
-        rows = np.asarray(given, dtype=float)
-    except (TypeError, ValueError) as error:
-        raise SynthtabError(
-            "The rows must be an array of numbers. For a table with labels, use Synthesizer."
-        ) from error
-    if rows.ndim != 2 or not rows.shape[1]:
-        raise SynthtabError(f"The array must be rows by columns, but has the shape {rows.shape}.")
-    if not np.isfinite(rows).all():
-        row, column = np.argwhere(~np.isfinite(rows))[0]
-        raise SynthtabError(
-            f"Row {row} has {rows[row, column]} in column {column}. Every cell must be a finite "
-            "number; for a table with blanks, use Synthesizer."
-        )
-    return rows

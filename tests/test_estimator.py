@@ -2,6 +2,7 @@ import re
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 from scipy import stats
@@ -14,6 +15,7 @@ from synthtab.training.recipes import PRESETS, recipe_for
 
 COVARIANCE = [[1, 0.9], [0.9, 1]]
 ROWS = np.random.default_rng(0).multivariate_normal([0, 5], COVARIANCE, 3000)
+FRAME = pd.DataFrame(ROWS, columns=["a", "b"])
 
 
 @pytest.fixture(scope="module")
@@ -67,6 +69,20 @@ def test_a_preset_trains_repeatably_and_leaves_the_global_generator_alone(preset
     assert np.array_equal(first, scores())
 
 
+@pytest.mark.parametrize("unit", [1e-170, 1e160])
+def test_a_change_of_units_only_shifts_the_scores(unit):
+    plain, scaled = (
+        DensityEstimator("rnn", seed=0, steps=3, width=np.int64(8)).fit(rows).score_samples(rows)
+        for rows in (ROWS, unit * ROWS)
+    )
+    np.testing.assert_allclose(scaled + 2 * np.log(unit), plain, atol=0.01)
+
+
+def test_counts_get_a_warning(caplog):
+    DensityEstimator("nade", steps=1).fit(np.column_stack([ROWS[:, 0], ROWS[:, 1].round()]))
+    assert "Columns [1] hold whole numbers" in caplog.text
+
+
 def test_the_power_preset_is_the_papers():
     recipe = recipe_for("power", {})
     assert (recipe.width, recipe.layers, recipe.heads, recipe.components) == (512, 5, 8, 150)
@@ -98,6 +114,10 @@ def test_samples_differ_unless_seeded_and_any_count_will_do(linear):
         (lambda: DensityEstimator().fit(ROWS * [1, np.nan]), "Row 0 has nan in column 1"),
         (lambda: DensityEstimator().fit(ROWS * [1, 0] + 2), "Column 1 is constant"),
         (lambda: DensityEstimator().fit(ROWS, ROWS[:, :1]), "2 columns, not 1"),
+        (lambda: DensityEstimator().fit(FRAME, FRAME[["b", "a"]]), "in that order"),
+        (lambda: DensityEstimator().fit(FRAME.assign(a=pd.NaT)), "use Synthesizer"),
+        (lambda: DensityEstimator().fit(np.zeros((20, 1), "M8[s]")), "use Synthesizer"),
+        (lambda: DensityEstimator("made", rate=1e20).fit(ROWS), "diverged"),
         (lambda: DensityEstimator().fit(ROWS > 0, ROWS), "Column 0 is binary"),
     ],
 )

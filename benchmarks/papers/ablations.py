@@ -6,7 +6,12 @@ from benchmarks.papers.bench import Bench, fitted, over_seeds
 from benchmarks.papers.datasets import magic, power
 from synthtab.models import DESIGNS
 
-PAPER = {"trade-paper": "0.73", "trade-no-mmd": "0.72", "trade-no-positions": "0.71", "rnn": "0.51"}
+PAPER = {
+    "trade-paper": "0.73",
+    "trade-paper-no-mmd": "0.72",
+    "trade-no-positions": "0.71",
+    "rnn": "0.51",
+}
 
 
 def run(bench: Bench) -> None:

@@ -19,7 +19,6 @@ def run(bench: Bench) -> None:
 
 
 def _rows(bench: Bench, split: Split) -> Iterator[list[str]]:
-    unseen = np.vstack([split.validation, split.test])
     for name, (error, accuracy) in PAPER.items():
         if name == "real":
             made = [split.train]
@@ -27,7 +26,7 @@ def _rows(bench: Bench, split: Split) -> Iterator[list[str]]:
             models = (fitted(split, name, s, steps=bench.size(1000, 100)) for s in bench.seeds)
             made = [model.sample(len(split.train)) for model in models]
         errors = [regression_error(rows, split.test) for rows in made]
-        accuracies = [100 * discriminated(unseen, rows) for rows in made]
+        accuracies = [100 * discriminated(split.test, rows) for rows in made]
         label = "real" if name == "real" else f"`{name}`"
         yield [label, over_seeds(errors, 3), error, over_seeds(accuracies, 1), accuracy]
 

@@ -111,7 +111,8 @@ Architecture = Annotated[
         NETWORK,
         "NAME",
         "trade, rnn, rnn-lstm, made, convnade, nade, nade-tied, fvsbn, or an ablation: "
-        "trade-no-mmd, trade-sinusoidal, trade-paper, trade-no-positions.",
+        "trade-no-mmd, trade-sinusoidal, trade-paper, trade-paper-no-mmd, "
+        "trade-paper-sinusoidal, trade-no-positions.",
     ),
 ]
 MmdKernel = Annotated[KernelName, option(NETWORK, None, "The regulariser's kernel.")]

@@ -30,14 +30,18 @@ class Design:
     linear: bool = False  # numbers go in as they are, and come out of one Gaussian
 
 
+_PAPERS = partial(TraDE, routes=False)
+
 DESIGNS = {
     "trade": Design(TraDE, mmd=True),
     "trade-no-mmd": Design(TraDE),
     "trade-sinusoidal": Design(partial(TraDE, positions="sinusoids"), mmd=True),
-    "trade-paper": Design(partial(TraDE, routes=False), mmd=True, by_slot=False),
-    "trade-no-positions": Design(
-        partial(TraDE, positions=None, routes=False), mmd=True, by_slot=False
+    "trade-paper": Design(_PAPERS, mmd=True, by_slot=False),
+    "trade-paper-no-mmd": Design(_PAPERS, by_slot=False),
+    "trade-paper-sinusoidal": Design(
+        partial(_PAPERS, positions="sinusoids"), mmd=True, by_slot=False
     ),
+    "trade-no-positions": Design(partial(_PAPERS, positions=None), mmd=True, by_slot=False),
     "rnn": Design(RNN, widening=1.5),
     "rnn-lstm": Design(partial(RNN, cell=nn.LSTM), widening=1.5),
     "made": Design(MADE, widening=0.5, dense=True),

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import torch
 from torch import Tensor
 
+from synthtab.errors import SynthtabError
 from synthtab.models.mixture import uniform
 from synthtab.models.plain import PlainNetwork
 from synthtab.training.averaging import follow, frozen_copy
@@ -32,6 +33,8 @@ def train(
     best_score, batches = -math.inf, _batches(training, plan.batch, generator)
     for step, rows in zip(range(1, plan.steps + 1), batches, strict=False):
         loss = -network(rows, _told(network, rows, plan.own_share(step), generator)).mean()
+        if not loss.isfinite():
+            raise SynthtabError(f"Training diverged at step {step}. Choose a lower rate.")
         if network.design.mmd and plan.mmd_weight and step % plan.mmd_every == 0:
             discrepancy = mmd(network, rows, recipe.temperature, generator)
             loss = loss + plan.mmd_every * plan.mmd_weight * discrepancy

@@ -5,6 +5,8 @@ from dataclasses import dataclass, fields, replace
 from numbers import Integral, Real
 from typing import Any, Literal
 
+import numpy as np
+
 from synthtab.errors import SynthtabError, nearest_name
 from synthtab.models import Architecture, design_of, sized
 from synthtab.models.layers import ROUTES
@@ -84,7 +86,8 @@ def recipe_for(preset: str | None, settings: dict[str, Any]) -> Recipe:
         raise SynthtabError(f"There is no preset {preset!r}. They are {', '.join(PRESETS)}.")
     for name, value in settings.items():
         _check(name, value)
-    recipe = replace(PRESETS[preset] if preset else Recipe(), **settings)
+    plain = {name: np.asarray(value).item() for name, value in settings.items()}
+    recipe = replace(PRESETS[preset] if preset else Recipe(), **plain)
     sizes = recipe.sizes
     attends = sizes.name.startswith("trade")
     if attends and sizes.width % sizes.heads:
