@@ -38,12 +38,13 @@ def private_synthtab(seed: int, epsilon: float) -> Fit:
 def private_argn(seed: int, epsilon: float) -> Fit:
     """It stops at the budget or after ten minutes."""
     from mostlyai.engine import TabularARGN
+    from mostlyai.engine.domain import DifferentialPrivacyConfig
 
-    privacy = {
-        "max_epsilon": epsilon,
-        "value_protection_epsilon": min(epsilon / 4, 1),
-        "noise_multiplier": max(4 / epsilon, 1.5),
-    }
+    privacy = DifferentialPrivacyConfig(
+        max_epsilon=epsilon,
+        value_protection_epsilon=min(epsilon / 4, 1),
+        noise_multiplier=max(4 / epsilon, 1.5),
+    )
     options = {"device": "cpu", "max_training_time": 10, "differential_privacy": privacy}
     return lambda table: TabularARGN(random_state=seed, **options).fit(table).sample
 
