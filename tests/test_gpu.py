@@ -5,7 +5,8 @@ import pytest
 import torch
 from scipy import stats
 
-from synthtab import Synthesizer
+from synthtab import DensityEstimator, Synthesizer
+from synthtab.models import DESIGNS
 from tests.density.known import keeps_the_rules, known
 
 PRESENT = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
@@ -52,6 +53,20 @@ def test_conditions_and_imputation(on_gpu):
     assert len(made) == 500
     assert made.height.mean() > 183
     assert on_gpu.impute(REAL[:50].assign(country=None)).country.equals(REAL.country[:50])
+
+
+@pytest.mark.parametrize("name", DESIGNS)
+def test_each_architecture_learns_an_array(device, name):
+    rows = np.random.default_rng(0).normal(size=(3000, 2)).cumsum(axis=1)
+    model = DensityEstimator(name, seed=0, device=device, rate=0.03, dropout=0.01).fit(rows)
+    assert model.score_samples(rows).mean() == pytest.approx(-2 * stats.norm.entropy(), abs=0.1)
+    assert np.corrcoef(model.sample(3000).T)[0, 1] == pytest.approx(0.71, abs=0.08)
+
+
+def test_a_private_fit(device):
+    pytest.importorskip("opendp")
+    made = Synthesizer(device=device, epsilon=4).fit(REAL).sample(4000)
+    assert made.height.corr(made["arm-span"]) > 0.7
 
 
 def test_sampling_goes_on_in_little_memory(on_gpu, device):

@@ -21,7 +21,7 @@ def _rows(bench: Bench) -> Iterator[list[str]]:
         except MissingError:
             yield [name.upper(), "no data", f"{PAPER[name]:.2f}", ""]
             continue
-        settings = {"preset": name} if bench.presets else {**ON_A_CPU, "steps": 16_000}
+        settings = {"preset": name} if bench.presets else {**ON_A_CPU, "steps": 12_000}
         started = time.perf_counter()
         model = fitted(split, None, 0, **settings | bench.size({}, {"steps": 200}))
         minutes = (time.perf_counter() - started) / 60
