@@ -128,9 +128,33 @@ def _joined(parts: Sequence[pd.Categorical]) -> pd.Categorical:
     return union_categoricals([p.rename_categories(p.categories.astype(str)) for p in parts])
 
 
+def ways_of(subjects: Ints) -> Ints:
+    """[ways, rows]. `subjects` numbers each row's person, in a column for each way to count people.
+
+    A table may offer several ways, such as a customer's key and a patient's name.
+    """
+    return np.atleast_2d(subjects.T)
+
+
 def count_subjects(groups: Ints, subjects: Ints, size: int) -> Ints:
-    """How many distinct subjects each of `size` groups holds. Negative groups are skipped."""
+    """How many people each of `size` groups holds, by the strictest way. Group -1 is skipped."""
     kept = groups >= 0
     span = int(subjects.max(initial=0)) + 1
-    pairs = pd.unique(groups[kept].astype(np.int64) * span + subjects[kept])
-    return np.bincount(pairs // span, minlength=size)
+    pairs = (pd.unique(groups[kept].astype(np.int64) * span + w[kept]) for w in ways_of(subjects))
+    counts: Ints = np.min([np.bincount(each // span, minlength=size) for each in pairs], axis=0)
+    return counts
+
+
+def headcount(subjects: Ints) -> int:
+    """How many people these rows hold, by the strictest way."""
+    return min(len(pd.unique(way)) for way in ways_of(subjects))
+
+
+def is_countable(way: Ints, min_count: int) -> bool:
+    """Whether it finds enough people for some of their values to be common."""
+    return headcount(way) >= 2 * min_count
+
+
+def countable(subjects: Ints, min_count: int) -> Ints:
+    """The subject's own way, which is the first, and the others that can be counted by."""
+    return subjects[:, [True, *(is_countable(way, min_count) for way in subjects.T[1:])]]

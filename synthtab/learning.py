@@ -2,14 +2,14 @@
 
 import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 
 import numpy as np
 import torch
 
 from synthtab import seeds
-from synthtab.cells import Cells, Ints, Measure, Rows, take
-from synthtab.codecs import TableCodec, hide_rare_labels
+from synthtab.cells import Bools, Cells, Ints, Measure, Rows, take
+from synthtab.codecs import TableCodec, hide_rare_labels, surplus
 from synthtab.errors import SynthtabError
 from synthtab.fitted import Fitted, Manifest
 from synthtab.models import Batch, Network
@@ -45,16 +45,28 @@ def learn(
         return learn_privately(survey, method, seed, device, dialect, checkpoint, on_step)
     deadline = time.monotonic() + (math.inf if method.max_time is None else method.max_time)
     rng, subjects, min_count = seeds.stream(seed, "fit"), survey.subjects, survey.min_count
-    if (people := subjects.max() + 1) < min_count:
+    if (people := subjects.max() + 1) == 1:
+        raise SynthtabError(
+            f"Every row is about the same {survey.schema.subject!r}, so no other's rows can "
+            'show whether the model memorises. Choose another subject column, or "" for none.'
+        )
+    if people < min_count:
         raise SynthtabError(
             f"Nothing can be learned that {min_count} subjects share, because the table has only "
             f"{people}. Choose another subject column, or a lower minimum count."
         )
     rows, measures = _modelled(survey)
-    common = hide_rare_labels(rows, subjects, min_count, rng)
+    common = hide_rare_labels(rows, survey.people, min_count, rng)
     codec = TableCodec.fit(
-        common, measures, survey.rules, subjects, min_count=min_count, quasi=survey.quasi, rng=rng
+        common,
+        measures,
+        survey.rules,
+        survey.people,
+        min_count=min_count,
+        quasi=survey.quasi,
+        rng=rng,
     )
+    masked = {name: surplus(c.numbers, survey.people, min_count) for name, c in common.items()}
     wanted = min(math.ceil(VALIDATION_SHARE * len(subjects)), MOST_VALIDATION_ROWS)
     aside = set_aside(subjects, wanted, rng)
     training = rng.permutation(np.flatnonzero(~aside))[:MOST_TRAINING_ROWS]
@@ -65,9 +77,13 @@ def learn(
 
     with (
         crew_for(device) as crew,
-        stored(_encoded(codec, common, training[ranks.share(len(training))], crew), device) as own,
+        stored(
+            _encoded(codec, common, masked, training[ranks.share(len(training))], crew), device
+        ) as own,
     ):
-        validation = Batch.joined(_encoded(codec, common, np.flatnonzero(aside), crew)).to(device)
+        validation = Batch.joined(_encoded(codec, common, masked, np.flatnonzero(aside), crew)).to(
+            device
+        )
         trainer = Trainer(
             network,
             own,
@@ -113,9 +129,14 @@ def _modelled(survey: Survey) -> tuple[Rows, dict[str, Measure]]:
     return {"": Cells.of_labels([None] * len(survey.frame))}, {"": "category"}
 
 
-def _encoded(codec: TableCodec, rows: Rows, which: Ints, crew: Crew) -> Iterator[Batch]:
-    spans = crew.spans(len(which), codec.chunk_rows)
-    return crew.map(lambda span: codec.encode(take(rows, which[span])), spans)
+def _encoded(
+    codec: TableCodec, rows: Rows, masked: Mapping[str, Bools], which: Ints, crew: Crew
+) -> Iterator[Batch]:
+    def encode(span: slice) -> Batch:
+        chosen = which[span]
+        return codec.encode(take(rows, chosen), {name: m[chosen] for name, m in masked.items()})
+
+    return crew.map(encode, crew.spans(len(which), codec.chunk_rows))
 
 
 def _check_ranks(ranks: Ranks, fingerprint: int, rows: int) -> None:

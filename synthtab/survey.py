@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from synthtab.cells import Bools, Ints, Rows
+from synthtab.cells import Bools, Ints, Rows, countable
 from synthtab.errors import SynthtabError
 from synthtab.records import to_json
 from synthtab.rules import AnyRule, find_rules
@@ -54,7 +54,8 @@ class Survey:
             locale=choices.locale,
         )
         self.is_subject_chosen = (choices.subject, choices.overrides.subject) != (None, None)
-        self.subjects = self.schema.subjects(frame)
+        self.people = countable(self.schema.people(frame), self.min_count)  # for thresholds
+        self.subjects = self.people[:, 0]  # for splitting rows
         self.quasi = [column.name for column in self.schema.columns if column.quasi]
 
     @cached_property
@@ -66,7 +67,7 @@ class Survey:
         return find_rules(
             self.rows,
             self.schema.measures,
-            self.subjects,
+            self.people,
             min_count=self.min_count,
             quasi=self.quasi,
             declared=self.schema.rules,

@@ -41,7 +41,7 @@ class Vocabulary:
         labels = {}
         for name, cells in survey.rows.items():
             names = cells.labels.categories
-            holders = count_subjects(cells.labels.codes, survey.subjects, len(names))
+            holders = count_subjects(cells.labels.codes, survey.people, len(names))
             labels[name] = [*names[holders >= survey.min_count], *[None] * bool(cells.blank.any())]
         measures = survey.schema.measures
         lists = {name: labels[name] for name in labels if measures[name] == "category"}

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from synthtab.cells import Bools, Floats, Rows
+from synthtab.cells import Bools, Floats, Rows, headcount
 from synthtab.codecs.grids import Grid, Lattice, holds
 from synthtab.codecs.setting import Setting
 from synthtab.codecs.spikes import find_spikes
@@ -32,7 +32,7 @@ def find_echoes(
     covered = np.zeros(len(numbers), dtype=bool)
     for echo in dict.fromkeys(candidates):
         hits = ~covered & _gives(echo.value(setting.earlier), numbers, precision)
-        holders = len(np.unique(setting.subjects[hits]))
+        holders = headcount(setting.subjects[hits])
         if holders >= setting.min_count and hits.mean() >= LEAST_SHARE:
             echoes.append(echo)
             covered |= hits

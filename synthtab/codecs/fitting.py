@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from synthtab.cells import DAY, Bools, Cells, Floats, Ints, count_subjects
+from synthtab.cells import DAY, Bools, Cells, Floats, Ints, count_subjects, headcount
 from synthtab.codecs.echoes import find_echoes
 from synthtab.codecs.field import Field, LeftOver, Point
 from synthtab.codecs.grids import (
@@ -19,6 +19,7 @@ from synthtab.codecs.grids import (
     number_grids,
     steps_on,
 )
+from synthtab.codecs.rare import surplus
 from synthtab.codecs.scale import Scale
 from synthtab.codecs.setting import Setting
 from synthtab.codecs.spikes import MAJOR_SHARE, find_spikes
@@ -62,7 +63,7 @@ def _fit_numbers(numbers: Floats, unit: Unit, setting: Setting) -> Field:
     echoes, echoed[other] = find_echoes(numbers[other], precision, finest, setting.within(other))
     minor = _spikes(numbers[~echoed], rough, setting.within(~echoed), major, 0)
     points: tuple[Point, ...] = (*major, *echoes, *minor)
-    spread = ~np.isin(numbers, [*major, *minor])
+    spread = ~np.isin(numbers, [*major, *minor]) & ~surplus(numbers, subjects, min_count)
     free = spread & ~echoed
 
     blurred = _blurred(numbers, rough, finest, setting)
@@ -106,7 +107,7 @@ def _grids(numbers: Floats, precision: Precision, unit: Unit) -> list[Grid]:
 
 
 def _in_use(grids: list[Grid], numbers: Floats, subjects: Ints, min_count: int) -> list[Grid]:
-    if len(np.unique(subjects)) < min_count:
+    if headcount(subjects) < min_count:
         return []
     holders = count_subjects(grid_of(grids, numbers), subjects, len(grids))
     # In a small table each weekday is rare, yet a weekday gives nobody away.

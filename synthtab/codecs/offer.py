@@ -59,14 +59,14 @@ class Offer:
         """[rows, views, 2]: the span of scores open to each row, if its state is free."""
         return as_spans(self._bounding_scores(state))
 
-    def encode(self, cells: Cells, *, censor: bool = True) -> Encoded:
-        """A cell that is not open, being dirty or hidden, is made certain, so it has no loss.
+    def encode(self, cells: Cells, *, censor: bool = True, masked: Bools | bool = False) -> Encoded:
+        """A cell that is not open, or is `masked`, is made certain, so it has no loss.
 
         With `censor`, an extreme number stands for the whole tail that it lies in.
         """
         state, scores = self.inputs(cells)
         rows = np.arange(self.count)
-        ignored = self._is_unknown(cells) | self.stuck | ~self.allowed[rows, state]
+        ignored = self._is_unknown(cells) | self.stuck | ~self.allowed[rows, state] | masked
         allowed = self.allowed.copy()
         allowed[ignored] = False
         allowed[rows, state] = True

@@ -1,9 +1,9 @@
-"""Replacing the labels that few subjects hold with common ones that suit the row."""
+"""Keeping what few subjects hold from the model: their labels, and their recurring numbers."""
 
 import numpy as np
 import pandas as pd
 
-from synthtab.cells import Bools, Cells, Ints, Rows, count_subjects
+from synthtab.cells import Bools, Cells, Floats, Ints, Rows, count_subjects, ways_of
 
 MATCHED_COLUMNS = 8
 FIXED = 0.9  # a column this closely tied to the hidden one is replaced along with it
@@ -35,6 +35,21 @@ def hide_rare_labels(
     return rows
 
 
+def surplus(numbers: Floats, subjects: Ints, min_count: int) -> Bools:
+    """The cells in which one person repeats a rare number, after their first few.
+
+    A rent that is paid 200 times would draw a quantile knot and the network's density onto itself.
+    """
+    codes, values = pd.factorize(numbers)
+    holders = count_subjects(codes, subjects, len(values))
+    recurs = np.bincount(codes + 1, minlength=len(values) + 1)[1:] >= min_count
+    rows = np.flatnonzero(np.append(recurs & (holders < min_count), False)[codes])
+    found = np.zeros(len(numbers), dtype=bool)
+    for way in ways_of(subjects[rows]):
+        found[rows] |= pd.Series(rows).groupby([codes[rows], way]).cumcount() >= min_count - 1
+    return found
+
+
 def _binned(cells: Cells, codes: Ints) -> Ints:
     is_number = ~np.isnan(cells.numbers)
     if codes[is_number].max(initial=0) < BINS:
@@ -46,7 +61,8 @@ def _binned(cells: Cells, codes: Ints) -> Ints:
 def _twins(codes: Ints, subjects: Ints) -> tuple[Ints, Ints]:
     """Pairs of rows that share a code and belong to different subjects."""
     order = np.lexsort((np.random.default_rng(0).random(len(codes)), codes))
-    places = np.flatnonzero((np.diff(codes[order]) == 0) & (np.diff(subjects[order]) != 0))
+    strangers = np.diff(ways_of(subjects[order])).all(axis=0)
+    places = np.flatnonzero((np.diff(codes[order]) == 0) & strangers)
     return order[places], order[places + 1]
 
 

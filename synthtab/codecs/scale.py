@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtri
 
-from synthtab.cells import Floats, Ints
+from synthtab.cells import Floats, Ints, headcount, ways_of
 
 MOST_KNOTS = 400
 ROWS_A_KNOT = 25
@@ -32,7 +32,7 @@ class Scale:
             return None
         knots = np.array([numbers[start:end].mean() for start, end in windows])
         # An extreme subject with many rows would stretch the tail, so it counts as a usual one.
-        usual = (min_count - 1) * len(numbers) / len(np.unique(subjects))
+        usual = (min_count - 1) * len(numbers) / headcount(subjects)
         first, last = windows[0][0], windows[-1][1]
         below, above = min(first, usual), min(len(numbers) - last, usual)
         count = below + last - first + above
@@ -89,6 +89,10 @@ def _windows(subjects: Ints, min_count: int) -> list[tuple[int, int]]:
 
 def _reach(subjects: Ints, wanted: int) -> int:
     """How many rows it takes to meet `wanted` subjects; one more than there are, if it fails."""
+    return max(_reach_by(way, wanted) for way in ways_of(subjects))
+
+
+def _reach_by(subjects: Ints, wanted: int) -> int:
     met: set[int] = set()
     for place, subject in enumerate(subjects):
         met.add(subject)

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from synthtab.cells import Cells, Floats, Ints, Measure, Rows
+from synthtab.cells import Bools, Cells, Floats, Ints, Measure, Rows
 from synthtab.codecs.columns import Codec, fit_codec
 from synthtab.codecs.offer import Encoded, Offer
 from synthtab.codecs.setting import Setting
@@ -95,18 +95,22 @@ class TableCodec:
             known[name] = codec.join(parts)
         return known
 
-    def encode(self, rows: Rows) -> Batch:
-        return stack(self.encode_slots(rows))
+    def encode(self, rows: Rows, masked: Mapping[str, Bools] | None = None) -> Batch:
+        """Later slots see a `masked` cell, but it has no loss."""
+        return stack(self.encode_slots(rows, masked))
 
-    def encode_slots(self, rows: Rows, *, censor: bool = True) -> list[Encoded]:
-        parts = [part for name, codec in self.columns.items() for part in codec.split(rows[name])]
+    def encode_slots(
+        self, rows: Rows, masked: Mapping[str, Bools] | None = None, *, censor: bool = True
+    ) -> list[Encoded]:
+        parts = [(name, part) for name, c in self.columns.items() for part in c.split(rows[name])]
         slots: list[Encoded] = []
 
         def fill(offer: Offer) -> Cells:
-            slots.append(offer.encode(parts[len(slots)], censor=censor))
-            return parts[len(slots) - 1]
+            name, cells = parts[len(slots)]
+            slots.append(offer.encode(cells, censor=censor, masked=(masked or {}).get(name, False)))
+            return cells
 
-        self.walk(len(parts[0]), fill)
+        self.walk(len(parts[0][1]), fill)
         return slots
 
     @cached_property

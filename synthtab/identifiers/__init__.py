@@ -8,7 +8,7 @@ from synthtab.identifiers.find import Findings, find_identifiers
 from synthtab.identifiers.invent import Inventor
 from synthtab.identifiers.kinds import KINDS, Identifier
 from synthtab.identifiers.pools import check_locale
-from synthtab.identifiers.subject import number_subjects
+from synthtab.identifiers.subject import number_people, number_subjects
 
 __all__ = [
     "KINDS",
@@ -18,6 +18,7 @@ __all__ = [
     "Overlap",
     "check_locale",
     "find_identifiers",
+    "number_people",
     "number_subjects",
     "overlap",
 ]

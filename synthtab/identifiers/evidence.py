@@ -10,7 +10,7 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from synthtab.cells import Ints, Measure, count_subjects
+from synthtab.cells import Ints, Measure, count_subjects, ways_of
 from synthtab.identifiers.headers import Topic, header_words, topic_of
 
 Case = Literal["upper", "lower", "mixed"]
@@ -86,10 +86,12 @@ class Evidence:
 
     @property
     def examples(self) -> pd.DataFrame:
-        """Distinct values to learn from, each with the first subject who holds it."""
+        """Distinct values to learn from, each with the first row and subject to hold it."""
         rows = spread(self.first_rows, 20_000)
         values = pd.Series(self.texts.iloc[rows].tolist(), dtype=object)
-        return pd.DataFrame({"value": values, "subject": self.subjects[rows]})
+        return pd.DataFrame(
+            {"value": values, "row": rows, "subject": ways_of(self.subjects)[0, rows]}
+        )
 
     @property
     def case(self) -> Case:
@@ -117,7 +119,9 @@ class Evidence:
 
     def common(self, examples: pd.DataFrame, traits: pd.Series) -> dict[str, pd.DataFrame]:
         """The examples by trait, without the traits that too few subjects share."""
-        shared = examples["subject"].groupby(traits).transform("nunique") >= self.min_count
+        codes, distinct = pd.factorize(traits)
+        holders = count_subjects(codes, self.subjects[examples["row"].to_numpy(int)], len(distinct))
+        shared = np.append(holders >= self.min_count, False)[codes]
         return dict(iter(examples[shared].groupby(traits[shared])))
 
 

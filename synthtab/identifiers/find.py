@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from synthtab.cells import Measure
+from synthtab.cells import Measure, countable, is_countable
 from synthtab.errors import SynthtabError, nearest_name
 from synthtab.identifiers.disguised import find_disguised_keys
 from synthtab.identifiers.evidence import Evidence, Guess
@@ -14,7 +14,7 @@ from synthtab.identifiers.kinds import KINDS, REGISTRY, Identifier
 from synthtab.identifiers.quasi import find_quasi
 from synthtab.identifiers.repeats import learn_repeats
 from synthtab.identifiers.sex import find_sex_columns
-from synthtab.identifiers.subject import Candidates, number_subjects
+from synthtab.identifiers.subject import Candidates, PersonKey, number_people, number_subjects
 
 _NEARLY_ALL = 0.9
 
@@ -26,6 +26,7 @@ class Findings:
     identifiers: dict[str, Identifier]
     subject: str | None
     fallbacks: tuple[str, ...]  # what says whose row it is where the subject is blank
+    person_keys: tuple[PersonKey, ...]  # the other ways to count people
     quasi: dict[str, str]  # "birth date" or "coordinate", by column
     notices: tuple[str, ...]
 
@@ -37,11 +38,13 @@ def find_identifiers(
     declared: Mapping[str, str | None],
     subject: str | None,
     min_count: int,
+    count_people: bool = True,
 ) -> Findings:
     """Find the identifiers, the subject and the quasi-identifiers.
 
     `measures` says what each column would be if it were no identifier. `declared` holds the
-    user's word on some columns: a kind, or None for "not an identifier".
+    user's word on some columns: a kind, or None for "not an identifier". Without `count_people`,
+    no key but the subject is counted by.
     """
     _check_choices(texts, declared, subject)
     rows = np.arange(max(map(len, texts.values()), default=0))
@@ -62,13 +65,15 @@ def find_identifiers(
             verdicts[name] = "key", Guess(reason)
     candidates = Candidates(columns, _chosen(columns, verdicts)[1])
     subject = candidates.choose() if subject is None else subject
-    notices = candidates.notices(subject)
-    fallbacks: tuple[str, ...] = ()
-    if subject is not None:
-        fallbacks = candidates.fallbacks(subject)
-        subjects = number_subjects((texts[name] for name in (subject, *fallbacks)), len(rows))
-        for column in columns.values():
-            column.subjects = subjects
+    fallbacks = candidates.fallbacks(subject) if subject else ()
+    owners = (subject, *fallbacks) if subject else ()
+    subjects = number_subjects((texts[name] for name in owners), len(rows))
+    keys = candidates.person_keys(subjects, birth_dates) if count_people else ()
+    people = number_people(subjects, ([texts[name] for name in key] for key in keys))
+    counted = [k for k, way in zip(keys, people.T[1:], strict=True) if is_countable(way, min_count)]
+    notices, people = candidates.notices(subject, counted), countable(people, min_count)
+    for column in columns.values():
+        column.subjects = people
     for name, column in columns.items():
         if name not in verdicts and name not in declared and (verdict := _too_rare(column)):
             verdicts[name] = verdict
@@ -85,7 +90,7 @@ def find_identifiers(
             kind, str(reason), form, repeats[name], sex_columns.get(name)
         )
     quasi = {name: reason for name, reason in quasi.items() if name not in chosen}
-    return Findings(identifiers, subject, fallbacks, quasi, tuple(notices))
+    return Findings(identifiers, subject, fallbacks, keys, quasi, tuple(notices))
 
 
 def _check_choices(

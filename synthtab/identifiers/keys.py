@@ -8,7 +8,7 @@ from string import digits
 
 import numpy as np
 
-from synthtab.cells import Ints
+from synthtab.cells import Ints, headcount
 from synthtab.identifiers.dice import LARGEST
 from synthtab.identifiers.evidence import Evidence, Guess
 from synthtab.identifiers.headers import topic_of
@@ -175,7 +175,7 @@ def _as_counter(column: Evidence) -> Counter | None:
     low, high = np.quantile(numbers, [0.05, 0.95], method="nearest")
     if count < 0.95 * len(examples) or high - low >= 2 * column.distinct:
         return None
-    if examples["subject"].nunique() < column.min_count:
+    if headcount(column.subjects[examples["row"].to_numpy(int)]) < column.min_count:
         prefix = suffix = ""
     padded = [len(run) for run in runs if run[0] == "0" and run != "0"]
     from_start = low <= 0.2 * high + 1

@@ -1,13 +1,14 @@
 """Which column says whose row it is."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import compress
 
 import numpy as np
 import pandas as pd
 
-from synthtab.cells import Ints
+from synthtab.cells import Ints, count_subjects
 from synthtab.identifiers.evidence import Evidence, codes_of
 from synthtab.identifiers.headers import header_words, topic_of
 from synthtab.identifiers.keys import KEY_HEADER
@@ -16,8 +17,13 @@ from synthtab.identifiers.repeats import determines, goes_with, joint_codes, sam
 PERSONAL_KINDS = ("national_id", "email", "username", "name", "phone", "iban", "card")
 _SHARED_KINDS = ("last_name", "address", "ip", "first_name")  # strangers may have one in common
 _NAME_KINDS = ("name", "first_name", "last_name")
+_HALVES = {"first_name", "last_name"}
 _ENOUGH = 4  # times `min_count`; with fewer subjects, hardly any value would be common
 _PLENTY = 20  # the same, for staff and unexplained keys, whom the rows may not be about
+_MANY = 20  # distinct values: fewer birth dates or first names are a cohort or a list of labels
+
+PersonKey = tuple[str, ...]
+"""The columns whose cells together say who a row's person is."""
 
 
 def numbers_people(header: str, kind: str | None) -> bool:
@@ -45,6 +51,19 @@ def number_subjects(columns: Iterable[pd.Series], rows: int) -> Ints:
         if (subjects >= 0).all():
             break
     return pd.factorize(np.where(subjects < 0, -1 - np.arange(rows), subjects))[0]
+
+
+def number_people(subjects: Ints, keys: Iterable[Iterable[pd.Series]]) -> Ints:
+    """[rows, ways]: the subjects, then each row's person by each key, which may span columns.
+
+    Case is ignored. A row in which a key is wholly blank counts as its subject.
+    """
+    ways = [subjects]
+    for columns in keys:
+        codes = pd.DataFrame({i: codes_of(texts.str.lower()) for i, texts in enumerate(columns)})
+        people = codes.groupby(list(codes)).ngroup().where(codes.max(axis=1) >= 0, -1 - subjects)
+        ways.append(pd.factorize(people)[0])
+    return np.stack(ways, axis=1)
 
 
 @dataclass(eq=False)
@@ -83,20 +102,41 @@ class Candidates:
             and (name in self._personal or self._is_surname(name) or self._within(name, codes))
         )
 
-    def notices(self, subject: str | None) -> list[str]:
+    def person_keys(self, subjects: Ints, birth_dates: Sequence[str]) -> tuple[PersonKey, ...]:
+        """The other ways to count people: the keys by which some subjects are one person."""
+        keys: list[PersonKey] = [(n,) for n in self._personal if not self._is_surname(n)]
+        halves = (group for group in self._names if group.keys() >= _HALVES)
+        keys += [(group["first_name"], group["last_name"]) for group in halves]
+        keys = [key for key in keys if self.columns[key[0]].topic != "staff"]
+        # Without a whole name or a key, parts of a name and a birth date still tell people apart.
+        parts = (n for n in self._of("first_name", "last_name") if self.columns[n].topic != "staff")
+        if not keys and (key := (*parts, *birth_dates)):
+            keys = [key] if max(self.columns[name].distinct for name in key) >= _MANY else []
+        people = number_people(subjects, ([self.columns[n].texts for n in key] for key in keys))
+        joins = [count_subjects(way, subjects, len(way)).max() > 1 for way in people.T[1:]]
+        return tuple(compress(keys, joins))
+
+    def notices(self, subject: str | None, counted: Collection[PersonKey]) -> list[str]:
         """What is counted, and which identifiers recur without being counted by."""
         notices = []
         passed = [name for name in self._ranked if self._recurs(name)]
         if subject is not None or any(not self._recurs(name) for name in self._personal):
             passed = [name for name in passed if not self._has_namesakes(name)]
+        also = [key for key in counted if not set(key).isdisjoint(passed)]
+        passed = [name for name in passed if not any(name in key for key in counted)]
         if subject is not None:
             codes = self.columns[subject].codes
-            counted = (subject, *self.fallbacks(subject))
-            passed = [name for name in passed if name not in counted or self._spans(name, codes)]
+            own = (subject, *self.fallbacks(subject))
+            passed = [name for name in passed if name not in own or self._spans(name, codes)]
             notices.append(
                 f"{subject!r} is the subject, so thresholds count its values, not rows. Rows are "
                 "generated independently: one subject's history is not reproduced."
             )
+        notices += [
+            f"{' with '.join(map(repr, key))} recurs, so a value is also hidden unless enough "
+            'people hold it by that count. To count rows alone, pass --subject "".'
+            for key in also
+        ]
         for name in passed:
             column = self.columns[name]
             few = column.distinct < (self._needed(name) or _ENOUGH * column.min_count)
@@ -117,10 +157,14 @@ class Candidates:
         return people
 
     @cached_property
-    def _split_names(self) -> list[dict[str, str]]:
+    def _names(self) -> list[dict[str, str]]:
+        """For each person whom a row names, their columns by kind."""
         groups = same_people({name: self.columns[name] for name in self.kinds}, self.kinds)
-        by_kind = [{self.kinds[name]: name for name in group} for group in groups]
-        return [group for group in by_kind if group.keys() == {"first_name", "last_name"}]
+        return [{self.kinds[name]: name for name in group} for group in groups]
+
+    @property
+    def _split_names(self) -> list[dict[str, str]]:
+        return [group for group in self._names if group.keys() == _HALVES]
 
     @cached_property
     def _personal(self) -> list[str]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from synthtab.cells import Bools, Cells, Floats, Ints, Measure, Rows, Value
+from synthtab.cells import Bools, Cells, Floats, Ints, Measure, Rows, Value, headcount
 from synthtab.precision import Precision
 from synthtab.rules.guesses import guesses, sample_of
 from synthtab.rules.precedence import Precedence
@@ -133,7 +133,7 @@ def _holds(formula: Formula, rows: Rows, subjects: Ints) -> bool:
     chance = ((strangers < low) | (strangers > high)).mean()
     if formula.slack and chance < 0.9:  # among small numbers, slack would excuse anything
         return False
-    witnesses = np.count_nonzero(np.bincount(subjects[defined]))
+    witnesses = headcount(subjects[defined])
     surprising = -witnesses * np.log1p(-min(chance, 0.99)) >= EVIDENCE
     dirty, count = formula.broken(rows).sum(), len(strangers)
     # Nothing but a rule makes numbers add up, so a formula survives more dirt than other rules.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from synthtab.cells import DAY, Bools, Floats, Ints, Measure, Rows, Value
+from synthtab.cells import DAY, Bools, Floats, Ints, Measure, Rows, Value, headcount
 from synthtab.rules.rule import EVIDENCE, Limit, stands
 from synthtab.rules.terms import Term
 
@@ -117,7 +117,7 @@ def _tested(low: Term, high: Term, rows: Rows, subjects: Ints) -> Order | None:
     chance = np.searchsorted(np.sort(highs[::step]), lows[::step]).mean() / len(highs[::step])
     if chance < LEAST_OVERLAP and not low.is_time:
         return None
-    witnesses = np.count_nonzero(np.bincount(subjects[both]))
+    witnesses = headcount(subjects[both])
     if -witnesses * np.log1p(-min(chance, 0.99)) < EVIDENCE:
         return None
     if stands((lows > highs).sum(), len(lows), chance * len(lows)):

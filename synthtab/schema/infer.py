@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from synthtab import identifiers
+from synthtab.cells import countable
 from synthtab.errors import SynthtabError, nearest_name
 from synthtab.identifiers import Findings, Identifier
 from synthtab.schema import kinds
@@ -48,7 +49,8 @@ def infer_schema(
     findings = _find_identifiers(values, decisions, overrides, subject, min_count)
     owners = (findings.subject, *findings.fallbacks) if findings.subject else ()
     subjects = identifiers.number_subjects((values[name].stripped() for name in owners), len(frame))
-    crowd = Crowd(subjects, min_count)
+    keys = ([values[name].stripped() for name in key] for key in findings.person_keys)
+    crowd = Crowd(countable(identifiers.number_people(subjects, keys), min_count), min_count)
 
     columns, notices = [], []
     for name, label in zip(given, frame.columns, strict=True):
@@ -77,6 +79,7 @@ def infer_schema(
         overrides.rules,
         overrides.rules_off,
         findings.fallbacks,
+        findings.person_keys,
     )
 
 
@@ -166,7 +169,12 @@ def _find_identifiers(
     named = None
     while True:
         findings = identifiers.find_identifiers(
-            texts, measures, declared=declared, subject=named, min_count=min_count
+            texts,
+            measures,
+            declared=declared,
+            subject=named,
+            min_count=min_count,
+            count_people=subject != "",
         )
         wrong = {
             name: wanted

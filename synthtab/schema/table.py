@@ -8,7 +8,7 @@ import pandas as pd
 
 from synthtab.cells import Cells, Ints, Measure, Rows
 from synthtab.errors import SynthtabError, nearest_name
-from synthtab.identifiers import Identifier, Inventor, number_subjects
+from synthtab.identifiers import Identifier, Inventor, number_people, number_subjects
 from synthtab.schema.column import Column
 from synthtab.schema.headers import index_of, named_columns
 from synthtab.schema.texts import choose, lengths, texts_of
@@ -27,6 +27,7 @@ class Schema:
     rules: tuple[str, ...] = ()  # as the schema file declared them
     rules_off: tuple[str, ...] = ()
     subject_fallbacks: tuple[str, ...] = ()  # what says whose row it is where the subject is blank
+    person_keys: tuple[tuple[str, ...], ...] = ()  # the other ways to count people
 
     @property
     def measures(self) -> dict[str, Measure]:
@@ -79,6 +80,12 @@ class Schema:
         given = named_columns(frame)
         names = [name for name in (self.subject, *self.subject_fallbacks) if name in given]
         return number_subjects((Values.of(given[name]).stripped() for name in names), len(frame))
+
+    def people(self, frame: pd.DataFrame) -> Ints:
+        """[rows, ways]: each row's subject, then its person by each of `person_keys`."""
+        given = named_columns(frame)
+        keys = ([Values.of(given[name]).stripped() for name in key] for key in self.person_keys)
+        return number_people(self.subjects(frame), keys)
 
     def writer(
         self, total_rows: int, rng: np.random.Generator, *, typed: bool = False, first_row: int = 0

@@ -1,0 +1,109 @@
+"""What one person alone holds stays hidden, however the table says who they are."""
+
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import synthtab
+from synthtab.codecs import TableCodec, hide_rare_labels, surplus
+from synthtab.records import to_json
+from synthtab.survey import Choices, Survey
+from tests.identifiers.samples import people
+
+ROWS = 600
+OWN = slice(0, 119, 4)  # the rows of the person who recurs
+EVERYONE = people(ROWS)
+CUSTOMERS = [f"C{1000 + row // 3}" for row in range(ROWS)]
+
+
+def recurring(*columns):
+    """These columns of distinct people, but for one who has 30 rows."""
+    table = EVERYONE[list(columns)].copy()
+    table.loc[OWN] = np.nan
+    return table.fillna(EVERYONE.iloc[0])
+
+
+def in_two_cases():
+    table = recurring("email")
+    table.loc[OWN, "email"] = [table.email[0][:i].upper() + table.email[0][i:] for i in range(30)]
+    return table
+
+
+def few_patients():
+    table = pd.DataFrame({"patient_id": [f"P{10000 + row % 15 * 7}" for row in range(ROWS)]})
+    table.loc[OWN] = "P77777"
+    return table
+
+
+IDENTITIES = {
+    "first and last name": recurring("first", "last"),
+    "both names beside unique keys": recurring("first", "last").assign(customer_id=EVERYONE.code),
+    "both names beside unique addresses": recurring("first", "last").assign(email=EVERYONE.email),
+    "a full name": recurring("name"),
+    "a surname and a birth date": recurring("last", "born").rename(columns={"last": "surname"}),
+    "a birth date alone": recurring("born"),
+    "a second key": recurring("code")
+    .set_axis(["patient_id"], axis=1)
+    .assign(customer_id=CUSTOMERS),
+    "a telephone beside the subject": recurring("phone").assign(customer_id=CUSTOMERS),
+    "an address typed in several cases": in_two_cases(),
+    "one of sixteen patients": few_patients(),
+}
+
+
+def with_secrets(identity, amount):
+    rng = np.random.default_rng(0)
+    table = identity.assign(
+        region=rng.choice(["north", "south", "east"], ROWS),
+        spend=rng.lognormal(5, 0.6, ROWS).round(2),
+    )
+    table.loc[OWN, ["region", "spend"]] = ["CANARY", amount]
+    return table
+
+
+def codec_of(table, **choices):
+    survey, rng = Survey(table, Choices(**choices)), np.random.default_rng(0)
+    rows = hide_rare_labels(survey.rows, survey.people, 5, rng)
+    measures = survey.schema.measures
+    return TableCodec.fit(
+        rows, measures, survey.rules, survey.people, min_count=5, quasi=survey.quasi, rng=rng
+    )
+
+
+@pytest.mark.parametrize("identity", IDENTITIES)
+def test_one_persons_label_and_amount_are_not_stored(identity):
+    codec = codec_of(with_secrets(IDENTITIES[identity], 54321.98))
+    assert set(codec.columns["region"].field.labels) == {"north", "south", "east"}
+    assert codec.columns["spend"].span[1] < 5000
+    assert "CANARY" not in json.dumps(to_json(codec))
+
+
+def test_the_user_can_have_rows_counted():
+    codec = codec_of(with_secrets(few_patients(), 54321.98), subject="")
+    assert "CANARY" in codec.columns["region"].field.labels
+
+
+def test_a_key_that_is_counted_beside_the_subject_is_named():
+    notices = Survey(with_secrets(few_patients(), 1.0), Choices()).schema.notices
+    assert "'patient_id' recurs, so a value is also hidden" in " ".join(notices)
+
+
+def test_only_one_persons_repeats_of_a_rare_number_are_surplus():
+    numbers = np.array([7.0] * 10 + [8.0] * 10 + [9.0] * 6 + [np.nan] * 6)
+    subjects = np.array([0] * 10 + [1] * 6 + [2, 3, 4, 5] + [6, 7] * 3 + [0] * 6)
+    assert np.flatnonzero(surplus(numbers, subjects, 5)).tolist() == [4, 5, 6, 7, 8, 9]
+
+
+def test_an_ordinary_amount_that_one_person_repeats_does_not_stand_out():
+    table = with_secrets(few_patients(), 150.37)
+    table.loc[:399:2, ["patient_id", "spend"]] = ["P77777", 150.37]
+    spend = synthtab.Synthesizer(0).fit(table.drop(columns="region")).sample(5000).spend
+    assert spend.between(149.37, 151.37).mean() < 0.03  # it is 1% of the other patients' rows
+
+
+def test_one_subject_is_refused_whatever_the_minimum_count():
+    table = with_secrets(few_patients(), 1.0).assign(patient_id="P1")
+    with pytest.raises(synthtab.SynthtabError, match="same 'patient_id'"):
+        synthtab.Synthesizer(0, subject="patient_id", min_count=1).fit(table)
