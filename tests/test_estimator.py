@@ -69,6 +69,13 @@ def test_a_preset_trains_repeatably_and_leaves_the_global_generator_alone(preset
     assert np.array_equal(first, scores())
 
 
+@pytest.mark.skipif(torch.cuda.is_available(), reason="test_gpu.py checks the real generator")
+def test_a_fit_on_the_cpu_leaves_no_seed_waiting_for_cuda():
+    waiting = torch.cuda._lazy_seed_tracker.get_calls()
+    DensityEstimator(seed=0, steps=1, device="cpu").fit(ROWS[:50])
+    assert torch.cuda._lazy_seed_tracker.get_calls() == waiting
+
+
 @pytest.mark.parametrize("unit", [1e-170, 1e160])
 def test_a_change_of_units_only_shifts_the_scores(unit):
     plain, scaled = (

@@ -63,6 +63,13 @@ def test_each_architecture_learns_an_array(device, name):
     assert np.corrcoef(model.sample(3000).T)[0, 1] == pytest.approx(0.71, abs=0.08)
 
 
+@pytest.mark.parametrize("fitted_on", ["cpu", "auto"])
+def test_a_fit_leaves_the_devices_generator_alone(device, fitted_on):
+    before = torch.get_device_module(device).get_rng_state()
+    DensityEstimator(seed=0, device=fitted_on, steps=2, dropout=0.1).fit(REAL[["height"]].dropna())
+    assert torch.equal(before, torch.get_device_module(device).get_rng_state())
+
+
 def test_a_private_fit(device):
     pytest.importorskip("opendp")
     made = Synthesizer(device=device, epsilon=4).fit(REAL).sample(4000)

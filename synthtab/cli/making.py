@@ -87,7 +87,7 @@ def generate(
         fitted, seeds.stream(seed, "sample"), rows, asking.where, asking.balance, given
     )
     synthetic = _write(order, out, seed, ALONE, KEPT_ROWS)
-    checkpoint.path.unlink(missing_ok=True)
+    checkpoint.remove()
     _check_identifiers(survey.schema, table.frame, synthetic)
     if reporting.wanted:
         unseen = holdout if len(holdout) else None
@@ -112,7 +112,7 @@ def fit(reading: Reading, training: Training) -> None:
         brief(survey, reading.table.name, with_rules=not training.method.budget)
         _fit(survey, table.dialect, training, seed, checkpoint, ranks)
         if ranks.own == 0:
-            checkpoint.path.unlink(missing_ok=True)
+            checkpoint.remove()
 
 
 def sample(model: Path, asking: Asking, out: Path, seed: int | None, device: str) -> None:
@@ -149,11 +149,12 @@ def _given(asking: Asking) -> pd.DataFrame | None:
 
 def _checkpoint(beside: Path, training: Training) -> Checkpoint:
     path = Path(f"{beside}.checkpoint")
-    if training.resume and not path.exists():
+    checkpoint = Checkpoint(path, training.checkpoint_every, training.resume)
+    if training.resume and not checkpoint.exists:
         note([f"There is no {path} to resume from, so training starts at the beginning."])
-    elif path.exists() and not training.resume:
+    elif checkpoint.exists and not training.resume:
         note([f"{path} is left from an unfinished fit. To go on from it, add --resume."])
-    return Checkpoint(path, training.checkpoint_every, training.resume)
+    return checkpoint
 
 
 def _seed(training: Training, checkpoint: Checkpoint, ranks: Ranks) -> int:

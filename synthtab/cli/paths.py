@@ -15,8 +15,8 @@ def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Path | No
             continue
         try:
             cause = _obstacle(path, taken)
-        except OSError as error:
-            cause = (error.strerror or str(error)).lower()
+        except (OSError, RuntimeError) as error:  # the second is a loop of links
+            cause = (getattr(error, "strerror", None) or str(error)).lower()
         if cause:
             raise SynthtabError(f"Cannot write {path}: {cause}. Give {option} another path.")
         taken[path] = f"the {option} file"

@@ -35,8 +35,13 @@ def generator_on(device: torch.device, rng: np.random.Generator) -> torch.Genera
 @contextmanager
 def seeded_dropout(device: torch.device, rng: np.random.Generator) -> Iterator[None]:
     """Dropout takes no generator, so the global one is seeded for a while and then put back."""
+    seed = int(rng.integers(2**63))
     with torch.random.fork_rng([] if device.type == "cpu" else None, device_type=device.type):
-        torch.manual_seed(int(rng.integers(2**63)))
+        # `torch.manual_seed` would also reseed every other kind of device, for good.
+        if device.type == "cpu":
+            torch.default_generator.manual_seed(seed)
+        else:
+            torch.get_device_module(device).manual_seed(seed)
         yield
 
 

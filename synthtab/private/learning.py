@@ -93,8 +93,9 @@ class Disclosure:
                     checkpoint.save(self._progress(trainer.step), trainer.tensors)
                 trainer.take_step()
                 on_step(trainer.step, self.plan.steps)
-            if checkpoint:  # the model may get out from here on, so no step may be taken twice
-                checkpoint.save(self._progress(trainer.step), trainer.tensors)
+            # The model may get out from here on, so no step may be taken twice.
+            if checkpoint and not checkpoint.save(self._progress(trainer.step), trainer.tensors):
+                checkpoint.remove()
         frequencies.hold_to(trainer.average, codec, self.counts, generator_on(device, rng))
         return trainer.average
 

@@ -1,9 +1,13 @@
 """Saving a fit as it goes, so that one that was killed can end as it would have."""
 
 import json
+import logging
+import os
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from pathlib import Path
 from typing import Self
 
@@ -17,6 +21,8 @@ from synthtab.errors import SynthtabError
 from synthtab.files import written_whole
 from synthtab.records import from_json, to_json
 from synthtab.training.stopping import Check
+
+DIGEST_BYTES = 32
 
 
 @dataclass(frozen=True)
@@ -38,7 +44,7 @@ class _Label:
 
 @dataclass
 class Checkpoint:
-    """One safetensors file, rewritten whole every so many seconds."""
+    """One file, rewritten whole every so many seconds: a digest, a line of JSON, and tensors."""
 
     path: Path
     every: float
@@ -46,52 +52,82 @@ class Checkpoint:
     seed: int = 0
     fingerprint: int = 0  # of all that decides the fit: the rows, the options and the seed
     _saved_at: float = 0.0
+    _has_failed: bool = False
 
     def of_fit(self, seed: int, fingerprint: int) -> Self:
         return replace(self, seed=seed, fingerprint=fingerprint, _saved_at=time.monotonic())
 
     @property
+    def exists(self) -> bool:
+        return os.path.isfile(self.path)  # noqa: PTH113 (pathlib raises on a name that is too long)
+
+    @property
     def is_resumed(self) -> bool:
-        return self.resume and self.path.exists()
+        return self.resume and self.exists
 
     def saved_seed(self) -> int | None:
-        return self._label().seed if self.is_resumed else None
+        return self._read()[0].seed if self.is_resumed else None
 
     @property
     def is_due(self) -> bool:
         return time.monotonic() - self._saved_at >= self.every
 
-    def save(self, progress: Progress, tensors: Sequence[Tensor]) -> None:
-        label = json.dumps(to_json(_Label(self.seed, self.fingerprint, progress)))
+    def save(self, progress: Progress, tensors: Sequence[Tensor]) -> bool:
+        """Whether it could be written. A fit goes on without it, and the user is told once."""
+        label = json.dumps({__version__: to_json(_Label(self.seed, self.fingerprint, progress))})
         numbered = {str(place): tensor.cpu().contiguous() for place, tensor in enumerate(tensors)}
-        with written_whole(self.path) as draft:
-            draft.write_bytes(safetensors.torch.save(numbered, {__version__: label}))
-        self._saved_at = time.monotonic()
+        content = label.encode() + b"\n" + safetensors.torch.save(numbered)
+        try:
+            with written_whole(self.path) as draft:
+                draft.write_bytes(sha256(content).digest() + content)
+        except SynthtabError as error:
+            if not self._has_failed:
+                cause = getattr(error.__cause__, "strerror", error)
+                logging.getLogger("synthtab").warning(
+                    f"Cannot write the checkpoint {self.path}: {cause}. Training goes on, but "
+                    "could not be resumed from here."
+                )
+            self._has_failed = True
+            return False
+        finally:
+            self._saved_at = time.monotonic()
+        return True
+
+    def remove(self) -> None:
+        with suppress(OSError):
+            self.path.unlink()
 
     def progress(self) -> Progress:
-        label = self._label()
+        return self._own()[0].progress
+
+    @torch.no_grad()
+    def restore(self, tensors: Sequence[Tensor]) -> Progress:
+        """Write the saved values into the same tensors that `save` was given."""
+        label, content = self._own()
+        saved = safetensors.torch.load(content)
+        for place, tensor in enumerate(tensors):
+            tensor.copy_(saved[str(place)])
+        return label.progress
+
+    def _own(self) -> tuple[_Label, bytes]:
+        label, tensors = self._read()
         if label.fingerprint != self.fingerprint:
             raise SynthtabError(
                 f"{self.path} is from a fit of another table, or with another seed, other options "
                 "or another number of processes. Repeat that command, or leave out --resume."
             )
-        return label.progress
+        return label, tensors
 
-    @torch.no_grad()
-    def restore(self, tensors: Sequence[Tensor]) -> Progress:
-        """Write the saved values into the same tensors that `save` was given."""
-        progress, saved = self.progress(), safetensors.torch.load(self.path.read_bytes())
-        for place, tensor in enumerate(tensors):
-            tensor.copy_(saved[str(place)])
-        return progress
-
-    def _label(self) -> _Label:
+    def _read(self) -> tuple[_Label, bytes]:
         try:
-            with safetensors.safe_open(self.path, "pt") as file:
-                label: _Label = from_json(_Label, json.loads(file.metadata()[__version__]))
-        except (safetensors.SafetensorError, OSError, LookupError, TypeError, ValueError) as error:
+            content = self.path.read_bytes()
+            digest, content = content[:DIGEST_BYTES], content[DIGEST_BYTES:]
+            if digest != sha256(content).digest():
+                raise ValueError("the digest does not match")
+            label, _, tensors = content.partition(b"\n")
+            return from_json(_Label, json.loads(label)[__version__]), tensors
+        except (OSError, LookupError, TypeError, ValueError) as error:
             raise SynthtabError(
                 f"{self.path} is damaged, or is no checkpoint of synthtab {__version__}. "
                 "Leave out --resume to start again."
             ) from error
-        return label

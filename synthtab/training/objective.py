@@ -28,9 +28,7 @@ class Objective:
         self._twins: list[Network] = []
         # This also gives every rank the first one's weights.
         self._shared = (
-            nn.parallel.DistributedDataParallel(_Sum(network), broadcast_buffers=False)
-            if ranks.count > 1
-            else None
+            nn.parallel.DistributedDataParallel(_Sum(network)) if ranks.count > 1 else None
         )
 
     def backward(self, batch: Batch, step: int) -> None:

@@ -102,6 +102,8 @@ def test_an_edited_schema_file_drops_a_column_and_declares_a_rule(synthtab):
         ("generate --table people.csv --report ./people.csv", "overwrite the input"),
         ("generate --table people.csv --out a.csv --json a.csv", "overwrite the --out file"),
         ("generate --table people.csv --out nowhere/a.csv", "there is no folder"),
+        (f"generate --table people.csv --out {'x' * 300}.csv", "name too long"),
+        ("generate --table people.csv --out people.csv/a.csv", "there is no folder"),
         ("generate --table people.csv --model .", "it is a folder"),
         ("generate --table people.csv --out a.pdf", "not a known format"),
         ("generate --table people.csv --save-holdout a.pdf", "not a known format"),
@@ -123,6 +125,12 @@ def test_a_mistake_is_named_before_any_training(synthtab, line, cause):
     assert cause in run.err
     assert "Training" not in run.err
     assert Path("people.csv").read_bytes() == before
+
+
+def test_an_output_whose_name_leaves_no_room_for_a_checkpoint_is_written(synthtab):
+    name = "x" * 245 + ".csv"
+    assert synthtab(f"generate --table people.csv --no-report --out {name} {QUICK}").status == 0
+    assert len(pd.read_csv(name)) == 400
 
 
 def test_a_link_to_the_input_is_not_overwritten(synthtab):

@@ -45,6 +45,7 @@ def torchrun(line):
         timeout=300,
     )
     assert done.returncode == 0, done.stderr
+    assert "Warning" not in done.stderr
     return done.stdout
 
 
@@ -87,3 +88,17 @@ def test_resuming_after_a_kill_gives_the_same_model_file(synthtab):
     assert Path("m").read_bytes() == Path("whole").read_bytes()
     assert not Path("m.checkpoint").exists()
     assert len(Synthesizer.load("m").sample(5)) == 5
+
+
+def test_sigterm_leaves_no_draft_and_the_old_output_as_it_was(synthtab):
+    orders(100).to_csv("orders.csv", index=False)
+    synthtab("fit --table orders.csv --model m --max-time 0")
+    Path("out.csv").write_text("before")
+    line = "sample --model m --rows 500000 --out out.csv --device cpu"
+    with subprocess.Popen([sys.executable, "-m", "synthtab", *line.split()]) as process:
+        while not list(Path().glob(".synthtab-*/out.csv")) and process.poll() is None:
+            time.sleep(0.01)
+        process.terminate()
+    assert process.returncode == 143
+    assert {path.name for path in Path().iterdir()} == {"orders.csv", "m", "out.csv"}
+    assert Path("out.csv").read_text() == "before"

@@ -1,8 +1,11 @@
 import pytest
 import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from synthtab import SynthtabError
 from synthtab.training import Checkpoint
+from synthtab.training.checkpoint import Progress
 
 PLAN = {"steps": 14, "batch": 64, "mmd_every": 4}
 
@@ -34,12 +37,30 @@ def test_a_resumed_fit_ends_as_an_unbroken_one(trainer, tmp_path, last, most_byt
     assert all(torch.equal(*pair) for pair in pairs)
 
 
-def test_the_checkpoint_of_another_fit_or_a_damaged_one_is_refused(trainer, tmp_path):
+def test_the_checkpoint_of_another_fit_is_refused(trainer, tmp_path):
     checkpoint = Checkpoint(tmp_path / "c", every=0, resume=True)
     trainer(3).run(checkpoint=checkpoint.of_fit(seed=7, fingerprint=1))
     assert checkpoint.saved_seed() == 7
     with pytest.raises(SynthtabError, match="another table"):
         trainer(3).run(checkpoint=checkpoint.of_fit(seed=7, fingerprint=2))
-    checkpoint.path.write_bytes(checkpoint.path.read_bytes()[:-9])
+
+
+@settings(max_examples=25)
+@given(st.floats(0, 0.9999) | st.floats(0, 0.002), st.booleans())
+def test_a_cut_or_flipped_checkpoint_is_refused(tmp_path_factory, where, cut):
+    checkpoint = Checkpoint(tmp_path_factory.mktemp("damaged") / "c", every=0, resume=True)
+    checkpoint.save(Progress(3, (), None), [torch.ones(20_000)])
+    content = bytearray(checkpoint.path.read_bytes())
+    place = int(where * len(content))
+    content[place] ^= 1
+    checkpoint.path.write_bytes(content[:place] if cut else content)
     with pytest.raises(SynthtabError, match="damaged"):
-        checkpoint.saved_seed()
+        checkpoint.restore([torch.zeros(20_000)])
+
+
+@pytest.mark.parametrize("name", ["gone/c", "c" * 300])
+def test_a_fit_outlives_a_checkpoint_that_cannot_be_written(trainer, tmp_path, caplog, name):
+    checkpoint = Checkpoint(tmp_path / name, every=0, resume=True)
+    assert trainer(**PLAN).run(checkpoint=checkpoint) == trainer(**PLAN).run()
+    assert caplog.text.count("Cannot write the checkpoint") == 1
+    assert not list(tmp_path.iterdir())
