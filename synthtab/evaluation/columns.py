@@ -1,14 +1,14 @@
 """Each column on its own: how far the synthetic distribution lies from the real one."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
 from synthtab.cells import Bools, Cells, Floats, Ints, count_subjects
 from synthtab.evaluation.axes import chart
 from synthtab.evaluation.encoding import profile
-from synthtab.evaluation.intervals import design_effect, difference, wilson
-from synthtab.evaluation.results import ColumnResult, Limits, Problem, Status
+from synthtab.evaluation.intervals import design_effect, difference, gap, wilson
+from synthtab.evaluation.results import ColumnResult, Limits, Problem, ShareGap, Status
 from synthtab.evaluation.study import Study, finite
 
 LIMITS = Limits(warn=0.05, fail=0.15)
@@ -35,9 +35,12 @@ def total_variation(first: Ints, second: Ints) -> float | None:
     return float(np.abs(shares[0] - shares[1]).sum() / 2)
 
 
-def compare_columns(study: Study, kinds: Mapping[str, str]) -> tuple[ColumnResult, ...]:
+def compare_columns(
+    study: Study, kinds: Mapping[str, str], gaps: Sequence[ShareGap]
+) -> tuple[ColumnResult, ...]:
     """Worst first."""
-    results = [_compare(study, name, kinds[name]) for name in study.measures]
+    floors = {one.column: one.status for one in gaps}
+    results = [_compare(study, name, kinds[name], floors.get(name)) for name in study.measures]
     rank = {"fail": 0, "warn": 1}
 
     def badness(one: ColumnResult) -> tuple[float, ...]:
@@ -46,7 +49,7 @@ def compare_columns(study: Study, kinds: Mapping[str, str]) -> tuple[ColumnResul
     return tuple(sorted(results, key=badness))
 
 
-def _compare(study: Study, name: str, kind: str) -> ColumnResult:
+def _compare(study: Study, name: str, kind: str, floor: Status | None) -> ColumnResult:
     real, made, held = (s.rows[name] for s in (study.real, study.synthetic, study.holdout))
     effect = design_effect(profile(study, study.real, name), study.real.clusters)
     rare = float(study.is_rare(study.real, name).mean())
@@ -57,11 +60,11 @@ def _compare(study: Study, name: str, kind: str) -> ColumnResult:
     unknown = _share((made.labels.codes >= 0) & ~np.isin(made.labels.codes, _labels(real)))
 
     faults: dict[Problem, float] = {
-        "missing": _gap(real.blank, made.blank, effect) - rare,
+        "missing": gap(real.blank, made.blank, effect) - rare,
         "shape": (distance or 0.0) - allowance,
     }
     if numeric:
-        faults["type"] = _gap(real.labels.codes >= 0, made.labels.codes >= 0, effect) - rare
+        faults["type"] = gap(real.labels.codes >= 0, made.labels.codes >= 0, effect) - rare
     problem = max(faults, key=lambda fault: faults[fault])
     excess, status = faults[problem], LIMITS.grade(faults[problem])
     if _unexplained(study, name, unknown, effect) > UNKNOWN_LIMIT and unknown > excess / 2:
@@ -69,6 +72,8 @@ def _compare(study: Study, name: str, kind: str) -> ColumnResult:
     expected = (1 - _share(real.blank) - rare) * min(len(real), len(made)) / effect
     if name in study.absent or not len(made) or (made.blank.all() and expected > 10):
         problem, excess, status = "absent" if name in study.absent else "empty", 1.0, "fail"
+    if floor and status not in (floor, "fail"):
+        problem, status = "share", floor
 
     return ColumnResult(
         name=name,
@@ -120,12 +125,6 @@ def _noise(real: Cells, made: Cells, numeric: bool, effect: float) -> float:
     # Each label's error is half-normal: take the mean of their sum, and a margin for its spread.
     mean = np.sqrt(2 / np.pi * variances).sum()
     return float(mean + 4 * np.sqrt((1 - 2 / np.pi) * variances.sum())) / 2
-
-
-def _gap(real: Bools, made: Bools, effect: float) -> float:
-    """How far two shares differ beyond sampling noise."""
-    gap = difference(*(wilson(_share(hits), max(1, len(hits)) / effect) for hits in (real, made)))
-    return max(gap.low, -gap.high)
 
 
 def _unexplained(study: Study, name: str, unknown: float, effect: float) -> float:

@@ -54,6 +54,14 @@ def difference(first: Estimate, second: Estimate) -> Estimate:
     return Estimate(value, value - float(down), value + float(up))
 
 
+def gap(first: Bools, second: Bools, effect: float) -> float:
+    """How far two shares differ beyond sampling noise, under a design effect."""
+    sizes = [max(1, len(hits)) for hits in (first, second)]
+    shares = (wilson(h.sum() / n, n / effect) for h, n in zip((first, second), sizes, strict=True))
+    between = difference(*shares)
+    return float(max(between.low, -between.high))
+
+
 def bounded(estimate: Estimate, low: float, high: float, times: float = 1.0) -> Estimate:
     ends = (estimate.value, estimate.low, estimate.high)
     return Estimate(*(min(high, max(low, end * times)) for end in ends))

@@ -10,7 +10,7 @@ from synthtab.cells import Measure
 
 Status = Literal["pass", "warn", "fail", "untested"]
 Area = Literal["fidelity", "utility", "privacy"]
-Problem = Literal["absent", "empty", "type", "unknown", "missing", "shape"]
+Problem = Literal["absent", "empty", "type", "unknown", "missing", "shape", "share"]
 Matrix = tuple[tuple[float, ...], ...]
 Shares = tuple[float | None, ...]  # None where too few real subjects stand behind a cell
 
@@ -77,6 +77,17 @@ class ColumnResult:
     rare: float
     unknown: float
     chart: Chart
+
+
+@dataclass(frozen=True)
+class ShareGap:
+    """The share of a column's rows that are blank, or of its filled cells that its mode takes."""
+
+    column: str
+    status: Status
+    of: Literal["blank", "commonest"]
+    real: float
+    synthetic: float
 
 
 @dataclass(frozen=True)
@@ -249,6 +260,7 @@ class Evidence:
     targets: tuple[Target, ...]
     rules: tuple[RuleResult, ...]
     privacy: Privacy
+    shares: tuple[ShareGap, ...] = ()
 
 
 @dataclass(frozen=True)

@@ -14,11 +14,13 @@ from synthtab.evaluation.pairs import compare_pairs, moments
 from synthtab.evaluation.privacy import attack, compare_identifiers
 from synthtab.evaluation.results import Evaluation, Evidence, Sizes, Target
 from synthtab.evaluation.rules import check_rule
+from synthtab.evaluation.shares import compare_shares
 from synthtab.evaluation.study import MIN_COUNT, Study
 from synthtab.evaluation.targets import choose_targets
 from synthtab.evaluation.unchecked import search_unchecked
 from synthtab.evaluation.utility import train_on_synthetic
 from synthtab.evaluation.verdicts import judge
+from synthtab.evaluation.verdicts.fidelity import share_findings
 from synthtab.evaluation.wording import listed
 from synthtab.rules import Rule
 from synthtab.schema import Schema
@@ -48,6 +50,15 @@ def check_targets(schema: Schema, targets: Sequence[str]) -> None:
             )
 
 
+def share_warnings(schema: Schema, real: pd.DataFrame, synthetic: pd.DataFrame) -> list[str]:
+    """Which columns came out far blanker, fuller or more uniform than they are, and what to do.
+
+    It is quick, and trains nothing. `evaluate` does not pass the fidelity of such a table.
+    """
+    gaps = compare_shares(schema, real, synthetic)
+    return [str(finding) for finding in share_findings(gaps, schema.measures)]
+
+
 def evaluate(
     real: pd.DataFrame,
     synthetic: pd.DataFrame,
@@ -74,7 +85,8 @@ def evaluate(
     study = whole.at_most(most)
 
     begin("Columns")
-    columns = compare_columns(study, {column.name: column.kind for column in schema.columns})
+    shares = compare_shares(schema, real, synthetic)
+    columns = compare_columns(study, {c.name: c.kind for c in schema.columns}, shares)
     rule_results = tuple(check_rule(whole, rule) for rule in rules)
 
     pairs = mmd = detection = space = None
@@ -104,6 +116,7 @@ def evaluate(
         targets=tuple(filter(None, predicted.values())),
         rules=rule_results,
         privacy=privacy,
+        shares=shares,
     )
     return judge(evidence, notices, seed)
 

@@ -1,6 +1,6 @@
 """Does the synthetic table look like the real one?"""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from synthtab.evaluation.results import (
     Check,
@@ -11,6 +11,7 @@ from synthtab.evaluation.results import (
     Finding,
     Pairs,
     RuleResult,
+    ShareGap,
 )
 from synthtab.evaluation.verdicts.judgement import FAULTS, Judgement, too_few_rows, worst
 from synthtab.evaluation.wording import counted, listed, percent
@@ -21,7 +22,10 @@ FIT_BETTER = "Fit the generator for longer or on more rows."
 
 def judge_fidelity(evidence: Evidence) -> Judgement:
     checks = list(_checks(evidence))
+    problems = {column.name: column.problem for column in evidence.columns}
+    untold = [one for one in evidence.shares if problems.get(one.column, "share") == "share"]
     findings = [
+        *share_findings(untold, problems),
         *_column_findings(evidence),
         *_pair_findings(evidence.pairs),
         *_rule_findings(evidence.rules),
@@ -45,6 +49,7 @@ def judge_fidelity(evidence: Evidence) -> Judgement:
 
 def _main_figure(evidence: Evidence) -> str:
     faulty = [column.name for column in evidence.columns if column.status in FAULTS]
+    faulty += [one.column for one in evidence.shares if one.column not in faulty]
     if not evidence.sizes.synthetic:
         return "It has no rows."
     if faulty:
@@ -67,9 +72,10 @@ def _telling(detector: Detector) -> str:
 
 
 def _checks(evidence: Evidence) -> Iterator[Check]:
-    columns, pairs, detection = evidence.columns, evidence.pairs, evidence.detection
-    status = worst(column.status for column in columns)
-    matching = sum(column.status == "pass" for column in columns)
+    pairs, detection = evidence.pairs, evidence.detection
+    columns = {one.column: one.status for one in evidence.shares}  # which may be identifiers
+    columns |= {column.name: column.status for column in evidence.columns}
+    status, matching = worst(columns.values()), [*columns.values()].count("pass")
     figure = (
         "too little to compare" if status == "untested" else f"{matching} of {len(columns)} match"
     )
@@ -92,13 +98,42 @@ def _clamped(share: float) -> str:
     return f"{min(1, max(0, share)):.0%}"
 
 
+def share_findings(gaps: Sequence[ShareGap], modelled: Collection[str]) -> Iterator[Finding]:
+    """One finding for each kind of gap, with the figures of its worst column."""
+    kinds: dict[tuple[str, bool], list[ShareGap]] = {}
+    for one in gaps:
+        by_hiding = one.column in modelled and one.synthetic > one.real
+        kinds.setdefault((one.of, by_hiding), []).append(one)
+    for (of, by_hiding), alike in kinds.items():
+        names = tuple(one.column for one in alike)
+        name, made, real = listed(names[:1]), percent(alike[0].synthetic), percent(alike[0].real)
+        text = (
+            f"{name} is blank in {made} of the synthetic rows and {real} of the real ones."
+            if of == "blank"
+            else f"In {name}, one value takes {made} of the filled synthetic cells, where the "
+            f"commonest real value takes {real}."
+        )
+        advice = (
+            "Values that few people share are not copied. If the column has many, group them, or "
+            "make it an identifier or drop it in a schema file."
+            if by_hiding
+            else "Do not rely on that column. Check that it is read as the right kind, and that "
+            "nothing filled or emptied it on the way."
+        )
+        yield Finding("fidelity", alike[0].status, names, text + _likewise(names), advice)
+
+
+def _likewise(names: Sequence[str]) -> str:
+    return f" The same kind of fault is in {listed(names[1:])}." if names[1:] else ""
+
+
 def _column_findings(evidence: Evidence) -> Iterator[Finding]:
     if not evidence.sizes.synthetic:
         yield Finding(
             "fidelity", "fail", (), "The synthetic table has no rows.", "Sample it again."
         )
         return
-    faulty = [column for column in evidence.columns if column.status in FAULTS]
+    faulty = [c for c in evidence.columns if c.status in FAULTS and c.problem != "share"]
     for problem in dict.fromkeys(column.problem for column in faulty):
         alike = [column for column in faulty if column.problem == problem]
         names = tuple(column.name for column in alike)
@@ -108,8 +143,7 @@ def _column_findings(evidence: Evidence) -> Iterator[Finding]:
 
 def _describe(column: ColumnResult, names: Sequence[str]) -> tuple[str, str]:
     """What is wrong with `column`, the worst of the `names` that have its problem."""
-    name = listed([column.name])
-    likewise = f" The same kind of fault is in {listed(names[1:])}." if names[1:] else ""
+    name, likewise = listed([column.name]), _likewise(names)
     match column.problem:
         case "absent":
             return (
