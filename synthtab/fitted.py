@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,10 +15,12 @@ from synthtab.ledger import Ledger
 from synthtab.models import Architecture, Network
 from synthtab.models.crew import Crew, crew_for
 from synthtab.sampling import sample
-from synthtab.schema import Schema
+from synthtab.schema import Overrides, Schema
+from synthtab.schema.infer import DECLARED
 from synthtab.scoring import Baseline, mean_losses, score
+from synthtab.survey import Choices
 from synthtab.tables import Dialect
-from synthtab.training import ALONE, History, Ranks
+from synthtab.training import ALONE, History, Method, Ranks
 
 FRAME_CELLS = 500_000
 GPU_CHUNKS = 8  # drawn at once
@@ -44,6 +47,23 @@ class Manifest:
     hidden: dict[str, float]  # for each column, the share of cells that were too rare to learn
     notices: tuple[str, ...]
     ledger: Ledger | None = None
+    # What the user chose, for a later fit. A private model and those before format 3 have none.
+    choices: Choices | None = None
+    method: Method | None = None
+
+    def options(self) -> tuple[Choices, Method]:
+        """What the user chose or, for an older file, as much of it as the model shows."""
+        if self.choices and self.method:
+            return self.choices, self.method
+        schema = self.schema
+        columns: dict[str, dict[str, Any]] = {
+            c.name: {"drop": True} if c.dropped else {"kind": c.kind}
+            for c in schema.columns
+            if c.reason.startswith((DECLARED, "it was declared so"))
+        }
+        overrides = Overrides(columns, rules=schema.rules, rules_off=schema.rules_off)
+        choices = Choices(overrides, schema.subject, self.min_count, schema.locale)
+        return choices, Method(self.architecture.name)
 
 
 @dataclass(frozen=True)

@@ -118,6 +118,8 @@ def learn(
         baseline,
         hidden,
         (*_notices(history, hidden, min_count), *[UNUSED] * survey.overrides.declares_values),
+        choices=survey.choices.without_values(),
+        method=method,
     )
     return Fitted(manifest, network)
 

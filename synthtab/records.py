@@ -47,6 +47,8 @@ def from_json(kind: Any, data: Any) -> Any:
 
 def _fits(kind: Any, data: Any) -> bool:
     origin = get_origin(kind)
+    if kind is Any:
+        return True
     if origin is Literal:
         return data in get_args(kind)
     if is_dataclass(kind):

@@ -1,7 +1,7 @@
 """All that is decided about a table before any training: its schema, subjects and rules."""
 
 import json
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import blake2b
 from pathlib import Path
@@ -14,6 +14,8 @@ from synthtab.errors import SynthtabError
 from synthtab.records import to_json
 from synthtab.rules import AnyRule, find_rules
 from synthtab.schema import Overrides, Schema, infer_schema, read_overrides
+
+_LISTING = "min", "max", "categories", "examples"
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,14 @@ class Choices:
     def __post_init__(self) -> None:
         if self.min_count < 1:
             raise SynthtabError(f"The minimum count must be 1 or more, but is {self.min_count}.")
+
+    def without_values(self) -> "Choices":
+        """Without the cells that a schema file lists, which only a private fit reads."""
+        columns = {
+            name: {key: value for key, value in settings.items() if key not in _LISTING}
+            for name, settings in self.overrides.columns.items()
+        }
+        return replace(self, overrides=replace(self.overrides, columns=columns))
 
 
 def overrides_from(path: str | Path | None) -> Overrides:
@@ -53,6 +63,7 @@ class Survey:
             min_count=choices.min_count,
             locale=choices.locale,
         )
+        self.choices = choices
         self.is_subject_chosen = (choices.subject, choices.overrides.subject) != (None, None)
         self.people = countable(self.schema.people(frame), self.min_count)  # for thresholds
         self.subjects = self.people[:, 0]  # for splitting rows

@@ -61,11 +61,18 @@ class Synthesizer:
         self._device = choose_device(device)
         self._choices = Choices(overrides_from(schema), subject, min_count, locale)
         budget = budget_of(epsilon, delta)
-        self._method = Method(architecture, mmd_kernel, scheduled_sampling, max_time, budget)
+        self._method: Method | None = Method(
+            architecture, mmd_kernel, scheduled_sampling, max_time, budget
+        )
         self._fitted: Fitted | None = None
 
     def fit(self, table: pd.DataFrame) -> Self:
         """Learn the table. What was assumed or hidden goes to the `synthtab` logger."""
+        if self._method is None:
+            raise SynthtabError(
+                "This private model was loaded from a file, which does not keep what was declared "
+                "for its fit. A new fit spends a new budget: use Synthesizer(epsilon=...).fit."
+            )
         survey = Survey(table, self._choices)
         fitted = learn(
             survey,
@@ -140,9 +147,15 @@ class Synthesizer:
 
     @classmethod
     def load(cls, path: str | Path, *, device: str = "auto") -> Self:
-        """Open a saved model. It samples as it did when newly fitted."""
+        """Open a saved model. It samples as it did when newly fitted, and keeps its options.
+
+        A private one cannot be fitted again.
+        """
         fitted = modelfile.load(Path(path), choose_device(device))
-        return cls(fitted.manifest.seed, device=device)._holding(fitted)
+        loaded = cls(fitted.manifest.seed, device=device)
+        loaded._choices, method = fitted.manifest.options()
+        loaded._method = None if fitted.manifest.ledger else method
+        return loaded._holding(fitted)
 
     def _holding(self, fitted: Fitted) -> Self:
         self._fitted, self._rng = fitted, seeds.stream(self.seed, "sample")

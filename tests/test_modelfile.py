@@ -1,6 +1,6 @@
 import json
 import zipfile
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 from typing import get_args, get_type_hints
 
@@ -18,12 +18,13 @@ from synthtab.records import to_json
 from synthtab.tables import read_table
 from tests.models.test_contract import SLOTS, every_row
 
+CPU = torch.device("cpu")
 SAVED = Path(__file__).parent / "saved"
 LATEST = SAVED / f"format-{modelfile.FORMAT}.synthtab"
 
 
-def rewritten(target, change):
-    with zipfile.ZipFile(LATEST) as source, zipfile.ZipFile(target, "w") as archive:
+def rewritten(target, change, original=LATEST):
+    with zipfile.ZipFile(original) as source, zipfile.ZipFile(target, "w") as archive:
         document = json.loads(source.read("model.json"))
         change(document)
         archive.writestr("model.json", json.dumps(document))
@@ -49,6 +50,34 @@ def test_a_model_of_each_format_samples_and_its_schema_file_is_accepted(version)
     assert (made.monthly_total.astype(float) >= made.plan_price.astype(float)).all()
     again = Synthesizer(0, schema=SAVED / f"format-{version}.toml", max_time=0).fit(table)
     assert list(again.sample(5)) == list(table)
+
+
+def test_a_loaded_model_is_fitted_again_with_its_options(tmp_path):
+    table = read_table(SAVED / "format-1.csv").frame
+    (tmp_path / "s.toml").write_text("[columns.state]\ndrop = true\n[columns.age]\nmin = 7777777")
+    options = {"min_count": 20, "locale": "de_DE", "architecture": "nade", "max_time": 0}
+    table = table.assign(age=range(len(table)))
+    Synthesizer(3, schema=tmp_path / "s.toml", **options).fit(table).save(tmp_path / "first")
+    Synthesizer.load(tmp_path / "first").fit(table).save(tmp_path / "second")
+    first, second = (modelfile.load(tmp_path / name, CPU).manifest for name in ("first", "second"))
+    assert replace(first, notices=()) == replace(second, notices=())
+    assert "7777777" not in json.dumps(to_json(first))
+
+
+def test_an_older_model_is_fitted_again_with_the_options_that_it_shows(tmp_path):
+    def stricter(document):
+        document["model"].update(min_count=20)
+        state = next(c for c in document["model"]["schema"]["columns"] if c["name"] == "state")
+        state.update(dropped=True, reason="the schema file says so")
+
+    path = rewritten(tmp_path / "m", stricter, SAVED / "format-1.synthtab")
+    choices, _ = modelfile.load(path, CPU).manifest.options()
+    assert (choices.min_count, choices.overrides.columns["state"]) == (20, {"drop": True})
+
+
+def test_a_loaded_private_model_refuses_another_fit():
+    with pytest.raises(SynthtabError, match="epsilon"):
+        Synthesizer.load(SAVED / "format-2.synthtab").fit(read_table(SAVED / "format-2.csv").frame)
 
 
 def records_within(kind, found):
