@@ -9,6 +9,7 @@ import pandas as pd
 
 from synthtab.errors import SynthtabError, nearest_name
 from synthtab.tables.dialect import Dialect, Table
+from synthtab.tables.excel_errors import report_errors
 from synthtab.tables.layout import (
     SAMPLE_ROWS,
     find_layout,
@@ -41,7 +42,7 @@ def read_excel(
     }
     sampler = Sampler(budget)
     sampler.add(pieces, len(body), len(names))
-    notices += layout.notices + renamed + skipped + sampler.finish()
+    notices += layout.notices + renamed + skipped + report_errors(path, sheet) + sampler.finish()
     frame = pd.DataFrame({name: join(sampler.pieces(name)) for name in names})
     dialect = Dialect(
         header=layout.header,

@@ -1,11 +1,13 @@
 """Writing a workbook. What Excel cannot hold exactly is written as text."""
 
 import datetime as dt
+import io
 import math
+import traceback
 from collections.abc import Iterable
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 import pandas as pd
 
@@ -25,17 +27,23 @@ _NUMBER_FORMATS = {
 def write_excel(chunks: Iterable[pd.DataFrame], path: Path, dialect: Dialect) -> None:
     from xlsxwriter.exceptions import FileCreateError
 
-    try:
-        _write(chunks, path, dialect)
-    except FileCreateError as error:
-        raise OSError(str(error)) from error
+    # After a failure XlsxWriter leaves its archive open, and the archive writes once more when it
+    # is released. So it is kept in memory, and released here.
+    with io.BytesIO() as archive:
+        try:
+            _write(chunks, archive, path.parent, dialect)
+        except FileCreateError as error:
+            (cause,) = error.args
+            traceback.clear_frames(cause.__traceback__)
+            raise cause from None
+        path.write_bytes(archive.getvalue())
 
 
-def _write(chunks: Iterable[pd.DataFrame], path: Path, dialect: Dialect) -> None:
+def _write(chunks: Iterable[pd.DataFrame], file: IO[bytes], folder: Path, dialect: Dialect) -> None:
     import xlsxwriter
 
-    options = {"constant_memory": True, "tmpdir": str(path.parent), "use_zip64": True}
-    with path.open("wb") as file, xlsxwriter.Workbook(file, options) as book:
+    options = {"constant_memory": True, "tmpdir": str(folder), "use_zip64": True}
+    with xlsxwriter.Workbook(file, options) as book:
         book.set_properties({"created": dt.datetime(2000, 1, 1)})  # the same bytes on any day
         sheet = _Sheet(book, dialect.sheet)
         rows = 0
@@ -55,7 +63,9 @@ class _Sheet:
         valid = name and len(name) <= 31 and set(name).isdisjoint("[]:*?/\\")
         self._sheet = book.add_worksheet(name if valid else None)
         self._formats = {
-            kind: book.add_format({"num_format": code}) for kind, code in _NUMBER_FORMATS.items()
+            (kind, bool(fraction)): book.add_format({"num_format": code + fraction})
+            for fraction in ("", ".000")
+            for kind, code in _NUMBER_FORMATS.items()
         }
         self._row = 0
 
@@ -74,7 +84,8 @@ class _Sheet:
             elif _is_exact_number(value):
                 self._sheet.write_number(self._row, column, value)
             elif kind := _time_kind(value):
-                self._sheet.write_datetime(self._row, column, value, self._formats[kind])
+                shown = self._formats[kind, _nanoseconds(value) > 0]
+                self._sheet.write_datetime(self._row, column, value, shown)
             else:
                 self._write_text(column, spell(value))
         self._row += 1
@@ -100,9 +111,16 @@ def _is_exact_number(value: Any) -> bool:
     return isinstance(value, int) and abs(value) < WORKBOOK_INTEGER
 
 
+def _nanoseconds(value: Any) -> int:
+    """The fraction of a second in a time or a duration."""
+    plural = "s" * isinstance(value, dt.timedelta)
+    micros, nanos = (getattr(value, f"{unit}second{plural}", 0) for unit in ("micro", "nano"))
+    return 1000 * micros + nanos
+
+
 def _time_kind(value: Any) -> type | None:
-    """Excel has no time zones, no negative durations, and no sound dates before March 1900."""
-    if getattr(value, "tzinfo", None):
+    """Excel has no zones, microseconds, negative durations, or sound dates before March 1900."""
+    if getattr(value, "tzinfo", None) or _nanoseconds(value) % 10**6:
         return None
     if isinstance(value, dt.date) and (value.year, value.month) < (1900, 3):
         return None

@@ -20,6 +20,7 @@ from synthtab.tables.text import Text, whole_lines
 from synthtab.tables.values import gather, join, spell, to_python
 
 _BATCH_ROWS = 20_000
+_INFINITIES = {word: f'"{word}"' for word in ("Infinity", "-Infinity")}  # JSON has no such numbers
 
 
 def read_jsonl(text: Text, budget: Budget) -> Table:
@@ -84,6 +85,7 @@ def write_jsonl(chunks: Iterable[pd.DataFrame], path: Path, dialect: Dialect) ->
             members = ", ".join(f"{encode(key).replace('%', '%%')}: %s" for key in keys)
             line = f"{{{members}}}\n"
             columns = [encode(to_python(series))[1:-1].split("\n") for _, series in chunk.items()]
+            columns = [list(map(_INFINITIES.get, cells, cells)) for cells in columns]
             stream.write("".join(line % row for row in zip(*columns, strict=True)).encode())
 
 
