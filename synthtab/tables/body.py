@@ -14,7 +14,7 @@ from synthtab.tables.sampling import Sampler
 
 
 class Body:
-    """The latest rows are held back from the sample, because the last one may hold totals."""
+    """The latest rows are held back from the sample, because they may be totals or notes."""
 
     def __init__(self, budget: Budget, detect_labels: bool) -> None:
         self._sampler = Sampler(budget)

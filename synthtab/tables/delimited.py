@@ -8,10 +8,12 @@ from itertools import chain
 from synthtab.errors import SynthtabError
 from synthtab.tables.dialect import BARE_MISSING, Dialect, Table
 from synthtab.tables.formats import IMPLIED_SEPARATORS
-from synthtab.tables.layout import SAMPLE_ROWS, find_layout
+from synthtab.tables.layout import SAMPLE_ROWS, find_layout, find_margins, skipped_notes
+from synthtab.tables.likeness import is_note
 from synthtab.tables.limits import Budget, check_width
 from synthtab.tables.splitting import (
     SEPARATORS,
+    Notes,
     Record,
     find_separator,
     is_quoted,
@@ -58,23 +60,28 @@ def read_delimited(
         head = head[hint.end() :]
     separator = _choose_separator(head, separator, extension)
     sample = _sample(scan(head, separator, more=more))
-    layout = find_layout([_texts(record) for record in sample], header)
-    top, *below = [record for record in sample[layout.top :] if any(_texts(record))]
+    layout = find_layout([record.texts for record in sample], header)
+    top, *below = [record for record in sample[layout.top :] if any(record.texts)]
+    rows = [record.texts for record in below]
+    data = slice(find_margins(rows, rows, labels_possible=False)[0].stop)
+    below, rows = below[data], rows[data]
     width = _width(top, below)
+    notes = Notes(width, lambda row: is_note(row, [cells for cells in rows if len(cells) >= width]))
     dialect = Dialect(
         header=layout.header,
         separator=separator,
         space_after_separator=_is_spaced([top, *below], width),
+        separator_line=bool(hint),
         line_end=top.line_end[-2:] or "\n",
     )
     lines = whole_lines(chain([head[top.start :]], blocks), budget.chunk_bytes)
-    chunks = split_columns(lines, separator, top.line, width)
+    chunks = split_columns(lines, separator, top.line, width, notes)
     table = tidy(chunks, dialect, header is None and layout.header, budget, strip)
     dialect = replace(table.dialect, encoding=text.encoding)
     return replace(
         table,
         dialect=_with_quoting(dialect, list(table.frame), top, below),
-        notices=text.notices + layout.notices + table.notices,
+        notices=text.notices + layout.notices + table.notices + skipped_notes(len(notes.lines)),
     )
 
 
@@ -96,19 +103,15 @@ def _sample(records: Iterable[Record]) -> list[Record]:
     for record in records:
         check_width(sum(map(bool, record.cells)))
         sample.append(record)
-        filled += any(_texts(record))
+        filled += any(record.texts)
         if filled == SAMPLE_ROWS:
             break
     return sample
 
 
-def _texts(record: Record) -> list[str]:
-    return [unquote(cell).strip() for cell in record.cells]
-
-
 def _width(top: Record, below: Sequence[Record]) -> int:
     """The first row's number of cells, less any separators that trail on that row alone."""
-    named = max(index for index, cell in enumerate(_texts(top), 1) if cell)
+    named = max(index for index, cell in enumerate(top.texts, 1) if cell)
     shortest = min((len(record.cells) for record in below), default=named)
     return shortest if named <= shortest < len(top.cells) else len(top.cells)
 
@@ -131,7 +134,7 @@ def _with_quoting(
             present = [cell for cell in present if unquote(cell).strip()]
         return bool(present) and all(map(is_quoted, present))
 
-    body = below if dialect.header else [top, *below]
+    body = [record for record in [top, *below][dialect.header :] if len(record.cells) >= len(names)]
     columns = {name: [record.cells[index] for record in body] for index, name in enumerate(names)}
     quoted = tuple(name for name in names if by_habit(columns[name]))
     return replace(

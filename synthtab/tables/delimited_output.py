@@ -11,10 +11,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synthtab.tables.compression import packed
-from synthtab.tables.dialect import BARE_MISSING, PADDERS, Dialect
-from synthtab.tables.formats import IMPLIED_SEPARATORS, table_extension
+from synthtab.tables.dialect import BARE_MISSING, FORMULA, PADDERS, Dialect
+from synthtab.tables.formats import IMPLIED_SEPARATORS, format_of, table_extension
 from synthtab.tables.layout import count
 from synthtab.tables.values import as_text
+
+# In a typed file these were plain text. A phone number or a handle is left as it is.
+_LIVE_FORMULA = r"^(=.|[-+@].*(\pL\(|\|))"
 
 
 def write_delimited(
@@ -41,15 +44,23 @@ def _for_extension(dialect: Dialect, extension: str) -> Dialect:
         return dialect
     if extension == ".csv" and dialect.separator == ";":
         return dialect
-    return replace(dialect, separator=IMPLIED_SEPARATORS[extension], space_after_separator=False)
+    return replace(
+        dialect,
+        separator=IMPLIED_SEPARATORS[extension],
+        separator_line=False,
+        space_after_separator=False,
+    )
 
 
 def _texts(chunks: Iterable[pd.DataFrame], dialect: Dialect) -> Iterator[str]:
     paddings = {padding.column: padding for padding in dialect.paddings}
+    if dialect.separator_line:
+        yield f"sep={dialect.separator}{dialect.line_end}"
     for number, chunk in enumerate(chunks):
         alone = chunk.shape[1] == 1
         if number == 0 and dialect.header:
             header = pa.array(dialect.header_cells(chunk.columns), pa.string())
+            header = _guard(header, None, dialect)
             header = _quote(header, dialect.separator, alone, always=dialect.quoted_header)
             yield _lines([header[index : index + 1] for index in range(len(header))], dialect)
         columns = []
@@ -58,10 +69,20 @@ def _texts(chunks: Iterable[pd.DataFrame], dialect: Dialect) -> Iterator[str]:
             if padding := paddings.get(str(name)):
                 blank = pc.equal(pc.utf8_trim_whitespace(cells), "")
                 cells = pc.if_else(blank, cells, PADDERS[padding.side](cells, padding.width))
+            cells = _guard(cells, str(name), dialect)
             always = str(name) in dialect.quoted_columns
             bare = BARE_MISSING if dialect.bare_missing else ()
             columns.append(_quote(cells, dialect.separator, alone, always=always, bare=bare))
         yield _lines(columns, dialect)
+
+
+def _guard(cells: pa.Array, column: str | None, dialect: Dialect) -> pa.Array:
+    """A tab or a space keeps a spreadsheet from running text that was no formula in the source."""
+    if guard := next((guard for name, guard in dialect.guards if name == column), None):
+        return pc.replace_substring_regex(cells, FORMULA, guard + r"\0")
+    if format_of(Path(f"table{dialect.extension}")) == "delimited":
+        return cells
+    return pc.replace_substring_regex(cells, _LIVE_FORMULA, "\t\\0")
 
 
 def _quote(

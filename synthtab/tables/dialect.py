@@ -10,6 +10,8 @@ Side = Literal["left", "right"]
 
 PADDERS: dict[Side, Any] = {"right": pc.utf8_rpad, "left": pc.utf8_lpad}
 BARE_MISSING = ("", "NA", "NULL")
+# A spreadsheet runs a cell that starts with = or @, or that has a sign but is no number.
+FORMULA = r"^([=@].|[+-].*[^-\d.,%eE\p{Sc}]|[+-].*\d-)"
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,7 @@ class Dialect:
 
     encoding: str = "utf-8"  # utf-8-sig and utf-16 write a byte-order mark
     separator: str = ","
+    separator_line: bool = False  # a first line such as sep=; tells Excel the separator
     space_after_separator: bool = False
     trailing_separators: int = 0
     line_end: str = "\n"
@@ -38,9 +41,11 @@ class Dialect:
     quoted_columns: tuple[str, ...] = ()
     bare_missing: bool = False  # an empty cell or NA has no quotes even in a quoted column
     paddings: tuple[Padding, ...] = ()
+    guards: tuple[tuple[str, str], ...] = ()  # (column, the tab or space put before a formula)
 
     sheet: str | None = None
     arrow_schema: str | None = None  # base64 of Arrow's own serialisation: names and types only
+    index: tuple[tuple[str, str | None], ...] = ()  # (name in the file, name in a pandas index)
 
     def header_cells(self, columns: pd.Index) -> list[str]:
         written = dict(self.written_names)

@@ -6,9 +6,16 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from synthtab.errors import SynthtabError
-from synthtab.tables.likeness import Row, ends_with_totals, starts_with_data, starts_with_labels
+from synthtab.tables.likeness import (
+    Row,
+    ends_with_totals,
+    is_note,
+    starts_with_data,
+    starts_with_labels,
+)
 
 SAMPLE_ROWS = 300
+LONGEST_NOTES = 30
 _LONGEST_TITLE = 30
 _HEADER_NOTICES = {
     True: "The first row looks like data, so the columns are named column_1, column_2 and so on. "
@@ -40,8 +47,7 @@ def find_layout(rows: Sequence[Row], header: bool | None) -> Layout:
     notices = [f"Skipped {count(title, 'title line')} above the table."] if title else []
     if header is None:
         first, *body = table[title:]
-        units = bool(body) and starts_with_labels(body)
-        is_data = starts_with_data([first, *body[units:]])
+        is_data = starts_with_data([first, *body[find_margins(body, body, True)[0]]])
         header = not is_data
         notices += [_HEADER_NOTICES[is_data]] if is_data in _HEADER_NOTICES else []
     return Layout(filled[title], header, tuple(notices))
@@ -95,12 +101,43 @@ def _is_sparse(row: Row, width: int) -> bool:
 def find_margins(
     head: Sequence[Row], tail: Sequence[Row], labels_possible: bool
 ) -> tuple[slice, tuple[str, ...]]:
-    """The rows that are left of a table's body without a first of units and a last of totals."""
-    labels = labels_possible and bool(head) and len(head[0]) > 1 and starts_with_labels(head)
-    totals = bool(tail) and ends_with_totals([*head[:-1], *tail])
-    notices = ["Skipped a row of units or names below the header. --header keeps it."] * labels
-    notices += ["Skipped the last row, which holds totals."] * totals
-    return slice(int(labels), -1 if totals else None), tuple(notices)
+    """The rows that are left of a table's body without units above, and totals and notes below."""
+    labels = _label_rows(head) if labels_possible and head and len(head[0]) > 1 else 0
+    end = len(tail) - _note_rows(tail)
+    notices = skipped_notes(sum(map(any, tail[end:])))
+    last = end
+    while end and ends_with_totals([*head[: end - 1], *tail[:end]]):
+        end -= 1
+    if end < last:
+        rows = "row, which holds" if last - end == 1 else f"{last - end} rows, which hold"
+        notices = (f"Skipped the last {rows} totals.", *notices)
+    if labels:
+        rows, them = ("a row", "it") if labels == 1 else (f"{labels} rows", "them")
+        units = f"Skipped {rows} of units or names below the header. --header keeps {them}."
+        notices = (units, *notices)
+    return slice(labels, end - len(tail) or None), notices
+
+
+def _label_rows(rows: Sequence[Row]) -> int:
+    """Survey tools put a row of questions and a row of codes below the header."""
+    return next((row for row in range(3) if not starts_with_labels(rows[row:])), 3)
+
+
+def _note_rows(rows: Sequence[Row]) -> int:
+    """The number of rows at the end from the first note on, with the empty rows before it."""
+    start = max(len(rows) - LONGEST_NOTES, len(rows) // 2)
+    table, first = rows[:start], len(rows)
+    has_lone_cells = any(_filled(row) == 1 for row in table)
+    for at in reversed(range(start, len(rows))):
+        if is_note(rows[at], table) or (first == at + 1 < len(rows) and not any(rows[at])):
+            first = at
+        elif has_lone_cells or _filled(rows[at]) > 1:  # a lone cell may go on with a note above
+            break
+    return len(rows) - first
+
+
+def skipped_notes(lines: int) -> tuple[str, ...]:
+    return (f"Skipped {count(lines, 'line')} of notes below the table.",) if lines else ()
 
 
 def name_columns(written: Sequence[str]) -> tuple[list[str], tuple[str, ...]]:

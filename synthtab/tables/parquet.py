@@ -4,6 +4,7 @@ import base64
 from collections.abc import Iterable, Iterator
 from itertools import chain
 from pathlib import Path
+from uuid import UUID
 
 import pandas as pd
 import pyarrow as pa
@@ -13,8 +14,9 @@ from synthtab.errors import SynthtabError
 from synthtab.tables.dialect import Dialect, Table
 from synthtab.tables.layout import name_columns, written_names
 from synthtab.tables.limits import Budget, check_width
+from synthtab.tables.pandas_index import SavedIndex, with_index
 from synthtab.tables.sampling import Sampler
-from synthtab.tables.values import to_arrow, to_series
+from synthtab.tables.values import as_text, to_arrow, to_series
 
 _BATCH_ROWS = 65_536
 
@@ -26,17 +28,22 @@ def read_parquet(path: Path, budget: Budget) -> Table:
     sampler = Sampler(budget)
     with path.open("rb") as file:
         try:
-            source = pq.ParquetFile(file, buffer_size=2**16, pre_buffer=False)
-            fields = source.schema_arrow
+            # Spark's INT96 times reach the year 9999, and would wrap around as nanoseconds.
+            source = pq.ParquetFile(
+                file, buffer_size=2**16, pre_buffer=False, coerce_int96_timestamp_unit="us"
+            )
+            index = SavedIndex(source.schema_arrow, source.metadata.num_rows)
+            fields = index.fields
             _check_fields(fields)
-            names, renamed = name_columns(fields.names)
+            names, renamed = name_columns([index.levels.get(f.name) or f.name for f in fields])
             for columns, rows in _batches(source, budget.chunk_bytes):
+                columns = index.columns(columns, sampler.rows, rows)
                 sampler.add(dict(zip(names, columns, strict=True)), rows, len(names))
         except (pa.ArrowException, OSError, UnicodeError) as error:
             raise SynthtabError(
                 "it is damaged, or not a Parquet file. Copy or export it again."
             ) from error
-    notices = renamed + sampler.finish()
+    notices = index.notices + renamed + sampler.finish()
     # Metadata is left behind: pandas and others put values and statistics there.
     schema = pa.schema(
         pa.field(name, field.type, field.nullable)
@@ -45,6 +52,7 @@ def read_parquet(path: Path, budget: Budget) -> Table:
     dialect = Dialect(
         written_names=written_names(names, fields.names),
         arrow_schema=base64.b64encode(schema.serialize()).decode(),
+        index=tuple(index.levels.items()),
     )
     series = {name: to_series(_column(sampler, schema.field(name))) for name in names}
     return Table(pd.DataFrame(series, copy=False), dialect, sampler.rows, notices)
@@ -74,14 +82,17 @@ def _held(cells: pa.Array, position: int, known: dict[int, pa.Array]) -> pa.Arra
 
 
 def _column(sampler: Sampler, field: pa.Field) -> pa.ChunkedArray:
-    return pa.chunked_array(sampler.pieces(field.name) or [pa.nulls(0, field.type)])
+    cells = pa.chunked_array(sampler.pieces(field.name) or [pa.nulls(0, field.type)])
+    if field.type == pa.uuid():
+        return pa.chunked_array([[key and str(key) for key in cells.to_pylist()]], pa.string())
+    return cells
 
 
 def _check_fields(schema: pa.Schema) -> None:
     check_width(len(schema))
     for field in schema:
         kind = getattr(field.type, "storage_type", field.type)
-        if pa.types.is_nested(kind) or "binary" in str(kind):
+        if pa.types.is_nested(kind) or ("binary" in str(kind) and field.type != pa.uuid()):
             raise SynthtabError(
                 f"column {field.name!r} holds lists, records or raw bytes. "
                 "Remove it, or turn it into plain columns."
@@ -97,6 +108,7 @@ def write_parquet(chunks: Iterable[pd.DataFrame], path: Path, dialect: Dialect) 
     ]
     names = dialect.header_cells(first.columns) if stored else map(str, first.columns)
     schema = pa.schema(field.with_name(name) for field, name in zip(fields, names, strict=True))
+    schema = with_index(schema, dict(dialect.index))
     with path.open("wb") as file, pq.ParquetWriter(file, schema) as writer:
         for chunk in chain([first], chunks):
             columns = [_cast(chunk.iloc[:, index], field) for index, field in enumerate(fields)]
@@ -125,12 +137,15 @@ def _new_field(name: str, series: pd.Series) -> pa.Field:
 def _cast(series: pd.Series, field: pa.Field) -> pa.Array:
     cells, kind = to_arrow(series), field.type
     try:
+        if kind == pa.uuid():
+            keys = [UUID(key).bytes if key else None for key in as_text(series).to_pylist()]
+            cells = pa.array(keys, kind)
         if pa.types.is_dictionary(kind) and not pa.types.is_dictionary(cells.type):
             cells = cells.cast(kind.value_type).dictionary_encode()
         if cells.null_count and not field.nullable:
             raise pa.ArrowInvalid("missing cells")
         return cells.cast(kind)
-    except pa.ArrowException as error:
+    except (pa.ArrowException, ValueError) as error:
         raise SynthtabError(
             f"Column {field.name!r} has cells that do not fit its Parquet type, {kind}. "
             "Write a .csv file instead."

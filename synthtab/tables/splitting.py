@@ -8,7 +8,7 @@ text, where the usual parsers drop it or let it swallow the following rows.
 import codecs
 import re
 from collections import Counter
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from contextlib import suppress
 from itertools import chain, islice
 from typing import NamedTuple
@@ -18,7 +18,8 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from synthtab.errors import SynthtabError
-from synthtab.tables.layout import count
+from synthtab.tables.layout import LONGEST_NOTES, count
+from synthtab.tables.likeness import Row
 from synthtab.tables.limits import LONGEST_CELL
 
 SEPARATORS = ("\t", ";", ",", "|")  # in a tie the earlier wins: 1,5;2,5 has two cells
@@ -36,6 +37,29 @@ class Record(NamedTuple):
     start: int
     end: int
     line_end: str
+
+    @property
+    def texts(self) -> list[str]:
+        return [unquote(cell).strip() for cell in self.cells]
+
+
+class Notes:
+    """Lines with the wrong number of cells, which are an error unless they are notes at the end."""
+
+    def __init__(self, width: int, is_note: Callable[[Row], bool]) -> None:
+        self.lines: list[Record] = []
+        self._width, self._is_note = width, is_note
+
+    def add(self, record: Record) -> None:
+        if self.lines:
+            is_row = len(record.cells) == self._width and sum(map(bool, record.texts)) > 1
+            fits = len(self.lines) < LONGEST_NOTES and (not is_row or self._is_note(record.texts))
+        else:
+            is_cut_short = not record.line_end and " " not in record.cells[0]
+            fits = not is_cut_short and self._is_note(record.texts)
+        self.lines.append(record)
+        if not fits:
+            raise _ragged(self.lines[0], self._width)
 
 
 def scan(
@@ -117,7 +141,7 @@ def _evenness(rows: list[list[str]]) -> float:
 
 
 def split_columns(
-    chunks: Iterable[bytes], separator: str, line: int, width: int
+    chunks: Iterable[bytes], separator: str, line: int, width: int, notes: Notes
 ) -> Iterator[pa.Table]:
     """The unquoted cells of chunks of whole lines, the first of which has the number `line`.
 
@@ -128,14 +152,14 @@ def split_columns(
     for chunk in chain(chunks, [b""]):
         data += chunk
         done = 0
-        if width > 1 and (size := _well_formed_size(data, separator)):
+        if width > 1 and not notes.lines and (size := _well_formed_size(data, separator)):
             with suppress(pa.ArrowInvalid):
                 table, done = _split_by_arrow(pa.py_buffer(data)[:size], separator, schema), size
         if done:
             yield table
             line, data = line + _count_lines(data[:done]), data[done:]
         records = scan(data, separator, line=line, more=bool(chunk))
-        done = yield from _split_records(records, schema)
+        done = yield from _split_records(records, schema, notes)
         line, data = line + _count_lines(data[:done]), data[done:]
 
 
@@ -163,17 +187,25 @@ def _split_by_arrow(data: pa.Buffer, separator: str, schema: pa.Schema) -> pa.Ta
     )
 
 
-def _split_records(records: Iterator[Record], schema: pa.Schema) -> Generator[pa.Table, None, int]:
+def _split_records(
+    records: Iterator[Record], schema: pa.Schema, notes: Notes
+) -> Generator[pa.Table, None, int]:
     """Returns the place where the last record ends."""
     end = 0
     while batch := list(islice(records, _BATCH_CELLS // len(schema) + 1)):
-        yield pa.table(list(zip(*_even_rows(batch, len(schema)), strict=True)), schema=schema)
+        if rows := list(_even_rows(batch, len(schema), notes)):
+            yield pa.table(list(zip(*rows, strict=True)), schema=schema)
         end = batch[-1].end
     return end
 
 
-def _even_rows(records: Iterable[Record], width: int) -> Iterator[Sequence[str | None]]:
+def _even_rows(
+    records: Iterable[Record], width: int, notes: Notes
+) -> Iterator[Sequence[str | None]]:
     for record in records:
+        if notes.lines and any(record.texts):
+            notes.add(record)
+            continue
         if width == 1 and record.cells == [""]:
             yield [None]
             continue
@@ -181,7 +213,8 @@ def _even_rows(records: Iterable[Record], width: int) -> Iterator[Sequence[str |
         if len(cells) != width:
             text = "".join(cells[width:] if len(cells) > width else cells)
             if text.strip():
-                raise _ragged(record, width)
+                notes.add(record)
+                continue
             cells = (cells + [""] * width)[:width]
         yield cells
 

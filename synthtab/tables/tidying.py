@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synthtab.tables.body import Body
-from synthtab.tables.dialect import PADDERS, Dialect, Padding, Table
+from synthtab.tables.dialect import FORMULA, PADDERS, Dialect, Padding, Table
 from synthtab.tables.layout import name_columns, written_names
 from synthtab.tables.limits import Budget, check_cells, check_width
 
@@ -44,6 +44,7 @@ def tidy(
         written_names=written_names(names, written[:width]) if dialect.header else (),
         trailing_separators=len(written) - width,
         paddings=tuple(filter(None, map(_PaddingSeen.padding, paddings, names))),
+        guards=tuple(filter(None, map(_PaddingSeen.guard, paddings, names))),
     )
     table = (narrow if width == 1 else wide).finish(names, dialect)
     return replace(table, notices=notices + table.notices)
@@ -64,14 +65,19 @@ def _without_spacing(chunk: pa.Table, dialect: Dialect) -> pa.Table:
 
 
 class _PaddingSeen:
-    """The width that a column's short cells are filled up to, if they all are, on one side."""
+    """What the spaces around a column's cells are for: to fill a width, or to disarm formulas."""
 
     def __init__(self) -> None:
         self._sides = list(PADDERS)
         self._widths: set[int] = set()
         self._shortest = sys.maxsize
+        self._guards: set[str] = set()
 
     def see(self, cells: pa.Array, stripped: pa.Array, blank: pa.Array) -> None:
+        if not cells.equals(stripped):
+            formulas = cells.filter(pc.match_substring_regex(stripped, FORMULA))
+            starts = pc.utf8_slice_codeunits(formulas, 0, 1).unique().to_pylist()
+            self._guards.update(filter(str.isspace, starts))
         if not self._sides:
             return
         lengths = pc.utf8_length(cells)
@@ -87,6 +93,9 @@ class _PaddingSeen:
         if self._sides and self._widths == {self._shortest}:
             return Padding(column, self._sides[0], self._shortest)
         return None
+
+    def guard(self, column: str) -> tuple[str, str] | None:
+        return (column, " " if self._guards == {" "} else "\t") if self._guards else None
 
 
 def _stripped(chunk: pa.Table, paddings: Sequence[_PaddingSeen]) -> tuple[pa.Table, list[pa.Array]]:

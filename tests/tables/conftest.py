@@ -1,6 +1,7 @@
+import pandas as pd
 import pytest
 
-from synthtab.tables import read_table, write_table
+from synthtab.tables import Dialect, read_table, write_table
 
 
 @pytest.fixture
@@ -24,3 +25,16 @@ def copied(tmp_path):
         return out
 
     return copy
+
+
+@pytest.fixture(params=["csv", "xlsx"])
+def sheet(request, tmp_path):
+    """Save rows as a spreadsheet would, in either format."""
+
+    def save(rows):
+        path = tmp_path / f"sheet.{request.param}"
+        rows = [[*row, *[None] * (len(rows[0]) - len(row))] for row in rows]
+        write_table([pd.DataFrame(rows, dtype=object)], path, Dialect(header=False))
+        return path
+
+    return save

@@ -34,6 +34,7 @@ KEPT = {
     "spaced quotes": 'name, city, age\nZoë, "Köln", 31\nAl, "Bern", \nBo, "Bern", 58\n',
     "padded right": "name,city,age\nZoë,Köln,31\nAl ,Bern,\nBo ,Bern,58\n",
     "padded left": "name,city,age\nZoë,Köln,  31\nAl,Bern,\nBo,Bern,  58\n",
+    "separator hint": "sep=;\n" + CLEAN.replace(",", ";"),
     "spaced name": CLEAN.replace("city", " city "),
 }
 TIDIED = {
@@ -47,7 +48,6 @@ TIDIED = {
     "title": ("Secret list\n" + CLEAN, "1 title line"),
     "title with a comma": ("Secret list, May\n\n" + CLEAN, "1 title line"),
     "padded titles": ("Secret list,,\nMay,,\n,,\n" + CLEAN, "2 title lines"),
-    "separator hint": ("sep=;\n" + CLEAN.replace(",", ";"), None),
     "hint of an odd separator": ("sep=^\r\n" + CLEAN.replace(",", "^"), None),
     "empty rows": (CLEAN.replace("Al", "\n,,\n  \nAl"), "3 empty rows"),
     "joined files": (CLEAN.replace("Bo,", "name,city,age\nBo,"), "1 repeated header"),
@@ -248,3 +248,23 @@ def test_the_standard_library_agrees_in_both_directions(rows, separator, quoting
     write_table([table.frame], path, table.dialect)
     with path.open(encoding="utf-8", newline="") as file:
         assert list(csv.reader(file, delimiter=separator)) == rows
+
+
+def test_a_separator_line_is_dropped_with_its_separator(saved, copied):
+    out = copied(saved("sep=;\n" + CLEAN.replace(",", ";")), "t.tsv")
+    assert out.read_text("utf-8") == CLEAN.replace(",", "\t")
+
+
+@pytest.mark.parametrize("guard", ["\t", " ", "'"])
+@pytest.mark.parametrize("formula", ["=2+2", "+1+1", "-2-3", "@SUM(A1)", "+44 20 7946"])
+def test_a_guarded_formula_stays_guarded(guard, formula, saved, copied):
+    path = saved(f"n,text,bare\n1,{guard}{formula},=A1\n2,-5.5,@ann\n3,-,+1 555\n")
+    assert read_table(path).frame["text"][0] == guard.strip() + formula
+    assert copied(path).read_bytes() == path.read_bytes()
+
+
+def test_text_from_a_typed_file_does_not_become_a_formula(saved, copied):
+    texts = ["=2+2", "@SUM(A1)", "-2+cmd|x", "+44 (20) 7946", "@ann", "-5", "="]
+    path = saved("\n".join(json.dumps({"=A1": text}) for text in texts), "t.jsonl")
+    lines = copied(path, "t.csv").read_text().splitlines()
+    assert lines == ["\t=A1", *(f"\t{text}" for text in texts[:3]), *texts[3:]]

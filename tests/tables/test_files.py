@@ -1,5 +1,7 @@
 import gzip
 import random
+import subprocess
+import sys
 import zipfile
 
 import pandas as pd
@@ -151,3 +153,29 @@ def test_the_limits_of_a_workbook_are_refused(tmp_path):
 def test_names_are_split_at_the_whole_extension(name, parts, delimited):
     assert split_name(name) == parts
     assert is_delimited(name) == delimited
+
+
+FULL_DISK = """
+import gc, resource, sys
+import pandas as pd
+from synthtab.errors import SynthtabError
+from synthtab.tables import Dialect, write_table
+
+frame = pd.DataFrame({"n": [n**0.5 for n in range(3000)]})
+for kind in ("csv", "csv.gz", "csv.zip", "jsonl", "parquet", "xlsx"):
+    for rows, limit in ((3, 0), (30, 100), (3000, 6000)):
+        resource.setrlimit(resource.RLIMIT_FSIZE, (limit, resource.RLIM_INFINITY))
+        try:
+            write_table([frame[:rows]], f"{sys.argv[1]}/t.{kind}", Dialect())
+        except SynthtabError as error:
+            print(error)
+        gc.collect()
+"""
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows has no limit on a file's size")
+def test_a_write_that_runs_out_of_room_gives_only_a_message(tmp_path):
+    command = [sys.executable, "-c", FULL_DISK, tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert (done.stdout.count("File too large"), done.stderr) == (18, "")
+    assert list(tmp_path.iterdir()) == []

@@ -1,3 +1,5 @@
+from itertools import product
+
 import pytest
 
 from synthtab.tables import read_table
@@ -117,3 +119,71 @@ def test_a_title_above_rows_without_a_header_is_skipped(title, header, saved):
     table = read_table(saved(title + BODY), header=header)
     assert table.frame.shape == (12, 3)
     assert not table.dialect.header
+
+
+NAMES = product(["Ann", "Bob", "Cy", "Di", "Ed", "Flo"], ["Lee", "Ray", "Fox", "Moss", "Hart"])
+COLUMNS = {
+    "name": [" ".join(name) for name in NAMES],
+    "surname": [f"Mc{letter}ell" for letter in "abcdefghijklmnopqrstuvwxyzåäöø"],
+    "label": ["flu", "cold", "asthma"] * 10,
+    "age": [20 + n * 7 % 60 for n in range(30)],
+    "kg": [50 + n * 11 % 49 for n in range(30)],
+}
+
+
+def below(first, columns):
+    return [first, *map(list, zip(*map(COLUMNS.get, columns.split()), strict=True))]
+
+
+@pytest.mark.parametrize(
+    ("first", "columns"),
+    [
+        (["Quillon Vexmoor", "HIV"], "name label"),
+        (["Quillon van der Vexmoor", "HIV", "gout"], "name label label"),
+        (["Quillon Vexmoor", "HIV", "refused", 76], "name label age kg"),
+        (["Quillon Vexmoor", "HIV", "ask nurse", 76], "name label age kg"),
+        (["Quillon Vexmoor", "not known", "Declined"], "name age kg"),
+        (["Vexmoor", "flu", "forty", 76], "surname label age kg"),
+        (["forty", 76, 51], "age kg kg"),
+    ],
+)
+def test_a_person_with_odd_values_is_not_taken_for_the_header(first, columns, sheet):
+    table = read_table(sheet(below(first, columns)))
+    assert (table.rows, table.dialect.header) == (31, False)
+    assert "--header" in table.notices[0]
+    assert "Vexmoor" not in repr(table.dialect) + repr(table.notices)
+
+
+@pytest.mark.parametrize(
+    ("first", "columns"),
+    [
+        (["Vexmoor", "HIV"], "surname label"),
+        (["Quillon Vexmoor", "forty"], "name age"),
+        (["Quillon Vexmoor", "Kansas City"], "name label"),
+        (["Quillon Vexmoor", "forty", "heavy", 76], "name age kg kg"),
+        (["forty", 76], "age kg"),
+    ],
+)
+def test_a_first_row_that_may_be_a_person_is_reported(first, columns, sheet):
+    (notice,) = read_table(sheet(below(first, columns))).notices
+    assert "--header" in notice
+    assert "--no-header" in notice
+
+
+@pytest.mark.parametrize(
+    ("first", "columns"),
+    [
+        (["name", "diagnosis"], "name label"),
+        (["Full Name", "Illness"], "name label"),
+        (["Surname", "Illness"], "surname label"),
+        (["Account Manager", "Sales", "Returns"], "name age kg"),
+        (["Lead Actor", "Genre", "Year"], "name label age"),
+        (["Director", "Writer", "Minutes"], "surname surname kg"),
+        (["Kunde", "Krankheit"], "name label"),
+        (["dose", 25, 50, 75], "age age kg kg"),
+        (["Name", "Age", 2024], "name age kg"),
+    ],
+)
+def test_an_ordinary_header_gets_no_notice(first, columns, sheet):
+    table = read_table(sheet(below(first, columns)))
+    assert (list(table.frame), table.notices) == (list(map(str, first)), ())

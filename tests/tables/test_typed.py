@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 import sys
+import uuid
 import zipfile
 from decimal import Decimal
 
@@ -174,7 +175,7 @@ def test_a_sheet_without_a_header_is_written_without_one(workbook, copied):
 def test_json_lines_come_back_as_they_were(saved, copied):
     path = saved(
         '{"n": 9007199254740993, "ok": true, "day": "2024-01-05", "mixed": 1, "": 0.1}\n'
-        '{"n": null, "ok": null, "day": "é\u2028", "mixed": true, "": Infinity}\n',
+        '{"n": null, "ok": null, "day": "é\u2028", "mixed": true, "": 1e+300}\n',
         "t.jsonl",
     )
     assert copied(path).read_bytes() == path.read_bytes()
@@ -220,3 +221,93 @@ def test_periods_in_parquet_are_periods_in_a_fresh_process(tmp_path, copied):
     done = subprocess.run([sys.executable, "-c", script, path], capture_output=True, check=True)
     assert b"period[W-SUN]" in done.stdout
     pd.testing.assert_frame_equal(pd.read_parquet(copied(path)), frame)
+
+
+def test_infinity_is_text_in_json_lines(tmp_path):
+    write_table([pd.DataFrame({"x": [1e999, -1e999, 0.5]})], tmp_path / "t.jsonl", Dialect())
+    lines = (tmp_path / "t.jsonl").read_text().splitlines()
+    assert [json.loads(line)["x"] for line in lines] == ["Infinity", "-Infinity", 0.5]
+
+
+def test_a_workbook_keeps_fractions_of_a_second(tmp_path):
+    times = [NOON.replace(microsecond=micros) for micros in (123_000, 123_456)]
+    spans = [time - NOON for time in times]
+    frame = pd.DataFrame({"at": times, "clock": [time.time() for time in times], "span": spans})
+    write_table([frame], tmp_path / "t.xlsx", Dialect())
+    assert cells(read_table(tmp_path / "t.xlsx", header=True).frame) == {
+        "at": [times[0], "2024-02-29 12:30:05.123456"],
+        "clock": [times[0].time(), "12:30:05.123456"],
+        "span": [spans[0], "0 days 00:00:00.123456"],
+    }
+
+
+def test_errors_in_the_chosen_sheet_are_reported(tmp_path):
+    with xlsxwriter.Workbook(tmp_path / "t.xlsx") as book:
+        for name, results in {"Good": [1, 2, 3], "R&D": ["#DIV/0!", "#N/A", ""]}.items():
+            sheet = book.add_worksheet(name)
+            sheet.write_row(0, 0, ["n", "x"])
+            for row, result in enumerate(results, 1):
+                sheet.write(row, 0, row)
+                sheet.write_formula(row, 1, "=1/A1", None, result)
+    assert read_table(tmp_path / "t.xlsx", sheet="Good").notices == ()
+    table = read_table(tmp_path / "t.xlsx", sheet="R&D", header=True)
+    assert cells(table.frame)["x"] == [None] * 3
+    errors, unsaved = table.notices
+    assert re.search("2 cells with an error.* B2", errors)
+    assert re.search("1 cell with a formula but no saved result.* B4", unsaved)
+
+
+@pytest.mark.parametrize("store_schema", [False, True])
+def test_int96_times_reach_far_years(store_schema, tmp_path, copied):
+    times, path = [dt.datetime(9999, 12, 31), dt.datetime(1, 1, 1), NOON], tmp_path / "t.parquet"
+    options = {"use_deprecated_int96_timestamps": True, "store_schema": store_schema}
+    pq.write_table(pa.table({"until": times}), path, **options)
+    assert pq.read_table(copied(path))["until"].to_pylist() == times
+
+
+@pytest.mark.parametrize("store_schema", [False, True])
+def test_uuids_are_read_as_text_and_written_as_uuids(store_schema, tmp_path, copied):
+    key, path = uuid.UUID(int=2**127 + 5), tmp_path / "t.parquet"
+    keys = pa.array([key.bytes, None], pa.uuid())
+    pq.write_table(pa.table({"key": keys}), path, store_schema=store_schema)
+    assert cells(read_table(path).frame) == {"key": [str(key), None]}
+    assert pq.read_table(copied(path))["key"].to_pylist() == [key, None]
+
+
+PEOPLE = pd.DataFrame({"who": ["Ann", "Bob", "Cy"], "n": [5, 3, 9], "x": [0.5, 1.5, 2.5]})
+
+
+@pytest.mark.parametrize(
+    ("frame", "columns"),
+    [
+        (PEOPLE.set_index("who"), "n x who"),
+        (PEOPLE.set_index(["who", "n"]), "x who n"),
+        (PEOPLE.set_index("n"), "who x n"),
+        (PEOPLE.set_index("who", drop=False), "who n x who_2"),
+        (PEOPLE.set_index("who").rename_axis(None), "n x __index_level_0__"),
+        (PEOPLE.set_axis(pd.RangeIndex(30, 0, -10, name="id")), "who n x id"),
+        (PEOPLE.set_axis(pd.date_range("2024", periods=3, tz="CET", name="at")), "who n x at"),
+    ],
+)
+def test_an_index_of_data_is_read_as_columns_and_written_back(frame, columns, tmp_path, copied):
+    frame.to_parquet(path := tmp_path / "t.parquet")
+    table = read_table(path, chunk_bytes=1)
+    assert list(table.frame) == columns.split()
+    assert table.frame.iloc[:, -1].tolist() == frame.index.get_level_values(-1).tolist()
+    assert "Ann" not in repr(table.dialect)
+    pd.testing.assert_frame_equal(pd.read_parquet(copied(path)), pd.read_parquet(path))
+
+
+def test_saved_row_numbers_are_left_out(tmp_path, copied):
+    PEOPLE.iloc[[2, 0, 1]].to_parquet(path := tmp_path / "t.parquet")
+    assert "row numbers" in read_table(path).notices[0]
+    assert pq.read_schema(copied(path)).names == list(PEOPLE)
+
+
+def test_an_index_may_be_missing_from_what_is_read_or_written(tmp_path):
+    path, table = tmp_path / "t.parquet", pa.Table.from_pandas(PEOPLE.set_index("who"))
+    pq.write_table(table, path)
+    write_table([PEOPLE[["n"]]], path, read_table(path).dialect)
+    assert pd.read_parquet(path).equals(PEOPLE[["n"]])
+    pq.write_table(table.drop_columns("who"), path)
+    assert list(read_table(path).frame) == ["n", "x"]
