@@ -1,56 +1,95 @@
 """Boosted trees, set up once for the detectors and for train-on-synthetic."""
 
-from collections.abc import Sequence
-from typing import Any
+import subprocess
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from multiprocessing.connection import Pipe
 
 import numpy as np
 import pandas as pd
 
 from synthtab.cells import Floats, Ints
+from synthtab.errors import SynthtabError
+from synthtab.evaluation import boosting
+from synthtab.evaluation.boosting import Arrays
 from synthtab.evaluation.features import Feature
 
-ROUNDS = 60
+_boost: ContextVar[Callable[[Arrays], Arrays]] = ContextVar("boost", default=boosting.boost)
 
 
 class Learner:
-    """Fits on some rows of a feature table and predicts others."""
+    """Fits on some rows of a feature table and predicts others. Use it within `xgboost_loaded`."""
 
     def __init__(self, features: Sequence[Feature]) -> None:
         table = np.column_stack([feature.values for feature in features])
         self._table = np.clip(table, -1e30, 1e30).astype(np.float32)
-        self._types = ["c" if feature.categorical else "q" for feature in features]
+        self._types = np.array(["c" if feature.categorical else "q" for feature in features])
 
     def predict(
         self, train: Ints, truth: Floats, test: Ints, classes: int, weights: Floats | None = None
     ) -> tuple[Floats, Floats]:
         """Predictions for `test`, and each feature's gain. No `classes` means regression."""
-        import xgboost
-
-        gains = np.zeros(len(self._types))
         if not len(train) or not len(test):
-            return np.zeros((len(test), classes) if classes > 2 else len(test)), gains
-        kinds: dict[str, Any] = {"feature_types": self._types, "enable_categorical": True}
-        rows = xgboost.DMatrix(self._table[train], truth, weight=weights, **kinds)
-        booster = xgboost.train(_settings(len(train), classes), rows, ROUNDS)
-        for feature, gain in booster.get_score(importance_type="total_gain").items():
-            gains[int(feature[1:])] = gain
-        return booster.predict(xgboost.DMatrix(self._table[test], **kinds)).astype(float), gains
+            shape = (len(test), classes) if classes > 2 else len(test)
+            return np.zeros(shape), np.zeros(len(self._types))
+        job: Arrays = {"train": self._table[train], "truth": truth, "test": self._table[test]}
+        job |= {"types": self._types, "classes": np.array(classes)}
+        result = _boost.get()(job if weights is None else job | {"weights": weights})
+        return result["predicted"].astype(float), result["gains"]
 
 
-def _settings(rows: int, classes: int) -> dict[str, Any]:
-    small = rows < 1000
-    settings = {
-        "max_depth": 3 if small else 6,
-        "learning_rate": 0.12 if small else 0.15,
-        "min_child_weight": 1 if classes else 5,
-        "max_bin": 128,
-        "verbosity": 0,
-    }
-    if classes > 2:
-        return {**settings, "objective": "multi:softprob", "num_class": classes}
-    if classes:
-        return {**settings, "objective": "binary:logistic", "base_score": 0.5}
-    return {**settings, "objective": "reg:squarederror"}
+def check_learner() -> None:
+    """Raise now, and not after a long fit, if the report's learner cannot be loaded."""
+    with xgboost_loaded():
+        pass
+
+
+@contextmanager
+def xgboost_loaded() -> Iterator[None]:
+    """On macOS it is loaded in a worker, because its OpenMP can crash beside PyTorch's."""
+    if not _is_mac():
+        _refuse(boosting.load())
+        yield
+        return
+    pipe, far_end = Pipe()
+    # -P keeps the script's neighbours from hiding other modules.
+    command = [sys.executable, "-P", boosting.__file__, str(far_end.fileno())]
+    with far_end:
+        worker = subprocess.Popen(command, pass_fds=[far_end.fileno()], start_new_session=True)
+
+    def ask(job: Arrays | None) -> Arrays:
+        try:
+            if job:
+                boosting.send(pipe, job)
+            return boosting.receive(pipe)
+        except (EOFError, ConnectionError):
+            raise SynthtabError(
+                f"The process that runs XGBoost ended with status {worker.wait()}. "
+                "Check that memory is free, and that `brew install libomp` has been run."
+            ) from None
+
+    token = _boost.set(ask)
+    with worker, pipe:
+        try:
+            _refuse(str(ask(None)["fault"]))
+            yield
+        finally:
+            _boost.reset(token)
+            worker.kill()
+
+
+def _is_mac() -> bool:
+    return sys.platform == "darwin"
+
+
+def _refuse(fault: str) -> None:
+    if fault:
+        raise SynthtabError(
+            f"The report needs XGBoost, which could not be loaded: {fault.rstrip('.')}. On a Mac, "
+            "run `brew install libomp`. Otherwise, run `pip install --force-reinstall xgboost`."
+        )
 
 
 def folds(clusters: Ints, count: int, rng: np.random.Generator) -> Ints:

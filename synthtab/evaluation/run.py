@@ -9,6 +9,7 @@ from synthtab.evaluation.columns import compare_columns
 from synthtab.evaluation.detection import detect
 from synthtab.evaluation.encoding import Space
 from synthtab.evaluation.intake import take_in
+from synthtab.evaluation.learner import xgboost_loaded
 from synthtab.evaluation.mmd import compare_kernels
 from synthtab.evaluation.pairs import compare_pairs, moments
 from synthtab.evaluation.privacy import attack, compare_identifiers
@@ -97,10 +98,11 @@ def evaluate(
         pairs = compare_pairs(study, related) if len(study.shared) > 1 else None
         mmd = compare_kernels(study, space)
         begin("Detection")
-        detection = detect(study, related.association)
-        begin("Utility")
-        names = dict.fromkeys(targets) or choose_targets(study, related.association)
-        predicted = {name: train_on_synthetic(study, name) for name in names}
+        with xgboost_loaded():
+            detection = detect(study, related.association)
+            begin("Utility")
+            names = dict.fromkeys(targets) or choose_targets(study, related.association)
+            predicted = {name: train_on_synthetic(study, name) for name in names}
         if skipped := [name for name, result in predicted.items() if not result]:
             notices += (f"There was too little to predict {listed(skipped)} from, or to test on.",)
 
