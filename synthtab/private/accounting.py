@@ -6,9 +6,9 @@ up even though each mechanism is chosen by what the earlier ones gave (Feldman a
 
 import math
 import warnings
-from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
 import opendp.prelude as dp
@@ -55,30 +55,18 @@ class Accountant:
 
     def counts(self, purpose: str, column: str | None, counts: Ints, share: float) -> Floats:
         """The counts of bins that are already known, with noise."""
-        space = dp.vector_domain(dp.atom_domain(T="i64")), dp.l2_distance(T="i64")
-        noise = self.noise_for(share)
-        mechanism = dp.m.make_gaussian(*space, scale=noise)
-        self._charge(Entry(purpose, column, self.order * mechanism.map(1), noise=noise))
-        return np.array(mechanism(counts.tolist()), float)
+        entry = Entry(purpose, column, 0, noise=self.noise_for(share))
+        return self._noised(counts, entry).astype(float)
 
     def common(self, purpose: str, column: str, keys: Ints, share: float) -> dict[int, int]:
-        """The keys whose counts, with noise, pass a threshold. Commonest first."""
-        integers = dp.atom_domain(T="i64")
-        space = dp.map_domain(integers, integers), dp.l02inf_distance(dp.absolute_distance(T="i64"))
-        noise, one_unit = self.noise_for(share), (1, 1, 1)
-
-        def mechanism(threshold: int) -> dp.Measurement:
-            return dp.m.make_gaussian_threshold(*space, scale=noise, threshold=threshold)
-
-        def is_high_enough(threshold: int) -> bool:
-            return bool(mechanism(threshold).map(one_unit)[1] <= self._threshold_delta)
-
-        threshold = bisect_left(range(math.ceil(10 * noise) + 10), True, 2, key=is_high_enough)
-        rho, delta = mechanism(threshold).map(one_unit)
-        self._charge(Entry(purpose, column, self.order * rho, delta, noise, threshold))
+        """The keys whose counts, with noise, reach a threshold. Commonest first."""
+        # OpenDP 0.16's own threshold mechanism leaves counts equal to the threshold out of its δ.
+        noise = self.noise_for(share)
+        threshold, delta = _threshold(noise, self._threshold_delta)
         distinct, counts = np.unique(keys, return_counts=True)
-        released = mechanism(threshold)(dict(zip(distinct.tolist(), counts.tolist(), strict=True)))
-        return dict(sorted(released.items(), key=lambda item: -item[1]))
+        noised = self._noised(counts, Entry(purpose, column, 0, delta, noise, threshold))
+        ranked = np.argsort(-noised)[: np.count_nonzero(noised >= threshold)]
+        return dict(zip(distinct[ranked].tolist(), noised[ranked].tolist(), strict=True))
 
     def spend_the_rest(self, purpose: str, rate: float, steps: int) -> float:
         """The least noise at which so many Poisson batches can be afforded."""
@@ -99,6 +87,13 @@ class Accountant:
         self._charge(Entry(purpose, None, cost, noise=noise, rate=rate, steps=steps))
         return noise
 
+    def _noised(self, counts: Ints, entry: Entry) -> Ints:
+        """Charge the entry, at the ε that its noise costs, and add that discrete Gaussian noise."""
+        space = dp.vector_domain(dp.atom_domain(T="i64")), dp.l2_distance(T="i64")
+        mechanism = dp.m.make_gaussian(*space, scale=entry.noise)
+        self._charge(replace(entry, epsilon=self.order * mechanism.map(1)))
+        return np.array(mechanism(counts.tolist()), np.int64)
+
     def _charge(self, entry: Entry) -> None:
         """Called before the mechanism runs."""
         if not (
@@ -107,6 +102,18 @@ class Accountant:
         ):
             raise RuntimeError(f"The budget has no room left for {entry.purpose}.")
         self.entries.append(entry)
+
+
+def _threshold(noise: float, most: float) -> tuple[int, float]:
+    """The least threshold that a count of 1 reaches by a chance up to `most`, and that chance.
+
+    The chance is a tail of the discrete Gaussian, which is summed until floats lose the rest.
+    """
+    draws = np.arange(math.ceil(15 * noise) + 2)
+    tails = np.exp(-((draws / noise) ** 2) / 2)[::-1].cumsum()[::-1]
+    chances = tails / (2 * tails[0] - 1) / SLACK
+    draw = int(np.argmax(chances <= most))
+    return 1 + draw, float(chances[draw])
 
 
 @contextmanager
