@@ -1,6 +1,6 @@
 """A whole table's codec, with the declared rules and no others."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from synthtab.cells import Rows, Value
@@ -23,7 +23,26 @@ def declared_rules(schema: Schema) -> tuple[AnyRule, ...]:
                 f"A private fit cannot keep the rule {str(rule)!r}, whose pairs would be read "
                 "from the rows. Take it out of the schema file, or spell it out with if and then."
             )
+    defined = [set(formula.columns) for formula in _defining(rules)]
+    for rule in rules:
+        if isinstance(rule, Formula) and set(rule.columns) not in defined:
+            raise SynthtabError(
+                f"A private fit cannot keep the rule {str(rule)!r}, since the rules then define "
+                f"{rule.target!r} by way of itself. Take one of them out of the schema file."
+            )
     return rules
+
+
+def _precedence(rules: Iterable[AnyRule]) -> Precedence:
+    """Formulas have the first say, since a total can hardly be drawn before its parts."""
+    return Precedence(sorted(rules, key=lambda rule: not isinstance(rule, Formula)))
+
+
+def _defining(rules: Sequence[AnyRule]) -> list[Formula]:
+    """The formulas whose parts come first. One that restates another is only checked."""
+    needs = _precedence(rules).needs
+    formulas = (rule for rule in rules if isinstance(rule, Formula))
+    return [f for f in formulas if set(names(f.expression)) <= set(needs.get(f.target, ()))]
 
 
 def find_codec(
@@ -31,7 +50,7 @@ def find_codec(
 ) -> TableCodec:
     """It spends at most `share`. What declarations save is left for training."""
     rules, modelled = declared_rules(schema), [c for c in schema.columns if c.measure]
-    formulas = {rule.target: rule for rule in rules if isinstance(rule, Formula)}
+    formulas = {formula.target: formula for formula in _defining(rules)}
     part = share / sum(map(Finder.most_parts, modelled))
     codecs: dict[str, Codec] = {}
     for column in modelled:
@@ -47,7 +66,7 @@ def find_codec(
         first = codecs[name].fields[0]
         return schema.measures[name] != "time", bool(first.grids), first.slot.states
 
-    order = Precedence(rules).ordered(sorted(codecs, key=rank))
+    order = _precedence(rules).ordered(sorted(codecs, key=rank))
     return TableCodec({name: codecs[name] for name in order}, rules)
 
 

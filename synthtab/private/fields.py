@@ -10,7 +10,14 @@ from synthtab.codecs.field import Field
 from synthtab.codecs.grids import WEEKDAYS, Grid, Lattice
 from synthtab.precision import FULL_DIGITS, Precision
 from synthtab.private.accounting import Accountant
-from synthtab.private.quantiles import ERAS, MAGNITUDES, MOST_ROUNDS, find_range, find_scale
+from synthtab.private.quantiles import (
+    ERAS,
+    MAGNITUDES,
+    MOST_ROUNDS,
+    find_range,
+    find_scale,
+    stretched,
+)
 from synthtab.schema import Column
 from synthtab.schema.domains import Domain
 from synthtab.schema.kinds.number import Number
@@ -21,6 +28,7 @@ from synthtab.schema.kinds.time import Time
 VALUES, RANGE, ROUND = 1.0, 0.5, 0.25
 MOST_SPIKES = 40
 STANDING_OUT = 4  # times the usual count
+ANYWHERE, ONE_DAY = (-np.inf, np.inf), (0, DAY - 1e-6)
 
 
 @dataclass(frozen=True)
@@ -40,24 +48,33 @@ class Finder:
         """With `whole`, a time is one number, and not a date and a time of day."""
         form = self.column.form
         precision, grid = _precision(self.column)
-        if isinstance(form, TimeOfDay):
-            domain = replace(domain, low=max(domain.low, 0), high=min(domain.high, DAY - 1e-6))
         if whole or domain.values is not None or not isinstance(form, Time):
-            return Plain(self._field(cells, domain, precision, [grid]))
+            within = ONE_DAY if isinstance(form, TimeOfDay) else ANYWHERE
+            return Plain(self._field(cells, domain, precision, [grid], within=within))
         dates, *_, clocks = Moment(Field(), Field()).split(cells)
         days = replace(domain, low=np.floor(domain.low / DAY) * DAY, named=())
         date = self._field(dates, days, Precision(0, FULL_DIGITS), [*WEEKDAYS], DAY)
         if not _has_two_fields(self.column):
             return Moment(date, None)
-        clock = self._field(clocks, Domain(0, DAY - 1e-6, named=(None,)), precision, [grid])
+        clock = self._field(clocks, Domain(named=(None,)), precision, [grid], within=ONE_DAY)
         return Moment(date, clock)
 
     def _field(
-        self, cells: Cells, domain: Domain, precision: Precision, grids: list[Grid], step: float = 0
+        self,
+        cells: Cells,
+        domain: Domain,
+        precision: Precision,
+        grids: list[Grid],
+        step: float = 0,
+        within: tuple[float, float] = ANYWHERE,
     ) -> Field:
-        """`step` is how far apart the numbers are, if that is more than their precision says."""
-        low, high = precision.round_up(np.array([domain.low]))[0], domain.high
-        high = precision.round_down(np.array([high]))[0]
+        """`step` is how far apart the numbers are, if that is more than their precision says.
+
+        All of the domain can be drawn, while `within` only says where to look for the numbers.
+        """
+        limits = np.array([domain.low, domain.high])
+        low = precision.round_up(limits.clip(*within))[0]
+        high = precision.round_down(limits.clip(*within))[1]
         numbers = precision.round(cells.numbers).clip(low, high)
         found = domain.values
         if found is None:
@@ -72,6 +89,8 @@ class Finder:
                 scale = find_scale(
                     self.accountant, self.column.name, rest, span, precision, ROUND * self.part
                 )
+                half = np.maximum(precision.step(limits), step) / 2
+                scale = stretched(scale, *(limits + half * [-1, 1]))
                 field = replace(field, grids=tuple(grids), scale=scale)
                 spikes += scale.numbers[0] - step / 2, scale.numbers[-1] + step / 2
         if not spikes:

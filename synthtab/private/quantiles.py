@@ -13,6 +13,7 @@ MOST_ROUNDS = 4
 CROWDED = 0.3  # a bin with more of the numbers calls for another round
 FAINT = 3.0  # in deviations of the noise: an outer bin with fewer numbers is taken as empty
 SCORES = np.linspace(-3, 3, 25 + 2 * TAIL_KNOTS)
+TAIL_END = 6.0, 15.0  # the least and the greatest score at which a declared tail turns steep
 POWERS = 4.0 ** np.arange(-100, 101)
 MAGNITUDES: Floats = np.concatenate([-POWERS[::-1], [0], POWERS])
 ERAS: Floats = 8 * 365.25 * DAY * np.linspace(-125, 32, 158)  # for times, whose zero means nothing
@@ -55,6 +56,21 @@ def find_scale(
     knots = np.interp(ndtr(SCORES), below, edges)
     knots[[0, -1]] = edges[[0, -1]]
     return Scale.through(knots, SCORES)
+
+
+def stretched(scale: Scale, low: float, high: float) -> Scale:
+    """With thin tails out to the limits that are finite, where noise may have hidden some rows."""
+    numbers, scores = np.array(scale.numbers), np.array(scale.scores)
+    for side, limit in (-1, low), (1, high):
+        edge, inner = scale.number(side * np.array([SCORES[-1], 1]))
+        if 0 < (gap := side * (limit - edge)) < np.inf:
+            # The tail goes on at about its own pace. Only then does it make for the limit, and
+            # the more generous that is the later, so that no stray draw spoils a mean.
+            width = abs(edge - inner)
+            turn = np.clip(TAIL_END[0] + np.log10(gap / width), *TAIL_END)
+            numbers[::side][-TAIL_KNOTS:] = edge, edge + side * width * gap / (gap + width), limit
+            scores[::side][-TAIL_KNOTS:] = side * np.array([SCORES[-1], turn, turn + 2])
+    return Scale.through(numbers, scores)
 
 
 def _first_cuts(low: float, high: float, precision: Precision) -> Floats:

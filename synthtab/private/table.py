@@ -6,6 +6,7 @@ import pandas as pd
 from synthtab.cells import Bools
 from synthtab.errors import SynthtabError
 from synthtab.identifiers.subject import numbers_people
+from synthtab.private.codec import declared_rules
 from synthtab.schema import Schema
 from synthtab.schema.headers import named_columns
 from synthtab.schema.public import PublicSchema
@@ -20,6 +21,7 @@ class PrivateTable:
     def __init__(self, survey: Survey) -> None:
         if survey.schema.subject is None and not survey.is_subject_chosen:
             _check_nobody_recurs(survey.frame, survey.schema)
+        declared_rules(survey.schema)  # refused now, while nothing is spent
         crowd = Crowd(survey.subjects, survey.min_count)
         self.public = PublicSchema(survey.frame, survey.schema, survey.overrides, crowd)
         if not self.public.schema.measures:

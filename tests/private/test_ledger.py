@@ -6,7 +6,6 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from scipy import stats
 
 from synthtab import SynthtabError
 from synthtab.ledger import Budget
@@ -43,10 +42,34 @@ def test_the_ledger_agrees_with_an_independent_accountant(epsilon):
         event = google.PoissonSampledDpEvent(use.rate, event) if use.rate < 1 else event
         same_order.compose(event, use.steps)
         tight.compose(event, use.steps)
-        if use.threshold:  # a value that one unit holds starts from a count of 1
-            assert stats.norm.sf(use.threshold - 0.5, 1, use.noise) < 3 * use.delta
     assert same_order.get_epsilon(conversion.delta) == pytest.approx(ledger.epsilon, rel=1e-6)
     assert 0.8 * ledger.epsilon < tight.get_epsilon(conversion.delta) <= ledger.epsilon
+
+
+def reaching(threshold, noise):
+    """The chance that a count of 1 and discrete Gaussian noise add up to the threshold or more."""
+    reach = math.ceil(40 * noise) + threshold
+    masses = {k: math.exp(-((k / noise) ** 2) / 2) for k in range(-reach, reach + 1)}
+    return math.fsum(masses[k] for k in masses if 1 + k >= threshold) / math.fsum(masses.values())
+
+
+@pytest.mark.parametrize(("epsilon", "delta"), [(0.1, 1e-12), (1, 1e-6), (100, 1e-6), (100, 0.01)])
+def test_delta_covers_the_exact_chance_that_a_lone_value_is_released(epsilon, delta):
+    ledger = disclosed(people(300), epsilon, delta).ledger
+    uses = [use for use in ledger.entries if use.threshold]
+    assert len(uses) == 4
+    for use in uses:
+        assert reaching(use.threshold, use.noise) <= use.delta
+        assert reaching(use.threshold, use.noise) == pytest.approx(use.delta, rel=1e-6, abs=0)
+    assert ledger.delta <= delta
+
+
+def test_lone_values_are_released_as_often_as_is_charged_for():
+    accountant, lone = Accountant(Budget(100, 0.01), thresholds=1), 20_000
+    released = accountant.common("test", "x", np.arange(lone), 0.01)
+    entry = accountant.entries[-1]
+    assert min(released.values()) == entry.threshold
+    assert len(released) == pytest.approx(lone * entry.delta, abs=6 * (lone * entry.delta) ** 0.5)
 
 
 def test_counts_get_the_noise_that_is_charged_for():
@@ -85,6 +108,32 @@ def test_a_generous_declared_range_does_no_harm(most):
     frame = pd.DataFrame({"age": np.random.default_rng(0).integers(18, 90, 3000)})
     field = disclosed(frame, 1, age={"min": 0, "max": most}).codec.columns["age"].field
     np.testing.assert_allclose(field.scale.number(np.array([-1.0, 0, 1])), [29, 54, 78], atol=12)
+
+
+@pytest.mark.parametrize(
+    ("limits", "span"),
+    [
+        ({"min": 0, "max": 2000}, (0, 2000)),
+        ({"min": -1e9, "max": 1e12}, (-1e9, 1e12)),
+        ({"max": 2000}, (pytest.approx(50, abs=50), 2000)),
+    ],
+)
+def test_a_declared_range_is_open_to_its_ends_with_thin_tails(limits, span):
+    frame = pd.DataFrame({"spend": np.random.default_rng(0).lognormal(5, 0.3, 3000).round(2)})
+    codec = disclosed(frame, 8, spend=limits).codec.columns["spend"]
+    assert codec.span == span
+    scale = codec.field.scale
+    assert scale.numbers[0] < codec.span[0] + 0.01 < codec.span[1] < scale.numbers[-1]
+    assert np.abs(scale.number(np.array([-6.0, 6]))).max() < 1500
+
+
+def test_declared_dates_are_open_to_their_ends_but_opening_hours_stay_shut():
+    minutes = np.random.default_rng(0).integers([0, 540], [300, 1020], (3000, 2)) @ [1440, 1]
+    frame = pd.DataFrame({"seen": pd.Timestamp("2020-01-01") + pd.to_timedelta(minutes, "min")})
+    limits = {"min": "2000-01-01", "max": "2030-01-01"}
+    codec = disclosed(frame, 8, seen=limits).codec.columns["seen"]
+    assert codec.date.span == tuple(pd.Timestamp(day).timestamp() for day in limits.values())
+    assert 6 * 3600 < codec.clock.span[0] < codec.clock.span[1] < 20 * 3600
 
 
 def test_numbers_beyond_a_declared_limit_count_at_the_limit():

@@ -10,6 +10,9 @@ import pandas as pd
 import pytest
 
 from synthtab import Synthesizer, SynthtabError
+from synthtab.private.table import PrivateTable
+from synthtab.schema import Overrides
+from synthtab.survey import Choices, Survey
 from tests.private.people import dollars, manifest, people
 
 ROWS = 4000
@@ -89,15 +92,26 @@ def test_times_declared_limits_and_rules_are_kept(tmp_path):
     ).assign(gross=lambda f: f.net + f.tax)
     (tmp_path / "s.toml").write_text("""
         columns.net = { min = 0, max = 300 }
+        columns.tax = { min = 0, max = 250 }
+        columns.gross = { min = 0, max = 2000 }
         columns.opened = { min = 2023-03-01, max = "31.12.2023 23:59" }
-        rules.keep = ["gross = net + tax", "tax <= net"]
+        rules.keep = ["gross = net + tax", "net = gross - tax", "tax <= net"]
     """)
-    made = Synthesizer(0, epsilon=6, schema=tmp_path / "s.toml").fit(frame).sample(1000)
+    model = Synthesizer(0, epsilon=6, schema=tmp_path / "s.toml").fit(frame)
+    made = model.sample(1000)
     opened = pd.to_datetime(made.opened, format="%d.%m.%Y %H:%M")
     assert opened.between("2023-03-01", "2024-01-01").all()
     assert opened.dt.hour.nunique() == made.hour.str[:2].nunique() == 24
     assert made.net.between(made.tax, 300).all()
     assert made.gross.equals(made.net + made.tax)
+    assert model.sample(20, where="tax > 200").tax.between(201, 250).all()
+
+
+@pytest.mark.parametrize("rules", [("c = a + b", "b = 0.2 * c"), ("a = b", "b = c", "c = a")])
+def test_rules_in_a_true_circle_are_refused_before_anything_is_spent(rules):
+    frame = pd.DataFrame(np.arange(300).reshape(-1, 3) % 47, columns=list("abc"))
+    with pytest.raises(SynthtabError, match="by way of itself"):
+        PrivateTable(Survey(frame, Choices(Overrides(rules=rules))))
 
 
 def test_a_killed_fit_resumes_with_the_same_releases_and_ledger(synthtab):
