@@ -34,7 +34,10 @@ def inspect(reading: Reading, out: Path | None) -> None:
     grid((rule, text(standing, "dim")) for rule, standing in rules)
     note(survey.schema.notices)
     if out:
-        write_schema(survey.schema, out, rules)
+        declared = decided.overrides
+        if decided.subject is not None:
+            declared = replace(declared, subject=decided.subject)
+        write_schema(survey.schema, out, rules, declared)
         say()
         say(f"Wrote {out}. Edit it, and pass it back with --schema.")
 

@@ -2,13 +2,17 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from datetime import date, time
 from pathlib import Path
 from textwrap import wrap
+from typing import Any
 
 from synthtab import identifiers
 from synthtab.files import written_whole
+from synthtab.identifiers.subject import numbers_people
 from synthtab.schema import kinds
 from synthtab.schema.column import Column
+from synthtab.schema.overrides import Overrides
 from synthtab.schema.table import Schema
 
 _CONTROL = "\x00-\x1f\x7f-\x9f\u2028\u2029"
@@ -18,15 +22,25 @@ _MEANINGS = {
 }
 
 
-def write_schema(schema: Schema, path: str | Path, rules: Sequence[tuple[str, str]] = ()) -> None:
-    """`rules` are the ones that were found, each as its text and a comment."""
-    sections = [_preamble(schema), *map(_column, schema.columns), _rules(schema, rules)]
+def write_schema(
+    schema: Schema,
+    path: str | Path,
+    rules: Sequence[tuple[str, str]] = (),
+    declared: Overrides | None = None,
+) -> None:
+    """`rules` are the ones that were found, each as its text and a comment.
+
+    What was `declared` is written again as it was, so the new file can take the old one's place.
+    """
+    declared = declared or Overrides()
+    columns = (_column(c, declared.columns.get(c.name, {})) for c in schema.columns)
+    sections = [_preamble(schema, declared), *columns, _rules(schema, rules)]
     text = "\n\n".join("\n".join(lines) for lines in sections) + "\n"
     with written_whole(Path(path)) as draft:
         draft.write_text(text, encoding="utf-8")
 
 
-def _preamble(schema: Schema) -> Iterator[str]:
+def _preamble(schema: Schema, declared: Overrides) -> Iterator[str]:
     yield from _comment(
         "What synthtab decided about each column. Edit this file and pass it back with --schema. "
         "Whatever you delete is decided afresh."
@@ -41,18 +55,23 @@ def _preamble(schema: Schema) -> Iterator[str]:
     yield from _comment(
         'The column that says whose row it is. With "", each row is its own subject.'
     )
-    yield f"subject = {_value(schema.subject or '')}"
+    # Where people may recur, only the user can say that they do not: a private fit relies on it.
+    is_open = (schema.subject, declared.subject) == (None, None) and any(
+        numbers_people(c.name, c.identifier.kind if c.identifier else None) for c in schema.columns
+    )
+    yield f"{'# ' * is_open}subject = {_value(schema.subject or '')}"
 
 
-def _column(column: Column) -> Iterator[str]:
+def _column(column: Column, declared: dict[str, Any]) -> Iterator[str]:
     yield f"[columns.{_value(column.name)}]"
     yield from _comment(f"Why: {column.reason}.")
-    if column.dropped:
-        yield "drop = true"
-        return
-    yield f"kind = {_value(column.kind)}  # {_escape(column.describe(), _CONTROL)}"
-    for key, value in column.form.settings.items():
-        yield f"{key} = {_value(value)}  # {_MEANINGS[key]}"
+    found = {"drop": True} if column.dropped else {"kind": column.kind, **column.form.settings}
+    remarks = _MEANINGS if column.dropped else _MEANINGS | {"kind": column.describe()}
+    # Declared cells give a private fit its kind and spelling, which the table's must not overrule.
+    has_cells = bool(declared.keys() & {"categories", "examples"})
+    for key, value in (found | declared).items():
+        line = f"{'# ' * (has_cells and key not in declared)}{key} = {_value(value)}"
+        yield f"{line}  # {_escape(remarks[key], _CONTROL)}" if key in remarks else line
 
 
 def _rules(schema: Schema, found: Sequence[tuple[str, str]]) -> Iterator[str]:
@@ -71,8 +90,12 @@ def _comment(text: str) -> list[str]:
     return wrap(_escape(text, _CONTROL), 100, initial_indent="# ", subsequent_indent="# ")
 
 
-def _value(value: str | bool) -> str:
-    if isinstance(value, bool):
+def _value(value: Any) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(_value, value))}]"
+    if isinstance(value, date | time):
+        return value.isoformat()
+    if not isinstance(value, str):  # a number, true or false
         return str(value).lower()
     escaped = value.replace("\\", "\\\\").replace('"', '\\"')
     return f'"{_escape(escaped, _CONTROL)}"'

@@ -1,5 +1,7 @@
 """The schema file, and the notices that point to it."""
 
+import tomllib
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -8,7 +10,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from synthtab.errors import SynthtabError
-from synthtab.schema import infer_schema, read_overrides, write_schema
+from synthtab.schema import Overrides, infer_schema, read_overrides, write_schema
 from synthtab.tables import read_table
 from tests.schema.trips import come_back, infer, stored, table
 
@@ -89,6 +91,59 @@ def test_edits_take_effect_and_survive_another_writing(path):
     assert (schema.rules, schema.rules_off) == (("due <= placed",), ("a = b",))
     write_schema(schema, path)
     assert infer_schema(ORDERS, read_overrides(path)) == schema
+
+
+DECLARED = """
+[columns.placed]
+min = 2019-01-01
+max = 2021-01-01T10:30:00.5+02:00
+examples = ["31/12/2020"]
+
+[columns.due]
+drop = true
+kind = "date"
+min = 00:30:00
+
+[columns.size]
+examples = [1.5, 2]
+min = -inf
+max = 1e20
+decimal = "."
+
+[columns.city]
+identifier = false
+drop = false
+categories = ["Rome", "O\\"slo\\n", "", true]
+"""
+
+
+def test_inspect_can_write_over_its_schema_file_and_adds_no_spelling_to_examples(synthtab):
+    ORDERS.to_csv("t.csv", index=False)
+    Path("s.toml").write_text(DECLARED)
+    for _ in range(2):
+        assert synthtab("inspect --table t.csv --schema s.toml --out s.toml").status == 0
+        assert read_overrides("s.toml").columns == tomllib.loads(DECLARED)["columns"]
+
+
+@settings(max_examples=30)
+@given(
+    st.lists(
+        st.text() | st.integers() | st.floats(allow_nan=False) | st.datetimes() | st.times(),
+        min_size=1,
+    )
+)
+def test_any_declared_cell_survives_the_file(tmp_path_factory, cells):
+    path = tmp_path_factory.getbasetemp() / "cells.toml"
+    declared = Overrides({"x": {"categories": cells, "min": cells[0]}})
+    write_schema(infer(table(x="a|b")), path, declared=declared)
+    assert read_overrides(path).columns == declared.columns
+
+
+@pytest.mark.parametrize("subject", [None, ""])
+def test_only_the_user_says_that_people_do_not_recur(path, subject):
+    schema = infer(ORDERS.assign(patient_id=range(len(ORDERS))))
+    write_schema(replace(schema, subject=None), path, declared=Overrides(subject=subject))
+    assert read_overrides(path).subject == subject
 
 
 def test_a_dropped_column_is_neither_written_nor_stored():
