@@ -21,8 +21,8 @@ class Domain:
 
     @classmethod
     def of(cls, column: Column, settings: dict[str, Any]) -> Self:
-        low = _limit(column, "min", settings["min"]) if "min" in settings else -np.inf
-        high = _limit(column, "max", settings["max"]) if "max" in settings else np.inf
+        low = read_limit(column, "min", settings["min"]) if "min" in settings else -np.inf
+        high = read_limit(column, "max", settings["max"]) if "max" in settings else np.inf
         if low > high:
             raise SynthtabError(f"The schema file gives {column.name!r} a min above its max.")
         if "categories" not in settings:
@@ -34,7 +34,7 @@ class Domain:
         return Cells(cells.numbers.clip(self.low, self.high), cells.labels)
 
 
-def _limit(column: Column, key: str, entry: object) -> float:
+def read_limit(column: Column, key: str, entry: object) -> float:
     (number,) = _read(column, [entry]).numbers
     if np.isnan(number):
         raise SynthtabError(

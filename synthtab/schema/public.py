@@ -1,5 +1,6 @@
 """The schema of a private fit: only what is taken as public, and no count, share or value."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, cast
@@ -8,14 +9,16 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from synthtab.cells import Rows, Value
+from synthtab.cells import Cells, Rows, Value, concatenate, take
 from synthtab.errors import SynthtabError
 from synthtab.identifiers.standins import stand_in, stand_in_texts
+from synthtab.schema import dtypes, scalars
 from synthtab.schema.column import Column
-from synthtab.schema.domains import Domain
+from synthtab.schema.domains import Domain, read_limit
 from synthtab.schema.headers import named_columns
 from synthtab.schema.infer import DECLARED, as_identifier, as_modelled, decide_column
 from synthtab.schema.kinds import AnyForm
+from synthtab.schema.kinds.calendars import Calendar
 from synthtab.schema.kinds.category import Category
 from synthtab.schema.kinds.form import Hints
 from synthtab.schema.kinds.number import Number
@@ -23,7 +26,9 @@ from synthtab.schema.kinds.time import Time
 from synthtab.schema.overrides import Overrides
 from synthtab.schema.storage import Storage
 from synthtab.schema.table import Schema
+from synthtab.schema.texts import extract, join
 from synthtab.schema.values import Crowd, Values
+from synthtab.schema.zones import OFFSET
 
 FOUND = "its kind and spelling were read from the table, and are taken as public"
 # For a column of a declared kind that has too few cells to show its spelling.
@@ -45,14 +50,22 @@ class PublicSchema:
         self._kinds = {name: each.kind for name, each in usual.identifiers.items()}
         settings = {name: overrides.columns.get(name, {}) for name in self._given}
         columns = tuple(self._column(c, settings[c.name], crowd) for c in usual.columns)
-        self.schema = replace(usual, columns=columns, notices=(), subject_fallbacks=())
+        self.schema = Schema(
+            columns,
+            subject=usual.subject,
+            locale=usual.locale,
+            levels=usual.levels,
+            rules=overrides.rules,
+            rules_off=overrides.rules_off,
+        )
         self.domains = {c.name: Domain.of(c, settings[c.name]) for c in columns if c.measure}
 
     def rows(self) -> Rows:
         """Within the declared limits. No cell's reading depends on another row."""
-        values = {name: replace(Values.of(self._given[name]), apart=True) for name in self.domains}
         modelled = (column for column in self.schema.columns if column.measure)
-        return {c.name: self.domains[c.name].clipped(c.parse(values[c.name])) for c in modelled}
+        return {
+            c.name: self.domains[c.name].clipped(_read(c, self._given[c.name])) for c in modelled
+        }
 
     def holding(self, released: Mapping[str, Sequence[Value]]) -> Schema:
         """With dtypes that can hold these labels and outermost numbers."""
@@ -79,20 +92,28 @@ class PublicSchema:
         if usual.dropped:
             return replace(usual, identifier=None)
         cells = self._given[usual.name]
-        common = _commonly_shaped(cells, crowd)
-        storage = Storage.of(common if common.notna().any() else cells.dropna()[:1])
+        storage = _storage(cells, crowd)
         column = Column(usual.name, usual.header, DECLARED, Category(), storage)
-        texts = [each for each in settings.get("categories", ()) if isinstance(each, str)]
-        examples = [str(each) for each in settings.get("examples", texts)]
+        # TOML's own numbers and dates do not say how a column of text spells them.
+        listed = settings.get("categories", ())
+        spelled = [each for each in listed if isinstance(each, str) or not storage.is_text]
+        examples = [str(each) for each in settings.get("examples", spelled)]
         if usual.identifier:
             return self._invented(column, settings, examples)
         if examples or settings.get("kind") == "category":
             column = _spelled_like(column, pd.Series(examples, dtype=str), settings)
             is_dressed = not (storage.is_text or isinstance(cells.dtype, pd.PeriodDtype))
-            return replace(column, form=column.form.plain()) if is_dressed else column
+            blank = column.blank if column.blank in examples else None
+            column = replace(column, form=column.form.plain() if is_dressed else column.form)
+            return _in_declared_century(replace(column, blank=blank), settings)
+        common = _commonly_shaped(cells, crowd)
         if not Values.of(common).filled.any() and settings.get("kind") in USUAL:
             common = pd.Series([USUAL[settings["kind"]]])
-        return _spelled_like(replace(column, reason=FOUND), common, usual.form.settings | settings)
+        column = replace(column, reason=FOUND)
+        column = _spelled_like(column, common, usual.form.settings | settings)
+        # A category's word for missing is a label like any other, which noise must let through.
+        blank = None if column.measure == "category" else column.blank or None
+        return _in_declared_century(_from_year(replace(column, blank=blank)), settings)
 
     def _invented(self, column: Column, settings: dict[str, Any], examples: list[str]) -> Column:
         kind = self._kinds[column.name]
@@ -106,15 +127,68 @@ class PublicSchema:
         return as_identifier(column, Values.of(texts), identifier)
 
 
+def _read(column: Column, cells: pd.Series) -> Cells:
+    """Text and other objects are read apart, or one typed 42 would make every "42" typed."""
+    is_text = np.zeros(len(cells), bool)
+    if cells.dtype == object:
+        is_text[:] = [isinstance(cell, str) for cell in cells]
+    places = np.flatnonzero(is_text), np.flatnonzero(~is_text)
+    parts = [{"": column.parse(replace(Values.of(cells.iloc[p]), apart=True))} for p in places]
+    return take(concatenate(parts), np.argsort(np.concatenate(places)))[""]
+
+
+def _storage(cells: pd.Series, crowd: Crowd) -> Storage:
+    """From the dtype alone, or for objects from the type of most. The kind of null is not kept."""
+    if isinstance(cells.dtype, pd.CategoricalDtype):
+        inner = cells.cat.categories.take(cells.cat.codes[cells.notna()]).to_series()
+        storage = _storage(inner, replace(crowd, subjects=crowd.subjects[cells.notna()]))
+        return replace(storage, categories=(), ordered=bool(cells.cat.ordered))
+    kind = scalars.type_name(cells.dtype.type)
+    if cells.dtype.type is np.object_:
+        values = Values.of(cells)
+        filled = values.per_row(~values.missing, False)
+        kinds = Counter[str]()
+        for each, count in Counter(map(type, cells[filled].tolist())).items():
+            kinds[scalars.type_name(each).replace("float", "int")] += count
+        is_filled = len(np.unique(crowd.subjects[filled])) >= crowd.min_count
+        kind = max(sorted(kinds), key=kinds.__getitem__) if is_filled else "str"
+        if kind == "int":  # one fraction among whole numbers must not show
+            return Storage(types=("int", "float"))
+    return Storage(dtypes.name_of(cells.dtype), () if kind == "str" else (kind,))
+
+
 def _commonly_shaped(cells: pd.Series, crowd: Crowd) -> pd.Series:
     """The cells that look like those of several other subjects, apart from their digits."""
     values = Values.of(cells)
-    # A leading zero is part of the look, since it makes a code of a number.
+    # A leading zero is part of the look, since it makes a code of a number. So is a UTC offset.
     digits = pc.replace_substring_regex(values.raw, r"[1-9]|\B0", "9")
-    is_common = crowd.shares(values, digits.dictionary_encode().indices.to_numpy().astype(np.int64))
+    offsets = extract(values.texts, rf".*:\d\d.*?(?P<offset>{OFFSET})")["offset"].fill_null("")
+    looks = join(digits, offsets).dictionary_encode().indices.to_numpy().astype(np.int64)
     nulls_are = len(np.unique(crowd.subjects[values.codes < 0])) >= crowd.min_count
-    common = cells[values.per_row(is_common, nulls_are)]
+    common = cells[values.per_row(crowd.shares(values, looks), nulls_are)]
     return common.cat.remove_unused_categories() if common.dtype == "category" else common
+
+
+def _from_year(column: Column, first_year: int = Calendar.first_year) -> Column:
+    """With two-digit years in the hundred from this one, whichever years the rows have."""
+    if not (isinstance(form := column.form, Time) and "%y" in form.calendar.layout):
+        return column
+    calendar = replace(form.calendar, first_year=first_year)
+    return replace(column, form=replace(form, calendar=calendar))
+
+
+def _in_declared_century(column: Column, settings: dict[str, Any]) -> Column:
+    """Two-digit years move as far as it takes for them to mean all from `min` to `max`."""
+    if not isinstance(column.form, Time):
+        return column
+    first, years = column.form.calendar.first_year, {}
+    for key in settings.keys() & {"min", "max"}:
+        seconds = read_limit(column, key, settings[key])
+        years[key] = int(np.datetime64(int(seconds), "s").astype("M8[Y]").astype(int)) + 1970
+    first = max(first, years.get("max", 0) - 99)
+    low = years.get("min", first)
+    is_wrapped = "min" in years and low > years.get("max", low)  # as from 01/01/30 to 31/12/05
+    return _from_year(column, min(first, low - 100 * is_wrapped))
 
 
 def _spelled_like(column: Column, cells: pd.Series, settings: dict[str, Any]) -> Column:
