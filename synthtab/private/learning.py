@@ -132,7 +132,7 @@ def learn_privately(
         known.schema,
         known.codec,
         known.architecture,
-        replace(dialect, paddings=()),  # a width is that of the longest cell
+        dialect.public(),
         seed,
         device.type,
         survey.min_count,

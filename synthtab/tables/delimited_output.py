@@ -80,7 +80,7 @@ def _guard(cells: pa.Array, column: str | None, dialect: Dialect) -> pa.Array:
     """A tab or a space keeps a spreadsheet from running text that was no formula in the source."""
     if guard := next((guard for name, guard in dialect.guards if name == column), None):
         return pc.replace_substring_regex(cells, FORMULA, guard + r"\0")
-    if format_of(Path(f"table{dialect.extension}")) == "delimited":
+    if dialect.guards_known and format_of(Path(f"table{dialect.extension}")) == "delimited":
         return cells
     return pc.replace_substring_regex(cells, _LIVE_FORMULA, "\t\\0")
 

@@ -1,7 +1,7 @@
 """A table that was read, and how its file was written."""
 
-from dataclasses import dataclass
-from typing import Any, Literal
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self
 
 import pandas as pd
 import pyarrow.compute as pc
@@ -42,10 +42,15 @@ class Dialect:
     bare_missing: bool = False  # an empty cell or NA has no quotes even in a quoted column
     paddings: tuple[Padding, ...] = ()
     guards: tuple[tuple[str, str], ...] = ()  # (column, the tab or space put before a formula)
+    guards_known: bool = True  # if not, any column may have had one
 
     sheet: str | None = None
     arrow_schema: str | None = None  # base64 of Arrow's own serialisation: names and types only
     index: tuple[tuple[str, str | None], ...] = ()  # (name in the file, name in a pandas index)
+
+    def public(self) -> Self:
+        """Without what one cell can settle: the longest sets a width, and any sets a guard."""
+        return replace(self, paddings=(), guards=(), guards_known=False)
 
     def header_cells(self, columns: pd.Index) -> list[str]:
         written = dict(self.written_names)

@@ -17,6 +17,7 @@ PLANTED = {
     "spend": "$987,654,321.125",
     "joined": "1871-03-09",
     "flagged": "yes",
+    "remark": "\t=2+2",
     "account": "VIP-7731/QQ",
     "phone": "+99 7731 7731 77",
 }
@@ -27,6 +28,7 @@ def customers(rows):
     return people(rows).assign(
         joined=(np.datetime64("2020-01-01") + days).astype(str),
         flagged="no",
+        remark="none",
         account=[f"AC-{number:05}" for number in range(rows)],
         phone=[f"555-{number:03}-{7 * number:04}" for number in range(rows)],
     )

@@ -107,6 +107,16 @@ def test_declared_tables_one_row_apart_have_the_same_schema(usual, rows, dtypes,
     assert with_odd(0) == with_odd(1) == with_odd(5)
 
 
+def test_the_other_ways_to_count_people_do_not_show():
+    numbers = np.arange(200)
+    frame = pd.DataFrame(
+        {"customer_id": 1000 + numbers // 2, "patient_id": 5000 + numbers % 40, "x": numbers % 3}
+    )
+    survey = Survey(frame, Choices(subject="customer_id"))
+    assert survey.schema.person_keys
+    assert PrivateTable(survey).public.holding({}).person_keys == ()
+
+
 @pytest.mark.parametrize(
     ("cell", "dtype"),
     [

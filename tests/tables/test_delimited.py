@@ -263,6 +263,15 @@ def test_a_guarded_formula_stays_guarded(guard, formula, saved, copied):
     assert copied(path).read_bytes() == path.read_bytes()
 
 
+def test_a_public_dialect_shows_no_guard_and_still_lets_no_formula_run(saved):
+    bare, path = read_table(saved(CLEAN)), saved(CLEAN.replace("Köln", "\t=2+2"))
+    table = read_table(path)
+    assert table.dialect != bare.dialect
+    assert table.dialect.public() == bare.dialect.public()
+    write_table([table.frame], out := path.with_name("out.csv"), table.dialect.public())
+    assert out.read_bytes() == path.read_bytes()
+
+
 def test_text_from_a_typed_file_does_not_become_a_formula(saved, copied):
     texts = ["=2+2", "@SUM(A1)", "-2+cmd|x", "+44 (20) 7946", "@ann", "-5", "="]
     path = saved("\n".join(json.dumps({"=A1": text}) for text in texts), "t.jsonl")
