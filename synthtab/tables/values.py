@@ -12,6 +12,7 @@ import pyarrow as pa
 
 Piece: TypeAlias = pa.Array | Sequence[Any]  # a run of one column's cells
 
+_TEXT = pd.Series([""]).dtype  # object before pandas 3
 _NUMPY_SCALARS = (np.number, np.bool_)
 _UNFIT = (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, OverflowError)
 
@@ -24,6 +25,9 @@ def to_series(cells: pa.Array | pa.ChunkedArray) -> pd.Series:
     if pa.types.is_integer(kind) or pa.types.is_boolean(kind):
         nullable = pd.array(np.empty(0, kind.to_pandas_dtype())).dtype
         return cells.to_pandas(types_mapper={kind: nullable}.get)
+    if kind in (pa.string(), pa.large_string()):
+        # If every cell is null, pyarrow 21 gives objects.
+        return cells.to_pandas().astype(_TEXT)
     return cells.to_pandas()
 
 
