@@ -95,6 +95,16 @@ def find_phone(column: Evidence) -> str | None:
     return "its values look like telephone numbers" if column.share(_PHONE_LAYOUT) > 0.5 else None
 
 
+def is_account(label: str) -> bool:
+    """Whether a card number, an IBAN or an identity number stands somewhere in a label."""
+    cards, ibans = (re.finditer(rf"(?<![\w.]){each}\b", label) for each in (_CARD, _IBAN))
+    return (
+        bool(re.search(rf"(?<![\w.-])(?:{_NATIONAL_ID})(?![\w-])", label))
+        or any(card[0][0] in "3456" and _passes_luhn(card[0]) for card in cards)
+        or any(_passes_mod97(iban[0]) for iban in ibans)
+    )
+
+
 def learn_cards(column: Evidence) -> Shapes:
     """Only the grouping of the digits is kept: the leading ones would name the bank."""
     if column.share(_MASKED_CARD) > 0.6:

@@ -15,6 +15,8 @@ from synthtab.identifiers.headers import Topic, header_words, topic_of
 
 Case = Literal["upper", "lower", "mixed"]
 
+LONGEST = 1000  # characters learned of a value, since thousands are invented to check for copies
+
 _NOBODY = ("anonymous", "guest", "unassigned", "redacted", "not provided")
 PLACEHOLDERS = ("", *(spell(word) for word in _NOBODY for spell in (str, str.upper, str.title)))
 """Blanks, and words that stand in for one. They say nothing of anyone, so they may be stored."""
@@ -88,7 +90,7 @@ class Evidence:
     def examples(self) -> pd.DataFrame:
         """Distinct values to learn from, each with the first row and subject to hold it."""
         rows = spread(self.first_rows, 20_000)
-        values = pd.Series(self.texts.iloc[rows].tolist(), dtype=object)
+        values = pd.Series(self.texts.iloc[rows].str[:LONGEST].tolist(), dtype=object)
         return pd.DataFrame(
             {"value": values, "row": rows, "subject": ways_of(self.subjects)[0, rows]}
         )

@@ -29,6 +29,7 @@ class Findings:
     person_keys: tuple[PersonKey, ...]  # the other ways to count people
     quasi: dict[str, str]  # "birth date" or "coordinate", by column
     notices: tuple[str, ...]
+    cleared: tuple[str, ...] = ()  # the columns that were declared to be no identifiers
 
 
 def find_identifiers(
@@ -90,7 +91,8 @@ def find_identifiers(
             kind, str(reason), form, repeats[name], sex_columns.get(name)
         )
     quasi = {name: reason for name, reason in quasi.items() if name not in chosen}
-    return Findings(identifiers, subject, fallbacks, keys, quasi, tuple(notices))
+    cleared = tuple(name for name in declared if name not in chosen)
+    return Findings(identifiers, subject, fallbacks, keys, quasi, tuple(notices), cleared)
 
 
 def _check_choices(

@@ -13,6 +13,7 @@ from synthtab.identifiers.dice import LARGEST
 from synthtab.identifiers.evidence import Evidence, Guess
 from synthtab.identifiers.headers import topic_of
 from synthtab.identifiers.pools import Supply
+from synthtab.identifiers.secrets import is_secret, learn_secret
 from synthtab.identifiers.shapes import Shapes, learn_shapes, mask
 
 _ID = r"id|ids|pid|uid|uuid|guid|key|pk|identifier|mrn|user ?name|login|token|hash|vin|imei"
@@ -61,10 +62,14 @@ class Counter:
 
 
 def learn_key(column: Evidence) -> Counter | Shapes:
+    if is_secret(column):
+        return learn_secret(column)
     return _as_counter(column) or learn_shapes(column)
 
 
 def find_key(column: Evidence) -> str | None:
+    if is_secret(column):
+        return Guess("its header says that it holds secrets")
     if column.share(_HASH) > 0.8 and column.measure == "category":
         return "its values are UUIDs or hashes"
     if column.share(_POINT) > 0.8 and not _are_bands(column):

@@ -34,6 +34,10 @@ class Identifier:
     repeats: Repeats
     sex_column: str | None = None  # the modelled column that its names agree with
 
+    @property
+    def is_name(self) -> bool:
+        return self.kind in ("name", "first_name", "last_name", "username")
+
 
 @dataclass(frozen=True)
 class Kind:

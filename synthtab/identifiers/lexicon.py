@@ -1,9 +1,11 @@
 """Names and street words in every language that Faker knows, for recognising them offline."""
 
+import calendar
 import pkgutil
 import re
 from functools import cache
 from importlib import import_module
+from itertools import chain
 
 from synthtab.identifiers.headers import plain
 
@@ -33,6 +35,15 @@ def name_parts() -> frozenset[str]:
     """Every word that an invented name can hold."""
     names = " ".join(given_names() | surnames() | ORDINARY_WORDS)
     return frozenset(re.split(r"[\s.-]+", names))
+
+
+@cache
+def common_words() -> frozenset[str]:
+    """Everyday English, in which `Will Call` and `Early Bird` are nobody's names."""
+    from faker.providers.lorem.en_US import Provider
+
+    words = chain(Provider.word_list, *Provider.parts_of_speech.values(), calendar.month_name)
+    return frozenset(map(plain, words)) | ORDINARY_WORDS
 
 
 @cache

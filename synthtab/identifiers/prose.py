@@ -1,13 +1,13 @@
 """Free text, which can say anything about anyone, and the filler that takes its place."""
 
 import math
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from synthtab.cells import Ints
+from synthtab.identifiers.details import details_among, holds_details
 from synthtab.identifiers.dice import LARGEST
 from synthtab.identifiers.evidence import Case, Evidence, Guess, in_case, pooled
 from synthtab.identifiers.names import mentions_someone
@@ -17,10 +17,7 @@ _HEADER = (
     r"notes?|comments?|remarks?|feedback|review|message|text|body|narrative|memo|bio|summary"
     r"|bemerkung\w*|notiz\w*|[ck]omm?enta\w+|observa[cç]\w+|комментарии|备注|備考"
 )
-_CONTACT = re.compile(
-    r"\w@[\w-]+\.[a-zA-Z]{2}|\b\d{3}[).-] ?\d{3}[.-]\d{4}|\b\d{3}-\d\d-\d{4}\b|\+(\d ?){10}"
-    r"|(?i:[/\\](home|users)[/\\]\w+[/\\])"
-)
+_MOST = 0.8  # with fewer, the labels that hold details are redacted and the others learned
 
 
 @dataclass(frozen=True)
@@ -48,8 +45,9 @@ class Filler:
 def find_text(column: Evidence) -> str | None:
     if column.measure != "category":
         return None
-    if any(map(_CONTACT.search, column.frequent)):
-        return "some of its common values hold personal details"
+    details = details_among(column.name, column.frequent)
+    if details and column.share(lambda value: holds_details(value, details)) > _MOST:
+        return "most of its values hold personal details or secrets"
     if column.distinct < 5:
         return None
     varied = column.variety > 0.2 or column.distinct >= 20

@@ -1,6 +1,6 @@
 """One column: what it is, why, and its way from a DataFrame to `Cells` and back."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from synthtab.identifiers import Identifier
 from synthtab.schema.headers import Header
 from synthtab.schema.kinds import AnyForm
 from synthtab.schema.kinds.time import Time
+from synthtab.schema.redaction import REDACTED, personal
 from synthtab.schema.storage import Storage
 from synthtab.schema.texts import Texts, among, choose, texts_of
 from synthtab.schema.values import MISSING_WORDS, Values
@@ -29,6 +30,7 @@ class Column:
     identifier: Identifier | None = None
     quasi: bool = False
     dropped: bool = False
+    redacts: tuple[str, ...] = ()  # the personal details that are taken out of its cells
 
     @property
     def kind(self) -> str:
@@ -46,7 +48,23 @@ class Column:
             return f"{spelling}; missing is {self.blank!r}"
         return spelling
 
+    @property
+    def stand_in(self) -> str | None:
+        """What a cell with personal details is read as; None for a blank."""
+        return REDACTED if self.kind == "category" and self.storage.is_text else None
+
+    def redacted(self, values: Values) -> Values:
+        if not self.redacts:
+            return values
+        return values.without(personal(values, self.form, self.redacts), self.stand_in)
+
+    def texts(self, cells: pd.Series) -> pd.Series:
+        """An identifier's cells as stripped text, with "" for a blank."""
+        are_names = self.identifier is not None and self.identifier.is_name
+        return replace(Values.of(cells), are_names=are_names).stripped()
+
     def parse(self, values: Values) -> Cells:
+        values = self.redacted(values)
         numbers = np.full(len(values), np.nan)
         labels, blank, null = self.form.label(values), values.empty, None
         if self.measure == "category":

@@ -19,6 +19,7 @@ from synthtab.schema.kinds import AnyForm
 from synthtab.schema.kinds.category import Category
 from synthtab.schema.kinds.form import Decision, Form, Hints
 from synthtab.schema.overrides import Overrides
+from synthtab.schema.redaction import find_details, personal
 from synthtab.schema.storage import Storage
 from synthtab.schema.table import Schema
 from synthtab.schema.texts import matches
@@ -47,10 +48,29 @@ def infer_schema(
     storages = {name: Storage.of(column) for name, column in given.items()}
     decisions = _decide_all(values, storages, overrides)
     findings = _find_identifiers(values, decisions, overrides, subject, min_count)
+    names = [name for name, identifier in findings.identifiers.items() if identifier.is_name]
+    values |= {name: replace(values[name], are_names=True) for name in names}
+    if any(values[name].namelike.any() for name in names):
+        findings = _find_identifiers(values, decisions, overrides, subject, min_count)
     owners = (findings.subject, *findings.fallbacks) if findings.subject else ()
     subjects = identifiers.number_subjects((values[name].stripped() for name in owners), len(frame))
     keys = ([values[name].stripped() for name in key] for key in findings.person_keys)
     crowd = Crowd(countable(identifiers.number_people(subjects, keys), min_count), min_count)
+
+    details = {
+        name: find_details(name, values[name], decisions[name], crowd)
+        for name in given
+        if name not in (*findings.identifiers, *findings.cleared)
+        and overrides.columns.get(name, {}).get("identifier") is not False
+    }
+    # What is left of a column may be of another kind: ages, once the addresses are out.
+    left = {
+        name: values[name].without(personal(values[name], decisions[name].form, details[name]))
+        for name in details
+        if details[name]
+    }
+    if left:
+        decisions = _decide_all(values | left, storages, overrides)
 
     columns, notices = [], []
     for name, label in zip(given, frame.columns, strict=True):
@@ -59,8 +79,11 @@ def infer_schema(
             name, Header.of(label), decision.reason, cast(AnyForm, decision.form), storages[name]
         )
         if identifier := findings.identifiers.get(name):
-            column = as_identifier(column, values[name], identifier)
+            column = as_identifier(column, values[name], identifier, crowd)
         else:
+            column = replace(column, redacts=details.get(name, ()))
+            if name in left:
+                values[name] = column.redacted(values[name]) if column.stand_in else left[name]
             column = as_modelled(column, values[name], decision, crowd)
         if quasi := findings.quasi.get(name):
             reason = f"{column.reason}; a {quasi} is a quasi-identifier"
@@ -68,7 +91,7 @@ def infer_schema(
         if overrides.columns.get(name, {}).get("drop"):
             column = _as_dropped(column)
         columns.append(column)
-        notices += _notices(column, values[name], decision, given[name])
+        notices += _notices(column, values[name], decision, given[name], crowd)
     levels = tuple(None if level is None else str(level) for level in frame.columns.names)
     return Schema(
         aligned(columns, values),
@@ -213,7 +236,10 @@ def _without_subject(findings: Findings) -> Findings:
     return replace(findings, subject=None, fallbacks=(), notices=tuple(notices))
 
 
-def as_identifier(column: Column, values: Values, identifier: Identifier) -> Column:
+def as_identifier(
+    column: Column, values: Values, identifier: Identifier, crowd: Crowd | None = None
+) -> Column:
+    """Without a crowd, the values are nobody's."""
     filled = values.filled > 0
     numeric = identifier.kind == "key" and filled.any()
     numeric = numeric and matches(values.texts, r"0|[1-9]\d{0,17}")[filled].all()
@@ -226,7 +252,7 @@ def as_identifier(column: Column, values: Values, identifier: Identifier) -> Col
         reason=identifier.reason,
         form=Category(),
         storage=storage,
-        blank=values.blank(),
+        blank=crowd.blank(values) if crowd else values.blank(),
         natural_dtype="Int64" if numeric else "string",
         identifier=identifier,
     )
@@ -234,7 +260,7 @@ def as_identifier(column: Column, values: Values, identifier: Identifier) -> Col
 
 def as_modelled(column: Column, values: Values, decision: Decision[Form], crowd: Crowd) -> Column:
     form, natural = column.form.with_common(values, crowd), column.form.natural_dtype
-    blank = values.blank()
+    blank = crowd.blank(values)
     if decision.numbers is None:
         has_blanks = values.counts[values.empty].any() or (values.codes < 0).any()
         blank = values.blank(values.empty if has_blanks else values.missing & crowd.shares(values))
@@ -253,9 +279,17 @@ def _as_dropped(column: Column) -> Column:
 
 
 def _notices(
-    column: Column, values: Values, decision: Decision[Form], given: pd.Series
+    column: Column, values: Values, decision: Decision[Form], given: pd.Series, crowd: Crowd
 ) -> list[str]:
     notices = []
+    if column.redacts:
+        read_as = repr(column.stand_in) if column.stand_in else "blanks"
+        notices.append(
+            f"some cells seem to hold {' and '.join(column.redacts)}, so they are read and written "
+            f"as {read_as}. If they point to nobody, set identifier = false in the schema file"
+        )
+    if column.measure == "category" and (loss := _loss_to_rarity(values, crowd)):
+        notices.append(loss)
     if decision.doubt and column.measure:
         notices.append(decision.doubt)
     if column.measure not in (None, "category") and (strays := decision.unread(values)):
@@ -268,3 +302,18 @@ def _notices(
         if "other" in column.storage.types or lost:
             notices.append("its values are of a type that cannot be rebuilt, and come back as text")
     return [f"Column {column.name!r}: {notice}." for notice in notices]
+
+
+def _loss_to_rarity(values: Values, crowd: Crowd) -> str | None:
+    """A warning for a column of labels of which hardly any may be learned."""
+    common = crowd.shares(values) & ~values.empty
+    rare = values.counts[~common & ~values.empty].sum() / max(values.counts[~values.empty].sum(), 1)
+    if rare < (0.9 if common.sum() > 1 else 0.5):
+        return None
+    outcomes = {0: "come out empty", 1: "hold one label throughout"}
+    outcome = outcomes.get(int(common.sum()), f"hold only the other {common.sum():,} labels")
+    return (
+        f"{rare:.0%} of its filled cells hold a label that fewer than {crowd.min_count} subjects "
+        f"share. Those are never learned, so the column will {outcome}. Group them into broader "
+        "labels, lower --min-count, which protects less, or set drop = true in the schema file"
+    )

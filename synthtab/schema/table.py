@@ -1,5 +1,6 @@
 """The schema of a whole table, and the writer that spells rows its way."""
 
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -50,7 +51,7 @@ class Schema:
         """A table of text, with its natural dtype for each column that loses no value by it."""
         rows, frame = self.parse(frame), frame.copy()
         places = {name: place for place, name in enumerate(named_columns(frame))}
-        for column in (column for column in self.columns if column.name in rows):
+        for column in (c for c in self.columns if c.name in rows and not c.redacts):
             with suppress(ValueError):
                 typed = column.render(rows, typed=True)
                 codes, values = column.parse(Values.of(typed)).factorise()
@@ -71,21 +72,24 @@ class Schema:
     def texts(self, frame: pd.DataFrame) -> dict[str, pd.Series]:
         """The identifier columns that the frame has, as stripped text with "" for a blank."""
         given = named_columns(frame)
-        return {
-            name: Values.of(given[name]).stripped() for name in self.identifiers if name in given
-        }
+        names = [name for name in self.identifiers if name in given]
+        return dict(zip(names, self._texts(frame, names), strict=True))
 
     def subjects(self, frame: pd.DataFrame) -> Ints:
         """Each row's subject, numbered from 0. A row that names none is a subject of its own."""
         given = named_columns(frame)
         names = [name for name in (self.subject, *self.subject_fallbacks) if name in given]
-        return number_subjects((Values.of(given[name]).stripped() for name in names), len(frame))
+        return number_subjects(self._texts(frame, names), len(frame))
 
     def people(self, frame: pd.DataFrame) -> Ints:
-        """[rows, ways]: each row's subject, then its person by each of `person_keys`."""
-        given = named_columns(frame)
-        keys = ([Values.of(given[name]).stripped() for name in key] for key in self.person_keys)
+        """[rows, ways]: each row's subject, then its person by each key that the frame has."""
+        given = set(named_columns(frame))
+        keys = (self._texts(frame, key) for key in self.person_keys if given.issuperset(key))
         return number_people(self.subjects(frame), keys)
+
+    def _texts(self, frame: pd.DataFrame, names: Iterable[str]) -> Iterator[pd.Series]:
+        given, columns = named_columns(frame), {column.name: column for column in self.columns}
+        return (columns[name].texts(given[name]) for name in names)
 
     def writer(
         self, total_rows: int, rng: np.random.Generator, *, typed: bool = False, first_row: int = 0

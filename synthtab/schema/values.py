@@ -1,6 +1,6 @@
 """A column of any dtype as its distinct values in text, so that work is done once for each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -12,13 +12,15 @@ import pyarrow.compute as pc
 from synthtab.cells import Bools, Ints, count_subjects
 from synthtab.schema import periods, scalars, views, zones
 from synthtab.schema.clocks import MICRO_DAY, Clock
-from synthtab.schema.texts import Texts, among, choose, digits, join, lengths, texts_of
+from synthtab.schema.texts import Texts, among, choose, digits, flags, join, lengths, texts_of
 
 _MISSING = ("na", "n/a", "n.a.", "nan", "null", "none", "nil", "missing", "unknown", "(blank)")
 MISSING_WORDS = (
     *(case(word) for word in _MISSING for case in (str.lower, str.upper, str.title)),
     *("NaN", "NaT", "<NA>", "#N/A", "#NULL!", "(null)", "\\N", "?", "-", "--", "—", "–", ".", ".."),
 )
+_ALSO_NAMES = ("na", "nan", "nil", "null")
+_TOO_COMMON = 0.2  # of the rows, for a name
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +30,7 @@ class Values:
     typed: Bools  # which values came as something other than text
     zone: str | None = None  # the time zone of a zoned dtype
     apart: bool = False  # if so, no value's reading may depend on the others
+    are_names: bool = False  # if so, `Nil` and `Null` are people
 
     @classmethod
     def of(cls, column: pd.Series) -> Self:
@@ -78,7 +81,17 @@ class Values:
     @cached_property
     def missing(self) -> Bools:
         """Which values are empty, or a word for a missing value."""
-        return self.empty | among(self.texts, MISSING_WORDS)
+        return self.empty | (among(self.texts, MISSING_WORDS) & ~self.namelike)
+
+    @cached_property
+    def namelike(self) -> Bools:
+        """Which words for a missing value are spelled as the column's names, and are as rare."""
+        if not self.are_names:
+            return np.full(len(self), False)
+        cases = (str.upper, pc.utf8_is_upper), (str.lower, pc.utf8_is_lower)
+        usual = [case for case, test in cases if flags(test(self.texts)).sum() > len(self) / 2]
+        words = (case(word) for word in _ALSO_NAMES for case in (str.title, *usual))
+        return among(self.texts, words) & (self.counts < _TOO_COMMON * len(self.codes))
 
     @cached_property
     def filled(self) -> Ints:
@@ -90,6 +103,14 @@ class Values:
         codes = self.codes[self.per_row(~self.missing, False)]
         kept, codes = np.unique(codes[:: len(codes) // rows + 1], return_inverse=True)
         return Values(codes, self.raw.take(kept), self.typed[kept], self.zone)
+
+    def without(self, unwanted: Bools, label: str | None = None) -> "Values":
+        """With one label, or else a null, in place of these values."""
+        coded = choose(unwanted, label, self.raw).dictionary_encode()
+        places = coded.indices.fill_null(-1).to_numpy().astype(np.int64)
+        typed = np.full(len(coded.dictionary), False)
+        typed[places[~unwanted]] = self.typed[~unwanted]
+        return replace(self, codes=self.per_row(places, -1), raw=coded.dictionary, typed=typed)
 
     def per_row(self, each: np.ndarray[Any, Any], null: Any) -> np.ndarray[Any, Any]:
         return np.append(each, null)[self.codes]
@@ -119,6 +140,11 @@ class Crowd:
         groups = np.arange(len(values)) if groups is None else groups
         held = count_subjects(values.per_row(groups, -1), self.subjects, len(values) + 1)
         return (groups >= 0) & (held[groups] >= self.min_count)
+
+    def blank(self, values: Values) -> str | None:
+        """The commonest spelling of a missing value that may be stored."""
+        words = values.missing & ~values.empty
+        return values.blank(values.empty | (words & self.shares(values)) if words.any() else None)
 
 
 def _to_arrow(column: pd.Series) -> pa.Array | None:

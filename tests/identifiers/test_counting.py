@@ -85,6 +85,18 @@ def test_the_user_can_have_rows_counted():
     assert "CANARY" in codec.columns["region"].field.labels
 
 
+@pytest.mark.parametrize(
+    ("identity", "lacking"),
+    [("a second key", "customer_id"), ("both names beside unique keys", "last")],
+)
+def test_a_way_of_counting_is_skipped_in_a_table_that_lacks_its_column(identity, lacking):
+    table = with_secrets(IDENTITIES[identity], 1.0)
+    schema = Survey(table, Choices()).schema
+    kept = [0, *(1 + i for i, key in enumerate(schema.person_keys) if lacking not in key)]
+    assert len(kept) == len(schema.person_keys)
+    assert np.array_equal(schema.people(table.drop(columns=lacking)), schema.people(table)[:, kept])
+
+
 def test_a_key_that_is_counted_beside_the_subject_is_named():
     notices = Survey(with_secrets(few_patients(), 1.0), Choices()).schema.notices
     assert "'patient_id' recurs, so a value is also hidden" in " ".join(notices)

@@ -123,10 +123,6 @@ def test_a_single_doctor_is_still_a_name():
     assert kind_of("doctor", drawn(lambda f: f.name(), 1)) == "name"
 
 
-def test_one_common_address_among_labels_is_enough():
-    assert kind_of("source", listed("web;shop;phone;fair;post;jo@corp.com")) == "text"
-
-
 def test_a_guess_and_filler_are_announced_and_a_certainty_is_not():
     columns = {
         "enc": drawn(lambda f: f.numerify("E%#######")),

@@ -11,6 +11,7 @@ from synthtab import records
 from synthtab.cells import Cells
 from synthtab.errors import SynthtabError
 from synthtab.identifiers import Inventor
+from synthtab.identifiers.evidence import LONGEST
 from synthtab.schema import infer_schema
 from tests.identifiers.samples import ROWS, drawn, invent, people, replaced, schema_of, visits
 
@@ -70,6 +71,15 @@ def test_filler_is_about_as_long_as_the_text():
     notes = pd.Series(drawn(lambda f: f.paragraph()))
     filler = replaced({"notes": notes})["notes"]
     assert filler.str.len().mean() == pytest.approx(notes.str.len().mean(), rel=0.1)
+
+
+@pytest.mark.parametrize("holders", [1, 6])
+@pytest.mark.parametrize("header", ["notes", "id"])
+def test_a_huge_cell_makes_no_huge_replacements(header, holders):
+    cells = drawn(lambda f: f.sentence() if header == "notes" else f.uuid4())
+    cells[:holders] = [f"{row}" + "a" * 100_000 for row in range(holders)]
+    invented = replaced({header: cells})[header]
+    assert invented.str.len().max() <= LONGEST
 
 
 def test_a_pattern_with_too_few_values_is_refused():
