@@ -56,9 +56,10 @@ def _preamble(schema: Schema, declared: Overrides) -> Iterator[str]:
         'The column that says whose row it is. With "", each row is its own subject.'
     )
     # Where people may recur, only the user can say that they do not: a private fit relies on it.
-    is_open = (schema.subject, declared.subject) == (None, None) and any(
+    may_recur = bool(schema.person_keys) or any(
         numbers_people(c.name, c.identifier.kind if c.identifier else None) for c in schema.columns
     )
+    is_open = may_recur and (schema.subject, declared.subject) == (None, None)
     yield f"{'# ' * is_open}subject = {_value(schema.subject or '')}"
 
 

@@ -9,6 +9,7 @@ import pytest
 import synthtab
 from synthtab.codecs import TableCodec, hide_rare_labels, surplus
 from synthtab.records import to_json
+from synthtab.schema import infer_schema, read_overrides, write_schema
 from synthtab.survey import Choices, Survey
 from tests.identifiers.samples import people
 
@@ -78,6 +79,15 @@ def test_one_persons_label_and_amount_are_not_stored(identity):
     assert set(codec.columns["region"].field.labels) == {"north", "south", "east"}
     assert codec.columns["spend"].span[1] < 5000
     assert "CANARY" not in json.dumps(to_json(codec))
+
+
+@pytest.mark.parametrize("identity", IDENTITIES)
+def test_an_unedited_schema_file_counts_people_in_the_same_ways(identity, tmp_path):
+    table = with_secrets(IDENTITIES[identity], 1.0)
+    schema = infer_schema(table)
+    write_schema(schema, tmp_path / "schema.toml")
+    again = infer_schema(table, read_overrides(tmp_path / "schema.toml"))
+    assert np.array_equal(again.people(table), schema.people(table))
 
 
 def test_the_user_can_have_rows_counted():
