@@ -88,9 +88,11 @@ def infer_schema(
         if quasi := findings.quasi.get(name):
             reason = f"{column.reason}; a {quasi} is a quasi-identifier"
             column = replace(column, reason=reason, quasi=True)
-        if overrides.columns.get(name, {}).get("drop"):
+        settings = overrides.columns.get(name, {})
+        if settings.get("drop"):
             column = _as_dropped(column)
         columns.append(column)
+        notices += [_redaction_notice(column, settings)] if column.redacts else []
         notices += _notices(column, values[name], decision, given[name], crowd)
     levels = tuple(None if level is None else str(level) for level in frame.columns.names)
     return Schema(
@@ -282,12 +284,6 @@ def _notices(
     column: Column, values: Values, decision: Decision[Form], given: pd.Series, crowd: Crowd
 ) -> list[str]:
     notices = []
-    if column.redacts:
-        read_as = repr(column.stand_in) if column.stand_in else "blanks"
-        notices.append(
-            f"some cells seem to hold {' and '.join(column.redacts)}, so they are read and written "
-            f"as {read_as}. If they point to nobody, set identifier = false in the schema file"
-        )
     if column.measure == "category" and (loss := _loss_to_rarity(values, crowd)):
         notices.append(loss)
     if decision.doubt and column.measure:
@@ -302,6 +298,17 @@ def _notices(
         if "other" in column.storage.types or lost:
             notices.append("its values are of a type that cannot be rebuilt, and come back as text")
     return [f"Column {column.name!r}: {notice}." for notice in notices]
+
+
+def _redaction_notice(column: Column, settings: dict[str, Any]) -> str:
+    read_as = repr(column.stand_in) if column.stand_in else "blanks"
+    if settings.get("kind") == "category" or settings.keys() & {"categories", "examples"}:
+        read_as += ", except in a private fit, which takes a declared column as it is"
+    return (
+        f"Column {column.name!r}: some cells seem to hold {' and '.join(column.redacts)}, so they "
+        f"are read and written as {read_as}. If they point to nobody, set identifier = false in "
+        "the schema file."
+    )
 
 
 def _loss_to_rarity(values: Values, crowd: Crowd) -> str | None:

@@ -109,7 +109,7 @@ class PublicSchema:
         common = _commonly_shaped(cells, crowd)
         if not Values.of(common).filled.any() and settings.get("kind") in USUAL:
             common = pd.Series([USUAL[settings["kind"]]])
-        column = replace(column, reason=FOUND)
+        column = replace(column, reason=FOUND, redacts=usual.redacts)
         column = _spelled_like(column, common, usual.form.settings | settings)
         # A category's word for missing is a label like any other, which noise must let through.
         blank = None if column.measure == "category" else column.blank or None

@@ -11,6 +11,8 @@ from hypothesis import strategies as st
 from synthtab.identifiers.details import DETAILS, holds_details
 from synthtab.records import to_json
 from synthtab.schema import Overrides, infer_schema
+from synthtab.schema.public import PublicSchema
+from synthtab.schema.values import Crowd
 from tests.identifiers.samples import ROWS, drawn, invent, kind_of, listed, people, schema_of
 
 STATES = ["Open", "Closed", "In Progress", "On Hold"]
@@ -112,6 +114,12 @@ def test_only_an_explicit_word_keeps_the_labels():
     for settings, kept in ({"kind": "category"}, False), ({"identifier": False}, True):
         labels = labels_of(table, "status", overrides=Overrides({"status": settings}))[1]
         assert ("Sarah Connor" in labels) == kept
+
+
+def test_a_private_fit_reads_the_labels_redacted_too():
+    table = pd.DataFrame({"status": [*STATES, "jo@corp.com"] * 12})
+    public = PublicSchema(table, infer_schema(table), Overrides(), Crowd(np.arange(60), 5))
+    assert set(public.rows()["status"].labels.categories) == {*STATES, "redacted"}
 
 
 def test_a_column_of_little_else_becomes_filler():
