@@ -5,7 +5,17 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from synthtab.cells import DAY, Bools, Cells, Floats, Ints, Measure, count_subjects
+from synthtab.cells import (
+    DAY,
+    Bools,
+    Cells,
+    Floats,
+    Ints,
+    Measure,
+    count_subjects,
+    headcount,
+    ways_of,
+)
 from synthtab.evaluation.results import Axis, Chart, Shares, Slot
 from synthtab.evaluation.study import Study
 
@@ -26,7 +36,7 @@ def chart(study: Study, names: Sequence[str], *, steps: int, labels: int) -> Cha
         for rows in (study.real.rows, study.synthetic.rows)
     )
     size = int(np.prod(shape))
-    safe = count_subjects(real, study.real.subjects, size) >= study.min_count
+    safe = count_subjects(real, study.real.people, size) >= study.min_count
     real_rows, made_rows = (np.bincount(c[c >= 0], minlength=size) for c in (real, synthetic))
     real_share, made_share = real_rows / len(real), made_rows / max(1, len(synthetic))
     # The synthetic table may be a copy, so over a thin real cell it shows only a clear surplus.
@@ -45,16 +55,17 @@ def _cells(codes: list[Ints], shape: list[int]) -> Ints:
 def _axis(study: Study, name: str, steps: int, labels: int) -> Axis:
     cells, measure = study.real.rows[name], study.measures[name]
     present = ~np.isnan(cells.numbers)
-    numbers, subjects = cells.numbers[present], study.real.subjects[present]
+    numbers, subjects = cells.numbers[present], study.real.people[present]
     exact = name not in study.quasi
     values = _named_values(numbers, subjects, study.min_count, labels) if exact else np.empty(0)
     free = ~np.isin(numbers, values)
     ranges: list[Slot] = []
     logarithmic = False
-    if len(pd.unique(subjects[free])) >= study.min_count and len(values) <= 3:
+    if headcount(subjects[free]) >= study.min_count and len(values) <= 3:
         edges, logarithmic = _ladder(numbers[free], measure, steps)
         ranges = _ranges(edges, numbers[free], subjects[free], study.min_count)
-    named = cells.labels.categories[study.common[name][: labels if exact else 0]]
+    common = study.labels_held(name, study.real.people)
+    named = cells.labels.categories[common[: labels if exact else 0]]
     slots = (
         *(Slot("value", low=float(value)) for value in values),
         *ranges,
@@ -128,12 +139,14 @@ def _ranges(edges: Floats, numbers: Floats, subjects: Ints, min_count: int) -> l
     """Join neighbouring steps until each holds enough subjects. The outer two are open."""
     codes = np.searchsorted(edges, numbers, "right")
     stops: list[int] = []
-    seen: set[int] = set()
+    ways = ways_of(subjects)
+    seen: list[set[int]] = [set() for _ in ways]
     for step in range(int(codes.min()), int(codes.max()) + 1):
-        seen.update(pd.unique(subjects[codes == step])[:min_count])
-        if len(seen) >= min_count:
+        for met, way in zip(seen, ways, strict=True):
+            met.update(pd.unique(way[codes == step])[:min_count])
+        if min(map(len, seen)) >= min_count:
             stops.append(step + 1)
-            seen = set()
+            seen = [set() for _ in ways]
     stops[-1] = int(codes.max()) + 1
     cuts = [None, *(float(edges[stop - 1]) for stop in stops[:-1]), None]
     widths = np.diff([codes.min(), *stops])

@@ -25,10 +25,12 @@ def exact_copies(study: Study) -> Attack:
     Where ordinary rows often coincide, copies of the unusual ones stand out best on their own.
     """
     real, attacks = study.real, []
-    others = np.concatenate([_holders(study, real) - 1, _holders(study, study.holdout)])
+    own, held, made = (
+        _holders(study, sample, study.counted) for sample in (real, study.holdout, study.synthetic)
+    )
+    others = np.concatenate([own - 1, held])
     keys = np.concatenate([real.keys, study.holdout.keys])
     clusters = np.concatenate([real.clusters, study.holdout.clusters])
-    made = _holders(study, study.synthetic)
     for searched, most in ((real.keys, study.min_count - 1), (real.keys[_unusual(study)], 1)):
         control = rate((others > 0) & (others <= most) & np.isin(keys, searched), clusters)
         success = rate((made <= most) & np.isin(study.synthetic.keys, searched))
@@ -57,15 +59,15 @@ def holdout_was_seen(study: Study) -> bool:
     """Whether far more held-out rows are among the training rows than repeats explain."""
     if not len(study.holdout):
         return False
-    held = rate(_holders(study, study.holdout) == 1, study.holdout.clusters)
-    own = rate(_holders(study, study.real) == 2, study.real.clusters)
+    held = rate(_holders(study, study.holdout, study.real.subjects) == 1, study.holdout.clusters)
+    own = rate(_holders(study, study.real, study.real.subjects) == 2, study.real.clusters)
     return difference(held, own).low > 0.25
 
 
-def _holders(study: Study, sample: Sample) -> Ints:
-    """How many training subjects have each row of `sample`."""
+def _holders(study: Study, sample: Sample, people: Ints) -> Ints:
+    """How many of the training rows' `people` have each row of `sample`."""
     size = int(max(study.real.keys.max(), sample.keys.max(initial=0))) + 1
-    return count_subjects(study.real.keys, study.real.subjects, size)[sample.keys]
+    return count_subjects(study.real.keys, people, size)[sample.keys]
 
 
 def near_copies(study: Study, space: Space, seen: float) -> Attack:

@@ -2,8 +2,10 @@
 
 from dataclasses import replace
 
+import numpy as np
 import pandas as pd
 
+from synthtab.cells import Ints
 from synthtab.errors import SynthtabError
 from synthtab.evaluation.copies import holdout_was_seen
 from synthtab.evaluation.repeats import with_records_merged
@@ -11,6 +13,7 @@ from synthtab.evaluation.study import Study
 from synthtab.evaluation.wording import listed, percent
 from synthtab.schema import Schema
 from synthtab.schema.headers import named_columns
+from synthtab.schema.values import Values
 
 SHARED_SUBJECTS = 0.05
 
@@ -34,6 +37,7 @@ def take_in(
         schema.measures,
         [schema.parse(frame) for frame in frames],
         [schema.subjects(frame) for frame in frames],
+        people=_people(schema, *frames),
         quasi=[column.name for column in schema.columns if column.quasi],
         min_count=min_count,
         seed=seed,
@@ -63,6 +67,24 @@ def take_in(
             "what leaks about a subject. Hold out whole subjects instead."
         )
     return study, tuple(notices)
+
+
+def _people(
+    schema: Schema, real: pd.DataFrame, synthetic: pd.DataFrame, holdout: pd.DataFrame
+) -> Ints:
+    """The three tables' people in turn. One who is both real and held out has one number."""
+    keys = [(schema.subject,), schema.subject_fallbacks, *schema.person_keys]
+    names = list(dict.fromkeys(name for key in keys for name in key if name))
+
+    def cells(frame: pd.DataFrame) -> pd.DataFrame:
+        given = named_columns(frame)
+        texts = {name: Values.of(given[name]).stripped() for name in names if name in given}
+        return pd.DataFrame({name: texts.get(name, "") for name in names}, range(len(frame)))
+
+    known = schema.people(pd.concat([cells(real), cells(holdout)], ignore_index=True))
+    if not named_columns(holdout).keys() >= set(names):
+        known[len(real) :] = -1
+    return np.concatenate([known[: len(real)], schema.people(cells(synthetic)), known[len(real) :]])
 
 
 def _check_columns(schema: Schema, role: str, frame: pd.DataFrame) -> None:

@@ -5,6 +5,7 @@ import pandas as pd
 from synthtab.evaluation import copies, inference
 from synthtab.evaluation.attacks import LIMITS
 from synthtab.evaluation.encoding import Space
+from synthtab.evaluation.personal import find_personal_values
 from synthtab.evaluation.results import Attack, IdentifierResult, Privacy, UncheckedColumn
 from synthtab.evaluation.study import Study
 from synthtab.identifiers import overlap
@@ -17,6 +18,7 @@ def attack(
     space: Space | None,
     identifiers: tuple[IdentifierResult, ...],
     unchecked: tuple[UncheckedColumn, ...],
+    schema: Schema,
 ) -> Privacy:
     """`study` is `whole` cut down to size. Without a `space` it is too small to search."""
     comparable = bool(whole.shared) and len(whole.synthetic) > 0
@@ -30,12 +32,14 @@ def attack(
             attacks.append(inference.linkability(study, space))
         attacks.append(inference.singling_out(study, space))
     done = {result.name for result in attacks}
+    keys = [(schema.subject,) if schema.subject else (), *schema.person_keys]
     return Privacy(
         attacks=tuple(attacks),
         untested=tuple(name for name in LIMITS if name not in done),
         identifiers=identifiers,
         equal_rows=copies.equal_rows(whole) if comparable else None,
         unchecked=unchecked,
+        personal=find_personal_values(whole, keys) if comparable else None,
     )
 
 

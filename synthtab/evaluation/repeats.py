@@ -29,8 +29,10 @@ def with_records_merged(study: Study) -> Study | None:
     if (repeated & lone).sum() < max(FEWEST_RECORDS, REPEATED_SHARE * lone.sum()):
         return None
     subjects = np.where(repeated[codes], real.subjects[first][codes], real.subjects)
+    people = np.column_stack([subjects, real.people[:, 1:]])
+    merged = replace(real, subjects=subjects, people=people)
     unseen = ~np.isin(study.holdout.keys, distinct[holders < MIN_COUNT])
-    return replace(study, real=replace(real, subjects=subjects), holdout=study.holdout[unseen])
+    return replace(study, real=merged, holdout=study.holdout[unseen])
 
 
 def _has_neighbour(columns: Sequence[Ints]) -> Bools:

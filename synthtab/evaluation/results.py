@@ -229,12 +229,23 @@ class UncheckedColumn:
 
 
 @dataclass(frozen=True)
+class PersonalValues:
+    """A column in which synthetic rows hold what one real person alone holds."""
+
+    column: str
+    status: Status
+    share: float  # of the synthetic rows
+    key: tuple[str, ...]  # the columns that people were counted by; none where each row is one
+
+
+@dataclass(frozen=True)
 class Privacy:
     attacks: tuple[Attack, ...]
     untested: tuple[str, ...]
     identifiers: tuple[IdentifierResult, ...]
     equal_rows: float | None
     unchecked: tuple[UncheckedColumn, ...] = ()
+    personal: tuple[PersonalValues, ...] | None = None  # None where no column could be compared
 
 
 @dataclass(frozen=True)

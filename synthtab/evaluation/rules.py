@@ -1,9 +1,11 @@
 """Whether synthetic rows break a rule more often than real rows do."""
 
+from synthtab.cells import count_subjects
 from synthtab.evaluation.intervals import difference, rate
 from synthtab.evaluation.results import Estimate, Limits, RuleResult, Status
 from synthtab.evaluation.study import Sample, Study
-from synthtab.rules import Rule
+from synthtab.evaluation.wording import joined
+from synthtab.rules import Lookup, Rule
 
 LIMITS = Limits(warn=0.005, fail=0.1)
 
@@ -22,7 +24,7 @@ def check_rule(study: Study, rule: Rule) -> RuleResult:
         control = held if held and held.value > real.value else real
         status = LIMITS.grade(difference(made, control).low)
     return RuleResult(
-        rule=str(rule),
+        rule=_text(study, rule),
         columns=tuple(rule.columns),
         status=status,
         real=real.value,
@@ -30,3 +32,14 @@ def check_rule(study: Study, rule: Rule) -> RuleResult:
         holdout=held.value if held else None,
         broken_rows=round(made.value * len(study.synthetic)) if made else 0,
     )
+
+
+def _text(study: Study, rule: Rule) -> str:
+    """The rule as it is written, unless that spells out a value which few real people hold."""
+    for name in () if isinstance(rule, Lookup) else rule.columns:
+        values = [value for value in rule.named(name) if value is not None]
+        places = study.real.rows[name].find(values)
+        holders = count_subjects(places, study.real.people, len(values) + 1)[:-1]
+        if ((holders > 0) & (holders < study.min_count)).any():
+            return f"on {joined(rule.columns)} (its values are too rare to show)"
+    return str(rule)

@@ -108,7 +108,8 @@ def evaluate(
 
     begin("Privacy")
     identifiers = compare_identifiers(schema, real, synthetic)
-    privacy = attack(whole, study, space, identifiers, search_unchecked(schema, real, synthetic))
+    unchecked = search_unchecked(schema, real, synthetic)
+    privacy = attack(whole, study, space, identifiers, unchecked, schema)
     evidence = Evidence(
         sizes=_sizes(whole, schema, most),
         columns=columns,

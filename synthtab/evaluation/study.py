@@ -10,7 +10,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from synthtab.cells import Bools, Cells, Ints, Measure, Rows, count_subjects, take
+from synthtab.cells import (
+    Bools,
+    Cells,
+    Ints,
+    Measure,
+    Rows,
+    concatenate,
+    count_subjects,
+    countable,
+    take,
+)
 
 MIN_COUNT = 5
 MIN_ROWS = 30
@@ -27,23 +37,25 @@ class Sample:
     subjects: Ints
     keys: Ints  # equal rows have equal keys
     clusters: Ints  # rows that are no independent evidence: one subject's, or one row's repeats
+    people: Ints  # [rows, ways]; one number for a person in real and held-out rows, -1 if unknown
 
     def __len__(self) -> int:
         return len(self.subjects)
 
     def __getitem__(self, which: NDArray[Any] | slice) -> "Sample":
-        rows = take(self.rows, which)
-        return Sample(rows, self.subjects[which], self.keys[which], self.clusters[which])
+        numbers = self.subjects[which], self.keys[which], self.clusters[which], self.people[which]
+        return Sample(take(self.rows, which), *numbers)
 
     def at_most(self, count: int, rng: np.random.Generator) -> "Sample":
         return self if len(self) <= count else self[pick(len(self), count, rng)]
 
     def joined(self, other: "Sample") -> "Sample":
         return Sample(
-            {name: _joined(cells, other.rows[name]) for name, cells in self.rows.items()},
+            concatenate([self.rows, other.rows]),
             np.concatenate([self.subjects, other.subjects]),
             np.concatenate([self.keys, other.keys]),
             np.concatenate([self.clusters, other.clusters]),
+            np.concatenate([self.people, other.people]),
         )
 
 
@@ -67,20 +79,25 @@ class Study:
         tables: Sequence[Rows],
         subjects: Sequence[Ints],
         *,
+        people: Ints | None = None,
         quasi: Iterable[str] = (),
         min_count: int = MIN_COUNT,
         seed: int = 0,
     ) -> Self:
-        """`tables` and `subjects` are the real, the synthetic and the held-out ones, in order."""
+        """`tables` and `subjects` are the real, the synthetic and the held-out ones, in order.
+
+        `people` has the rows of all three. Without it, subjects are the one way to count people.
+        """
         sizes = [len(part) for part in subjects]
         absent = frozenset(measures) - frozenset(tables[1])
         stacked = {name: _stacked([rows.get(name) for rows in tables], sizes) for name in measures}
         starts = np.cumsum([0, *sizes])
         source = np.repeat(np.arange(3), sizes)
-        people = np.concatenate(subjects).astype(np.int64) + starts[source]
+        owners = np.concatenate(subjects).astype(np.int64) + starts[source]
         compared = (cells for name, cells in stacked.items() if name not in absent)
-        keys = combine((value_codes(cells) for cells in compared), len(people))
-        whole = Sample(stacked, people, keys, _clusters(people, keys, source))
+        keys = combine((value_codes(cells) for cells in compared), len(owners))
+        people = owners[:, None] if people is None else people
+        whole = Sample(stacked, owners, keys, _clusters(owners, keys, source), people)
         real, synthetic, holdout = (whole[source == part] for part in range(3))
         return cls(measures, real, synthetic, holdout, absent, frozenset(quasi), min_count, seed)
 
@@ -99,14 +116,21 @@ class Study:
         return len(self.holdout) >= MIN_HOLDOUT and subjects >= MIN_COUNT
 
     @cached_property
-    def common(self) -> dict[str, Ints]:
-        """Each column's codes of the labels that enough real subjects hold, commonest first."""
-        return {name: self._common(cells) for name, cells in self.real.rows.items()}
+    def counted(self) -> Ints:
+        """The real rows' people, by the ways that a generator can count by."""
+        return countable(self.real.people, self.min_count)
 
-    def _common(self, cells: Cells) -> Ints:
+    @cached_property
+    def common(self) -> dict[str, Ints]:
+        """Each column's labels that a generator should keep. The results may name fewer."""
+        return {name: self.labels_held(name, self.counted) for name in self.real.rows}
+
+    def labels_held(self, name: str, people: Ints) -> Ints:
+        """The codes of the labels that enough of these real people hold, commonest first."""
+        cells = self.real.rows[name]
         codes, size = cells.labels.codes.astype(np.int64), len(cells.labels.categories)
         order = commonest(cells)
-        return order[count_subjects(codes, self.real.subjects, size)[order] >= self.min_count]
+        return order[count_subjects(codes, people, size)[order] >= self.min_count]
 
     def is_rare(self, sample: Sample, name: str) -> Bools:
         codes = sample.rows[name].labels.codes
@@ -175,12 +199,6 @@ def _stacked(parts: Sequence[Cells | None], sizes: Sequence[int]) -> Cells:
     coded = pd.Categorical.from_codes(np.concatenate(codes), categories=labels)
     numbers = np.clip(np.concatenate([part.numbers for part in filled]), -LARGEST, LARGEST)
     return Cells(numbers, coded.remove_unused_categories())
-
-
-def _joined(first: Cells, second: Cells) -> Cells:
-    codes = np.concatenate([first.labels.codes, second.labels.codes])
-    labels = pd.Categorical.from_codes(codes, dtype=first.labels.dtype)
-    return Cells(np.concatenate([first.numbers, second.numbers]), labels)
 
 
 def _clusters(subjects: Ints, keys: Ints, source: Ints) -> Ints:

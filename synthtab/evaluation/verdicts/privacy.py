@@ -9,6 +9,7 @@ from synthtab.evaluation.results import (
     Evidence,
     Finding,
     IdentifierResult,
+    PersonalValues,
     UncheckedColumn,
 )
 from synthtab.evaluation.verdicts.judgement import (
@@ -95,6 +96,10 @@ def judge_privacy(evidence: Evidence) -> Judgement:
     if privacy.identifiers:
         figure = f"copies in {len(copied)} of {len(privacy.identifiers)} columns"
         checks.append(Check("privacy", "Identifiers", "fail" if copied else "pass", figure))
+    if (personal := privacy.personal) is not None:
+        figure = f"in {counted(len(personal), 'column')}" if personal else "none beyond chance"
+        grade = worst(["pass", *(one.status for one in personal)])
+        checks.append(Check("privacy", "One person's values", grade, figure))
     if privacy.unchecked:
         grade = worst(column.status for column in privacy.unchecked)
         figure = counted(len(privacy.unchecked), "column")
@@ -104,6 +109,7 @@ def judge_privacy(evidence: Evidence) -> Judgement:
         *_identifier_findings(copied),
         *_unchecked_findings(privacy.unchecked),
         *_attack_findings(privacy.attacks),
+        *_personal_findings(privacy.personal or ()),
     ]
     findings.sort(key=lambda finding: -SEVERITY.index(finding.status))
     if status == "untested" and untested:
@@ -141,6 +147,26 @@ def _identifier_findings(copied: list[IdentifierResult]) -> Iterator[Finding]:
         )
         advice = "Remove those columns, or fill them with invented values."
         yield Finding("privacy", "fail", names, text, advice)
+
+
+def _personal_findings(columns: tuple[PersonalValues, ...]) -> Iterator[Finding]:
+    if not columns:
+        return
+    first, names = columns[0], tuple(one.column for one in columns)
+    whose = f"one person alone, going by {listed(first.key)}" if first.key else "one row alone"
+    text = (
+        f"In {listed(names[:1])}, {percent(first.share)} of the synthetic rows hold a value that "
+        f"in the real table belongs to {whose}."
+    )
+    if names[1:]:
+        text += f" There are such values in {listed(names[1:])} too."
+    advice = (
+        f"Remove {'those columns' if names[1:] else 'that column'}, or replace such values with "
+        "common ones in the real table and generate again."
+    )
+    if first.key:
+        advice += ' If the rows are not about people, pass --subject "".'
+    yield Finding("privacy", first.status, names, text, advice)
 
 
 def _unchecked_findings(columns: tuple[UncheckedColumn, ...]) -> Iterator[Finding]:
