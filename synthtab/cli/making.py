@@ -18,7 +18,7 @@ from synthtab.cli.provenance import provenance_of
 from synthtab.cli.requests import Asking, Opening, Reading, Reporting, Training
 from synthtab.cli.terminal import complain, count, note, progress, say, text
 from synthtab.errors import SynthtabError
-from synthtab.evaluation import check_targets
+from synthtab.evaluation import check_learner, check_targets, share_warnings
 from synthtab.filling import check_given
 from synthtab.fitted import Fitted
 from synthtab.identifiers import overlap
@@ -34,6 +34,7 @@ from synthtab.vocabulary import Vocabulary
 from synthtab.wishes import Wishes
 
 KEPT_ROWS = 200_000  # of the output, for checking it
+CHECKED_ROWS = 2_000  # enough to see a column that came out blank or all one value
 PLAIN_REPORT = (
     "The rows that were asked for differ from the real table on purpose, so the report judges "
     "a plain sample from the same model in their place."
@@ -64,6 +65,8 @@ def generate(
     check_format(out, rows)
     if save_holdout:
         check_format(save_holdout)
+    if reporting.wanted:
+        check_learner()
     is_private = training.method.budget is not None
     if holdout_share is None:
         is_needed = reporting.wanted or save_holdout is not None
@@ -89,12 +92,15 @@ def generate(
     synthetic = _write(order, out, seed, ALONE, KEPT_ROWS)
     checkpoint.remove()
     _check_identifiers(survey.schema, table.frame, synthetic)
+    if order.source:
+        # Rows that were asked for differ on purpose, so only a plain sample shows a fault.
+        size = min(len(survey.frame), KEPT_ROWS if reporting.wanted else CHECKED_ROWS)
+        synthetic = pd.concat(fitted.frames(size, order.rng), ignore_index=True)
+    note(share_warnings(survey.schema, survey.frame, synthetic))
     if reporting.wanted:
         unseen = holdout if len(holdout) else None
         provenance = provenance_of(fitted.manifest, seconds)
         if order.source:
-            plain = fitted.frames(min(len(survey.frame), KEPT_ROWS), order.rng)
-            synthetic = pd.concat(plain, ignore_index=True)
             provenance = replace(provenance, notices=(PLAIN_REPORT, *provenance.notices))
             note([PLAIN_REPORT])
         note([OUTSIDE] * is_private)

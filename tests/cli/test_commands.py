@@ -36,6 +36,29 @@ def test_generate_writes_a_table_and_a_report(synthtab, people):
     assert "\x1b" not in run.out + run.err
 
 
+@pytest.mark.parametrize("wish", [[], ["--where", "plan = basic"]])
+def test_a_ruined_column_is_told_without_a_report(synthtab, people, wish):
+    table = pd.DataFrame({"plan": people.plan.str.lower(), "code": people.index // 2})
+    table.assign(code="kind " + table.code.astype(str)).to_csv("codes.csv", index=False)
+    Path("s.toml").write_text("[columns.code]\nidentifier = false\n")
+    run = synthtab(f"generate --table codes.csv --schema s.toml --no-report {QUICK}", *wish)
+    assert run.status == 0
+    assert "“code” is blank in 100% of the synthetic rows" in run.err
+    assert "“plan”" not in run.err
+
+
+def test_a_broken_xgboost_stops_only_a_report_and_before_training(synthtab, monkeypatch, tmp_path):
+    (tmp_path / "xgboost.py").write_text("raise ValueError('No library.')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.delitem(sys.modules, "xgboost", raising=False)
+    run = synthtab("generate --table people.csv")
+    assert run.status == 2
+    assert "brew install libomp" in run.err
+    assert "Training" not in run.err
+    assert synthtab(f"generate --table people.csv --no-report --rows 5 {QUICK}").status == 0
+
+
 def test_fit_then_sample_equals_generate(synthtab):
     synthtab(
         "generate --table people.csv --out a.csv --no-report --seed 4 --rows 50", *QUICK.split()
