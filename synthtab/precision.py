@@ -1,5 +1,6 @@
 """How finely a column's numbers are written."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -10,7 +11,10 @@ from synthtab.cells import Bools, Floats
 FULL_DIGITS = 15
 FLOAT_NOISE = 1e-15  # relative: 0.30000000000000004 is 0.3
 SAMPLE = 20_000
-_POWERS = 10.0 ** np.arange(309)
+TINIEST, LARGEST = 5e-324, float(np.finfo(float).max)  # of the floats above zero
+ALL_DECIMALS = 324  # as many as the tiniest has
+_EXACT_POWERS = 22  # 1e22 is the last power of ten that a float holds exactly
+_POWERS = np.array([float(f"1e{power}") for power in range(-ALL_DECIMALS, 310)])
 
 
 @dataclass(frozen=True)
@@ -42,10 +46,10 @@ class Precision:
 
     def step(self, numbers: Floats) -> Floats:
         """The distance from each number to the next that can be written and told apart from it."""
-        size = np.fmin(np.abs(numbers), 1e300)
+        size = np.fmin(np.abs(numbers), LARGEST)
         if self.is_full:
-            return size * 1e-11 + 1e-300
-        return np.maximum(10.0 ** -self._places(numbers), size * 1e-14)
+            return size * 1e-11 + TINIEST
+        return np.maximum(10.0 ** -self._places(numbers), size * 1e-14 + TINIEST)
 
     def round(self, numbers: Floats) -> Floats:
         return numbers if self.is_full else _round(numbers, self._places(numbers))
@@ -61,7 +65,9 @@ class Precision:
     def round_up(self, numbers: Floats) -> Floats:
         """The least number that can be written at or above each. Infinities stay."""
         rounded = self.round(numbers)
-        return np.where(rounded < numbers, self.round(rounded + self.step(rounded)), rounded)
+        # The step is the number's own: that of -10 is ten times that of the -9.7 it came from.
+        with np.errstate(over="ignore"):
+            return np.where(rounded < numbers, self.round(rounded + self.step(numbers)), rounded)
 
     def round_down(self, numbers: Floats) -> Floats:
         return 0.0 - self.round_up(-numbers)
@@ -73,13 +79,28 @@ class Precision:
 
 
 def _magnitude(numbers: Floats) -> Floats:
-    return np.floor(np.log10(np.fmin(np.fmax(np.abs(numbers), 1e-290), 1e300)))
+    sizes = np.fmin(np.fmax(np.abs(numbers), TINIEST), LARGEST)
+    nearest = np.rint(np.log10(sizes))  # a logarithm cannot tell 999.9999999999999 from 1000
+    return nearest - (sizes < _power(nearest))
+
+
+def _power(exponents: Floats) -> Floats:
+    return _POWERS.take(exponents.astype(np.intp) + ALL_DECIMALS, mode="clip")
 
 
 def _round(numbers: Floats, places: Floats) -> Floats:
     # Powers of ten are exact floats and their inverses are not, so multiply and divide by them.
-    power = _POWERS.take(np.abs(places).astype(np.intp), mode="clip")
+    power = _power(np.minimum(np.abs(places), _EXACT_POWERS))
     up, down = np.where(places > 0, power, 1), np.where(places > 0, 1, power)
     with np.errstate(over="ignore"):
         rounded = np.rint(numbers * up / down) * down / up + 0.0
-    return np.where(np.isinf(rounded), numbers, rounded)
+    rounded = np.where(np.isinf(rounded), numbers, rounded)
+    far = (np.abs(places) > _EXACT_POWERS) & np.isfinite(numbers) & (numbers != 0)
+    rounded[far] = [*map(_round_exactly, numbers[far].tolist(), places[far].tolist())]
+    return rounded
+
+
+def _round_exactly(number: float, places: float) -> float:
+    with suppress(OverflowError):  # the largest floats have no rounder one above them
+        return round(number, int(places)) + 0.0
+    return number

@@ -80,7 +80,8 @@ def _offsets(gaps: Floats, precision: Precision, finest: Grid, setting: Setting)
 def _rates(numbers: Floats, value: Floats, precision: Precision) -> Iterator[float]:
     """The factors that turn `value` into many more of the numbers than nearby factors do."""
     # Round numbers are round multiples of each other all the time, and prove nothing.
-    is_round = holds(Lattice(50 * 10.0**-precision.decimals), numbers) & (not precision.is_full)
+    step = 10.0 ** -min(precision.decimals, 300)
+    is_round = holds(Lattice(50 * step), numbers) & (not precision.is_full)
     usable = np.flatnonzero((np.abs(value) > 0) & ~is_round)[:20_000]
     numbers, value = numbers[usable], value[usable]
     for digits in (1, 2, 3, 4, 6):

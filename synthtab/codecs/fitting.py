@@ -20,21 +20,21 @@ from synthtab.codecs.grids import (
     steps_on,
 )
 from synthtab.codecs.rare import surplus
-from synthtab.codecs.scale import Scale
+from synthtab.codecs.scale import MODERATE, Scale, is_wide
 from synthtab.codecs.setting import Setting
 from synthtab.codecs.spikes import MAJOR_SHARE, find_spikes
-from synthtab.precision import Precision
+from synthtab.precision import ALL_DECIMALS, FULL_DIGITS, LARGEST, TINIEST, Precision
 
 Unit = Literal["number", "seconds", "date"]
 
 FEW_VALUES = 100
 MOST_SPIKES = 300
 FEW_NEGATIVE = 0.25
-LARGEST_FREE = 1e100  # beyond it arithmetic overflows, and only a spike can go
 MOST_BLUR = 0.2  # of a round number
 QUASI_BLUR = 0.02  # of a standard deviation
 
 
+@np.errstate(over="ignore")  # a step past the largest float is infinite, and that does no harm
 def fit_field(cells: Cells, unit: Unit, setting: Setting) -> Field:
     codes = cells.labels.codes.astype(np.int64)
     holders = count_subjects(codes, setting.subjects, len(cells.labels.categories))
@@ -51,6 +51,8 @@ def fit_field(cells: Cells, unit: Unit, setting: Setting) -> Field:
 def _fit_numbers(numbers: Floats, unit: Unit, setting: Setting) -> Field:
     subjects, min_count = setting.subjects, setting.min_count
     precision = Precision(0, 15) if unit == "date" else Precision.of(numbers)
+    if is_wide(np.unique(numbers), min_count) and precision.decimals > FULL_DIGITS:
+        precision = replace(precision, decimals=ALL_DECIMALS)  # so that none rounds to zero
     numbers = precision.round(numbers)
     rough: list[Grid] = [Lattice(DAY)] if unit == "date" else _rough_grids(numbers, precision, unit)
     finest = rough[grid_of(rough, numbers).max()]
@@ -85,10 +87,11 @@ def _fit_numbers(numbers: Floats, unit: Unit, setting: Setting) -> Field:
 
 def _blurred(numbers: Floats, grids: list[Grid], finest: Grid, setting: Setting) -> Floats:
     """Rounding made ties, and spreading them out again also keeps the knots off real values."""
-    numbers = numbers.clip(-LARGEST_FREE, LARGEST_FREE)
     own = np.minimum(steps_on(grids, numbers, grid_of(grids, numbers)), MOST_BLUR * np.abs(numbers))
-    least = np.maximum(finest.step(numbers), setting.quasi * QUASI_BLUR * numbers.std())
-    return numbers + np.maximum(own, least) * setting.rng.uniform(-0.5, 0.5, len(numbers))
+    deviation = numbers.clip(-MODERATE, MODERATE).std()
+    least = np.maximum(finest.step(numbers), setting.quasi * QUASI_BLUR * deviation)
+    noise = np.maximum(own, least) * setting.rng.uniform(-0.5, 0.5, len(numbers))
+    return (numbers + noise).clip(-LARGEST, LARGEST)
 
 
 def _rough_grids(numbers: Floats, precision: Precision, unit: Unit) -> list[Grid]:
@@ -98,7 +101,7 @@ def _rough_grids(numbers: Floats, precision: Precision, unit: Unit) -> list[Grid
 
 
 def _grids(numbers: Floats, precision: Precision, unit: Unit) -> list[Grid]:
-    numbers = numbers[:: len(numbers) // 50_000 + 1].clip(-LARGEST_FREE, LARGEST_FREE)
+    numbers = numbers[:: len(numbers) // 50_000 + 1].clip(-MODERATE, MODERATE)
     return (
         date_grids(numbers)
         if unit == "date"
@@ -133,16 +136,16 @@ def _span(
     if not ends:
         return None
     low, high, least, most = min(ends), max(ends), numbers.min(), numbers.max()
-    tiny = 10.0**-precision.decimals
+    tiny = max(10.0**-precision.decimals, TINIEST)
     both = [0.0, *spikes, *([-180.0, -90.0, 90.0, 180.0] if quasi else [])]
-    floors = [limit for limit in (tiny, *both) if limit <= least]
-    ceilings = [limit for limit in (1.0, 100.0, DAY - tiny, *both) if limit >= most]
+    floors = [limit for limit in (-1e308, tiny, *both) if limit <= least]
+    ceilings = [limit for limit in (1.0, 100.0, DAY - tiny, 1e308, *both) if limit >= most]
     return max([low, *floors]), min([high, *ceilings])
 
 
 def _left_overs(numbers: Floats, free: Bools, setting: Setting) -> Iterator[LeftOver]:
     for anchor in setting.anchors:
         left = anchor.left_over(numbers, anchor.value(setting.earlier))
-        usable = free & (np.abs(left) < LARGEST_FREE)
+        usable = free & (np.abs(left) < MODERATE)
         if scale := Scale.fit(left[usable], setting.subjects[usable], setting.min_count):
             yield LeftOver(anchor, scale)

@@ -29,7 +29,8 @@ class Lattice:
         return np.floor((numbers - self.offset) / self.size + NUDGE) * self.size + self.offset
 
     def round_up(self, numbers: Floats) -> Floats:
-        return np.ceil((numbers - self.offset) / self.size - NUDGE) * self.size + self.offset
+        points = np.ceil((numbers - self.offset) / self.size - NUDGE) * self.size + self.offset
+        return np.where((points == 0) & (numbers > 0), self.size, points)
 
 
 @dataclass(frozen=True)
@@ -71,7 +72,9 @@ WEEKDAYS = tuple(Lattice(7 * DAY, day * DAY) for day in range(7))
 def holds(grid: Grid, numbers: Floats) -> Bools:
     if isinstance(grid, Negative):
         return numbers < 0
-    return np.abs(grid.round(numbers) - numbers) <= 10 * NUDGE * grid.step(numbers)
+    # However near to zero a p-value of 1e-30 lies, it is no round amount.
+    reach = np.minimum(10 * NUDGE * grid.step(numbers), np.abs(numbers) / 2)
+    return np.abs(grid.round(numbers) - numbers) <= reach
 
 
 def grid_of(grids: Sequence[Grid], numbers: Floats) -> Ints:

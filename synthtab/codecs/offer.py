@@ -59,6 +59,7 @@ class Offer:
         """[rows, views, 2]: the span of scores open to each row, if its state is free."""
         return as_spans(self._bounding_scores(state))
 
+    @np.errstate(over="ignore")  # half a step past the largest float is infinite, harmlessly
     def encode(self, cells: Cells, *, censor: bool = True, masked: Bools | bool = False) -> Encoded:
         """A cell that is not open, or is `masked`, is made certain, so it has no loss.
 
@@ -109,6 +110,7 @@ class Offer:
 
     # Which states are open
 
+    @np.errstate(over="ignore")
     def _free_ends(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
         """For each free state, its outermost numbers between `low` and `high`."""
         field = self.field
@@ -176,6 +178,7 @@ class Offer:
         numbers[rows] = self.points[owners, state[rows] - self.first_point]
         return numbers
 
+    @np.errstate(over="ignore")
     def _state_of(self, numbers: Floats, rows: Ints | slice = slice(None)) -> Ints:
         state = self.first_grid + grid_of(self.field.grids, numbers)
         if not self.field.points:
@@ -201,6 +204,7 @@ class Offer:
 
     # Between numbers and scores
 
+    @np.errstate(over="ignore")
     def _bounding_scores(self, state: Ints) -> Floats:
         assert self.views
         low, high = self._ends(state, np.arange(self.count))

@@ -9,10 +9,14 @@ import numpy as np
 from scipy.special import ndtri
 
 from synthtab.cells import Floats, Ints, headcount, ways_of
+from synthtab.precision import TINIEST
 
 MOST_KNOTS = 400
 ROWS_A_KNOT = 25
 TAIL_KNOTS = 3
+WIDE = 1e12  # the ratio of the largest to the smallest, past which a mean says little of numbers
+MODERATE = 1e100  # numbers beyond it, or below its inverse, overflow in sums and products
+LAST_KNOT = 1.7e308  # nearly the largest float
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,7 @@ class Scale:
 
     numbers: tuple[float, ...]
     scores: tuple[float, ...]
+    log_from: float = 0.0  # if set, the line is straight in the logarithm of sizes above this
 
     @classmethod
     def fit(cls, numbers: Floats, subjects: Ints, min_count: int) -> Self | None:
@@ -30,7 +35,8 @@ class Scale:
         windows = _windows(subjects, min_count)
         if not windows:
             return None
-        knots = np.array([numbers[start:end].mean() for start, end in windows])
+        log_from = _log_from(numbers[windows[0][0] : windows[-1][1]], min_count)
+        knots = np.array([_warp(numbers[start:end], log_from).mean() for start, end in windows])
         # An extreme subject with many rows would stretch the tail, so it counts as a usual one.
         usual = (min_count - 1) * len(numbers) / headcount(subjects)
         first, last = windows[0][0], windows[-1][1]
@@ -40,18 +46,20 @@ class Scale:
         reach = -ndtri(0.3 / count)
         low, low_scores = _tail(-knots[::-1], -scores[::-1], reach)
         high, high_scores = _tail(knots, scores, reach)
-        knots = np.concatenate([-low[::-1], knots, high])
-        return cls.through(knots, np.concatenate([-low_scores[::-1], scores, high_scores]))
+        knots = _unwarp(np.concatenate([-low[::-1], knots, high]), log_from)
+        return cls.through(
+            knots, np.concatenate([-low_scores[::-1], scores, high_scores]), log_from
+        )
 
     @classmethod
-    def through(cls, knots: Floats, scores: Floats) -> Self:
+    def through(cls, knots: Floats, scores: Floats, log_from: float = 0.0) -> Self:
         for place in range(1, len(knots)):  # ties would make the map flat
             knots[place] = max(knots[place], np.nextafter(knots[place - 1], np.inf))
-        return cls(tuple(knots.tolist()), tuple(scores.tolist()))
+        return cls(tuple(knots.tolist()), tuple(scores.tolist()), log_from)
 
     @cached_property
     def _knots(self) -> tuple[Floats, Floats]:
-        return np.array(self.numbers), np.array(self.scores)
+        return _warp(np.array(self.numbers), self.log_from), np.array(self.scores)
 
     @property
     def seen(self) -> tuple[float, float]:
@@ -59,10 +67,44 @@ class Scale:
         return self.scores[TAIL_KNOTS], self.scores[-1 - TAIL_KNOTS]
 
     def score(self, numbers: Floats) -> Floats:
-        return np.interp(numbers, *self._knots)
+        return np.interp(_warp(numbers, self.log_from), *self._knots)
 
     def number(self, scores: Floats) -> Floats:
-        return np.interp(scores, *self._knots[::-1])
+        return _unwarp(np.interp(scores, *self._knots[::-1]), self.log_from)
+
+
+def is_wide(numbers: Floats, min_count: int) -> bool:
+    """Whether more than a few lie orders of magnitude apart, or near the ends of a float."""
+    sizes = np.sort(np.abs(numbers[numbers != 0]))
+    if len(sizes) < min_count:
+        return False
+    least, most = sizes[min_count - 1], sizes[-min_count]
+    return bool(most / WIDE > least or not 1 / MODERATE < most < MODERATE)
+
+
+def _log_from(rising: Floats, min_count: int) -> float:
+    """Numbers of both signs need a straight stretch across zero, with few of them on it."""
+    if not (is_wide(rising, min_count) or np.abs(rising).max() > MODERATE):
+        return 0.0
+    if rising[0] >= 0 or rising[-1] <= 0:
+        return TINIEST
+    sizes = np.sort(np.abs(rising[rising != 0]))[: max(min_count, len(rising) // 200)]
+    return float(np.clip(10 ** np.floor(np.log10(sizes[-1])), TINIEST, LAST_KNOT / 100))
+
+
+def _warp(numbers: Floats, log_from: float) -> Floats:
+    """`log(1 + size / log_from)` with the number's sign, in a form that cannot overflow."""
+    if not log_from:
+        return numbers
+    sizes = np.minimum(np.abs(numbers), LAST_KNOT)
+    return np.copysign(np.log(sizes + log_from) - np.log(log_from), numbers)
+
+
+def _unwarp(warped: Floats, log_from: float) -> Floats:
+    if not log_from:
+        return warped
+    logs = np.minimum(np.abs(warped) + np.log(log_from), np.log(LAST_KNOT))
+    return np.copysign(np.maximum(np.exp(logs) - log_from, 0), warped)
 
 
 def _windows(subjects: Ints, min_count: int) -> list[tuple[int, int]]:

@@ -1,6 +1,7 @@
 """Integers and decimals, with their signs, units and separators."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Any, Self
@@ -76,7 +77,8 @@ class Number(Form):
             form = replace(form, decimals=(0,), rounded=True, exponent=None, zero=None)
         things = "whole numbers" if form.kind == "integer" else "numbers"
         proven = {"decimal": mark} if len(best) == 1 and has_mark else {}
-        doubt = _doubt(form) if unclear and "decimal" not in hints.usual else ""
+        doubts = [_doubt(form)] if unclear and "decimal" not in hints.usual else []
+        doubt = "; ".join([*_beyond_floats(values, numbers[mark]), *doubts])
         return Decision(form, reason_for(things, values, read), numbers[mark], proven, doubt)
 
     @classmethod
@@ -261,6 +263,17 @@ def _learn_width(parts: Numerals, counts: Ints, sizes: Floats) -> int:
 
 def _bare(integer: str) -> str:
     return "-" * is_negative(integer) + re.sub(r"\D", "", integer)
+
+
+def _beyond_floats(values: Values, numbers: Floats) -> Iterator[str]:
+    """Numerals such as 1e-400 and 1e400, which are read as zero and as infinity."""
+    ends = (numbers == 0) | np.isinf(numbers)
+    numbers, counts = numbers[ends], values.counts[ends]
+    counts = counts * matches(pc.filter(values.texts, ends), r"[^eE]*[1-9].*")
+    if small := counts[numbers == 0].sum():
+        yield f"{small:,} of its numbers are nearer to zero than 5e-324, and are read as 0"
+    if large := counts[numbers != 0].sum():
+        yield f"{large:,} of its numbers are beyond 1.8e308, and are kept as labels"
 
 
 def _doubt(form: Number) -> str:
