@@ -1,8 +1,11 @@
 """Reading what a user asks of a sample, in the syntax of rules: conditions, and shares."""
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
+from datetime import UTC, datetime
 
 from synthtab.cells import Measure, Value
+from synthtab.errors import SynthtabError
 from synthtab.rules.conditions import Comparison, Condition, Membership
 from synthtab.rules.order import Bound, Order
 from synthtab.rules.syntax import COMPARISONS, TOKEN, Parser
@@ -12,6 +15,7 @@ Reader = Callable[[str, str], Value]
 """The value that a text stands for in a column, whose own spelling it may follow."""
 
 TESTS = ("=", "==", "!=", "in", "not", "is")
+FAR_FUTURE = datetime(2400, 1, 1, tzinfo=UTC).timestamp()
 
 
 def parse_condition(text: str, measures: Mapping[str, Measure], read: Reader) -> list[Condition]:
@@ -87,6 +91,10 @@ class _QuestionParser(Parser):
 
     def constant(self, term: Term, token: str) -> Value:
         value = super().constant(term, token)
+        if term.is_time and isinstance(value, float) and value >= FAR_FUTURE:
+            with suppress(SynthtabError):  # the column knows whether 2567 is a Thai year
+                if isinstance(own := self.read(term.column, token.strip("'\"")), float):
+                    return own
         if not isinstance(value, str):
             return value
         if term.part not in (None, "date"):

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from synthtab.cells import Floats, Ints
+from synthtab.cells import Bools, Floats, Ints
 from synthtab.schema.clocks import Parts, is_padded
 from synthtab.schema.texts import Texts, digits, join, lengths, look_up, tally, texts_of, to_floats
 
@@ -70,6 +70,8 @@ _ORDERS = {
 _BETWEEN = re.compile(r"[-/., ]{1,3}|[年月日년월일] ?|de|of")
 _SHAPES = 3
 _CENTURIES = (1950, 1970, 1930, 1910)
+_BUDDHIST_ERA = 543  # years that Thailand's count is ahead
+_BUDDHIST_YEARS = (2400, 2700)
 
 
 @dataclass(frozen=True)
@@ -78,6 +80,7 @@ class Calendar:
     months: tuple[str, ...] = ()
     weekdays: tuple[str, ...] = ()
     first_year: int = _CENTURIES[0]  # of the hundred that two digits can mean
+    buddhist: bool = False  # 2567 is 2024, and so has a 29 February
 
     @property
     def pattern(self) -> str:
@@ -121,6 +124,8 @@ class Calendar:
         year = to_floats(parts["year"])
         if "%y" in self.layout:
             year = self.first_year + (year - self.first_year) % 100
+        if self.buddhist:
+            year = year - _BUDDHIST_ERA * is_buddhist(year)
         month: Floats = look_up(parts["month"], _month_number)
         day = to_floats(parts["day"]) if "day" in parts else np.ones(len(year))
         valid = (year >= 1) & (month >= 1) & (month <= 12) & (day >= 1)
@@ -133,6 +138,8 @@ class Calendar:
         months = days.astype("M8[M]")
         year, month = np.divmod(months.astype(np.int64) + 1970 * 12, 12)
         day = (days - months).astype(np.int64) + 1
+        if self.buddhist:
+            year = year + _BUDDHIST_ERA * is_buddhist(year + _BUDDHIST_ERA)
         fields = {
             "%Y": lambda: digits(year, 4),
             "%y": lambda: digits(year % 100, 2),
@@ -151,6 +158,11 @@ class Calendar:
 
     def _pieces(self) -> list[str]:
         return re.split(r"(%-?\w)", self.layout)
+
+
+def is_buddhist(years: Floats | Ints) -> Bools:
+    """Which years, as written, are recent ones in the Thai calendar."""
+    return (years >= _BUDDHIST_YEARS[0]) & (years < _BUDDHIST_YEARS[1])
 
 
 def candidates(dates: Iterable[str]) -> list[tuple[Calendar, ...]]:

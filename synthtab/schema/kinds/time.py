@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from synthtab.cells import Bools, Floats, Ints
+from synthtab.cells import DAY, Bools, Floats, Ints
 from synthtab.schema import zones
 from synthtab.schema.clocks import (
     MICRO,
@@ -19,7 +19,7 @@ from synthtab.schema.clocks import (
     read_clock,
     to_micros,
 )
-from synthtab.schema.kinds.calendars import Calendar, candidates
+from synthtab.schema.kinds.calendars import Calendar, candidates, is_buddhist
 from synthtab.schema.kinds.form import Decision, Form, Hints, fits, reason_for
 from synthtab.schema.texts import (
     Texts,
@@ -37,6 +37,13 @@ from synthtab.schema.values import Crowd, Values
 _JOINER = r"T|,? {1,2}| at |[_:]"
 _CLOCK_ONWARDS = re.compile(rf"({_JOINER})\d\d?:\d\d.*|(?<=^\d{{8}})T?\d{{6}}Z?$")
 _SAMPLE = 200
+_FEW_SENTINELS = 5  # different days
+_FEW_MISTYPED = 0.01  # of the cells
+_MOSTLY = 0.9
+_BUDDHIST_DOUBT = (
+    "its years were read as Thai Buddhist years, so 2567 is 2024. They are written as they came, "
+    "but rules, year(), messages and the report use Gregorian years"
+)
 _NAT = np.datetime64("NaT", "us")
 
 
@@ -56,6 +63,7 @@ class Time(Form):
     shares: tuple[float, ...] = ()  # of the offsets, where no one zone explains them
     reference: int | None = None  # the seconds from UTC of a clock that other columns are on too
     companions: tuple[str, ...] = ()  # the columns, with this one, that have one offset in a row
+    far: bool = False  # whether dates before 1000 and from 2200 on are ordinary in this column
 
     kinds = ("date", "timestamp")
     measure = "time"
@@ -73,17 +81,38 @@ class Time(Form):
         unclear = [forms[index].day_first for index in best[:2]] == [False, True]
         dotted = "." in forms[0].calendar.layout  # no country writes month.day.year
         index = best[hints.usual.get("day_first", dotted)] if unclear else best[0]
-        form, numbers = forms[index], readings[index]
+        form, numbers, era = forms[index]._in_era(values, readings[index], hints)
         read = ~np.isnan(numbers)
         if not fits(values, read, hints) or not (hints.kind or form._is_likely(values, numbers)):
             return None
+        form = replace(form, far=_lie_far(numbers[read], values.filled[read]))
         form = form._learn(values, values.filled * read, hints.kind)
         doubts = [form._doubt()] if unclear and "day_first" not in hints.usual else []
         if form.others:
             doubts.insert(0, f"its dates are written in several ways, and become {form.describe()}")
-        doubt = "; ".join(doubts)
+        doubt = "; ".join([_BUDDHIST_DOUBT] * form.calendar.buddhist + doubts)
         reason = reason_for(f"{form.kind}s", values, read)
-        return Decision(form, reason, numbers, {} if unclear else form.settings, doubt)
+        return Decision(form, reason, numbers, era | ({} if unclear else form.settings), doubt)
+
+    def _in_era(
+        self, values: Values, numbers: Floats, hints: Hints
+    ) -> tuple[Self, Floats, dict[str, Any]]:
+        """The form, its numbers, and the settings that leap days prove.
+
+        Years such as 2567 are Thai, unless a 29 February here or in another column rules it out.
+        """
+        dated = ~np.isnan(numbers) & ~_are_ends(numbers)
+        years = 1970 + numbers[dated] // (365.2425 * DAY)
+        counts = values.filled[dated]
+        if values.typed.any() or counts[is_buddhist(years)].sum() <= _MOSTLY * counts.sum():
+            return self, numbers, {}
+        first, *others = (replace(c, buddhist=True) for c in (self.calendar, *self.others))
+        thai = replace(self, calendar=first, others=tuple(others))
+        unread = [values.filled[np.isnan(form.read(values.texts))].sum() for form in (self, thai)]
+        gain = unread[0] - unread[1]
+        proven = {"buddhist": bool(gain > 0)} if gain else {}
+        is_thai = (hints.usual | proven).get("buddhist", True)
+        return (thai, thai.read_any(values), proven) if is_thai else (self, numbers, proven)
 
     def _is_likely(self, values: Values, numbers: Floats) -> bool:
         """Amounts and codes can pass for 20200131 or 2020-01, but not all of them as recent."""
@@ -156,7 +185,7 @@ class Time(Form):
 
     def plain(self) -> Self:
         clock = self.clock and Clock(seconds=self.clock.seconds, fractions=self.clock.fractions)
-        return type(self)(clock=clock, zone=self.zone, reference=self.reference)
+        return type(self)(clock=clock, zone=self.zone, reference=self.reference, far=self.far)
 
     def with_common(self, values: Values, crowd: Crowd) -> Self:
         if not self.shares:
@@ -179,7 +208,14 @@ class Time(Form):
         return values.per_row(written.to_numpy(zero_copy_only=False), "")
 
     def is_sentinel(self, numbers: Floats) -> Bools:
-        return (numbers < _seconds(1000)) | (numbers >= _seconds(2200))
+        return _are_ends(numbers) if self.far else _are_far(numbers)
+
+    def read_any(self, values: Values) -> Floats:
+        numbers = super().read_any(values)
+        if not self.calendar.buddhist:
+            return numbers
+        iso = replace(self.plain(), calendar=Calendar(buddhist=True)).read(values.texts)
+        return np.where(np.isnan(iso), numbers, iso)
 
     def read(self, texts: Texts) -> Floats:
         walls = self.walls(texts)
@@ -256,6 +292,25 @@ class Time(Form):
         draws = pd.util.hash_array(keys) / 2.0**64 * sum(self.shares)
         written = texts_of(self.offsets).take(np.searchsorted(np.cumsum(self.shares)[:-1], draws))
         return numbers + look_up(written, zones.offset_seconds), written
+
+
+def _are_far(numbers: Floats) -> Bools:
+    return (numbers < _seconds(1000)) | (numbers >= _seconds(2200))
+
+
+def _are_ends(numbers: Floats) -> Bools:
+    """The first and the last day that four digits can spell, on any zone's clock."""
+    return (numbers < _seconds(1) + 2 * DAY) | (numbers >= _seconds(10_000) - 2 * DAY)
+
+
+def _lie_far(numbers: Floats, counts: Ints) -> bool:
+    """Whether far dates are too varied to be sentinels, and too many to be slips of the pen."""
+    far = _are_far(numbers) & ~_are_ends(numbers) & (counts > 0)
+    if not far.any():
+        return False
+    days, near_days = (len(np.unique(numbers[rows] // DAY)) for rows in (far, ~_are_far(numbers)))
+    is_varied = days > min(_FEW_SENTINELS, near_days)
+    return bool(is_varied and counts[far].sum() > _FEW_MISTYPED * counts[~_are_ends(numbers)].sum())
 
 
 def _sample_dates(values: Values) -> list[str]:
