@@ -12,7 +12,7 @@ from synthtab.codecs.grids import Grid, Negative
 from synthtab.codecs.scale import Scale
 from synthtab.models import Slot
 from synthtab.precision import Precision
-from synthtab.rules import Expression, names
+from synthtab.rules import Expression, Listing, names
 
 Point = float | Expression
 """A spike, which is a frequent exact number, or an echo, which follows from earlier columns."""
@@ -55,6 +55,10 @@ class Field:
         """The earlier columns that the states read."""
         expressions = [*self.echoes.values(), *(each.anchor for each in self.left_overs)]
         return tuple(dict.fromkeys(name for each in expressions for name in names(each)))
+
+    @cached_property
+    def listing(self) -> Listing:
+        return Listing(self.labels)
 
     @cached_property
     def dtype(self) -> pd.CategoricalDtype:

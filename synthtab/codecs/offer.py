@@ -11,7 +11,7 @@ from synthtab.cells import Bools, Cells, Floats, Ints, Rows, places_among
 from synthtab.codecs.field import Field
 from synthtab.codecs.grids import grid_of, steps_on
 from synthtab.codecs.views import FAR, Views, as_spans
-from synthtab.rules import Limit
+from synthtab.rules import Limit, Listing
 
 REDRAWS = 8
 
@@ -85,7 +85,7 @@ class Offer:
     def inputs(self, cells: Cells) -> tuple[Ints, Floats]:
         """What later slots are told: each cell's state, its score, and its left-over's."""
         field = self.field
-        state, scores = cells.find(field.labels), np.zeros((self.count, 2))
+        state, scores = field.listing.find(cells), np.zeros((self.count, 2))
         if field.has_numbers:
             numbers = field.precision.round(cells.numbers)
             state = np.where(np.isnan(numbers), state, self._state_of(numbers))
@@ -149,11 +149,11 @@ class Offer:
 
     def _apply_choices(self, limit: Limit) -> None:
         field = self.field
-        values = [*field.labels, *field.spikes.tolist(), *[np.nan] * len(field.grids)]
         for choice in limit.choices:
-            places = {value: place for place, value in enumerate(choice.values)}
-            columns = [places.get(value, len(places)) for value in values]
-            is_open = choice.table[:, columns][choice.case]
+            values = [*field.labels, *field.spikes.tolist(), *[np.nan] * len(field.grids)]
+            columns = Listing(choice.values).places(values)
+            cases, rows = np.unique(choice.case, return_inverse=True)
+            is_open = choice.table[cases].take(columns, axis=1)[rows]
             for place in field.echoes:
                 found = places_among(self.points[:, place], choice.values)
                 is_open[:, self.first_point + place] = choice.table[choice.case, found]
@@ -162,7 +162,7 @@ class Offer:
     # Between numbers and states
 
     def _is_unknown(self, cells: Cells) -> Bools:
-        unlisted = cells.find(self.field.labels) == self.first_point
+        unlisted = self.field.listing.find(cells) == self.first_point
         return unlisted & np.isnan(cells.numbers) if self.field.has_numbers else unlisted
 
     def _is_off(self, cells: Cells, state: Ints) -> Bools:

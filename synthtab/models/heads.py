@@ -124,7 +124,7 @@ class Heads(nn.Module):
         start = 0
         for slot, bias in enumerate(self.bias.tensor_split(self.starts[1:-1])):
             packed = batch.allowed_bits[:, start : (start := start + (len(bias) + 7) // 8)]
-            times_open = (self.penalties == 0)[packed.long()].sum(0).flatten()[: len(bias)]
+            times_open = _bits_set(packed)[: len(bias)]
             taken = torch.bincount(batch.state[:, slot], minlength=len(bias))
             bias.copy_(((taken + 0.5) / (times_open + 1)).log())
 
@@ -148,6 +148,16 @@ class Heads(nn.Module):
         if self.linear:
             return Mixture.gaussian(raw[..., 0], self.mixture_bias[which, -1])
         return Mixture.from_raw(raw)
+
+
+def _bits_set(packed: Tensor) -> Tensor:
+    """[rows, bytes] -> [8 * bytes]: how many rows have each bit, without unpacking them all."""
+    runs = packed.split(255)  # whose counts fit in a byte
+    counts = [
+        torch.stack([(run >> bit & 1).sum(0, dtype=torch.uint8) for run in runs]).sum(0)
+        for bit in range(7, -1, -1)
+    ]
+    return torch.stack(counts, dim=1).flatten()
 
 
 def _padded(slot: Slot) -> int:

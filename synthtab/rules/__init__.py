@@ -1,7 +1,9 @@
 """Relations between columns: finding them, keeping them and checking them."""
 
 from synthtab.rules.conditions import Comparison, Condition, Membership
+from synthtab.rules.formula import Formula
 from synthtab.rules.leftovers import LeftOvers
+from synthtab.rules.listing import Listing
 from synthtab.rules.lookup import Lookup
 from synthtab.rules.precedence import Precedence
 from synthtab.rules.questions import parse_balance, parse_condition
@@ -17,8 +19,10 @@ __all__ = [
     "Comparison",
     "Condition",
     "Expression",
+    "Formula",
     "LeftOvers",
     "Limit",
+    "Listing",
     "Lookup",
     "Membership",
     "Precedence",

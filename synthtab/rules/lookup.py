@@ -1,10 +1,12 @@
 """One column's value fixes another's: for all of its values, or only for some."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from synthtab.cells import Bools, Rows, Value
+from synthtab.rules.listing import Listing
 from synthtab.rules.rule import Choice, Limit
 from synthtab.rules.terms import Term
 
@@ -19,6 +21,11 @@ class _Pairing:
         """The keys, the values, and [keys + 1, values + 1], each ending with all the others."""
         raise NotImplementedError
 
+    @cached_property
+    def _listed(self) -> tuple[Listing, Listing, Bools]:
+        keys, values, table = self._table()
+        return Listing(keys), Listing(values), table
+
     @property
     def columns(self) -> tuple[str, ...]:
         return self.key.column, self.value.column
@@ -28,17 +35,17 @@ class _Pairing:
         return self.value.column if self.key.part else None
 
     def broken(self, rows: Rows) -> Bools:
-        keys, values, table = self._table()
-        kept: Bools = table[self.key.read(rows).find(keys), self.value.read(rows).find(values)]
+        keys, values, table = self._listed
+        kept: Bools = table[keys.find(self.key.read(rows)), values.find(self.value.read(rows))]
         return ~kept
 
     def limit(self, column: str, known: Rows) -> Limit:
-        keys, values, table = self._table()
+        keys, values, table = self._listed
         if column == self.value.column:
-            return Limit(choices=(Choice(values, table, self.key.read(known).find(keys)),))
+            return Limit(choices=(Choice(values.values, table, keys.find(self.key.read(known))),))
         if self.key.part:
             return Limit()
-        return Limit(choices=(Choice(keys, table.T, self.value.read(known).find(values)),))
+        return Limit(choices=(Choice(keys.values, table.T, values.find(self.value.read(known))),))
 
     def named(self, column: str) -> tuple[Value, ...]:
         keys, values, _ = self._table()
