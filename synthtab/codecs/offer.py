@@ -40,6 +40,10 @@ class Offer:
         low, high = np.broadcast_arrays(
             np.reshape(limit.low, (-1, 1)), np.reshape(limit.high, (-1, 1))
         )
+        if field.echoes and field.precision.is_full:
+            # Parts that were solved for a total give it only to within float error.
+            is_met = (low == high) & (np.abs(self.points - low) <= field.precision.step(low) / 2)
+            self.points = np.where(is_met, low, self.points)
         self.low, self.high = self._free_ends(low, high)  # [rows or 1, grids]
         labels = ~np.reshape(limit.is_number, (-1, 1)).repeat(self.first_point, axis=1)
         allowed = [labels, self._open_points(low, high), self.low <= self.high]

@@ -9,6 +9,7 @@ from synthtab.rules.precedence import Precedence
 from synthtab.rules.questions import parse_balance, parse_condition
 from synthtab.rules.rule import Choice, Limit, Rule
 from synthtab.rules.rulebook import find_rules
+from synthtab.rules.solving import Range, solved
 from synthtab.rules.syntax import AnyRule, parse_rules
 from synthtab.rules.terms import PARTS, Expression, Product, Sum, names
 
@@ -27,6 +28,7 @@ __all__ = [
     "Membership",
     "Precedence",
     "Product",
+    "Range",
     "Rule",
     "Sum",
     "find_rules",
@@ -34,4 +36,5 @@ __all__ = [
     "parse_balance",
     "parse_condition",
     "parse_rules",
+    "solved",
 ]

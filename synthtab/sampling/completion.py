@@ -16,6 +16,7 @@ from synthtab.cells import Bools, Cells, Floats, Ints, Rows, concatenate, replac
 from synthtab.codecs import TableCodec
 from synthtab.models import Network
 from synthtab.rules import AnyRule, Condition, Limit
+from synthtab.sampling.foresight import limits_for_totals
 from synthtab.sampling.steering import FAULT, Steered, normalised, worth
 
 TRIES = 64
@@ -111,6 +112,10 @@ class Completer:
         column, count, known = self.codec.columns[name], len(partial), partial.known[name]
         limit, ahead = self.codec.limit(name, done), self._limits_ahead(name, partial, done)
         ahead += [drawing.aim(c, name, done) for c in self.codec.closed_by(name, self.conditions)]
+        if not known.all():
+            ahead += limits_for_totals(
+                self.codec, name, done, self._wanted(drawing, partial), count
+            )
         parts: list[Cells] = []
         for given in column.split(partial.rows[name]):
             offer = narrow = column.offer(parts, done, limit, count)
@@ -124,6 +129,15 @@ class Completer:
             parts.append(given.where(known, drawing.within(logits, offer, narrow, ~known)))
             drawing.tell(offer, parts[-1])
         return partial.rows[name].where(known, column.join(parts))
+
+    def _wanted(self, drawing: Steered, partial: Partial) -> dict[str, Limit]:
+        """The bounds that conditions and known numbers put on columns."""
+        wanted = drawing.aims(self.conditions)
+        for name, cells in partial.rows.items():
+            if (is_number := ~np.isnan(cells.numbers)).any():
+                aimed = wanted.get(name, Limit()).only(~is_number)
+                wanted[name] = aimed & Limit(cells.numbers, cells.numbers)
+        return wanted
 
     def _limits_ahead(self, name: str, partial: Partial, done: Rows) -> list[Limit]:
         """What rules leave open to a missing cell, given the known cells that come after it."""

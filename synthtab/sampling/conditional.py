@@ -18,6 +18,7 @@ from synthtab.codecs import TableCodec
 from synthtab.errors import SynthtabError
 from synthtab.models import Network
 from synthtab.rules import Condition, Membership
+from synthtab.sampling.foresight import limits_for_totals
 from synthtab.sampling.leaning import Lean
 from synthtab.sampling.plain import keeping_rules, sample
 from synthtab.sampling.steering import Steered, normalised, worth
@@ -96,15 +97,17 @@ class Conditional:
         """Weighted rows, as far as the last column that a condition names."""
         drawing, leans = Steered(self.network, count, generator), iter(self._leans)
         known: dict[str, Cells] = {}
-        everywhere = np.ones(count, dtype=bool)
+        everywhere, wanted = np.ones(count, dtype=bool), drawing.aims(self.conditions)
         for name in self._steered:
             column, limit = self.codec.columns[name], self.codec.limit(name, known)
             closing = self.codec.closed_by(name, self.conditions)
-            wished = reduce(and_, (drawing.aim(each, name, known) for each in closing), limit)
+            ahead = [drawing.aim(each, name, known) for each in closing]
+            ahead += limits_for_totals(self.codec, name, known, wanted, count)
+            wished = reduce(and_, ahead, limit)
             parts: list[Cells] = []
             for _ in column.fields:
                 offer = column.offer(parts, known, limit, count)
-                narrow = column.offer(parts, known, wished, count) if closing else offer
+                narrow = column.offer(parts, known, wished, count) if ahead else offer
                 logits = drawing.logits(offer)
                 parts.append(drawing.within(logits, offer, narrow, everywhere, next(leans)))
                 drawing.tell(offer, parts[-1])

@@ -1,5 +1,6 @@
 """Drawing otherwise than the network would, with a weight for each row that makes up for it."""
 
+from collections.abc import Iterable
 from functools import cache
 
 import numpy as np
@@ -27,17 +28,31 @@ class Steered(Drawing):
         super().__init__(network, count, generator)
         self.log_weights = np.zeros(count)
         self.choices: list[tuple[Choices, Choices | None]] = []  # of each slot that was leaned on
+        self._picks: dict[Condition, Ints] = {}  # the option that each row aims for
 
     def keep(self, rows: Ints) -> None:
         super().keep(rows)
         self.log_weights = self.log_weights[rows]
+        self._picks = {condition: picks[rows] for condition, picks in self._picks.items()}
 
     def uniform(self, count: int) -> Floats:
         return _floats(uniform(self.tensor(np.zeros(count)), self.generator))
 
     def aim(self, condition: Condition, column: str, known: Rows) -> Limit:
-        picks = self.uniform(len(self.stuck)) * condition.options
-        return condition.narrowing(column, known, picks.astype(np.int64))
+        if condition not in self._picks:
+            picks = self.uniform(len(self.stuck)) * condition.options
+            self._picks[condition] = picks.astype(np.int64)
+        return condition.narrowing(column, known, self._picks[condition])
+
+    def aims(self, conditions: Iterable[Condition]) -> dict[str, Limit]:
+        """For each column, what the conditions on it alone leave open, where they bound it."""
+        limits: dict[str, Limit] = {}
+        for condition in (each for each in conditions if len(each.columns) == 1):
+            (name,) = condition.columns
+            limit = self.aim(condition, name, {})
+            if np.isfinite(limit.low).any() or np.isfinite(limit.high).any():
+                limits[name] = limits.get(name, Limit()) & limit
+        return limits
 
     def within(
         self, logits: Tensor, offer: Offer, narrow: Offer, drawn: Bools, lean: Lean | None = None
