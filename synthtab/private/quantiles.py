@@ -16,7 +16,8 @@ SCORES = np.linspace(-3, 3, 25 + 2 * TAIL_KNOTS)
 TAIL_END = 6.0, 15.0  # the least and the greatest score at which a declared tail turns steep
 POWERS = 4.0 ** np.arange(-100, 101)
 MAGNITUDES: Floats = np.concatenate([-POWERS[::-1], [0], POWERS])
-ERAS: Floats = 8 * 365.25 * DAY * np.linspace(-125, 32, 158)  # for times, whose zero means nothing
+# For times, whose zero means nothing: eight years each, from the year 2 to 9994.
+ERAS: Floats = 8 * 365.25 * DAY * np.arange(-246.0, 1004)
 
 
 def find_range(

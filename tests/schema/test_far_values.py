@@ -102,3 +102,11 @@ def test_a_numeral_that_no_float_holds_is_reported(numeral, fate):
     (notice,) = infer(table(x=f"0.0|0e5|1.5e-3|inf|{numeral}")).notices
     assert "20 of its numbers" in notice
     assert fate in notice
+
+
+def test_a_private_model_finds_the_century_of_its_dates():
+    firsts = {"early": "0800-01-01", "late": "3000-01-01"}
+    real = pd.DataFrame({name: written(days_from(day, 600, 1)) for name, day in firsts.items()})
+    made = Synthesizer(seed=0, epsilon=20).fit(real).sample(200, seed=0)
+    for name, first in firsts.items():
+        assert made[name].str[:4].astype(int).median() == pytest.approx(int(first[:4]), abs=10)
