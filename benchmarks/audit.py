@@ -15,11 +15,11 @@ import torch
 from scipy import optimize, special, stats
 
 from benchmarks.common import publish
-from synthtab.ledger import Budget
-from synthtab.private.learning import Disclosure
-from synthtab.private.table import PrivateTable
+from synthtab.privacy.fit import Disclosure
+from synthtab.privacy.ledger import Budget
+from synthtab.privacy.table import PrivateTable
 from synthtab.schema import Overrides
-from synthtab.survey import Choices, Survey
+from synthtab.schema.profile import SchemaOptions, TableProfile
 
 CANARIES = 2000
 GUESSED = 0.1  # of the canaries, at each end
@@ -38,7 +38,7 @@ def audit(budget: Budget, count: int) -> Iterator[tuple[int, int]]:
     rng = np.random.default_rng(0)
     rows, is_in = canaries(count, rng), rng.random(count) < 0.5
     declared = {name: {"kind": "category", "categories": sorted(set(rows[name]))} for name in rows}
-    table = PrivateTable(Survey(rows[is_in], Choices(Overrides(declared, subject=""))))
+    table = PrivateTable(TableProfile(rows[is_in], SchemaOptions(Overrides(declared, subject=""))))
     known = Disclosure.of(table, budget, "trade")
     batch = known.codec.encode(known.schema.parse(rows))
     for plan in known.plan, replace(known.plan, noise=0):

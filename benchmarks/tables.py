@@ -14,12 +14,13 @@ import pandas as pd
 import torch
 
 from benchmarks.common import publish
-from synthtab import seeds
-from synthtab.assessment import measure
-from synthtab.learning import learn
-from synthtab.survey import Choices, Survey
-from synthtab.tables import read_table, split_name
-from synthtab.training import Method, Plan
+from synthtab.api.assessment import assess
+from synthtab.core import seeds
+from synthtab.io import read_table, split_name
+from synthtab.model.fit import fit_model
+from synthtab.model.options import FitOptions
+from synthtab.schema.profile import SchemaOptions, TableProfile
+from synthtab.training import Plan
 
 T = TypeVar("T")
 
@@ -52,25 +53,26 @@ def figures(path: Path, seed: int) -> Iterator[str]:
     table = read_table(path)
     real = table.frame.sample(frac=0.8, random_state=seed)
     holdout = table.frame.drop(real.index)
-    survey, surveying = timed(lambda: Survey(real, Choices()))
-    surveying += timed(lambda: survey.rows)[1]
-    _, finding = timed(lambda: survey.rules)
+    profile, profiling = timed(lambda: TableProfile(real, SchemaOptions()))
+    profiling += timed(lambda: profile.rows)[1]
+    _, finding = timed(lambda: profile.rules)
     ticks: list[float] = []
     fitted, learning = timed(
-        lambda: learn(
-            survey,
-            seed=seed,
-            device=torch.device("cpu"),
-            method=Method(),
-            dialect=table.dialect,
+        lambda: fit_model(
+            profile,
+            FitOptions(),
+            table.dialect,
+            seed,
+            torch.device("cpu"),
             on_step=lambda step, steps: ticks.append(time.perf_counter()),
         )
     )
     rng = seeds.stream(seed, "sample")
     synthetic = pd.concat(fitted.frames(len(real), rng))
-    results, evaluating = timed(lambda: measure(survey, synthetic, holdout, (), seed))
+    others = profile.alike(synthetic), profile.alike(holdout)
+    results, evaluating = timed(lambda: assess(profile, *others, (), seed)._results)
 
-    fitting = surveying + finding + learning
+    fitting = profiling + finding + learning
     kept = [target.kept.value for target in results.evidence.targets if target.kept]
     yield from (split_name(path)[0], f"{len(table.frame):,} × {table.frame.shape[1]}")
     yield f"{min(kept):.0%}" if kept else "untested"

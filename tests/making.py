@@ -3,9 +3,9 @@
 import numpy as np
 import torch
 
-from synthtab.cells import Cells
 from synthtab.codecs import TableCodec
-from synthtab.models import Architecture, Network
+from synthtab.core.cells import Cells
+from synthtab.nn import Architecture, Network
 from synthtab.rules import find_rules
 from synthtab.sampling import sample_encoded
 

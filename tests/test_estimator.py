@@ -8,10 +8,10 @@ import torch
 from scipy import stats
 
 from synthtab import DensityEstimator, SynthtabError
-from synthtab.models import sized
-from synthtab.models.plain import PlainNetwork
-from synthtab.training.plain import mmd
-from synthtab.training.recipes import PRESETS, recipe_for
+from synthtab.density.fit import mmd
+from synthtab.density.network import ArrayNetwork
+from synthtab.density.options import PRESETS, density_options
+from synthtab.nn import sized
 
 COVARIANCE = [[1, 0.9], [0.9, 1]]
 ROWS = np.random.default_rng(0).multivariate_normal([0, 5], COVARIANCE, 3000)
@@ -48,7 +48,7 @@ def test_scheduled_sampling_loosens_the_hold_of_earlier_cells():
 @pytest.mark.parametrize("binary", [False, True])
 def test_mmd_alone_draws_the_model_to_the_rows(binary):
     generator = torch.Generator().manual_seed(0)
-    network = PlainNetwork(torch.tensor([binary] * 2), sized("nade", 2, components=2), generator)
+    network = ArrayNetwork(torch.tensor([binary] * 2), sized("nade", 2, components=2), generator)
     real = torch.ones(64, 2) if binary else 1 + 0.1 * torch.randn(64, 2, generator=generator)
     for _ in range(60):
         (gradient,) = torch.autograd.grad(mmd(network, real, 1.5, generator), network.bias)
@@ -91,9 +91,14 @@ def test_counts_get_a_warning(caplog):
 
 
 def test_the_power_preset_is_the_papers():
-    recipe = recipe_for("power", {})
-    assert (recipe.width, recipe.layers, recipe.heads, recipe.components) == (512, 5, 8, 150)
-    assert (recipe.mmd_weight, recipe.rate, recipe.batch, recipe.dropout) == (0.2, 3e-4, 512, 0.1)
+    options = density_options("power", {})
+    assert (options.width, options.layers, options.heads, options.components) == (512, 5, 8, 150)
+    assert (options.mmd_weight, options.rate, options.batch, options.dropout) == (
+        0.2,
+        3e-4,
+        512,
+        0.1,
+    )
 
 
 def test_samples_differ_unless_seeded_and_any_count_will_do(linear):

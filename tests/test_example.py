@@ -1,19 +1,43 @@
+"""The example table, and the copy that the README's first command makes of it."""
+
+import json
 import subprocess
 import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
-from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import cross_val_score
+from scipy.stats import ks_2samp, mannwhitneyu
+from xgboost import DMatrix, train
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 
 
+def read(path):
+    return pd.read_csv(path, parse_dates=["signup_date", "last_seen", "cancelled_on"])
+
+
 @pytest.fixture(scope="module")
-def customers():
-    dates = ["signup_date", "last_seen", "cancelled_on"]
-    return pd.read_csv(EXAMPLES / "customers.csv", parse_dates=dates)
+def real():
+    return read(EXAMPLES / "customers.csv")
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("example")
+    flags = "--table", EXAMPLES / "customers.csv", "--seed", "0", "--json", "results.json"
+    subprocess.run([sys.executable, "-m", "synthtab", "generate", *flags], cwd=folder, check=True)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def copy(folder):
+    return read(folder / "customers.synthetic.csv")
+
+
+@pytest.fixture(params=["real", "copy"])
+def customers(request):
+    return request.getfixturevalue(request.param)
 
 
 def test_the_script_writes_the_committed_table(tmp_path):
@@ -37,12 +61,30 @@ def test_the_stated_relations_hold(customers):
     assert (customers.cancelled_on.notna() == (customers.churned == "Yes")).all()
 
 
-def test_some_categories_are_rare(customers):
-    assert customers.city.value_counts().min() < 5
-    assert customers.channel.value_counts().min() < 5
+def test_the_copy_holds_no_real_identifier_and_no_rare_label(real, copy):
+    assert set(copy.email).isdisjoint(real.email)
+    for name in "city", "channel":
+        counts = real[name].fillna("").value_counts()
+        assert counts.min() < 5
+        assert set(copy[name].fillna("")) <= set(counts.index[counts >= 5])
 
 
-def test_churn_can_be_learned_without_the_columns_that_give_it_away(customers):
-    features = pd.get_dummies(customers[["plan", "channel", "add_ons", "support_tickets"]])
-    learner = LogisticRegression(max_iter=1000)
-    assert cross_val_score(learner, features, customers.churned, scoring="roc_auc").mean() > 0.75
+def test_the_copy_has_the_real_distributions(real, copy):
+    assert len(copy) == len(real)
+    for name in "monthly_total", "support_tickets", "signup_date":
+        assert ks_2samp(*(t[name].astype("int64") for t in (real, copy))).statistic < 0.05
+
+
+def test_churn_that_is_learned_from_the_copy_holds_for_real_customers(real, copy):
+    """The columns that give churn away are left out."""
+    both = pd.concat([real, copy])[["plan", "channel", "add_ons", "support_tickets"]]
+    features = pd.get_dummies(both).to_numpy(float)
+    learner = train({"max_depth": 2}, DMatrix(features[len(real) :], copy.churned == "Yes"), 30)
+    scores, churned = learner.predict(DMatrix(features[: len(real)])), real.churned == "Yes"
+    wins = mannwhitneyu(scores[churned], scores[~churned]).statistic
+    assert wins / (churned.sum() * (~churned).sum()) > 0.75
+
+
+def test_the_report_passes_the_copy(folder):
+    verdict = json.loads((folder / "results.json").read_text("utf-8"))["verdict"]
+    assert set(verdict.values()) == {"pass"}

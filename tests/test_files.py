@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from synthtab import SynthtabError
-from synthtab.files import written_whole
+from synthtab.core.files import written_whole
 
 pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no modes")
 

@@ -6,7 +6,7 @@ import torch
 from scipy import stats
 
 from synthtab import DensityEstimator, Synthesizer
-from synthtab.models import DESIGNS
+from synthtab.nn import DESIGNS
 from tests.density.known import keeps_the_rules, known
 
 PRESENT = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}

@@ -1,6 +1,6 @@
 import json
 import zipfile
-from dataclasses import fields, is_dataclass, replace
+from dataclasses import is_dataclass, replace
 from pathlib import Path
 from typing import get_args, get_type_hints
 
@@ -11,16 +11,17 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from synthtab import Synthesizer, SynthtabError, modelfile
-from synthtab.fitted import Manifest
-from synthtab.models import DESIGNS, Architecture, Network
-from synthtab.records import to_json
-from synthtab.tables import read_table
-from tests.models.test_contract import SLOTS, every_row
+from synthtab import Synthesizer, SynthtabError
+from synthtab.core.records import TAGS, keys_of, to_json
+from synthtab.io import read_table
+from synthtab.model.file import FORMAT, load_model, weight_name
+from synthtab.model.fitted import Manifest
+from synthtab.nn import DESIGNS, Architecture, Network
+from tests.nn.test_contract import SLOTS, every_row
 
 CPU = torch.device("cpu")
 SAVED = Path(__file__).parent / "saved"
-LATEST = SAVED / f"format-{modelfile.FORMAT}.synthtab"
+LATEST = SAVED / f"format-{FORMAT}.synthtab"
 
 
 def rewritten(target, change, original=LATEST):
@@ -32,9 +33,9 @@ def rewritten(target, change, original=LATEST):
     return target
 
 
-@pytest.mark.parametrize("version", range(1, modelfile.FORMAT + 1))
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
 def test_a_model_of_each_format_still_gives_its_table_the_same_likelihood(version):
-    fitted = modelfile.load(SAVED / f"format-{version}.synthtab", torch.device("cpu"))
+    fitted = load_model(SAVED / f"format-{version}.synthtab", torch.device("cpu"))
     rows = fitted.manifest.schema.parse(read_table(SAVED / f"format-{version}.csv").frame)
     expected = json.loads((SAVED / f"format-{version}.json").read_text())["log_likelihoods"]
     with torch.no_grad():
@@ -42,7 +43,7 @@ def test_a_model_of_each_format_still_gives_its_table_the_same_likelihood(versio
     assert slots.tolist() == pytest.approx(expected, abs=0.02)  # CPUs differ in having bf16
 
 
-@pytest.mark.parametrize("version", range(1, modelfile.FORMAT + 1))
+@pytest.mark.parametrize("version", range(1, FORMAT + 1))
 def test_a_model_of_each_format_samples_and_its_schema_file_is_accepted(version):
     table = read_table(SAVED / f"format-{version}.csv").frame
     made = Synthesizer.load(SAVED / f"format-{version}.synthtab").sample(200)
@@ -59,7 +60,7 @@ def test_a_loaded_model_is_fitted_again_with_its_options(tmp_path):
     table = table.assign(age=range(len(table)))
     Synthesizer(3, schema=tmp_path / "s.toml", **options).fit(table).save(tmp_path / "first")
     Synthesizer.load(tmp_path / "first").fit(table).save(tmp_path / "second")
-    first, second = (modelfile.load(tmp_path / name, CPU).manifest for name in ("first", "second"))
+    first, second = (load_model(tmp_path / name, CPU).manifest for name in ("first", "second"))
     assert replace(first, notices=()) == replace(second, notices=())
     assert "7777777" not in json.dumps(to_json(first))
 
@@ -71,8 +72,8 @@ def test_an_older_model_is_fitted_again_with_the_options_that_it_shows(tmp_path)
         state.update(dropped=True, reason="the schema file says so")
 
     path = rewritten(tmp_path / "m", stricter, SAVED / "format-1.synthtab")
-    choices, _ = modelfile.load(path, CPU).manifest.options()
-    assert (choices.min_count, choices.overrides.columns["state"]) == (20, {"drop": True})
+    options = load_model(path, CPU).manifest.schema_options
+    assert (options.min_count, options.overrides.columns["state"]) == (20, {"drop": True})
 
 
 def test_a_loaded_private_model_refuses_another_fit():
@@ -81,20 +82,26 @@ def test_a_loaded_private_model_refuses_another_fit():
 
 
 def records_within(kind, found):
-    if is_dataclass(kind) and kind.__name__ not in found:
-        found[kind.__name__] = [field.name for field in fields(kind)]
-        for name in found[kind.__name__]:
+    """The keys of each stored record, by its tag. A record without a tag raises."""
+    if is_dataclass(kind) and TAGS[kind] not in found:
+        found[TAGS[kind]] = list(keys_of(kind).values())
+        for name in keys_of(kind):
             records_within(get_type_hints(kind)[name], found)
     for part in get_args(kind):
         records_within(part, found)
     return found
 
 
-def test_no_record_or_field_of_the_latest_format_is_renamed():
-    """The saved model cannot hold every kind of record, so their names are saved beside it."""
+@pytest.mark.parametrize("version", range(2, FORMAT + 1))
+def test_every_tag_and_key_of_each_format_is_still_read(version):
+    """A saved model cannot hold every kind of record, so their tags and keys lie beside it."""
     now = records_within(Manifest, {})
-    for record, names in json.loads(LATEST.with_suffix(".json").read_text())["records"].items():
-        assert set(names) <= set(now[record])
+    for tag, keys in json.loads((SAVED / f"format-{version}.json").read_text())["records"].items():
+        assert set(keys) <= set(now[tag])
+
+
+def test_no_two_records_share_a_tag():
+    assert len(set(TAGS.values())) == len(TAGS)
 
 
 def test_the_latest_format_is_what_is_written():
@@ -102,7 +109,7 @@ def test_the_latest_format_is_what_is_written():
     with zipfile.ZipFile(LATEST) as archive:
         assert archive.namelist() == ["model.json", "weights.safetensors"]
         stored = json.loads(archive.read("model.json"))["model"]
-    assert to_json(modelfile.load(LATEST, torch.device("cpu")).manifest) == stored
+    assert to_json(load_model(LATEST, torch.device("cpu")).manifest) == stored
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):
@@ -153,7 +160,7 @@ def test_saved_weights_of_each_architecture_still_mean_the_same(name):
     saved = safetensors.torch.load_file(SAVED / "format-2-architectures.safetensors")
     own = {key.partition("/")[2]: saved[key] for key in saved if key.startswith(f"{name}/")}
     expected, network = own.pop("expected"), Network(SLOTS, tiny(name), torch.Generator())
-    network.load_state_dict(own)
+    network.load_state_dict({weight_name(key): each for key, each in own.items()})
     assert (network(every_row()) - expected).abs().mean() < 0.02  # CPUs differ in having bf16
 
 

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from synthtab.precision import Precision
+from synthtab.core.precision import Precision
 
 
 def exactly(number, precision, rounding):

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from benchmarks.papers.bench import Bench, fitted, over_seeds
 from benchmarks.papers.datasets import magic, power
-from synthtab.models import DESIGNS
+from synthtab.nn import DESIGNS
 
 PAPER = {
     "trade-paper": "0.73",

@@ -1,23 +1,23 @@
-"""The command line."""
+"""The command line: arguments and messages. The work is in `synthtab.api`."""
 
 import signal
 import sys
 
-from synthtab.cli.commands import app
-from synthtab.errors import SynthtabError
-
-__all__ = ["main"]
+from synthtab.cli.app import app
+from synthtab.cli.terminal import NoteHandler, complain
+from synthtab.core.errors import SynthtabError
+from synthtab.core.notices import LOGGER
 
 
 def main() -> None:
     # A scheduler's SIGTERM unwinds like any exit, so that no draft of a file is left behind.
     before = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
+    LOGGER.addHandler(handler := NoteHandler())
     try:
         app(prog_name="synthtab")
     except SynthtabError as error:
-        from synthtab.cli.terminal import complain
-
         complain(str(error))
         sys.exit(2)
     finally:
+        LOGGER.removeHandler(handler)
         signal.signal(signal.SIGTERM, before)

@@ -1,9 +1,11 @@
 """Results go to standard output; progress, notices and errors go to standard error."""
 
+import logging
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -13,9 +15,6 @@ from rich.text import Text
 # Escape sequences, line breaks and the marks that reverse the direction of text.
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 _WIDTH_OFF_TERMINAL = 100
-
-Advance = Callable[[int, int], None]
-"""Takes the work done so far, and the total."""
 
 
 def text(words: str, style: str = "") -> Text:
@@ -45,21 +44,21 @@ def grid(rows: Iterable[Sequence[str | Text]], *, aside: bool = False) -> None:
         console.print(shown, soft_wrap=True)
 
 
-def note(notices: Iterable[str]) -> None:
-    for notice in notices:
-        say(text("Note: ", "yellow"), notice, aside=True)
+def wrote(path: Path, rest: str) -> None:
+    say("Wrote ", text(str(path), "bold"), rest)
+
+
+class NoteHandler(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        say(text("Note: ", "yellow"), record.getMessage(), aside=True)
 
 
 def complain(message: str) -> None:
     say(text("Error: ", "bold red"), message, aside=True)
 
 
-def count(number: int, noun: str) -> str:
-    return f"1 {noun}" if number == 1 else f"{number:,} {noun}s"
-
-
 @contextmanager
-def progress(task: str) -> Iterator[Advance]:
+def progress(task: str) -> Iterator[Callable[[int, int], None]]:
     """A bar on a terminal; elsewhere, a line as each quarter begins."""
     console = _console(aside=True)
     if not console.is_terminal:

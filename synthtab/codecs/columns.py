@@ -1,22 +1,23 @@
 """A column as one field or several."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
-from synthtab.cells import DAY, Bools, Cells, Floats, Measure, Rows
+from synthtab.codecs.context import FitContext
 from synthtab.codecs.field import Field
 from synthtab.codecs.fitting import fit_field
-from synthtab.codecs.offer import Offer
-from synthtab.codecs.setting import Setting
-from synthtab.rules import PARTS, Choice, Limit
+from synthtab.codecs.support import FieldSupport
+from synthtab.core.cells import DAY, Bools, Cells, Floats, Measure, Rows
+from synthtab.core.records import stored
+from synthtab.rules import PARTS, Choice, Constraint
 
 CALENDAR = {"month": range(1, 13), "weekday": range(1, 8)}
 
 
-@dataclass(frozen=True)
-class Plain:
+@stored("Plain")
+class Single:
     """A category, a number, a duration, or a time that follows closely on another."""
 
     field: Field
@@ -36,8 +37,10 @@ class Plain:
     def split(self, cells: Cells) -> list[Cells]:
         return [cells]
 
-    def offer(self, parts: list[Cells], known: Rows, limit: Limit, count: int) -> Offer:
-        return Offer(self.field, known, limit, count)
+    def support(
+        self, parts: list[Cells], known: Rows, constraint: Constraint, count: int
+    ) -> FieldSupport:
+        return FieldSupport(self.field, known, constraint, count)
 
     def join(self, parts: list[Cells]) -> Cells:
         return parts[0]
@@ -46,7 +49,7 @@ class Plain:
         return self.field.withheld(cells.numbers)
 
 
-@dataclass(frozen=True)
+@stored("Moment")
 class Moment:
     """A date, then its month and weekday, then perhaps a time of day.
 
@@ -73,22 +76,28 @@ class Moment:
         parts += [_clock(cells.numbers)] if self.clock else []
         return [Cells(_date(cells.numbers), cells.labels), *map(Cells.of_numbers, parts)]
 
-    def offer(self, parts: list[Cells], known: Rows, limit: Limit, count: int) -> Offer:
-        """The offer for the next part, given those before it."""
+    def support(
+        self, parts: list[Cells], known: Rows, constraint: Constraint, count: int
+    ) -> FieldSupport:
+        """The support for the next part, given those before it."""
         field = self.fields[len(parts)]
         if not parts:
             if self.clock:
-                limit = replace(limit, low=_date(limit.low), high=_date(limit.high))
-            return Offer(field, _mapped(known, field.sources, _date), limit, count)
+                constraint = replace(
+                    constraint, low=_date(constraint.low), high=_date(constraint.high)
+                )
+            return FieldSupport(field, _mapped(known, field.sources, _date), constraint, count)
         dates = parts[0].numbers
         if field is self.clock:
             blank_or_not = Choice((None,), np.eye(2, dtype=bool), np.isfinite(dates).astype(int))
-            limit = Limit() & Limit(limit.low - dates, limit.high - dates, (blank_or_not,))
-            return Offer(field, _mapped(known, field.sources, _clock), limit, count)
-        values = (None, *field.spikes.tolist())
+            constraint = Constraint() & Constraint(
+                constraint.low - dates, constraint.high - dates, (blank_or_not,)
+            )
+            return FieldSupport(field, _mapped(known, field.sources, _clock), constraint, count)
+        values = (None, *field.point_masses.tolist())
         case = self.split(parts[0])[len(parts)].find(values)
         exactly = Choice(values, np.eye(len(values) + 1, dtype=bool), case)
-        return Offer(field, {}, Limit(choices=(exactly,)), count)
+        return FieldSupport(field, {}, Constraint(choices=(exactly,)), count)
 
     def join(self, parts: list[Cells]) -> Cells:
         date = parts[0]
@@ -98,30 +107,32 @@ class Moment:
         return self.date.withheld(_date(cells.numbers))
 
 
-Codec = Plain | Moment
+Codec = Single | Moment
 
 
-def fit_codec(cells: Cells, measure: Measure, setting: Setting) -> Codec:
+def fit_codec(cells: Cells, measure: Measure, context: FitContext) -> Codec:
     if measure != "time":
-        return Plain(fit_field(cells, "seconds" if measure == "seconds" else "number", setting))
+        return Single(fit_field(cells, "seconds" if measure == "seconds" else "number", context))
     clocks = _clock(cells.numbers)
     has_clock = bool(np.nansum(clocks))
-    if _follows_closely(cells, setting) and (has_clock or len(setting.anchors[0].terms) > 1):
-        return Plain(fit_field(cells, "seconds", setting))
-    earlier, on_times = setting.earlier, [a for a in setting.anchors if len(a.terms) == 1]
+    if _follows_closely(cells, context) and (has_clock or len(context.predictors[0].terms) > 1):
+        return Single(fit_field(cells, "seconds", context))
+    earlier, on_times = context.earlier, [a for a in context.predictors if len(a.terms) == 1]
     dates = _mapped(earlier, earlier, _date)
-    of_dates = replace(setting, earlier=dates, anchors=on_times, subtotals=())
+    of_dates = replace(context, earlier=dates, predictors=on_times, subtotals=())
     date = fit_field(Cells(_date(cells.numbers), cells.labels), "date", of_dates)
     if not has_clock:
         return Moment(date, None)
-    of_clocks = replace(of_dates, earlier=_mapped(earlier, earlier, _clock), anchors=(), named=())
+    of_clocks = replace(
+        of_dates, earlier=_mapped(earlier, earlier, _clock), predictors=(), named=()
+    )
     return Moment(date, fit_field(Cells.of_numbers(clocks), "seconds", of_clocks))
 
 
-def _follows_closely(cells: Cells, setting: Setting) -> bool:
-    if not setting.anchors:
+def _follows_closely(cells: Cells, context: FitContext) -> bool:
+    if not context.predictors:
         return False
-    gaps = cells.numbers - setting.anchors[0].value(setting.earlier)
+    gaps = cells.numbers - context.predictors[0].value(context.earlier)
     gaps = gaps[~np.isnan(gaps)]
     return len(gaps) > 0 and bool(np.median(np.abs(gaps - np.median(gaps))) < DAY / 8)
 

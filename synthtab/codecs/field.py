@@ -1,32 +1,32 @@
 """The states that one slot of the network can take."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from synthtab.cells import Bools, Floats, Ints
 from synthtab.codecs.grids import Grid, Negative
-from synthtab.codecs.scale import Scale
-from synthtab.models import Slot
-from synthtab.precision import Precision
+from synthtab.codecs.quantile_map import QuantileMap
+from synthtab.core.cells import Bools, Floats, Ints
+from synthtab.core.precision import Precision
+from synthtab.core.records import stored
+from synthtab.nn import Slot
 from synthtab.rules import Expression, Listing, names
 
 Point = float | Expression
-"""A spike, which is a frequent exact number, or an echo, which follows from earlier columns."""
+"""A point mass (a frequent exact number), or a derived value (a formula over earlier columns)."""
 
 
-@dataclass(frozen=True)
-class LeftOver:
-    """Free numbers may be drawn as what is left after `anchor`, wherever that is defined."""
+@stored("LeftOver", predictor="anchor", quantile_map="scale")
+class Residual:
+    """Free numbers may be drawn as their residual from `predictor`, wherever that is defined."""
 
-    anchor: Expression
-    scale: Scale
+    predictor: Expression
+    quantile_map: QuantileMap
 
 
-@dataclass(frozen=True)
+@stored("Field", quantile_map="scale", residuals="left_overs")
 class Field:
     """The states are the labels, then the points, then a free number on each grid.
 
@@ -37,23 +37,23 @@ class Field:
     points: tuple[Point, ...] = ()
     grids: tuple[Grid, ...] = ()
     precision: Precision = Precision(0, 15)
-    span: tuple[float, float] | None = None  # of echoes and free numbers
-    scale: Scale | None = None
-    left_overs: tuple[LeftOver, ...] = ()  # best first
+    span: tuple[float, float] | None = None  # of derived values and free numbers
+    quantile_map: QuantileMap | None = None
+    residuals: tuple[Residual, ...] = ()  # best first
 
     @cached_property
-    def spikes(self) -> Floats:
-        """For each point its number, or NaN for an echo."""
+    def point_masses(self) -> Floats:
+        """For each point its number, or NaN for a derived value."""
         return np.array([p if isinstance(p, int | float) else np.nan for p in self.points], float)
 
     @cached_property
-    def echoes(self) -> dict[int, Expression]:
+    def derived(self) -> dict[int, Expression]:
         return {i: p for i, p in enumerate(self.points) if not isinstance(p, int | float)}
 
     @cached_property
     def sources(self) -> tuple[str, ...]:
         """The earlier columns that the states read."""
-        expressions = [*self.echoes.values(), *(each.anchor for each in self.left_overs)]
+        expressions = [*self.derived.values(), *(each.predictor for each in self.residuals)]
         return tuple(dict.fromkeys(name for each in expressions for name in names(each)))
 
     @cached_property
@@ -84,34 +84,36 @@ class Field:
 
     @property
     def slot(self) -> Slot:
-        scores = zip(self.spikes, self.score(self.spikes).tolist(), strict=True)
-        of_points = [None if np.isnan(spike) else score for spike, score in scores]
+        scores = zip(self.point_masses, self.score(self.point_masses).tolist(), strict=True)
+        of_points = [None if np.isnan(mass) else score for mass, score in scores]
         states = [None] * len(self.labels) + of_points + [None] * len(self.grids)
         return Slot(tuple(states), free=len(self.grids))
 
     def candidates(self, numbers: Floats) -> Ints:
-        """[rows, few]: the points that may give each number: the nearest spike, and the echoes."""
-        places = np.tile(np.array(list(self.echoes), dtype=np.int64), (len(numbers), 1))
-        rising = np.argsort(self.spikes)[: len(self.points) - len(self.echoes)]
+        """[rows, few]: for each number, its nearest point mass and all the derived values."""
+        places = np.tile(np.array(list(self.derived), dtype=np.int64), (len(numbers), 1))
+        rising = np.argsort(self.point_masses)[: len(self.points) - len(self.derived)]
         if not len(rising):
             return places
-        middles = self.spikes[rising[:-1]] / 2 + self.spikes[rising[1:]] / 2
+        middles = self.point_masses[rising[:-1]] / 2 + self.point_masses[rising[1:]] / 2
         return np.column_stack([rising[np.searchsorted(middles, numbers)], places])
 
     def withheld(self, numbers: Floats) -> Bools:
         """The numbers that the model never sees as they are: too extreme, or with no state."""
-        hidden = ~np.isnan(numbers) & ~np.isin(numbers, self.spikes)
-        if self.scale:
-            scores, (low, high) = self.scale.score(numbers), self.scale.seen
+        hidden = ~np.isnan(numbers) & ~np.isin(numbers, self.point_masses)
+        if self.quantile_map:
+            scores, (low, high) = self.quantile_map.score(numbers), self.quantile_map.seen
             hidden &= (scores < low) | (scores > high)
         return hidden
 
     def score(self, numbers: Floats) -> Floats:
         """Where numbers stand in the column, as the network is told. Zero for NaN."""
-        spikes = np.sort(self.spikes[~np.isnan(self.spikes)])
-        if self.scale and len(self.scale.numbers) > len(spikes) / 2 + 8 * bool(len(spikes)):
-            return np.nan_to_num(self.scale.score(numbers).clip(*self.scale.seen))
-        if not len(spikes):
+        masses = np.sort(self.point_masses[~np.isnan(self.point_masses)])
+        if self.quantile_map and len(self.quantile_map.numbers) > len(masses) / 2 + 8 * bool(
+            len(masses)
+        ):
+            return np.nan_to_num(self.quantile_map.score(numbers).clip(*self.quantile_map.seen))
+        if not len(masses):
             return np.zeros(len(numbers))
-        ranks = ndtri((np.arange(len(spikes)) + 0.5) / len(spikes))
-        return np.nan_to_num(np.interp(numbers, spikes, ranks))
+        ranks = ndtri((np.arange(len(masses)) + 0.5) / len(masses))
+        return np.nan_to_num(np.interp(numbers, masses, ranks))

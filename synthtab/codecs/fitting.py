@@ -7,9 +7,9 @@ from typing import Literal
 
 import numpy as np
 
-from synthtab.cells import DAY, Bools, Cells, Floats, Ints, count_subjects, headcount
-from synthtab.codecs.echoes import find_echoes
-from synthtab.codecs.field import Field, LeftOver, Point
+from synthtab.codecs.context import FitContext
+from synthtab.codecs.derived import find_derived
+from synthtab.codecs.field import Field, Point, Residual
 from synthtab.codecs.grids import (
     Grid,
     Lattice,
@@ -19,37 +19,37 @@ from synthtab.codecs.grids import (
     number_grids,
     steps_on,
 )
+from synthtab.codecs.point_masses import MAJOR_SHARE, find_point_masses
+from synthtab.codecs.quantile_map import MODERATE, QuantileMap, is_wide
 from synthtab.codecs.rare import surplus
-from synthtab.codecs.scale import MODERATE, Scale, is_wide
-from synthtab.codecs.setting import Setting
-from synthtab.codecs.spikes import MAJOR_SHARE, find_spikes
-from synthtab.precision import ALL_DECIMALS, FULL_DIGITS, LARGEST, TINIEST, Precision
+from synthtab.core.cells import DAY, Bools, Cells, Floats, Ints, count_subjects, headcount
+from synthtab.core.precision import ALL_DECIMALS, FULL_DIGITS, LARGEST, TINIEST, Precision
 
 Unit = Literal["number", "seconds", "date"]
 
 FEW_VALUES = 100
-MOST_SPIKES = 300
+MOST_POINT_MASSES = 300
 FEW_NEGATIVE = 0.25
 MOST_BLUR = 0.2  # of a round number
 QUASI_BLUR = 0.02  # of a standard deviation
 
 
 @np.errstate(over="ignore")  # a step past the largest float is infinite, and that does no harm
-def fit_field(cells: Cells, unit: Unit, setting: Setting) -> Field:
+def fit_field(cells: Cells, unit: Unit, context: FitContext) -> Field:
     codes = cells.labels.codes.astype(np.int64)
-    holders = count_subjects(codes, setting.subjects, len(cells.labels.categories))
-    labels: list[str | None] = sorted(cells.labels.categories[holders >= setting.min_count])
+    holders = count_subjects(codes, context.subjects, len(cells.labels.categories))
+    labels: list[str | None] = sorted(cells.labels.categories[holders >= context.min_count])
     is_number = ~np.isnan(cells.numbers)
     field = Field()
     if is_number.any():
-        field = _fit_numbers(cells.numbers[is_number], unit, setting.within(is_number))
+        field = _fit_numbers(cells.numbers[is_number], unit, context.within(is_number))
     if cells.blank.any() or not (labels or field.has_numbers):
         labels.append(None)
     return replace(field, labels=tuple(labels))
 
 
-def _fit_numbers(numbers: Floats, unit: Unit, setting: Setting) -> Field:
-    subjects, min_count = setting.subjects, setting.min_count
+def _fit_numbers(numbers: Floats, unit: Unit, context: FitContext) -> Field:
+    subjects, min_count = context.subjects, context.min_count
     precision = Precision(0, 15) if unit == "date" else Precision.of(numbers)
     if is_wide(np.unique(numbers), min_count) and precision.decimals > FULL_DIGITS:
         precision = replace(precision, decimals=ALL_DECIMALS)  # so that none rounds to zero
@@ -57,45 +57,47 @@ def _fit_numbers(numbers: Floats, unit: Unit, setting: Setting) -> Field:
     rough: list[Grid] = [Lattice(DAY)] if unit == "date" else _rough_grids(numbers, precision, unit)
     finest = rough[grid_of(rough, numbers).max()]
 
-    # Major spikes outrank echoes: a zero beside a zero is a zero, not a copy.
-    major = [value for value in dict.fromkeys(setting.named) if isinstance(value, float)]
-    major += _spikes(numbers, rough, setting, major, MAJOR_SHARE)
-    echoed = np.zeros(len(numbers), dtype=bool)
+    # Major point masses outrank derived values: a zero beside a zero is a zero, not a copy.
+    major = [value for value in dict.fromkeys(context.named) if isinstance(value, float)]
+    major += _point_masses(numbers, rough, context, major, MAJOR_SHARE)
+    is_derived = np.zeros(len(numbers), dtype=bool)
     other = ~np.isin(numbers, major)
-    echoes, echoed[other] = find_echoes(numbers[other], precision, finest, setting.within(other))
-    minor = _spikes(numbers[~echoed], rough, setting.within(~echoed), major, 0)
-    points: tuple[Point, ...] = (*major, *echoes, *minor)
+    derived, is_derived[other] = find_derived(
+        numbers[other], precision, finest, context.within(other)
+    )
+    minor = _point_masses(numbers[~is_derived], rough, context.within(~is_derived), major, 0)
+    points: tuple[Point, ...] = (*major, *derived, *minor)
     spread = ~np.isin(numbers, [*major, *minor]) & ~surplus(numbers, subjects, min_count)
-    free = spread & ~echoed
+    free = spread & ~is_derived
 
-    blurred = _blurred(numbers, rough, finest, setting)
-    scale = Scale.fit(blurred[spread], subjects[spread], min_count)
-    span = _span(numbers, [*major, *minor], scale, precision, setting.quasi)
-    if scale is None or span is None:
+    blurred = _blurred(numbers, rough, finest, context)
+    quantile_map = QuantileMap.fit(blurred[spread], subjects[spread], min_count)
+    span = _span(numbers, [*major, *minor], quantile_map, precision, context.quasi)
+    if quantile_map is None or span is None:
         return Field(points=points if span else (), precision=precision, span=span)
     grids = _grids(numbers[free], precision, unit) if free.any() else []
     grids = _in_use(grids, numbers[free], subjects[free], min_count)
-    if echoes and not (grids or major or minor):  # some row may leave no echo open
+    if derived and not (grids or major or minor):  # some row may leave no derived value open
         grids = [finest]
-    left_overs = tuple(_left_overs(blurred, free, setting))
-    # A left-over knows nothing of zero, and would carry balances across it far too often.
+    residuals = tuple(_residuals(blurred, free, context))
+    # A residual knows nothing of zero, and would carry balances across it far too often.
     negative = free & (numbers < 0)
-    if left_overs and grids and unit != "date" and 0 < negative.sum() < FEW_NEGATIVE * free.sum():
+    if residuals and grids and unit != "date" and 0 < negative.sum() < FEW_NEGATIVE * free.sum():
         grids = [Negative(precision.decimals, precision.digits), *grids]
-    return Field((), points, tuple(grids), precision, span, scale, left_overs)
+    return Field((), points, tuple(grids), precision, span, quantile_map, residuals)
 
 
-def _blurred(numbers: Floats, grids: list[Grid], finest: Grid, setting: Setting) -> Floats:
+def _blurred(numbers: Floats, grids: list[Grid], finest: Grid, context: FitContext) -> Floats:
     """Rounding made ties, and spreading them out again also keeps the knots off real values."""
     own = np.minimum(steps_on(grids, numbers, grid_of(grids, numbers)), MOST_BLUR * np.abs(numbers))
     deviation = numbers.clip(-MODERATE, MODERATE).std()
-    least = np.maximum(finest.step(numbers), setting.quasi * QUASI_BLUR * deviation)
-    noise = np.maximum(own, least) * setting.rng.uniform(-0.5, 0.5, len(numbers))
+    least = np.maximum(finest.step(numbers), context.quasi * QUASI_BLUR * deviation)
+    noise = np.maximum(own, least) * context.rng.uniform(-0.5, 0.5, len(numbers))
     return (numbers + noise).clip(-LARGEST, LARGEST)
 
 
 def _rough_grids(numbers: Floats, precision: Precision, unit: Unit) -> list[Grid]:
-    """Grids for judging spikes by, so found with each spike cut down to size."""
+    """Grids for judging point masses by, so found with each point mass cut down to size."""
     values, counts = np.unique(numbers, return_counts=True)
     return _grids(np.repeat(values, np.minimum(counts, len(numbers) // 200 + 1)), precision, unit)
 
@@ -118,34 +120,40 @@ def _in_use(grids: list[Grid], numbers: Floats, subjects: Ints, min_count: int) 
     return [grid for grid, count in zip(grids, holders, strict=True) if count >= least]
 
 
-def _spikes(
-    numbers: Floats, grids: list[Grid], setting: Setting, taken: list[float], least_share: float
+def _point_masses(
+    numbers: Floats, grids: list[Grid], context: FitContext, taken: list[float], least_share: float
 ) -> list[float]:
-    if setting.quasi:
+    if context.quasi:
         return []
-    found = find_spikes(numbers, setting.subjects, grids, setting.min_count, FEW_VALUES)
-    fresh = [spike for spike in found[:MOST_SPIKES] if spike not in taken]
-    return list(takewhile(lambda spike: (numbers == spike).mean() >= least_share, fresh))
+    found = find_point_masses(numbers, context.subjects, grids, context.min_count, FEW_VALUES)
+    fresh = [mass for mass in found[:MOST_POINT_MASSES] if mass not in taken]
+    return list(takewhile(lambda mass: (numbers == mass).mean() >= least_share, fresh))
 
 
 def _span(
-    numbers: Floats, spikes: list[float], scale: Scale | None, precision: Precision, quasi: bool
+    numbers: Floats,
+    masses: list[float],
+    quantile_map: QuantileMap | None,
+    precision: Precision,
+    quasi: bool,
 ) -> tuple[float, float] | None:
     """As far as the extrapolated tails go, short of a shared extreme or a natural limit."""
-    ends = [*spikes, *((scale.numbers[0], scale.numbers[-1]) if scale else ())]
+    ends = [*masses, *((quantile_map.numbers[0], quantile_map.numbers[-1]) if quantile_map else ())]
     if not ends:
         return None
     low, high, least, most = min(ends), max(ends), numbers.min(), numbers.max()
     tiny = max(10.0**-precision.decimals, TINIEST)
-    both = [0.0, *spikes, *([-180.0, -90.0, 90.0, 180.0] if quasi else [])]
+    both = [0.0, *masses, *([-180.0, -90.0, 90.0, 180.0] if quasi else [])]
     floors = [limit for limit in (-1e308, tiny, *both) if limit <= least]
     ceilings = [limit for limit in (1.0, 100.0, DAY - tiny, 1e308, *both) if limit >= most]
     return max([low, *floors]), min([high, *ceilings])
 
 
-def _left_overs(numbers: Floats, free: Bools, setting: Setting) -> Iterator[LeftOver]:
-    for anchor in setting.anchors:
-        left = anchor.left_over(numbers, anchor.value(setting.earlier))
+def _residuals(numbers: Floats, free: Bools, context: FitContext) -> Iterator[Residual]:
+    for predictor in context.predictors:
+        left = predictor.residual(numbers, predictor.value(context.earlier))
         usable = free & (np.abs(left) < MODERATE)
-        if scale := Scale.fit(left[usable], setting.subjects[usable], setting.min_count):
-            yield LeftOver(anchor, scale)
+        if quantile_map := QuantileMap.fit(
+            left[usable], context.subjects[usable], context.min_count
+        ):
+            yield Residual(predictor, quantile_map)

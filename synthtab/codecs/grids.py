@@ -1,18 +1,18 @@
 """The round amounts that a column's numbers favour: hundreds, quarters, prices in .99, Mondays."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
-from synthtab.cells import DAY, Bools, Floats, Ints
-from synthtab.precision import Precision
+from synthtab.core.cells import DAY, Bools, Floats, Ints
+from synthtab.core.precision import Precision
+from synthtab.core.records import stored
 
 TIME_STEPS = (0.001, 1, 60, 300, 900, 1800, 3600, DAY)
 NUDGE = 1e-7  # of a step: float error must not move a point to the next one
 
 
-@dataclass(frozen=True)
+@stored("Lattice")
 class Lattice:
     """`offset + size * k` for whole k."""
 
@@ -33,7 +33,7 @@ class Lattice:
         return np.where((points == 0) & (numbers > 0), self.size, points)
 
 
-@dataclass(frozen=True)
+@stored("Monthly")
 class Monthly:
     """The dates so many days from the first of a month, every so many months."""
 
@@ -59,7 +59,7 @@ class Monthly:
         return np.where(np.isfinite(numbers), (start.astype("int64") + self.days) * DAY, numbers)
 
 
-@dataclass(frozen=True)
+@stored("Negative")
 class Negative(Precision):
     """All numbers below zero. Where this state exists, no other free state goes below zero."""
 

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from synthtab.cells import Bools, Cells, Floats, Ints, Rows, count_subjects, ways_of
+from synthtab.core.cells import Bools, Cells, Floats, Ints, Rows, count_subjects, ways_of
 
 MATCHED_COLUMNS = 8
 FIXED = 0.9  # a column this closely tied to the hidden one is replaced along with it

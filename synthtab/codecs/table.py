@@ -1,7 +1,6 @@
 """A whole table to tensors: the columns in the order they are drawn, and the rules between them."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, reduce
 from operator import and_
 from typing import Any, Self, TypeVar
@@ -10,14 +9,25 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from synthtab.cells import Bools, Cells, Floats, Ints, Measure, Rows
 from synthtab.codecs.columns import Codec, fit_codec
-from synthtab.codecs.offer import Encoded, Offer
-from synthtab.codecs.setting import Setting
-from synthtab.codecs.views import MOST_LEFT_OVERS
-from synthtab.models import Batch, Slot
-from synthtab.models.mixture import VIEWS
-from synthtab.rules import AnyRule, Condition, Expression, LeftOvers, Limit, Precedence, Sum, names
+from synthtab.codecs.context import FitContext
+from synthtab.codecs.support import Encoded
+from synthtab.codecs.views import MOST_RESIDUALS
+from synthtab.codecs.walk import Encoder
+from synthtab.core.cells import Bools, Floats, Ints, Measure, Rows
+from synthtab.core.records import stored
+from synthtab.nn import Batch, Slot
+from synthtab.nn.mixture import VIEWS
+from synthtab.rules import (
+    AnyRule,
+    Condition,
+    Constraint,
+    Expression,
+    Precedence,
+    ResidualSearch,
+    Sum,
+    names,
+)
 
 CHUNK_CELLS = 60_000
 CHUNK_STATES = 4_000_000
@@ -25,7 +35,7 @@ CHUNK_STATES = 4_000_000
 Relation = TypeVar("Relation", bound=AnyRule | Condition)
 
 
-@dataclass(frozen=True)
+@stored("TableCodec")
 class TableCodec:
     columns: dict[str, Codec]
     rules: tuple[AnyRule, ...]
@@ -42,24 +52,24 @@ class TableCodec:
         quasi: Collection[str],
         rng: np.random.Generator,
     ) -> Self:
-        left_overs = LeftOvers(rows, measures, rules)
+        residuals = ResidualSearch(rows, measures, rules)
         precedence = Precedence(rules)
-        for name, anchor in left_overs.best.items():
-            precedence.add(name, names(anchor))
+        for name, predictor in residuals.best.items():
+            precedence.add(name, names(predictor))
         # Times come first, since much depends on them; then the columns with the fewest values.
         ranks = {name: (measures[name] != "time", len(rows[name].factorise()[1])) for name in rows}
         columns: dict[str, Codec] = {}
         for name in precedence.ordered(sorted(rows, key=ranks.__getitem__)):
             alike = [other for other in columns if measures[other] == measures[name] != "category"]
-            anchors = left_overs.anchors(name, columns, MOST_LEFT_OVERS)
-            sources = [source for anchor in anchors for source in names(anchor)]
+            predictors = residuals.predictors(name, columns, MOST_RESIDUALS)
+            sources = [source for predictor in predictors for source in names(predictor)]
             earlier = {other: rows[other] for other in (*alike, *sources)}
             named = [value for rule in rules if name in rule.columns for value in rule.named(name)]
-            subtotals = list(_subtotals(name, rows, left_overs.best, earlier))
-            setting = Setting(
-                subjects, min_count, rng, earlier, anchors, named, name in quasi, subtotals
+            subtotals = list(_subtotals(name, rows, residuals.best, earlier))
+            context = FitContext(
+                subjects, min_count, rng, earlier, predictors, named, name in quasi, subtotals
             )
-            columns[name] = fit_codec(rows[name], measures[name], setting)
+            columns[name] = fit_codec(rows[name], measures[name], context)
         return cls(columns, tuple(rules))
 
     @cached_property
@@ -72,28 +82,15 @@ class TableCodec:
         states = sum(slot.states for slot in self.slots)
         return min(max(CHUNK_CELLS // len(self.slots), 512), max(CHUNK_STATES // states, 64), 8192)
 
-    def limit(self, name: str, known: Rows) -> Limit:
+    def constraint(self, name: str, known: Rows) -> Constraint:
         """What the rules leave open to a column, given the columns drawn before it."""
         rules = self.closed_by(name, self.rules)
-        return reduce(and_, (rule.limit(name, known) for rule in rules), Limit())
+        return reduce(and_, (rule.constraint(name, known) for rule in rules), Constraint())
 
     def closed_by(self, name: str, rules: Iterable[Relation]) -> list[Relation]:
         """The rules in which this column is the last to be drawn."""
         places = self._places
         return [rule for rule in rules if max(rule.columns, key=places.__getitem__) == name]
-
-    def walk(
-        self, count: int, fill: Callable[[Offer], Cells], begun: Rows | None = None
-    ) -> dict[str, Cells]:
-        """Build rows slot by slot, asking `fill` to choose from what each one offers."""
-        known = dict(begun or {})
-        for name, codec in list(self.columns.items())[len(known) :]:
-            limit = self.limit(name, known)
-            parts: list[Cells] = []
-            for _ in codec.fields:
-                parts.append(fill(codec.offer(parts, known, limit, count)))
-            known[name] = codec.join(parts)
-        return known
 
     def encode(self, rows: Rows, masked: Mapping[str, Bools] | None = None) -> Batch:
         """Later slots see a `masked` cell, but it has no loss."""
@@ -102,16 +99,9 @@ class TableCodec:
     def encode_slots(
         self, rows: Rows, masked: Mapping[str, Bools] | None = None, *, censor: bool = True
     ) -> list[Encoded]:
-        parts = [(name, part) for name, c in self.columns.items() for part in c.split(rows[name])]
-        slots: list[Encoded] = []
-
-        def fill(offer: Offer) -> Cells:
-            name, cells = parts[len(slots)]
-            slots.append(offer.encode(cells, censor=censor, masked=(masked or {}).get(name, False)))
-            return cells
-
-        self.walk(len(parts[0][1]), fill)
-        return slots
+        encoder = Encoder(self, rows, masked or {}, censor)
+        encoder.walk()
+        return encoder.slots
 
     @cached_property
     def _places(self) -> dict[str, int]:
@@ -119,11 +109,11 @@ class TableCodec:
 
 
 def _subtotals(
-    name: str, rows: Rows, anchors: Mapping[str, Expression], earlier: Rows
+    name: str, rows: Rows, predictors: Mapping[str, Expression], earlier: Rows
 ) -> Iterator[tuple[Sum, Floats]]:
-    for total, anchor in anchors.items():
-        if isinstance(anchor, Sum) and (name, 1) in anchor.terms and len(anchor.terms) > 1:
-            others = Sum(tuple(term for term in anchor.terms if term[0] != name))
+    for total, predictor in predictors.items():
+        if isinstance(predictor, Sum) and (name, 1) in predictor.terms and len(predictor.terms) > 1:
+            others = Sum(tuple(term for term in predictor.terms if term[0] != name))
             if set(names(others)) <= set(earlier):
                 yield others, rows[total].numbers - rows[name].numbers
 

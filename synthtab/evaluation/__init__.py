@@ -3,5 +3,3 @@
 from synthtab.evaluation.learner import check_learner
 from synthtab.evaluation.results import Evaluation
 from synthtab.evaluation.run import STAGES, check_targets, evaluate, share_warnings
-
-__all__ = ["STAGES", "Evaluation", "check_learner", "check_targets", "evaluate", "share_warnings"]

@@ -4,20 +4,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from synthtab.cells import Cells, Floats, Ints
+from synthtab.core.cells import Cells, Floats, Ints
 from synthtab.evaluation.intervals import share_below
 from synthtab.evaluation.study import Sample, Study, finite, levels
 
-PROFILED_LABELS = 10
+ENCODED_LABELS = 10
 LABEL_WIDTH = 8
 LABEL_DISTANCE = 0.5
 KNOTS = np.linspace(0, 1, 9)
 
 
-def profile(study: Study, sample: Sample, name: str) -> Floats:
+def encode_column(study: Study, sample: Sample, name: str) -> Floats:
     """A number's rank among the real ones, and flags for a blank and for the commonest labels."""
     numbers, reference = sample.rows[name].numbers, finite(study.real.rows[name])
-    named = study.common[name][:PROFILED_LABELS]
+    named = study.common[name][:ENCODED_LABELS]
     flags = levels(sample.rows[name], named)[:, None] == np.append(3 + np.arange(len(named)), 1)
     if not len(reference):
         return flags.astype(float)
@@ -26,7 +26,7 @@ def profile(study: Study, sample: Sample, name: str) -> Floats:
     return np.column_stack([2 * ranks, flags])
 
 
-class Space:
+class RowSpace:
     """Rows as points. A column's numbers span 0 to 1, and different labels lie about 0.5 apart.
 
     It treats training and held-out rows alike, or distances would favour the training rows.
@@ -35,45 +35,45 @@ class Space:
     def __init__(self, study: Study) -> None:
         rng = study.rng("space")
         self._knots: dict[str, Floats] = {}
-        self._corners: dict[str, Floats] = {}
+        self._label_vectors: dict[str, Floats] = {}
         for name in study.shared:
-            parts = [sample.rows[name] for sample in (study.real, study.holdout, study.synthetic)]
-            distinct = np.unique(np.concatenate([finite(cells) for cells in parts[:2]]))
+            parts = study.population.rows[name], study.synthetic.rows[name]
+            distinct = np.unique(finite(parts[0]))
             self._knots[name] = np.quantile(distinct, KNOTS) if len(distinct) else distinct
             states = np.unique(np.concatenate([_states(cells) for cells in parts]))
-            corners = _corners(len(states), rng)
-            self._corners[name] = np.zeros((states.max() + 1, corners.shape[1]))
-            self._corners[name][states] = corners
+            vectors = _label_vectors(len(states), rng)
+            self._label_vectors[name] = np.zeros((states.max() + 1, vectors.shape[1]))
+            self._label_vectors[name][states] = vectors
 
     def positions(self, cells: Cells, name: str) -> Floats:
-        """Eighths of the distinct real values, so that no spike or long tail sets the scale."""
+        """Quantiles of the distinct real values, so no point mass or long tail sets the scale."""
         knots = self._knots[name]
         if not len(knots):
             return np.full(len(cells), np.nan)
         span = (knots[-1] - knots[0]) or 1.0
-        return np.interp(
-            cells.numbers, [knots[0] - span, *knots, knots[-1] + span], [-1, *KNOTS, 2]
-        )
+        widened = [knots[0] - span, *knots, knots[-1] + span]
+        return np.interp(cells.numbers, widened, [-1, *KNOTS, 2])
 
     def points(self, sample: Sample, names: Sequence[str]) -> Floats:
         blocks = [np.zeros((len(sample), 1))]
         for name in names:
             cells = sample.rows[name]
-            blocks.append(self._corners[name][_states(cells)])
+            blocks.append(self._label_vectors[name][_states(cells)])
             if len(self._knots[name]):
                 blocks.append(np.nan_to_num(self.positions(cells, name), nan=0.5)[:, None])
         return np.hstack(blocks)
 
 
 def _states(cells: Cells) -> Ints:
+    """0 for a number, 1 for a blank, and from 2 up for labels."""
     return np.where(np.isnan(cells.numbers), cells.labels.codes.astype(np.int64) + 2, 0)
 
 
-def _corners(count: int, rng: np.random.Generator) -> Floats:
+def _label_vectors(count: int, rng: np.random.Generator) -> Floats:
     if count == 1:
         return np.zeros((1, 0))
-    corners = np.eye(count) if count <= LABEL_WIDTH else rng.normal(size=(count, LABEL_WIDTH))
-    return corners / np.linalg.norm(corners, axis=1, keepdims=True) * LABEL_DISTANCE / np.sqrt(2)
+    vectors = np.eye(count) if count <= LABEL_WIDTH else rng.normal(size=(count, LABEL_WIDTH))
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True) * LABEL_DISTANCE / np.sqrt(2)
 
 
 def nearest(

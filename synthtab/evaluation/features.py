@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from synthtab.cells import DAY, Floats
+from synthtab.core.cells import DAY, Floats
 from synthtab.evaluation.study import LARGEST, Sample, Study, commonest, finite, levels
 
 NAMED_LABELS = 60
@@ -21,7 +21,7 @@ class Feature:
     categorical: bool = False
 
 
-def plain_features(study: Study, sample: Sample, names: Sequence[str]) -> list[Feature]:
+def column_features(study: Study, sample: Sample, names: Sequence[str]) -> list[Feature]:
     features = []
     for name in names:
         reference = finite(study.real.rows[name])
@@ -30,14 +30,14 @@ def plain_features(study: Study, sample: Sample, names: Sequence[str]) -> list[F
             centred = sample.rows[name].numbers - np.median(reference)
             features.append(Feature(name, (name,), centred))
         if not len(reference) or len(sample.rows[name].labels.categories):
-            # Labels chosen by the real rows alone would be commoner there, and so give them away.
+            # Choose labels on all rows. Those chosen on real rows alone would reveal the class.
             cells = sample.rows[name]
             codes = levels(cells, commonest(cells)[:NAMED_LABELS]).astype(float)
             features.append(Feature(name, (name,), codes, categorical=True))
     return features
 
 
-def sharp_features(
+def engineered_features(
     study: Study, sample: Sample, names: Sequence[str], association: Floats
 ) -> list[Feature]:
     """Roundness, parts of times, and gaps and ratios of the most closely related columns."""
@@ -79,11 +79,7 @@ def _roundness(numbers: Floats) -> Floats:
 
 def _related(study: Study, names: Sequence[str], association: Floats) -> list[tuple[str, str]]:
     place = {name: index for index, name in enumerate(study.shared)}
-    alike = [
-        (first, second)
-        for index, first in enumerate(names)
-        for second in names[:index]
-        if study.measures[first] == study.measures[second]
-    ]
+    pairs = ((first, second) for index, first in enumerate(names) for second in names[:index])
+    alike = [pair for pair in pairs if study.measures[pair[0]] == study.measures[pair[1]]]
     alike.sort(key=lambda pair: -association[place[pair[0]], place[pair[1]]])
     return alike[:RELATED_PAIRS]

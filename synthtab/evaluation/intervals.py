@@ -1,11 +1,11 @@
-"""Figures with 99% intervals. Rows of one cluster count as one piece of evidence."""
+"""Figures with 99% intervals. The intervals allow for dependence within a cluster of rows."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from synthtab.cells import Bools, Floats, Ints
+from synthtab.core.cells import Bools, Floats, Ints
 from synthtab.evaluation.results import Estimate
 
 Z = 2.576
@@ -28,12 +28,12 @@ def design_effect(values: Floats, clusters: Ints) -> float:
 
 
 def wilson(share: float, count: float) -> Estimate:
-    pull = Z**2 / count
-    centre = (share + pull / 2) / (1 + pull)
-    reach = float(np.sqrt(pull * share * (1 - share) + pull**2 / 4)) / (1 + pull)
-    return Estimate(
-        share, min(share, max(0.0, centre - reach)), max(share, min(1.0, centre + reach))
-    )
+    """Wilson's interval. `count` is an effective sample size, so it need not be whole."""
+    shrinkage = Z**2 / count
+    centre = (share + shrinkage / 2) / (1 + shrinkage)
+    margin = float(np.sqrt(shrinkage * share * (1 - share) + shrinkage**2 / 4)) / (1 + shrinkage)
+    low, high = max(0.0, centre - margin), min(1.0, centre + margin)
+    return Estimate(share, min(share, low), max(share, high))
 
 
 def rate(hits: Bools | Floats, clusters: Ints | None = None) -> Estimate:
@@ -75,8 +75,8 @@ class Score:
     influence: Floats
 
     def estimate(self, clusters: Ints, extra_variance: float = 0.0) -> Estimate:
-        reach = Z * float(np.sqrt(cluster_variance(self.influence, clusters) + extra_variance))
-        return Estimate(self.value, self.value - reach, self.value + reach)
+        margin = Z * float(np.sqrt(cluster_variance(self.influence, clusters) + extra_variance))
+        return Estimate(self.value, self.value - margin, self.value + margin)
 
 
 def auc(scores: Floats, positive: Bools) -> Score:

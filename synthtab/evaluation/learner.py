@@ -10,8 +10,8 @@ from multiprocessing.connection import Pipe
 import numpy as np
 import pandas as pd
 
-from synthtab.cells import Floats, Ints
-from synthtab.errors import SynthtabError
+from synthtab.core.cells import Floats, Ints
+from synthtab.core.errors import SynthtabError
 from synthtab.evaluation import boosting
 from synthtab.evaluation.boosting import Arrays
 from synthtab.evaluation.features import Feature
@@ -49,7 +49,8 @@ def check_learner() -> None:
 @contextmanager
 def xgboost_loaded() -> Iterator[None]:
     """On macOS it is loaded in a worker, because its OpenMP can crash beside PyTorch's."""
-    if not _is_mac():
+    is_mac = sys.platform == "darwin"  # in a variable, so that mypy checks both branches
+    if not is_mac:
         _refuse(boosting.load())
         yield
         return
@@ -78,10 +79,6 @@ def xgboost_loaded() -> Iterator[None]:
         finally:
             _boost.reset(token)
             worker.kill()
-
-
-def _is_mac() -> bool:
-    return sys.platform == "darwin"
 
 
 def _refuse(fault: str) -> None:

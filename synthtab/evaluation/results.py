@@ -6,7 +6,7 @@ Nothing here may hold a real row, an identifier, a rare category or a true extre
 from dataclasses import dataclass
 from typing import Literal
 
-from synthtab.cells import Measure
+from synthtab.core.cells import Measure
 
 Status = Literal["pass", "warn", "fail", "untested"]
 Area = Literal["fidelity", "utility", "privacy"]
@@ -34,7 +34,7 @@ class Limits:
 
 
 @dataclass(frozen=True)
-class Slot:
+class Bin:
     """A place on a chart's axis. A `value` is in `low`; a `range` is open where an end is None."""
 
     kind: Literal["label", "value", "range", "other", "blank"]
@@ -47,7 +47,7 @@ class Slot:
 @dataclass(frozen=True)
 class Axis:
     measure: Measure
-    slots: tuple[Slot, ...]
+    slots: tuple[Bin, ...]
     logarithmic: bool = False
 
 
@@ -200,7 +200,7 @@ class RuleResult:
 
 @dataclass(frozen=True)
 class Attack:
-    """`risk` is the share of the room above `control` that `success` takes up."""
+    """`risk` is (success − control) / (1 − control): 0 by chance, and 1 for a sure attack."""
 
     name: str
     status: Status

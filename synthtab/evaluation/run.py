@@ -1,30 +1,30 @@
-"""From three DataFrames to an `Evaluation`."""
+"""From the three tables to an `Evaluation`."""
 
 from collections.abc import Callable, Sequence
 
 import pandas as pd
 
-from synthtab.errors import SynthtabError, nearest_name
-from synthtab.evaluation.columns import compare_columns
-from synthtab.evaluation.detection import detect
-from synthtab.evaluation.encoding import Space
-from synthtab.evaluation.intake import take_in
+from synthtab.core.errors import SynthtabError, nearest_name
+from synthtab.core.wording import listed
+from synthtab.evaluation.encoding import RowSpace
+from synthtab.evaluation.fidelity.columns import compare_columns
+from synthtab.evaluation.fidelity.detection import detect
+from synthtab.evaluation.fidelity.mmd import compare_mmd
+from synthtab.evaluation.fidelity.pairs import compare_pairs, moments
+from synthtab.evaluation.fidelity.rules import check_rule
+from synthtab.evaluation.fidelity.shares import compare_shares
+from synthtab.evaluation.intake import build_study
 from synthtab.evaluation.learner import xgboost_loaded
-from synthtab.evaluation.mmd import compare_kernels
-from synthtab.evaluation.pairs import compare_pairs, moments
-from synthtab.evaluation.privacy import attack, compare_identifiers
+from synthtab.evaluation.privacy import assess_privacy
 from synthtab.evaluation.results import Evaluation, Evidence, Sizes, Target
-from synthtab.evaluation.rules import check_rule
-from synthtab.evaluation.shares import compare_shares
-from synthtab.evaluation.study import MIN_COUNT, Study
-from synthtab.evaluation.targets import choose_targets
-from synthtab.evaluation.unchecked import search_unchecked
-from synthtab.evaluation.utility import train_on_synthetic
+from synthtab.evaluation.study import MIN_COUNT
+from synthtab.evaluation.utility.targets import choose_targets
+from synthtab.evaluation.utility.tstr import train_on_synthetic
 from synthtab.evaluation.verdicts import judge
 from synthtab.evaluation.verdicts.fidelity import share_findings
-from synthtab.evaluation.wording import listed
 from synthtab.rules import Rule
 from synthtab.schema import Schema
+from synthtab.schema.parsed import ParsedTable
 
 STAGES = ("Reading", "Columns", "Pairs", "Detection", "Utility", "Privacy")
 MOST_ROWS = 50_000
@@ -51,85 +51,73 @@ def check_targets(schema: Schema, targets: Sequence[str]) -> None:
             )
 
 
-def share_warnings(schema: Schema, real: pd.DataFrame, synthetic: pd.DataFrame) -> list[str]:
+def share_warnings(real: ParsedTable, synthetic: ParsedTable) -> list[str]:
     """Which columns came out far blanker, fuller or more uniform than they are, and what to do.
 
     It is quick, and trains nothing. `evaluate` does not pass the fidelity of such a table.
     """
-    gaps = compare_shares(schema, real, synthetic)
-    return [str(finding) for finding in share_findings(gaps, schema.measures)]
+    gaps = compare_shares(real, synthetic)
+    return [str(finding) for finding in share_findings(gaps, real.schema.measures)]
 
 
 def evaluate(
-    real: pd.DataFrame,
-    synthetic: pd.DataFrame,
-    holdout: pd.DataFrame | None = None,
+    real: ParsedTable,
+    synthetic: ParsedTable,
+    holdout: ParsedTable,
     *,
-    schema: Schema,
     rules: Sequence[Rule] = (),
     targets: Sequence[str] = (),
     seed: int = 0,
     min_count: int = MIN_COUNT,
-    progress: Callable[[str], object] | None = None,
+    progress: Callable[[str], object] = lambda stage: None,
 ) -> Evaluation:
     """`real` is what the generator was fitted on, and `holdout` real rows that it never saw.
 
     `progress` is called with each of `STAGES` as it begins. No result names a value, or gives a
     chart cell, that fewer than `min_count` real subjects stand behind.
     """
+    schema = real.schema
     check_targets(schema, targets)
-    begin = progress or (lambda stage: None)
 
-    begin("Reading")
-    whole, notices = take_in(schema, real, synthetic, holdout, max(MIN_COUNT, min_count), seed)
+    progress("Reading")
+    whole, notices = build_study(real, synthetic, holdout, max(MIN_COUNT, min_count), seed)
     most = min(MOST_ROWS, MOST_CELLS // max(1, len(whole.measures)))
     study = whole.at_most(most)
 
-    begin("Columns")
-    shares = compare_shares(schema, real, synthetic)
+    progress("Columns")
+    shares = compare_shares(real, synthetic)
     columns = compare_columns(study, {c.name: c.kind for c in schema.columns}, shares)
     rule_results = tuple(check_rule(whole, rule) for rule in rules)
 
     pairs = mmd = detection = space = None
     predicted: dict[str, Target | None] = {}
     if study.testable:
-        begin("Pairs")
-        space, related = Space(study), moments(study, study.real)
+        progress("Pairs")
+        space, related = RowSpace(study), moments(study, study.real)
         pairs = compare_pairs(study, related) if len(study.shared) > 1 else None
-        mmd = compare_kernels(study, space)
-        begin("Detection")
+        mmd = compare_mmd(study, space)
+        progress("Detection")
         with xgboost_loaded():
             detection = detect(study, related.association)
-            begin("Utility")
+            progress("Utility")
             names = dict.fromkeys(targets) or choose_targets(study, related.association)
             predicted = {name: train_on_synthetic(study, name) for name in names}
         if skipped := [name for name, result in predicted.items() if not result]:
             notices += (f"There was too little to predict {listed(skipped)} from, or to test on.",)
 
-    begin("Privacy")
-    identifiers = compare_identifiers(schema, real, synthetic)
-    unchecked = search_unchecked(schema, real, synthetic)
-    privacy = attack(whole, study, space, identifiers, unchecked, schema)
+    progress("Privacy")
+    rows = len(whole.real), len(whole.synthetic), len(whole.holdout)
+    subjects = len(pd.unique(whole.real.subjects)) if schema.subject else None
+    sampled = most if max(rows) > most else None
     evidence = Evidence(
-        sizes=_sizes(whole, schema, most),
+        sizes=Sizes(*rows, len(schema.columns), subjects, sampled, whole.min_count),
         columns=columns,
         pairs=pairs,
         mmd=mmd,
         detection=detection,
         targets=tuple(filter(None, predicted.values())),
         rules=rule_results,
-        privacy=privacy,
+        privacy=assess_privacy(real, synthetic, whole, study, space),
         shares=shares,
     )
     return judge(evidence, notices, seed)
-
-
-def _sizes(study: Study, schema: Schema, most: int) -> Sizes:
-    rows = len(study.real), len(study.synthetic), len(study.holdout)
-    return Sizes(
-        *rows,
-        columns=len(schema.columns),
-        subjects=len(pd.unique(study.real.subjects)) if schema.subject else None,
-        sampled=most if max(rows) > most else None,
-        min_count=study.min_count,
-    )

@@ -1,4 +1,4 @@
-"""The three tables on a common footing: shared label codes, row keys, subjects and clusters."""
+"""The three tables in one numbering of labels, row keys, subjects and clusters."""
 
 import zlib
 from collections.abc import Iterable, Mapping, Sequence
@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from synthtab.cells import (
+from synthtab.core.cells import (
     Bools,
     Cells,
+    Floats,
     Ints,
     Measure,
     Rows,
@@ -36,7 +37,7 @@ class Sample:
     rows: Rows
     subjects: Ints
     keys: Ints  # equal rows have equal keys
-    clusters: Ints  # rows that are no independent evidence: one subject's, or one row's repeats
+    clusters: Ints  # groups of dependent rows: those of one subject, or one row's repeats
     people: Ints  # [rows, ways]; one number for a person in real and held-out rows, -1 if unknown
 
     def __len__(self) -> int:
@@ -49,14 +50,9 @@ class Sample:
     def at_most(self, count: int, rng: np.random.Generator) -> "Sample":
         return self if len(self) <= count else self[pick(len(self), count, rng)]
 
-    def joined(self, other: "Sample") -> "Sample":
-        return Sample(
-            concatenate([self.rows, other.rows]),
-            np.concatenate([self.subjects, other.subjects]),
-            np.concatenate([self.keys, other.keys]),
-            np.concatenate([self.clusters, other.clusters]),
-            np.concatenate([self.people, other.people]),
-        )
+    def joined(self, *others: "Sample") -> "Sample":
+        rows, *numbers = zip(*(vars(sample).values() for sample in (self, *others)), strict=True)
+        return Sample(concatenate(rows), *map(np.concatenate, numbers))
 
 
 @dataclass(frozen=True)
@@ -110,20 +106,25 @@ class Study:
         return bool(self.shared) and min(len(self.real), len(self.synthetic)) >= MIN_ROWS
 
     @property
-    def controlled(self) -> bool:
+    def has_control(self) -> bool:
         """Whether the holdout is large enough to serve as a control."""
         subjects = len(pd.unique(self.holdout.subjects))
         return len(self.holdout) >= MIN_HOLDOUT and subjects >= MIN_COUNT
 
     @cached_property
-    def counted(self) -> Ints:
-        """The real rows' people, by the ways that a generator can count by."""
+    def population(self) -> Sample:
+        """All real rows: the training rows, followed by the held-out ones."""
+        return self.real.joined(self.holdout)
+
+    @cached_property
+    def countable_people(self) -> Ints:
+        """The real rows' people, by those keys that find enough people for a threshold."""
         return countable(self.real.people, self.min_count)
 
     @cached_property
     def common(self) -> dict[str, Ints]:
-        """Each column's labels that a generator should keep. The results may name fewer."""
-        return {name: self.labels_held(name, self.counted) for name in self.real.rows}
+        """Each column's labels that are common enough for a generator to keep."""
+        return {name: self.labels_held(name, self.countable_people) for name in self.real.rows}
 
     def labels_held(self, name: str, people: Ints) -> Ints:
         """The codes of the labels that enough of these real people hold, commonest first."""
@@ -152,7 +153,7 @@ def pick(size: int, count: int, rng: np.random.Generator) -> Ints:
     return np.sort(rng.choice(size, min(size, count), replace=False))
 
 
-def finite(cells: Cells) -> NDArray[np.float64]:
+def finite(cells: Cells) -> Floats:
     return cells.numbers[~np.isnan(cells.numbers)]
 
 
@@ -186,19 +187,15 @@ def combine(columns: Iterable[Ints], size: int) -> Ints:
 
 
 def _stacked(parts: Sequence[Cells | None], sizes: Sequence[int]) -> Cells:
+    """One column of all the tables, with sorted labels. It is blank where a table lacks it."""
     filled = [
         Cells.of_numbers(np.full(size, np.nan)) if part is None else part
         for part, size in zip(parts, sizes, strict=True)
     ]
-    spelled = [part.labels.categories.to_numpy(dtype=object) for part in filled]
-    labels = pd.Index(np.concatenate(spelled), dtype=object).unique().sort_values()
-    codes = [
-        np.append(labels.get_indexer(own), -1)[part.labels.codes]
-        for part, own in zip(filled, spelled, strict=True)
-    ]
-    coded = pd.Categorical.from_codes(np.concatenate(codes), categories=labels)
-    numbers = np.clip(np.concatenate([part.numbers for part in filled]), -LARGEST, LARGEST)
-    return Cells(numbers, coded.remove_unused_categories())
+    cells = concatenate([{"": part} for part in filled])[""]
+    used = cells.labels.remove_unused_categories()
+    numbers = np.clip(cells.numbers, -LARGEST, LARGEST)
+    return Cells(numbers, used.reorder_categories(used.categories.sort_values()))
 
 
 def _clusters(subjects: Ints, keys: Ints, source: Ints) -> Ints:

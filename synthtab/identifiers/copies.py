@@ -7,17 +7,17 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from synthtab.identifiers.dice import Dice
-from synthtab.identifiers.evidence import PLACEHOLDERS, spread
+from synthtab.core.counter_rng import CounterRNG
+from synthtab.identifiers.detection.evidence import PLACEHOLDERS, subsample
+from synthtab.identifiers.detection.lexicon import name_parts
+from synthtab.identifiers.detection.links import NAME_KINDS
+from synthtab.identifiers.detection.names import name_words
+from synthtab.identifiers.generation.pools import FakerPools, WriteContext, check_locale
+from synthtab.identifiers.generation.shapes import Shapes
 from synthtab.identifiers.kinds import Identifier
-from synthtab.identifiers.lexicon import name_parts
-from synthtab.identifiers.names import name_words
-from synthtab.identifiers.pools import Pools, Supply, check_locale
-from synthtab.identifiers.shapes import Shapes
 
 _DRAWS = 20_000
 _FALSE_ALARMS = 1e-4
-_NAME_KINDS = ("name", "first_name", "last_name")
 _RESERVED = r".*\bexample\.(com|org|net)\b.*|.*\.(example|test|invalid)(/.*)?"
 _LAST_NUMBER = re.compile(r"(.*?)([0-9]{1,18})(\D*)", re.DOTALL)
 
@@ -40,7 +40,7 @@ def overlap(
     shared = [name for name in identifiers if name in real_texts and name in synthetic_texts]
     if shared:
         check_locale(locale)
-    pools = Pools(locale, Dice(0))
+    pools = FakerPools(locale, CounterRNG(0))
     return tuple(
         _compare(name, identifiers[name], real_texts[name], synthetic_texts[name], pools)
         for name in shared
@@ -48,7 +48,7 @@ def overlap(
 
 
 def _compare(
-    name: str, identifier: Identifier, real: pd.Series, synthetic: pd.Series, pools: Pools
+    name: str, identifier: Identifier, real: pd.Series, synthetic: pd.Series, pools: FakerPools
 ) -> Overlap:
     from scipy.stats import binom
 
@@ -64,11 +64,12 @@ def _compare(
         if len(control)
     )
     # The estimate is rough, so a copy must beat twice its odds. Repeats are no new evidence.
-    generous = min(1.0, 2 * chance / (1 + chance) + 2 / _DRAWS)
-    excess = binom.sf(matched.sum() - 1, len(counts), generous) < _FALSE_ALARMS
-    matches = counts.index[spread(np.flatnonzero(matched), _DRAWS)]
-    freak = chance == 0 and _collisions(identifier) * len(known) * len(counts) < _FALSE_ALARMS
-    copied = excess or any(freak or _unmistakable(identifier, value) for value in matches)
+    null_rate = min(1.0, 2 * chance / (1 + chance) + 2 / _DRAWS)
+    excess = binom.sf(matched.sum() - 1, len(counts), null_rate) < _FALSE_ALARMS
+    matches = counts.index[subsample(np.flatnonzero(matched), _DRAWS)]
+    collisions = _collision_chance(identifier) * len(known) * len(counts)
+    is_improbable = chance == 0 and collisions < _FALSE_ALARMS
+    copied = excess or any(is_improbable or _unmistakable(identifier, value) for value in matches)
     return Overlap(name, float(counts[matched].sum() / counts.sum()), chance, bool(copied))
 
 
@@ -78,29 +79,29 @@ def _comparable(texts: pd.Series) -> pd.Series:
     return filled.str.lower().str.removesuffix(".0")
 
 
-def _controls(identifier: Identifier, synthetic: pd.Index, pools: Pools) -> list[list[str]]:
-    """Values that innocent generators would write. The luckiest of them sets the chance."""
-    form = identifier.form
-    size = min(form.capacity, _DRAWS)
-    controls = [list(form.write(np.arange(size), Supply(size, pools.dice, pools)))]
-    if identifier.kind in _NAME_KINDS:
+def _controls(identifier: Identifier, synthetic: pd.Index, pools: FakerPools) -> list[list[str]]:
+    """What generators that never saw the table write. The best match sets the chance rate."""
+    size = min(identifier.format.capacity, _DRAWS)
+    context = WriteContext(size, pools.rng, pools)
+    controls = [list(identifier.format.write(np.arange(size), context))]
+    if identifier.kind in NAME_KINDS:
         # Most generators favour common names, as real people do.
         faker = pools.faker("control", weighted=True)
         firsts, lasts = (
             np.array([draw() for _ in range(1000)], dtype=object)[
-                pools.dice.named(draw.__name__).below(np.arange(_DRAWS), 1000)
+                pools.rng.named(draw.__name__).below(np.arange(_DRAWS), 1000)
             ]
             for draw in (faker.first_name, faker.last_name)
         )
         usual = {"name": firsts + " " + lasts, "first_name": firsts, "last_name": lasts}
         controls.append(usual[identifier.kind].tolist())
     elif identifier.kind == "key":
-        controls.append(_neighbours(synthetic[spread(np.arange(len(synthetic)), _DRAWS // 2)]))
+        controls.append(_neighbours(synthetic[subsample(np.arange(len(synthetic)), _DRAWS // 2)]))
     return controls
 
 
 def _neighbours(keys: pd.Index) -> list[str]:
-    """The keys just before and after. Where those are real too, as in a counter, it is no feat."""
+    """The keys just before and after. If those are real too, a match is no sign of copying."""
     parts = [found for found in map(_LAST_NUMBER.fullmatch, keys) if found]
     return [
         f"{part[1]}{abs(int(part[2]) + step):0{len(part[2]) if part[2][0] == '0' else 1}d}{part[3]}"
@@ -109,11 +110,11 @@ def _neighbours(keys: pd.Index) -> list[str]:
     ]
 
 
-def _collisions(identifier: Identifier) -> float:
+def _collision_chance(identifier: Identifier) -> float:
     """At most how likely two values are to be equal by chance, where that is known."""
-    if not isinstance(identifier.form, Shapes):
+    if not isinstance(identifier.format, Shapes):
         return 1.0
-    return max(1 / shape.capacity for shape in identifier.form.shapes)
+    return max(1 / shape.capacity for shape in identifier.format.shapes)
 
 
 def _unmistakable(identifier: Identifier, value: str) -> bool:
@@ -123,6 +124,4 @@ def _unmistakable(identifier: Identifier, value: str) -> bool:
     if identifier.kind == "name":
         words = name_words(value)
         return len(words) > 1 and any(len(word) > 1 and word not in name_parts() for word in words)
-    if identifier.kind == "text":
-        return len(value) >= 60
-    return False
+    return identifier.kind == "text" and len(value) >= 60

@@ -1,65 +1,68 @@
-"""The kinds of identifier, and the record that a model file keeps of one."""
+"""The record that a model file keeps of an identifier, and learning it from a detected column."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
 
-from synthtab.identifiers import accounts, contacts, keys, names, people, prose, shapes
-from synthtab.identifiers.evidence import Evidence
-from synthtab.identifiers.repeats import Repeats
+from synthtab.core.records import stored
+from synthtab.identifiers.detection.detect import NAMELIKE_KINDS, IdentifierSearch
+from synthtab.identifiers.detection.evidence import ColumnEvidence
+from synthtab.identifiers.generation import accounts, addresses, filler, keys, people, shapes
+from synthtab.identifiers.generation.repeats import Repeats, learn_repeats
 
-Form = (
+IdentifierFormat = (
     shapes.Shapes
-    | keys.Counter
+    | keys.Serial
     | accounts.Cards
     | accounts.Ibans
     | people.Names
     | people.Emails
     | people.Usernames
-    | contacts.Addresses
-    | contacts.Urls
-    | contacts.IpAddresses
-    | prose.Filler
+    | addresses.Addresses
+    | addresses.Urls
+    | addresses.IpAddresses
+    | filler.Filler
 )
-"""How values look. `write(numbers, supply)` spells the values with those numbers, and
+"""How values look. `write(numbers, context)` spells the values with those numbers, and
 `capacity` is how many it can number."""
 
+LEARNERS: dict[str, Callable[[ColumnEvidence], IdentifierFormat]] = {
+    "email": people.learn_emails,
+    "url": addresses.learn_urls,
+    "ip": addresses.learn_ips,
+    "iban": accounts.learn_ibans,
+    "card": accounts.learn_cards,
+    "national_id": shapes.learn_shapes,
+    "phone": shapes.learn_shapes,
+    "address": addresses.learn_addresses,
+    "username": people.learn_usernames,
+    "name": people.learn_full_names,
+    "first_name": people.learn_first_names,
+    "last_name": people.learn_last_names,
+    "key": keys.learn_key,
+    "text": filler.learn_filler,
+}
 
-@dataclass(frozen=True)
+
+@stored("Identifier", format="form")
 class Identifier:
     """A column that is replaced, not learned. It holds shapes and rates, and no real value."""
 
     kind: str
     reason: str
-    form: Form
+    format: IdentifierFormat
     repeats: Repeats
     sex_column: str | None = None  # the modelled column that its names agree with
 
     @property
     def is_name(self) -> bool:
-        return self.kind in ("name", "first_name", "last_name", "username")
+        return self.kind in NAMELIKE_KINDS
 
 
-@dataclass(frozen=True)
-class Kind:
-    find: Callable[[Evidence], str | None]  # the reason why a column is of this kind, if it is
-    learn: Callable[[Evidence], Form]
-
-
-# A column takes the first kind that claims it.
-REGISTRY = {
-    "email": Kind(contacts.find_email, people.learn_emails),
-    "url": Kind(contacts.find_url, contacts.learn_urls),
-    "ip": Kind(contacts.find_ip, contacts.learn_ips),
-    "iban": Kind(accounts.find_iban, accounts.learn_ibans),
-    "card": Kind(accounts.find_card, accounts.learn_cards),
-    "national_id": Kind(accounts.find_national_id, shapes.learn_shapes),
-    "phone": Kind(accounts.find_phone, shapes.learn_shapes),
-    "address": Kind(contacts.find_address, contacts.learn_addresses),
-    "username": Kind(names.find_username, people.learn_usernames),
-    "name": Kind(names.find_full_name, people.learn_full_names),
-    "first_name": Kind(names.find_first_name, people.learn_first_names),
-    "last_name": Kind(names.find_last_name, people.learn_last_names),
-    "key": Kind(keys.find_key, keys.learn_key),
-    "text": Kind(prose.find_text, prose.learn_filler),
-}
-KINDS = tuple(REGISTRY)
+def learn_identifiers(found: IdentifierSearch) -> dict[str, Identifier]:
+    columns = {name: found.columns[name] for name in found.kinds}
+    repeats = learn_repeats(columns, found.kinds, found.likely_subject)
+    sex_columns = people.find_sex_columns(found.columns, found.kinds, repeats)
+    learned = {}
+    for name, kind in found.kinds.items():
+        reason, fmt = str(found.reasons[name]), LEARNERS[kind](columns[name])
+        learned[name] = Identifier(kind, reason, fmt, repeats[name], sex_columns.get(name))
+    return learned

@@ -41,11 +41,8 @@ def _using(verdict: Verdict) -> tuple[Status, str, str]:
         case "untested", _:
             return "untested", "Not known", "It could not be compared with the real table."
         case _, "untested":
-            return (
-                "untested",
-                "Partly tested",
-                "Its likeness was tested, but not its use in models.",
-            )
+            reason = "Its likeness was tested, but not its use in models."
+            return "untested", "Partly tested", reason
         case ("warn", _) | (_, "warn"):
             return "warn", "Yes, with care", "It differs from the real table in the ways below."
     return "pass", "Yes", "It can stand in for the real table in analyses and models."

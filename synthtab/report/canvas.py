@@ -8,7 +8,7 @@ import io
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import cast
+from typing import NamedTuple, cast
 
 from markupsafe import Markup
 from matplotlib.axes import Axes
@@ -28,8 +28,7 @@ Span = tuple[float, float]
 Labelled = Iterable[tuple[float, str]]
 
 
-@dataclass(frozen=True)
-class Tick:
+class Tick(NamedTuple):
     place: float  # from 0 to 1 along the axis
     label: str
 

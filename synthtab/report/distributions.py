@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from synthtab.evaluation.results import Chart, Slot
+from synthtab.evaluation.results import Bin, Chart
 from synthtab.report.canvas import PALETTE, Plot, blank_axes, finish
-from synthtab.report.spelling import slot_name
+from synthtab.report.formatting import slot_name
 from synthtab.report.ticks import edge_ticks
 
 FEWEST_RANGES = 3
@@ -15,7 +15,7 @@ FEWEST_RANGES = 3
 
 @dataclass(frozen=True)
 class Bar:
-    slot: Slot
+    slot: Bin
     name: str
     real: float | None
     synthetic: float | None
@@ -29,17 +29,15 @@ class Distribution:
 
 
 def distribution(chart: Chart) -> Distribution:
-    """Spikes stay out of the histogram, where they would flatten everything else."""
+    """Point masses stay out of the histogram, where they would flatten everything else."""
     (axis,) = chart.axes
     ranges = [index for index, slot in enumerate(axis.slots) if slot.kind == "range"]
     if len(ranges) < FEWEST_RANGES:
         ranges = []
     bars = tuple(
         Bar(slot, slot_name(slot, axis.measure), real, synthetic)
-        for index, (slot, real, synthetic) in enumerate(
-            zip(axis.slots, chart.real, chart.synthetic, strict=True)
-        )
-        if index not in ranges and (real or synthetic)
+        for slot, real, synthetic in zip(axis.slots, chart.real, chart.synthetic, strict=True)
+        if not (ranges and slot.kind == "range") and (real or synthetic)
     )
     if ranges:
         return Distribution(_histogram(chart, ranges), bars, 1.0)

@@ -7,10 +7,10 @@ import numpy as np
 from markupsafe import Markup
 from matplotlib.colors import LinearSegmentedColormap
 
-from synthtab.cells import Floats
+from synthtab.core.cells import Floats
 from synthtab.evaluation.results import Chart, Pairs
 from synthtab.report.canvas import blank_axes, finish
-from synthtab.report.spelling import slot_name
+from synthtab.report.formatting import slot_name
 
 MOST_COLUMNS = 24
 SHADES = {
@@ -42,7 +42,7 @@ def associations(pairs: Pairs) -> Grids:
 
 
 def joint(chart: Chart) -> Grids | None:
-    """None where every cell is too thin to show."""
+    """None where too few people fill any cell to show it."""
     shape = [len(axis.slots) for axis in chart.axes]
     shares = np.array([chart.real, chart.synthetic], dtype=float).reshape(2, *shape)
     held = (shares[0] > 0) | (shares[1] > 0)

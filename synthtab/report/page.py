@@ -1,5 +1,7 @@
-"""The report for people: one HTML file that needs nothing else."""
+"""The report: one HTML file that needs nothing else, or the same results as JSON."""
 
+import json
+from dataclasses import asdict
 from functools import cache
 from html import escape
 from pathlib import Path
@@ -7,9 +9,9 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from synthtab import __version__
+from synthtab.core.wording import counted
 from synthtab.evaluation.results import Evaluation
-from synthtab.evaluation.wording import counted
-from synthtab.report import spelling
+from synthtab.report import formatting
 from synthtab.report.answers import answers
 from synthtab.report.provenance import Provenance
 
@@ -56,18 +58,20 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(
-        counted=counted,
-        decimal=spelling.decimal,
-        duration=spelling.duration,
-        percent=spelling.percent,
-        place=spelling.place,
-    )
-    environment.globals.update(
-        curves=curves,
-        distributions=distributions,
-        grids=grids,
-        palette=canvas.PALETTE,
-        version=__version__,
-    )
+    filters = counted, formatting.decimal, formatting.duration, formatting.percent, formatting.place
+    environment.filters.update({each.__name__: each for each in filters})
+    environment.globals.update(curves=curves, distributions=distributions, grids=grids)
+    environment.globals.update(palette=canvas.PALETTE, version=__version__)
     return environment
+
+
+def render_json(evaluation: Evaluation, provenance: Provenance | None = None) -> str:
+    """Strict JSON: the evaluation's fields, then `provenance` and synthtab's `version`."""
+    document = {
+        **asdict(evaluation),
+        "provenance": asdict(provenance) if provenance else None,
+        "version": __version__,
+    }
+    # JSON has no NaN and no infinity, so a round trip turns those into null.
+    loose = json.dumps(document, default=lambda number: number.item())
+    return json.dumps(json.loads(loose, parse_constant=lambda _: None), indent=2) + "\n"

@@ -3,13 +3,13 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from synthtab.ledger import Ledger
+from synthtab.privacy.ledger import Ledger
 
 Ending = Literal["planned", "converged", "memorising", "time", "interrupt"]
 
 
 @dataclass(frozen=True)
-class Checkpoint:
+class TrainingPoint:
     """One point of the training curve. Losses are in nats a row."""
 
     step: int
@@ -40,7 +40,7 @@ class Provenance:
     memorisation: float | None  # of the weights that were kept; a private fit never looks
     memorisation_limit: float | None
     kept_step: int | None = None
-    curve: tuple[Checkpoint, ...] = ()
+    curve: tuple[TrainingPoint, ...] = ()
     columns: tuple[Treatment, ...] = ()
     notices: tuple[str, ...] = ()
     architecture: str = "trade"

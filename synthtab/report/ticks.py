@@ -7,7 +7,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from synthtab.evaluation.results import Axis
-from synthtab.report.spelling import values
+from synthtab.report.formatting import values
 
 MOST_TICKS = 7
 AXIS_LETTERS = 40  # how many fit under the narrowest histogram
@@ -25,8 +25,9 @@ def round_ticks(span: tuple[float, float], most: int = 5, *, whole: bool = False
 
 def edge_ticks(edges: Mapping[int, float], steps: int, axis: Axis) -> Ticks:
     """`edges` has the value at which each bar starts, by its place among the axis's `steps`."""
-    named = _decades(edges) if axis.logarithmic else edges
-    choices = sorted(_on_edges(named, steps, axis), key=_effort)
+    positive = edges.items() if axis.logarithmic else ()
+    decades = {place: edge for place, edge in positive if round(math.log10(edge), 9) % 1 == 0}
+    choices = sorted(_on_edges(decades if len(decades) > 1 else edges, steps, axis), key=_effort)
     if axis.measure == "number" and not axis.logarithmic:
         choices = [*_between_edges(edges), *choices]
     return next((ticks for ticks in choices if _fit(ticks, steps)), [])
@@ -38,11 +39,6 @@ def _between_edges(edges: Mapping[int, float]) -> Iterator[Ticks]:
     for most in range(MOST_TICKS, 1, -1):
         ticks = round_ticks((numbers[0], numbers[-1]), most, whole=whole)
         yield [(float(np.interp(number, numbers, places)), label) for number, label in ticks]
-
-
-def _decades(edges: Mapping[int, float]) -> Mapping[int, float]:
-    powers = {place: edge for place, edge in edges.items() if round(math.log10(edge), 9) % 1 == 0}
-    return powers if len(powers) > 1 else edges
 
 
 def _on_edges(edges: Mapping[int, float], steps: int, axis: Axis) -> Iterator[Ticks]:

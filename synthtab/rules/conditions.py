@@ -4,13 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from synthtab.cells import DAY, Bools, Floats, Ints, Rows
+from synthtab.core.cells import DAY, Bools, Floats, Ints, Rows
 from synthtab.rules.lookup import Among
 from synthtab.rules.order import Bound, Order
-from synthtab.rules.rule import Choice, Limit
+from synthtab.rules.rule import Choice, Constraint
 from synthtab.rules.terms import Term
 
-NUMBERS = Limit(is_number=True)
+NUMBERS = Constraint(is_number=True)
 
 
 @dataclass(frozen=True)
@@ -28,12 +28,12 @@ class Comparison:
         no_number = np.any([np.isnan(rows[name].numbers) for name in self.columns], axis=0)
         return self.rule.broken(rows) | no_number
 
-    def narrowing(self, column: str, known: Rows, picks: Ints) -> Limit:
-        """A limit on the last of its columns, within which all that meets it lies."""
-        limit = self.rule.limit(column, known)
+    def narrowing(self, column: str, known: Rows, picks: Ints) -> Constraint:
+        """A constraint on the last of its columns, within which all that meets it lies."""
+        constraint = self.rule.constraint(column, known)
         if isinstance(self.rule, Bound):
-            limit = _on_whole(self.rule.term, limit.low, limit.high)
-        return limit & NUMBERS
+            constraint = _on_whole(self.rule.term, constraint.low, constraint.high)
+        return constraint & NUMBERS
 
     def __str__(self) -> str:
         return str(self.rule)
@@ -60,17 +60,17 @@ class Membership:
     def broken(self, rows: Rows) -> Bools:
         return ~self.among.passes()[self.term.read(rows).find(self.among.values)]
 
-    def narrowing(self, column: str, known: Rows, picks: Ints) -> Limit:
+    def narrowing(self, column: str, known: Rows, picks: Ints) -> Constraint:
         values, negated = self.among.values, self.among.negated
         labels = tuple(value for value in values if not isinstance(value, float))
         if negated or labels == values:
             listed = Among(labels if self.term.is_time else values, negated)
-            return Limit(choices=(Choice(listed.values, listed.passes()[None], picks),))
+            return Constraint(choices=(Choice(listed.values, listed.passes()[None], picks),))
         if self.term.part not in (None, "date"):
-            return Limit()
+            return Constraint()
         numbers = np.array([v if isinstance(v, float) else np.nan for v in values])[picks]
         table = np.array([[*(v == label for label in labels), v not in labels] for v in values])
-        choice = Limit(choices=(Choice(labels, table, picks),), is_number=~np.isnan(numbers))
+        choice = Constraint(choices=(Choice(labels, table, picks),), is_number=~np.isnan(numbers))
         return choice & _on_whole(self.term, numbers, numbers)
 
     def __str__(self) -> str:
@@ -80,9 +80,9 @@ class Membership:
 Condition = Comparison | Membership
 
 
-def _on_whole(term: Term, low: Floats | float, high: Floats | float) -> Limit:
+def _on_whole(term: Term, low: Floats | float, high: Floats | float) -> Constraint:
     """Bounds on a term, as bounds on its column. An hour or a month recurs, and gives none."""
     if term.part == "date":
         next_day = (np.floor(np.divide(high, DAY)) + 1) * DAY
-        return Limit(np.ceil(np.divide(low, DAY)) * DAY, np.nextafter(next_day, -np.inf))
-    return Limit() if term.part else Limit(low, high)
+        return Constraint(np.ceil(np.divide(low, DAY)) * DAY, np.nextafter(next_day, -np.inf))
+    return Constraint() if term.part else Constraint(low, high)

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from synthtab.cells import Cells, Floats, Ints, Value
+from synthtab.core.cells import Cells, Floats, Ints, Value
 
 
 class Listing:

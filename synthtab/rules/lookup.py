@@ -1,13 +1,13 @@
 """One column's value fixes another's: for all of its values, or only for some."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
-from synthtab.cells import Bools, Rows, Value
+from synthtab.core.cells import Bools, Rows, Value
+from synthtab.core.records import stored
 from synthtab.rules.listing import Listing
-from synthtab.rules.rule import Choice, Limit
+from synthtab.rules.rule import Choice, Constraint
 from synthtab.rules.terms import Term
 
 
@@ -39,13 +39,17 @@ class _Pairing:
         kept: Bools = table[keys.find(self.key.read(rows)), values.find(self.value.read(rows))]
         return ~kept
 
-    def limit(self, column: str, known: Rows) -> Limit:
+    def constraint(self, column: str, known: Rows) -> Constraint:
         keys, values, table = self._listed
         if column == self.value.column:
-            return Limit(choices=(Choice(values.values, table, keys.find(self.key.read(known))),))
+            return Constraint(
+                choices=(Choice(values.values, table, keys.find(self.key.read(known))),)
+            )
         if self.key.part:
-            return Limit()
-        return Limit(choices=(Choice(keys.values, table.T, values.find(self.value.read(known))),))
+            return Constraint()
+        return Constraint(
+            choices=(Choice(keys.values, table.T, values.find(self.value.read(known))),)
+        )
 
     def named(self, column: str) -> tuple[Value, ...]:
         keys, values, _ = self._table()
@@ -54,7 +58,7 @@ class _Pairing:
         return () if self.key.part else keys
 
 
-@dataclass(frozen=True)
+@stored("Lookup")
 class Lookup(_Pairing):
     """`key -> value`. A key may be listed twice, as two states each have a Portland."""
 
@@ -75,7 +79,7 @@ class Lookup(_Pairing):
         return f"{self.key} -> {self.value}"
 
 
-@dataclass(frozen=True)
+@stored("Among")
 class Among:
     """A test that a cell is one of some values, or that it is none of them."""
 
@@ -95,7 +99,7 @@ class Among:
         return f"{term} {'not ' * self.negated}in [{listed}]"
 
 
-@dataclass(frozen=True)
+@stored("Conditional")
 class Conditional(_Pairing):
     """`if key in [...] then value = ...`"""
 

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from synthtab.cells import Bools, Floats, Ints, Rows, Value
+from synthtab.core.cells import Bools, Floats, Ints, Rows, Value
 
 EVIDENCE = 25.0
 """Chance must be this many nats less likely than a rule: about one in 10^11."""
@@ -21,7 +21,7 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Limit:
+class Constraint:
     """What the earlier cells of each row leave open. Bounds bind numbers only, ends included."""
 
     low: Floats | float = -np.inf
@@ -29,11 +29,11 @@ class Limit:
     choices: tuple[Choice, ...] = ()
     is_number: Bools | bool = False  # if so, labels and blanks are closed
 
-    def __and__(self, other: "Limit") -> "Limit":
+    def __and__(self, other: "Constraint") -> "Constraint":
         low, high = np.fmax(self.low, other.low), np.fmin(self.high, other.high)
-        return Limit(low, high, self.choices + other.choices, self.is_number | other.is_number)
+        return Constraint(low, high, self.choices + other.choices, self.is_number | other.is_number)
 
-    def only(self, rows: Bools) -> "Limit":
+    def only(self, rows: Bools) -> "Constraint":
         """The same bounds and choices for these rows, and none for the others."""
         choices = tuple(
             Choice(
@@ -43,7 +43,9 @@ class Limit:
             )
             for choice in self.choices
         )
-        return Limit(np.where(rows, self.low, -np.inf), np.where(rows, self.high, np.inf), choices)
+        return Constraint(
+            np.where(rows, self.low, -np.inf), np.where(rows, self.high, np.inf), choices
+        )
 
 
 class Rule(Protocol):
@@ -58,7 +60,7 @@ class Rule(Protocol):
 
     def broken(self, rows: Rows) -> Bools: ...
 
-    def limit(self, column: str, known: Rows) -> Limit:
+    def constraint(self, column: str, known: Rows) -> Constraint:
         """What is open to `column`, given the rule's other columns."""
 
     def named(self, column: str) -> tuple[Value, ...]:

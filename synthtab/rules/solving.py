@@ -9,9 +9,9 @@ from functools import reduce
 
 import numpy as np
 
-from synthtab.cells import Bools, Floats
+from synthtab.core.cells import Bools, Floats
 from synthtab.rules.formula import FLOAT_SLACK, Formula
-from synthtab.rules.rule import Limit
+from synthtab.rules.rule import Constraint
 from synthtab.rules.terms import Product, Sum
 
 SHAVINGS = 100  # about every second one gains a bit
@@ -21,7 +21,7 @@ Range = tuple[Floats, Floats]
 
 
 @np.errstate(all="ignore")
-def solved(part: str, formulas: Sequence[Formula], ranges: Mapping[str, Range]) -> Limit:
+def solved(part: str, formulas: Sequence[Formula], ranges: Mapping[str, Range]) -> Constraint:
     """`formulas` are in the order of drawing, and `ranges` has all their columns.
 
     A row that no number can save is not limited: its fault lies in other cells.
@@ -35,7 +35,7 @@ def solved(part: str, formulas: Sequence[Formula], ranges: Mapping[str, Range]) 
         ends, steps = np.where(is_lost, moved, ends), np.where(is_lost, steps, steps / 2)
         if not (ends[0] <= ends[1]).any():
             break
-    return Limit(*ends).only(ends[0] <= ends[1])
+    return Constraint(*ends).only(ends[0] <= ends[1])
 
 
 def _are_hopeless(formulas: Sequence[Formula], ranges: dict[str, Range]) -> Bools:

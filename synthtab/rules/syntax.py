@@ -9,8 +9,8 @@ from datetime import UTC, datetime
 from itertools import pairwise
 from typing import NoReturn
 
-from synthtab.cells import Measure, Value
-from synthtab.errors import SynthtabError, nearest_name
+from synthtab.core.cells import Measure, Value
+from synthtab.core.errors import SynthtabError, nearest_name
 from synthtab.rules.formula import Formula
 from synthtab.rules.lookup import Among, Conditional, Lookup
 from synthtab.rules.order import Bound, Order
@@ -43,6 +43,7 @@ def parse_rules(text: str, measures: Mapping[str, Measure]) -> list[AnyRule]:
 
 class Parser:
     noun = "rule"
+    bounds_parts = False  # whether a part of a time, such as its year, may have a bound
 
     def __init__(self, text: str, measures: Mapping[str, Measure]) -> None:
         self.text, self.measures = text, measures
@@ -118,15 +119,12 @@ class Parser:
                 self.refuse("it compares a time with a number.")
             part = low.part or high.part
             return Order(replace(low, part=part), replace(high, part=part), strict)
-        if len(terms) != 1 or not self.may_bound(terms[0]):
+        if len(terms) != 1 or (terms[0].part and not self.bounds_parts):
             self.refuse("compare two columns, their dates, or a column and a constant.")
         constant = self.constant(terms[0], str(high if isinstance(low, Term) else low))
         if not isinstance(constant, float):
             self.refuse(f'{constant!r} is no number, nor a date such as "2024-12-31".')
         return Bound(terms[0], constant, is_floor=isinstance(high, Term), strict=strict)
-
-    def may_bound(self, term: Term) -> bool:
-        return term.part is None
 
     def expression(self) -> Expression:
         products = []
@@ -237,9 +235,8 @@ class Parser:
         return self.accept(*options) or self.fail(" or ".join(map(repr, options)))
 
     def fail(self, wanted: str) -> NoReturn:
-        self.refuse(
-            f"expected {wanted}, but found {repr(self.tokens[0]) if self.tokens else 'nothing'}."
-        )
+        found = repr(self.tokens[0]) if self.tokens else "nothing"
+        self.refuse(f"expected {wanted}, but found {found}.")
 
     def refuse(self, cause: str) -> NoReturn:
         raise SynthtabError(f"Cannot read the {self.noun} {self.text!r}: {cause}")

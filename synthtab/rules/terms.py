@@ -3,12 +3,12 @@
 import json
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from synthtab.cells import DAY, Cells, Floats, Rows, Value
+from synthtab.core.cells import DAY, Cells, Floats, Rows, Value
+from synthtab.core.records import stored
 
 KEYWORDS = {"if", "then", "in", "is", "not", "blank", "within"}
 
@@ -37,7 +37,7 @@ PARTS: dict[str, Callable[[Floats], Floats]] = {
 }
 
 
-@dataclass(frozen=True)
+@stored("Term")
 class Term:
     """A column, or one of the `PARTS` of a time."""
 
@@ -62,7 +62,7 @@ class Term:
         return f"{self.part}({spell_name(self.column)})" if self.part else spell_name(self.column)
 
 
-@dataclass(frozen=True)
+@stored("Sum")
 class Sum:
     """`constant + weight * column + ...`"""
 
@@ -74,11 +74,11 @@ class Sum:
         total: Floats = np.sum([weight * rows[name].numbers for name, weight in self.terms], axis=0)
         return total + self.constant
 
-    def left_over(self, numbers: Floats, value: Floats) -> Floats:
+    def residual(self, numbers: Floats, value: Floats) -> Floats:
         return numbers - value
 
-    def restore(self, left_over: Floats, value: Floats) -> Floats:
-        return left_over + value
+    def restore(self, residual: Floats, value: Floats) -> Floats:
+        return residual + value
 
     def __str__(self) -> str:
         ordered = sorted(self.terms, key=lambda term: (term[1] < 0, term[0]))
@@ -89,7 +89,7 @@ class Sum:
         return text.removeprefix("+ ")
 
 
-@dataclass(frozen=True)
+@stored("Product")
 class Product:
     """`constant * column ** power * ... * (1 + weight * column) * ...`, for whole powers."""
 
@@ -105,13 +105,13 @@ class Product:
             total = self.constant * np.prod(factors, axis=0)
         return np.where(np.isfinite(total), total, np.nan)
 
-    def left_over(self, numbers: Floats, value: Floats) -> Floats:
+    def residual(self, numbers: Floats, value: Floats) -> Floats:
         """NaN unless `value` is positive, so that a larger number always leaves more."""
         with np.errstate(over="ignore"):
             return numbers / np.where(value > 0, value, np.nan)
 
-    def restore(self, left_over: Floats, value: Floats) -> Floats:
-        return left_over * np.where(value > 0, value, np.nan)
+    def restore(self, residual: Floats, value: Floats) -> Floats:
+        return residual * np.where(value > 0, value, np.nan)
 
     def __str__(self) -> str:
         ordered = sorted(self.terms, key=lambda term: (term[1] < 0, term[0]))

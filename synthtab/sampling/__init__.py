@@ -1,7 +1,5 @@
-"""Drawing rows from the network, one slot at a time, with cached state."""
+"""Drawing rows one slot at a time: freely, on conditions, or around known cells."""
 
-from synthtab.sampling.completion import Completer, Partial
-from synthtab.sampling.conditional import Conditional
-from synthtab.sampling.plain import sample, sample_encoded
-
-__all__ = ["Completer", "Conditional", "Partial", "sample", "sample_encoded"]
+from synthtab.sampling.ancestral import sample, sample_encoded
+from synthtab.sampling.conditional import ConditionalSampler
+from synthtab.sampling.particles import Partial, ParticleFilter

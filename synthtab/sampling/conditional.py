@@ -2,35 +2,52 @@
 
 A column with a condition is drawn within it, and the row is weighted by how likely that was. Rows
 are then accepted in proportion to their weights, so earlier columns shift as they should and no row
-is used twice. Trial rounds first learn to lean earlier columns towards rows of high weight.
+is used twice. Trial rounds first learn to tilt earlier columns towards rows of high weight.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import reduce
-from operator import and_
 
 import numpy as np
 import torch
 
-from synthtab.cells import Cells, Floats, Rows, concatenate, take
-from synthtab.codecs import TableCodec
-from synthtab.errors import SynthtabError
-from synthtab.models import Network
-from synthtab.rules import Condition, Membership
-from synthtab.sampling.foresight import limits_for_totals
-from synthtab.sampling.leaning import Lean
-from synthtab.sampling.plain import keeping_rules, sample
-from synthtab.sampling.steering import Steered, normalised, worth
+from synthtab.codecs import FieldSupport, TableCodec
+from synthtab.core.cells import Cells, Floats, Rows, concatenate, take
+from synthtab.core.errors import SynthtabError
+from synthtab.nn import Network
+from synthtab.rules import Condition, Constraint, Membership
+from synthtab.sampling.ancestral import sample
+from synthtab.sampling.importance import ImportanceSampler, ess, normalised
+from synthtab.sampling.tilt import ProposalTilt
+from synthtab.sampling.totals import constraints_for_totals
 
 MOST_ROUNDS = 12  # that found something
 MOST_FRUITLESS = 100_000  # rows
-SETTLED_WORTH = 0.1  # of a round's rows: from here on, a round that gains little is the last
+SETTLED_ESS = 0.1  # of a round's rows: from here on, a round that gains little is the last
 CUT_WEIGHT = 0.01  # the share of all weight that lies above the ceiling, and is lost
 LEAST_ACCEPTED = 1 / 2000
 
 
-class Conditional:
+class Proposal(ImportanceSampler):
+    """Draws the first slots with their tilts and within the conditions, and the others freely."""
+
+    tilts: Sequence[ProposalTilt]
+    bounds: Mapping[str, Constraint]
+
+    def narrowing(self, name: str) -> list[Constraint]:
+        for_totals = constraints_for_totals(self.codec, name, self.rows, self.bounds, self.count)
+        return super().narrowing(name) + for_totals
+
+    def fill(self, name: str, part: int, support: FieldSupport, narrow: FieldSupport) -> Cells:
+        if len(self.choices) == len(self.tilts):
+            return super().fill(name, part, support, narrow)
+        everywhere, tilt = np.ones(self.count, dtype=bool), self.tilts[len(self.choices)]
+        cells = self.within(self.logits(support), support, narrow, everywhere, tilt)
+        self.feed(support, cells)
+        return cells
+
+
+class ConditionalSampler:
     def __init__(
         self,
         network: Network,
@@ -41,9 +58,9 @@ class Conditional:
         self.network, self.codec, self.conditions = network, codec, conditions
         named = {name for condition in conditions for name in condition.columns}
         names = list(codec.columns)
-        self._steered = names[: 1 + max(map(names.index, named))]
-        slots = sum(len(codec.columns[name].fields) for name in self._steered)
-        self._leans = [Lean.upright(slot) for slot in codec.slots[:slots]]
+        self._tilted_columns = 1 + max(map(names.index, named))
+        slots = sum(len(codec.columns[name].fields) for name in names[: self._tilted_columns])
+        self._tilts = [ProposalTilt.neutral(slot) for slot in codec.slots[:slots]]
 
         log_weights = self._adapt(generator)
         self._log_ceiling = _ceiling(log_weights)
@@ -59,14 +76,14 @@ class Conditional:
         missing, fruitless = count, 0
         while missing:
             size = min(round(1.02 * missing / self._accepted) + 64, self.codec.chunk_rows)
-            drawing, known = self._propose(size, generator)
-            chances = np.exp(np.minimum(drawing.log_weights - self._log_ceiling, 0))
-            accepted = np.flatnonzero(drawing.uniform(size) < chances)
+            decoder = self._propose(size, generator)
+            chances = np.exp(np.minimum(decoder.log_weights - self._log_ceiling, 0))
+            accepted = np.flatnonzero(decoder.uniform(size) < chances)
             fruitless += size
             if len(accepted):
-                drawing.keep(accepted)
-                rows = self.codec.walk(len(accepted), drawing.fill, take(known, accepted))
-                good = np.flatnonzero(keeping_rules(self.codec, rows) & ~drawing.stuck)[:missing]
+                decoder.keep(accepted)
+                rows = decoder.walk()
+                good = np.flatnonzero(~decoder.stuck)[:missing]
                 chunks.append(take(rows, good))
                 missing, fruitless = missing - len(good), 0 if len(good) else fruitless
             if fruitless > MOST_FRUITLESS:
@@ -74,48 +91,32 @@ class Conditional:
         return concatenate(chunks)
 
     def _adapt(self, generator: torch.Generator) -> Floats:
-        """Learn the leans, and return the log-weights of a round drawn with them."""
-        size, rounds, fruitless, last_worth = self.codec.chunk_rows, 0, 0, 0.0
+        """Learn the tilts, and return the log-weights of a round drawn with them."""
+        size, rounds, fruitless, last_ess = self.codec.chunk_rows, 0, 0, 0.0
         while True:
-            drawing = self._propose(size, generator)[0]
-            if np.isinf(drawing.log_weights).all():
+            decoder = self._propose(size, generator)
+            if np.isinf(decoder.log_weights).all():
                 if (fruitless := fruitless + size) > MOST_FRUITLESS:
                     raise self._refusal(f"None of {MOST_FRUITLESS:,} rows that were tried meets")
                 continue
-            weights, rounds = normalised(drawing.log_weights), rounds + 1
-            rows = float(worth(weights))
-            is_settled = rows > 0.8 * size or SETTLED_WORTH * size < rows < 1.15 * last_worth
+            weights, rounds = normalised(decoder.log_weights), rounds + 1
+            rows = float(ess(weights))
+            is_settled = rows > 0.8 * size or SETTLED_ESS * size < rows < 1.15 * last_ess
             if is_settled or rounds == MOST_ROUNDS:
-                return drawing.log_weights
+                return decoder.log_weights
             # Where one row has nearly all the weight, the runners-up still show the way.
-            weights = _tempered(drawing.log_weights)
-            pairs = zip(self._leans, drawing.choices, strict=True)
-            self._leans = [lean.towards(*made, weights * worth(weights)) for lean, made in pairs]
-            last_worth = rows
+            weights = _tempered(decoder.log_weights)
+            pairs = zip(self._tilts, decoder.choices, strict=True)
+            self._tilts = [tilt.towards(*made, weights * ess(weights)) for tilt, made in pairs]
+            last_ess = rows
 
-    def _propose(self, count: int, generator: torch.Generator) -> tuple[Steered, Rows]:
+    def _propose(self, count: int, generator: torch.Generator) -> Proposal:
         """Weighted rows, as far as the last column that a condition names."""
-        drawing, leans = Steered(self.network, count, generator), iter(self._leans)
-        known: dict[str, Cells] = {}
-        everywhere, wanted = np.ones(count, dtype=bool), drawing.aims(self.conditions)
-        for name in self._steered:
-            column, limit = self.codec.columns[name], self.codec.limit(name, known)
-            closing = self.codec.closed_by(name, self.conditions)
-            ahead = [drawing.aim(each, name, known) for each in closing]
-            ahead += limits_for_totals(self.codec, name, known, wanted, count)
-            wished = reduce(and_, ahead, limit)
-            parts: list[Cells] = []
-            for _ in column.fields:
-                offer = column.offer(parts, known, limit, count)
-                narrow = column.offer(parts, known, wished, count) if ahead else offer
-                logits = drawing.logits(offer)
-                parts.append(drawing.within(logits, offer, narrow, everywhere, next(leans)))
-                drawing.tell(offer, parts[-1])
-            known[name] = column.join(parts)
-            for relation in (*closing, *self.codec.closed_by(name, self.codec.rules)):
-                drawing.stuck |= relation.broken(known)
-        drawing.log_weights[drawing.stuck] = -np.inf
-        return drawing, known
+        decoder = Proposal(self.network, self.codec, self.conditions, count, generator)
+        decoder.tilts, decoder.bounds = self._tilts, decoder.bounds_asked()
+        decoder.walk(self._tilted_columns)
+        decoder.log_weights[decoder.stuck] = -np.inf
+        return decoder
 
     def _refusal(self, opening: str) -> SynthtabError:
         named = {name for condition in self.conditions for name in condition.columns}
@@ -132,9 +133,9 @@ class Conditional:
 
 
 def _tempered(log_weights: Floats) -> Floats:
-    """Weights flattened until they are worth a few dozen rows, if so many have any."""
+    """Weights flattened until their effective sample size is a few dozen, if it can be."""
     for power in 0.7 ** np.arange(12):
-        if worth(weights := normalised(power * log_weights)) >= 30:
+        if ess(weights := normalised(power * log_weights)) >= 30:
             break
     return weights
 

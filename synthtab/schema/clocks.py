@@ -1,22 +1,14 @@
 """Hours, minutes and seconds, as timestamps, times of day and durations all write them."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pyarrow.compute as pc
 
-from synthtab.cells import DAY, Bools, Floats, Ints
-from synthtab.schema.texts import (
-    Texts,
-    choose,
-    commonest,
-    digits,
-    join,
-    lengths,
-    look_up,
-    to_floats,
-)
+from synthtab.core.cells import DAY, Bools, Floats, Ints
+from synthtab.core.records import stored
+from synthtab.schema import texts as tx
+from synthtab.schema.texts import Texts
 
 MICRO = 1_000_000  # microseconds are the finest step that a float holds on today's dates
 MICRO_DAY = DAY * MICRO
@@ -35,10 +27,10 @@ def clock_pattern(hour: str = r"\d{1,2}", colon: str = ":") -> str:
 def read_clock(parts: Parts) -> Floats:
     """Microseconds from the groups of `clock_pattern`. An absent clock is 0, a wrong one NaN."""
     hour, minute, second = (
-        np.nan_to_num(to_floats(parts[name])) for name in ("hour", "minute", "second")
+        np.nan_to_num(tx.to_floats(parts[name])) for name in ("hour", "minute", "second")
     )
-    fraction = to_floats(pc.utf8_slice_codeunits(pc.utf8_rpad(parts["fraction"], 6, "0"), 0, 6))
-    half = look_up(parts["half"], lambda word: 12 * ("p" in word.lower()) if word else np.nan)
+    fraction = tx.to_floats(pc.utf8_slice_codeunits(pc.utf8_rpad(parts["fraction"], 6, "0"), 0, 6))
+    half = tx.look_up(parts["half"], lambda word: 12 * ("p" in word.lower()) if word else np.nan)
     hour = np.where(np.isnan(half), hour, np.where(hour <= 12, hour % 12 + half, np.nan))
     return (hour * 3600 + minute * 60 + second) * MICRO + fraction
 
@@ -48,7 +40,7 @@ def to_micros(seconds: Floats) -> Ints:
     return whole.astype(np.int64) * MICRO + np.rint((seconds - whole) * MICRO).astype(np.int64)
 
 
-@dataclass(frozen=True)
+@stored("Clock")
 class Clock:
     hour_width: int = 2
     colon: str = ":"
@@ -59,21 +51,21 @@ class Clock:
 
     @classmethod
     def learn(cls, parts: Parts, counts: Ints) -> Self:
-        counts = counts * (lengths(parts["hour"]) > 0)
+        counts = counts * (tx.lengths(parts["hour"]) > 0)
 
         def usual(name: str, default: str) -> str:
-            return commonest(parts[name], counts * (lengths(parts[name]) > 0), default)
+            return tx.commonest(parts[name], counts * (tx.lengths(parts[name]) > 0), default)
 
         half = usual("half", "")
-        if counts[lengths(parts["half"]) > 0].sum() * 2 < counts.sum():
+        if counts[tx.lengths(parts["half"]) > 0].sum() * 2 < counts.sum():
             half = ""
         morning = half.replace("P", "A").replace("p", "a")
         return cls(
             hour_width=2 if is_padded(parts["hour"], counts, default=not half) else 1,
-            colon=usual("colon", ":") if counts[lengths(parts["colon"]) > 0].any() else "",
-            seconds=bool(counts[lengths(parts["second"]) > 0].any()),
+            colon=usual("colon", ":") if counts[tx.lengths(parts["colon"]) > 0].any() else "",
+            seconds=bool(counts[tx.lengths(parts["second"]) > 0].any()),
             point=usual("point", "."),
-            fractions=tuple(np.unique(lengths(parts["fraction"])[counts > 0]).tolist()) or (0,),
+            fractions=tuple(np.unique(tx.lengths(parts["fraction"])[counts > 0]).tolist()) or (0,),
             halves=(morning, morning.replace("A", "P").replace("a", "p")) if half else (),
         )
 
@@ -89,12 +81,12 @@ class Clock:
         seconds, fraction = np.divmod(micros, MICRO)
         hour = seconds // 3600
         shown = (hour + 11) % 12 + 1 if self.halves else hour
-        parts = [digits(shown, self.hour_width), self.colon, digits(seconds // 60 % 60, 2)]
+        parts = [tx.digits(shown, self.hour_width), self.colon, tx.digits(seconds // 60 % 60, 2)]
         if self.seconds:
-            parts += [self.colon, digits(seconds % 60, 2), self._spell_fraction(fraction)]
+            parts += [self.colon, tx.digits(seconds % 60, 2), self._spell_fraction(fraction)]
         if self.halves:
-            parts.append(choose(hour < 12, *self.halves))
-        return join(*parts)
+            parts.append(tx.choose(hour < 12, *self.halves))
+        return tx.join(*parts)
 
     def describe(self) -> str:
         parts = ["h" * self.hour_width, "mm", "ss"][: 2 + self.seconds]
@@ -105,14 +97,13 @@ class Clock:
         spelled: Texts | str = ""
         for width in reversed(self.fractions):
             kept, lost = np.divmod(micros * 1000, 10 ** (9 - width))
-            spelled = choose(
-                lost == 0, join(self.point, digits(kept, width)) if width else "", spelled
-            )
+            shown = tx.join(self.point, tx.digits(kept, width)) if width else ""
+            spelled = tx.choose(lost == 0, shown, spelled)
         return spelled
 
 
 def is_padded(field: Texts, counts: Ints, *, default: bool) -> bool:
     """Whether a field's values under ten have a leading zero; `default` if there are none."""
-    small: Bools = to_floats(field) < 10
-    padded, bare = (counts[small & (lengths(field) == width)].sum() for width in (2, 1))
+    small: Bools = tx.to_floats(field) < 10
+    padded, bare = (counts[small & (tx.lengths(field) == width)].sum() for width in (2, 1))
     return bool(padded > bare) if padded or bare else default

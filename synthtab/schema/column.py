@@ -1,16 +1,18 @@
 """One column: what it is, why, and its way from a DataFrame to `Cells` and back."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synthtab.cells import Cells, Floats, Ints, Measure, Rows
+from synthtab.core.cells import Cells, Floats, Ints, Measure, Rows
+from synthtab.core.records import stored
 from synthtab.identifiers import Identifier
-from synthtab.schema.headers import Header
-from synthtab.schema.kinds import AnyForm
+from synthtab.identifiers.detection.subject import identifies_people
+from synthtab.schema.headers import ColumnHeader
+from synthtab.schema.kinds import AnyFormat
 from synthtab.schema.kinds.time import Time
 from synthtab.schema.redaction import REDACTED, personal
 from synthtab.schema.storage import Storage
@@ -18,12 +20,12 @@ from synthtab.schema.texts import Texts, among, choose, texts_of
 from synthtab.schema.values import MISSING_WORDS, Values
 
 
-@dataclass(frozen=True)
+@stored("Column", format="form")
 class Column:
     name: str
-    header: Header
+    header: ColumnHeader
     reason: str
-    form: AnyForm
+    format: AnyFormat
     storage: Storage
     blank: str | None = None  # the commonest spelling of a missing value; None for a null
     natural_dtype: str = "string"  # for a typed copy of a column that came as text
@@ -34,16 +36,20 @@ class Column:
 
     @property
     def kind(self) -> str:
-        return "dropped" if self.dropped else (self.identifier or self.form).kind
+        return "dropped" if self.dropped else (self.identifier or self.format).kind
 
     @property
     def measure(self) -> Measure | None:
-        return None if self.dropped or self.identifier else self.form.measure
+        return None if self.dropped or self.identifier else self.format.measure
+
+    @property
+    def identifies_people(self) -> bool:
+        return identifies_people(self.name, self.identifier.kind if self.identifier else None)
 
     def describe(self) -> str:
         if self.dropped:
             return "left out"
-        spelling = "invented" if self.identifier else self.form.describe()
+        spelling = "invented" if self.identifier else self.format.describe()
         if self.blank and self.measure != "category":
             return f"{spelling}; missing is {self.blank!r}"
         return spelling
@@ -56,7 +62,7 @@ class Column:
     def redacted(self, values: Values) -> Values:
         if not self.redacts:
             return values
-        return values.without(personal(values, self.form, self.redacts), self.stand_in)
+        return values.without(personal(values, self.format, self.redacts), self.stand_in)
 
     def texts(self, cells: pd.Series) -> pd.Series:
         """An identifier's cells as stripped text, with "" for a blank."""
@@ -66,15 +72,16 @@ class Column:
     def parse(self, values: Values) -> Cells:
         values = self.redacted(values)
         numbers = np.full(len(values), np.nan)
-        labels, blank, null = self.form.label(values), values.empty, None
+        labels, blank, null = self.format.label(values), values.empty, None
         if self.measure == "category":
             # A typed copy of a table has nulls where the text had NA.
             null = self.blank if self.blank in MISSING_WORDS else None
         else:
-            numbers = self.form.read_any(values)
-            sentinel = self.form.is_sentinel(numbers)
+            numbers = self.format.read_any(values)
+            sentinel = self.format.is_sentinel(numbers)
             foreign = sentinel & (values.typed == self.storage.is_text)
-            labels = pc.replace_with_mask(values.texts, foreign, self.form.spell(numbers[foreign]))
+            respelled = self.format.spell(numbers[foreign])
+            labels = pc.replace_with_mask(values.texts, foreign, respelled)
             numbers[sentinel] = np.nan
             blank = blank | among(values.texts, [(self.blank or "").strip()])
         is_label = np.isnan(numbers) & ~blank & (values.counts > 0)
@@ -84,38 +91,38 @@ class Column:
     def render(self, rows: Rows, *, typed: bool = False) -> pd.Series:
         cells = rows[self.name]
         natural = typed and self.storage.is_text and self.natural_dtype != "string"
-        form = self.form.plain() if natural else self.form
-        codes, spelled = _spelled(form, cells.numbers, rows)
+        fmt = self.format.canonical() if natural else self.format
+        codes, spelled = _spelled(fmt, cells.numbers, rows)
         labels = texts_of(cells.labels.categories.tolist())
-        texts = pa.concat_arrays([spelled, self._plain(labels) if natural else labels])
+        texts = pa.concat_arrays([spelled, self._canonical(labels) if natural else labels])
         labelled = cells.labels.codes >= 0
         codes[labelled] = cells.labels.codes[labelled].astype(np.int64) + len(spelled)
-        return self.hold(texts.take(pa.array(codes, mask=codes < 0)), typed=typed)
+        return self.to_series(texts.take(pa.array(codes, mask=codes < 0)), typed=typed)
 
-    def hold(self, texts: Texts, *, typed: bool = False) -> pd.Series:
+    def to_series(self, texts: Texts, *, typed: bool = False) -> pd.Series:
         """The column from its cells' texts, with null for a blank."""
         if typed and self.storage.is_text and self.storage.categories is None:
-            return Storage(self.natural_dtype).hold(texts)
-        return self.storage.hold(texts if self.blank is None else texts.fill_null(self.blank))
+            return Storage(self.natural_dtype).to_series(texts)
+        return self.storage.to_series(texts if self.blank is None else texts.fill_null(self.blank))
 
-    def _plain(self, labels: Texts) -> Texts:
-        """Labels as a typed column holds them: a sentinel in plain spelling, a word as a null."""
+    def _canonical(self, labels: Texts) -> Texts:
+        """Labels as a typed column holds them: a sentinel canonically spelled, a word as null."""
         if self.measure == "category":
             return choose(among(pc.utf8_trim_whitespace(labels), MISSING_WORDS), None, labels)
-        numbers = self.form.read_any(Values.of(labels.to_pandas()))
+        numbers = self.format.read_any(Values.of(labels.to_pandas()))
         read = ~np.isnan(numbers)
         nulls = pa.nulls(len(labels), pa.string())
-        return pc.replace_with_mask(nulls, read, self.form.plain().spell(numbers[read]))
+        return pc.replace_with_mask(nulls, read, self.format.canonical().spell(numbers[read]))
 
 
-def _spelled(form: AnyForm, numbers: Floats, rows: Rows) -> tuple[Ints, Texts]:
+def _spelled(fmt: AnyFormat, numbers: Floats, rows: Rows) -> tuple[Ints, Texts]:
     """Each number's place among some texts, with -1 for NaN."""
-    if not (isinstance(form, Time) and form.companions):
+    if not (isinstance(fmt, Time) and fmt.companions):
         codes, distinct = pd.factorize(numbers)
-        return codes, form.spell(distinct)
+        return codes, fmt.spell(distinct)
     filled = ~np.isnan(numbers)
-    keys = np.fmin.reduce([rows[name].numbers[filled] for name in form.companions])
-    return np.where(filled, np.cumsum(filled) - 1, -1), form.spell(numbers[filled], keys)
+    keys = np.fmin.reduce([rows[name].numbers[filled] for name in fmt.companions])
+    return np.where(filled, np.cumsum(filled) - 1, -1), fmt.spell(numbers[filled], keys)
 
 
 def _categorical(labels: Texts, values: Values) -> pd.Categorical:

@@ -6,8 +6,8 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from synthtab.cells import Cells, Value
-from synthtab.errors import SynthtabError
+from synthtab.core.cells import Cells, Value
+from synthtab.core.errors import SynthtabError
 from synthtab.schema.column import Column
 from synthtab.schema.values import Values
 

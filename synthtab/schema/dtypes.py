@@ -1,4 +1,4 @@
-"""Plain texts to an array of a given pandas dtype, and dtypes to names and back."""
+"""Canonical texts to an array of a given pandas dtype, and dtypes to names and back."""
 
 import json
 from decimal import Decimal
@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synthtab.cells import Bools
-from synthtab.schema import periods, zones
+from synthtab.core.cells import Bools
+from synthtab.schema import recast, zones
 from synthtab.schema.clocks import to_micros
 from synthtab.schema.kinds.seconds import Duration
 from synthtab.schema.kinds.time import Time
@@ -24,7 +24,7 @@ _LAST_NANOSECOND = np.iinfo(np.int64).max
 def name_of(dtype: Any) -> str:
     """A name that `by_name` turns back into the dtype, or "object" if there is none."""
     if isinstance(dtype, pd.ArrowDtype):
-        if not _has_plain_parts(dtype.pyarrow_dtype):
+        if not _has_json_parts(dtype.pyarrow_dtype):
             return "object"
         return _ARROW + pa.schema([("", dtype.pyarrow_dtype)]).serialize().to_pybytes().hex()
     if isinstance(dtype, pd.SparseDtype) and dtype.kind in "biuf":  # pandas reads few of its names
@@ -41,14 +41,14 @@ def name_of(dtype: Any) -> str:
     return str(dtype)
 
 
-def _has_plain_parts(kind: pa.DataType) -> bool:
+def _has_json_parts(kind: pa.DataType) -> bool:
     """Nested cells travel as JSON, which has no date, decimal or map."""
     types = pa.types
-    plain = (types.is_integer, types.is_floating, types.is_boolean, types.is_null, types.is_nested)
+    simple = (types.is_integer, types.is_floating, types.is_boolean, types.is_null, types.is_nested)
     parts = [kind.field(index).type for index in range(kind.num_fields)]
     return not types.is_map(kind) and all(
-        (part in (pa.string(), pa.large_string()) or any(test(part) for test in plain))
-        and _has_plain_parts(part)
+        (part in (pa.string(), pa.large_string()) or any(test(part) for test in simple))
+        and _has_json_parts(part)
         for part in parts
     )
 
@@ -84,8 +84,8 @@ def clip(texts: Texts, dtype: Any) -> Texts:
 
 def cast(texts: Texts, dtype: Any) -> pd.Series | None:
     """The texts in the dtype, or None for a dtype that must be built from Python values."""
-    if periods.needs_starts(dtype):
-        return pd.Series(periods.nearest(Time().walls(texts), dtype))
+    if recast.needs_starts(dtype):
+        return pd.Series(recast.nearest_periods(Time().walls(texts), dtype))
     kind, types = _arrow_type(dtype), pa.types
     if kind is None:
         return None
@@ -116,8 +116,8 @@ def _arrow_type(dtype: Any) -> pa.DataType | None:
     if isinstance(dtype, pd.DatetimeTZDtype):
         return pa.timestamp(dtype.unit, zones.zone_name(dtype.tz))
     inner = getattr(dtype, "numpy_dtype", dtype)
-    plain = isinstance(inner, np.dtype) and inner.kind in "biufmM" and inner.itemsize <= 8
-    return pa.from_numpy_dtype(inner) if plain else None
+    is_native = isinstance(inner, np.dtype) and inner.kind in "biufmM" and inner.itemsize <= 8
+    return pa.from_numpy_dtype(inner) if is_native else None
 
 
 def _limits(kind: pa.DataType | None) -> tuple[Decimal, Decimal] | None:

@@ -8,14 +8,13 @@ from textwrap import wrap
 from typing import Any
 
 from synthtab import identifiers
-from synthtab.files import written_whole
-from synthtab.identifiers.subject import numbers_people
+from synthtab.core.files import written_whole
 from synthtab.schema import kinds
 from synthtab.schema.column import Column
 from synthtab.schema.overrides import Overrides
 from synthtab.schema.table import Schema
 
-_CONTROL = "\x00-\x1f\x7f-\x9f\u2028\u2029"
+_CONTROL = "[\x00-\x1f\x7f-\x9f\u2028\u2029]"
 _MEANINGS = {
     "day_first": "true reads 03/04 as 3 April, false as March 4",
     "decimal": 'the decimal mark: "." or ","',
@@ -56,9 +55,7 @@ def _preamble(schema: Schema, declared: Overrides) -> Iterator[str]:
         'The column that says whose row it is. With "", each row is its own subject.'
     )
     # Where people may recur, only the user can say that they do not: a private fit relies on it.
-    may_recur = bool(schema.person_keys) or any(
-        numbers_people(c.name, c.identifier.kind if c.identifier else None) for c in schema.columns
-    )
+    may_recur = bool(schema.person_keys) or any(c.identifies_people for c in schema.columns)
     is_open = may_recur and (schema.subject, declared.subject) == (None, None)
     yield f"{'# ' * is_open}subject = {_value(schema.subject or '')}"
 
@@ -66,13 +63,13 @@ def _preamble(schema: Schema, declared: Overrides) -> Iterator[str]:
 def _column(column: Column, declared: dict[str, Any]) -> Iterator[str]:
     yield f"[columns.{_value(column.name)}]"
     yield from _comment(f"Why: {column.reason}.")
-    found = {"drop": True} if column.dropped else {"kind": column.kind, **column.form.settings}
+    found = {"drop": True} if column.dropped else {"kind": column.kind, **column.format.settings}
     remarks = _MEANINGS if column.dropped else _MEANINGS | {"kind": column.describe()}
     # Declared cells give a private fit its kind and spelling, which the table's must not overrule.
     has_cells = bool(declared.keys() & {"categories", "examples"})
     for key, value in (found | declared).items():
         line = f"{'# ' * (has_cells and key not in declared)}{key} = {_value(value)}"
-        yield f"{line}  # {_escape(remarks[key], _CONTROL)}" if key in remarks else line
+        yield f"{line}  # {_escape(remarks[key])}" if key in remarks else line
 
 
 def _rules(schema: Schema, found: Sequence[tuple[str, str]]) -> Iterator[str]:
@@ -84,11 +81,11 @@ def _rules(schema: Schema, found: Sequence[tuple[str, str]]) -> Iterator[str]:
     if found:
         yield "# Found in the table, and used unless you turn them off:"
     for rule, remark in found:
-        yield f"#   {_value(rule)},  # {_escape(remark, _CONTROL)}"
+        yield f"#   {_value(rule)},  # {_escape(remark)}"
 
 
 def _comment(text: str) -> list[str]:
-    return wrap(_escape(text, _CONTROL), 100, initial_indent="# ", subsequent_indent="# ")
+    return wrap(_escape(text), 100, initial_indent="# ", subsequent_indent="# ")
 
 
 def _value(value: Any) -> str:
@@ -99,8 +96,8 @@ def _value(value: Any) -> str:
     if not isinstance(value, str):  # a number, true or false
         return str(value).lower()
     escaped = value.replace("\\", "\\\\").replace('"', '\\"')
-    return f'"{_escape(escaped, _CONTROL)}"'
+    return f'"{_escape(escaped)}"'
 
 
-def _escape(text: str, characters: str) -> str:
-    return re.sub(f"[{characters}]", lambda found: f"\\u{ord(found[0]):04x}", text)
+def _escape(text: str) -> str:
+    return re.sub(_CONTROL, lambda found: f"\\u{ord(found[0]):04x}", text)

@@ -1,16 +1,16 @@
 """A DataFrame's column labels, which may be of any type and may repeat, as unique names."""
 
 from collections.abc import Hashable, Iterable
-from dataclasses import dataclass
 from typing import Self
 
 import pandas as pd
 
+from synthtab.core.records import stored
 from synthtab.schema import scalars
 
 
-@dataclass(frozen=True)
-class Header:
+@stored("Header")
+class ColumnHeader:
     """A column's original label. A tuple has a text and a type for each of its parts."""
 
     texts: tuple[str, ...]
@@ -34,7 +34,7 @@ class Header:
 
 def named_columns(frame: pd.DataFrame) -> dict[str, pd.Series]:
     """Each column under its label as text. A repeat is numbered as pandas does: `x`, `x.1`."""
-    wanted = [" ".join(filter(None, Header.of(label).texts)) for label in frame.columns]
+    wanted = [" ".join(filter(None, ColumnHeader.of(label).texts)) for label in frame.columns]
     taken, columns = set(wanted), {}
     for position, (stem, (_, column)) in enumerate(zip(wanted, frame.items(), strict=True)):
         name, repeat = stem or f"column {position + 1}", 0
@@ -45,7 +45,7 @@ def named_columns(frame: pd.DataFrame) -> dict[str, pd.Series]:
     return columns
 
 
-def index_of(headers: Iterable[Header], levels: tuple[str | None, ...]) -> pd.Index:
+def index_of(headers: Iterable[ColumnHeader], levels: tuple[str | None, ...]) -> pd.Index:
     labels = [header.label for header in headers]
     if len(levels) > 1:
         return pd.MultiIndex.from_tuples(labels, names=levels)

@@ -2,12 +2,13 @@
 
 import tomllib
 from collections.abc import Collection
-from dataclasses import dataclass, field
+from dataclasses import field
 from pathlib import Path
 from typing import Any
 
 from synthtab import identifiers
-from synthtab.errors import SynthtabError, nearest_name
+from synthtab.core.errors import SynthtabError, nearest_name
+from synthtab.core.records import stored
 from synthtab.schema import kinds
 
 _CHOICES: dict[str, tuple[Any, ...]] = {
@@ -18,8 +19,9 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
     "decimal": (".", ","),
 }
 # What only a private fit reads: the column's limits, and lists of its values.
-_BOUNDS, _LISTS = ("min", "max"), ("categories", "examples")
-_KEYS = (*_CHOICES, *_BOUNDS, *_LISTS)
+_LISTS = "categories", "examples"
+CELL_KEYS = ("min", "max", *_LISTS)
+_KEYS = (*_CHOICES, *CELL_KEYS)
 # What other tools call the kinds. The nearest spelling to "float" would be "date".
 _OTHER_NAMES = {
     **dict.fromkeys(("float", "double", "decimal", "currency", "money", "percent"), "number"),
@@ -29,7 +31,7 @@ _OTHER_NAMES = {
 }
 
 
-@dataclass(frozen=True)
+@stored("Overrides")
 class Overrides:
     """The decisions that a user has taken over. Each column maps the file's keys to values."""
 

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from synthtab.cells import Bools, Floats
-from synthtab.identifiers.details import LONG_NUMBER, details_among, holds_details
-from synthtab.schema.kinds.form import Decision, Form
+from synthtab.core.cells import Bools, Floats
+from synthtab.identifiers.detection.details import LONG_NUMBER, details_among, holds_details
+from synthtab.schema.kinds.format import Decision, Format
 from synthtab.schema.texts import matches
-from synthtab.schema.values import Crowd, Values
+from synthtab.schema.values import RarityThreshold, Values
 
 REDACTED = "redacted"
 _GAP = 100  # a long number is no measurement if it is so many times any other
@@ -14,23 +14,23 @@ _FEW = 0.2  # the most long numbers that there may be for each other one
 
 
 def find_details(
-    name: str, values: Values, decision: Decision[Form], crowd: Crowd
+    name: str, values: Values, decision: Decision[Format], rarity: RarityThreshold
 ) -> tuple[str, ...]:
     """The details that the model would store, because enough people share them."""
-    numbers, strays = decision.numbers, decision.form.measure != "category"
+    numbers, strays = decision.numbers, decision.format.measure != "category"
     labels = ~values.missing & (np.isnan(numbers) if strays and numbers is not None else True)
-    common = values.texts.filter(labels & crowd.shares(values)).to_pylist() if labels.any() else []
-    details = details_among(name, common, strays=strays)
-    if decision.form.measure == "number" and numbers is not None:
-        details += ("long numbers",) * _has_long_numbers(values, numbers, crowd.min_count)
+    common = labels & rarity.is_common(values) if labels.any() else labels
+    details = details_among(name, values.texts.filter(common).to_pylist(), strays=strays)
+    if decision.format.measure == "number" and numbers is not None:
+        details += ("long numbers",) * _has_long_numbers(values, numbers, rarity.min_count)
     return details
 
 
-def personal(values: Values, form: Form, details: tuple[str, ...]) -> Bools:
+def personal(values: Values, fmt: Format, details: tuple[str, ...]) -> Bools:
     """Which values hold any of these details."""
     asked = np.full(len(values), True)
-    if form.measure != "category":
-        asked = np.isnan(form.read_any(values))
+    if fmt.measure != "category":
+        asked = np.isnan(fmt.read_any(values))
         asked |= ("long numbers" in details) & matches(values.texts, LONG_NUMBER)
     asked[asked] = [holds_details(text, details) for text in values.texts.filter(asked).to_pylist()]
     return asked

@@ -1,4 +1,4 @@
-"""Single Python values to plain text and back, so that no record needs a pickle."""
+"""Single Python values to text and back, so that no record needs a pickle."""
 
 import datetime as dt
 import json

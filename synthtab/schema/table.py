@@ -2,21 +2,22 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from synthtab.cells import Cells, Ints, Measure, Rows
-from synthtab.errors import SynthtabError, nearest_name
-from synthtab.identifiers import Identifier, Inventor, number_people, number_subjects
+from synthtab.core.cells import Cells, Ints, Measure, Rows
+from synthtab.core.errors import SynthtabError, nearest_name
+from synthtab.core.records import stored
+from synthtab.identifiers import Identifier, IdentifierGenerator, number_people, number_subjects
+from synthtab.schema import dtypes
 from synthtab.schema.column import Column
 from synthtab.schema.headers import index_of, named_columns
 from synthtab.schema.texts import choose, lengths, texts_of
 from synthtab.schema.values import Values
 
 
-@dataclass(frozen=True)
+@stored("Schema")
 class Schema:
     """What each column is and how it is spelled. It holds no identifier, rare value or extreme."""
 
@@ -95,36 +96,37 @@ class Schema:
         self, total_rows: int, rng: np.random.Generator, *, typed: bool = False, first_row: int = 0
     ) -> "Writer":
         """With `typed`, columns that came as text get their natural dtypes instead."""
-        # A dropped key is still drawn, so that the names that hang on it recur as they did.
+        # A dropped key is still drawn, so that the names that follow it recur as they did.
         identifiers = {c.name: c.identifier for c in self.columns if c.identifier}
-        return Writer(self, Inventor(identifiers, total_rows, rng, self.locale, first_row), typed)
+        generator = IdentifierGenerator(identifiers, total_rows, rng, self.locale, first_row)
+        return Writer(self, generator, typed)
 
 
 class Writer:
     """Turns chunk after chunk of cells into DataFrames like the original, inventing identifiers."""
 
-    def __init__(self, schema: Schema, inventor: Inventor, typed: bool) -> None:
-        self._inventor = inventor
+    def __init__(self, schema: Schema, generator: IdentifierGenerator, typed: bool) -> None:
+        self._generator = generator
         self._columns = [column for column in schema.columns if not column.dropped]
         self._labels = index_of((column.header for column in self._columns), schema.levels)
         self._typed = typed
 
     def render(self, rows: Rows, count: int) -> pd.DataFrame:
-        invented = self._inventor.draw(count, rows)
+        invented = self._generator.draw(count, rows)
         columns = [
-            self._hold_invented(column, invented[column.name])
+            self._invented_series(column, invented[column.name])
             if column.identifier
             else column.render(rows, typed=self._typed)
             for column in self._columns
         ]
         return pd.concat(columns, axis=1, ignore_index=True).set_axis(self._labels, axis=1)
 
-    def _hold_invented(self, column: Column, invented: pd.Series) -> pd.Series:
+    def _invented_series(self, column: Column, invented: pd.Series) -> pd.Series:
         texts = texts_of(invented.tolist())
         texts = choose(lengths(texts) > 0, texts, None)
-        if column.storage.out_of_range(texts).any():
+        if dtypes.out_of_range(texts, dtypes.by_name(column.storage.dtype)).any():
             raise SynthtabError(
                 f"Column {column.name!r} has too small a dtype for this many invented keys. "
                 "Give it a wider one before fitting, or sample fewer rows."
             )
-        return column.hold(texts, typed=self._typed)
+        return column.to_series(texts, typed=self._typed)

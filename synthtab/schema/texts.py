@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from synthtab.cells import Bools, Floats, Ints
+from synthtab.core.cells import Bools, Floats, Ints
 
 Texts: TypeAlias = pa.StringArray
 
@@ -40,7 +40,7 @@ def lengths(texts: Texts) -> Ints:
 
 
 def to_floats(texts: Texts) -> Floats:
-    """Plain numerals as floats, with NaN for null or ""."""
+    """Numerals without units or separators as floats, with NaN for null or ""."""
     numerals = pc.if_else(pc.equal(texts, ""), None, texts)
     return numerals.cast(pa.float64()).to_numpy(zero_copy_only=False, writable=True)
 

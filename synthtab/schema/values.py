@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synthtab.cells import Bools, Ints, count_subjects
-from synthtab.schema import periods, scalars, views, zones
+from synthtab.core.cells import Bools, Ints, count_subjects
+from synthtab.schema import recast, scalars, zones
 from synthtab.schema.clocks import MICRO_DAY, Clock
 from synthtab.schema.texts import Texts, among, choose, digits, flags, join, lengths, texts_of
 
@@ -25,8 +25,10 @@ _TOO_COMMON = 0.2  # of the rows, for a name
 
 @dataclass(frozen=True, eq=False)
 class Values:
+    """A dictionary-encoded column. Every array but `codes` has one entry per distinct value."""
+
     codes: Ints  # for each row, its value's position; -1 for a null
-    raw: Texts  # each value's own text or, if it is typed, its plain spelling
+    raw: Texts  # each value's own text or, if it is typed, its canonical spelling
     typed: Bools  # which values came as something other than text
     zone: str | None = None  # the time zone of a zoned dtype
     apart: bool = False  # if so, no value's reading may depend on the others
@@ -36,21 +38,21 @@ class Values:
     def of(cls, column: pd.Series) -> Self:
         if isinstance(column.dtype, pd.CategoricalDtype):
             inner = cls.of(pd.Series(column.cat.categories))
-            codes = np.append(inner.codes, -1)[column.cat.codes]
-            return cls(codes, inner.raw, inner.typed, inner.zone)
+            return replace(inner, codes=np.append(inner.codes, -1)[column.cat.codes])
         if isinstance(column.dtype, pd.SparseDtype):
             return cls.of(pd.Series(np.asarray(column)))  # to_dense turns a blank into an integer
-        if periods.needs_starts(column.dtype):
-            return cls.of(pd.Series(periods.starts(column.array)))
-        if plain := views.plain_dtype(column.dtype):
-            return cls.of(views.recast(column, plain))
+        if recast.needs_starts(column.dtype):
+            return cls.of(pd.Series(recast.period_starts(column.array)))
+        if base := recast.view_base(column.dtype):
+            return cls.of(recast.cast_view(column, base))
         array = _to_arrow(column)
         if array is None:
             return cls._of_objects(column)
         coded = array.dictionary_encode()
         codes = coded.indices.fill_null(-1).to_numpy().astype(np.int64)
         typed = np.full(len(coded.dictionary), array.type != pa.string())
-        return cls(codes, _plain_texts(coded.dictionary), typed, getattr(array.type, "tz", None))
+        zone = getattr(array.type, "tz", None)
+        return cls(codes, _canonical_texts(coded.dictionary), typed, zone)
 
     @classmethod
     def _of_objects(cls, column: pd.Series) -> Self:
@@ -129,13 +131,13 @@ class Values:
 
 
 @dataclass(frozen=True, eq=False)
-class Crowd:
-    """Who holds each row, and how many subjects must share a value for it to be stored."""
+class RarityThreshold:
+    """Each row's subjects, and how many of them must share a value for it to be stored."""
 
     subjects: Ints
     min_count: int
 
-    def shares(self, values: Values, groups: Ints | None = None) -> Bools:
+    def is_common(self, values: Values, groups: Ints | None = None) -> Bools:
         """Whether enough subjects hold each value, or each value's group."""
         groups = np.arange(len(values)) if groups is None else groups
         held = count_subjects(values.per_row(groups, -1), self.subjects, len(values) + 1)
@@ -144,11 +146,12 @@ class Crowd:
     def blank(self, values: Values) -> str | None:
         """The commonest spelling of a missing value that may be stored."""
         words = values.missing & ~values.empty
-        return values.blank(values.empty | (words & self.shares(values)) if words.any() else None)
+        stored = values.empty | (words & self.is_common(values)) if words.any() else None
+        return values.blank(stored)
 
 
 def _to_arrow(column: pd.Series) -> pa.Array | None:
-    """The column in a type that `_plain_texts` spells, if it has one."""
+    """The column in a type that `_canonical_texts` spells, if it has one."""
     if column.dtype == object and pd.api.types.infer_dtype(column) != "string":
         return None
     try:
@@ -168,7 +171,7 @@ def _to_arrow(column: pd.Series) -> pa.Array | None:
     return array if any(test(kind) for test in fast) else None
 
 
-def _plain_texts(array: pa.Array) -> Texts:
+def _canonical_texts(array: pa.Array) -> Texts:
     if pa.types.is_boolean(array.type):
         return pc.if_else(array, "True", "False")
     if pa.types.is_floating(array.type):

@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from synthtab.cells import Floats, Ints
+from synthtab.core.cells import Floats, Ints
 from synthtab.schema.clocks import MICRO
 from synthtab.schema.texts import Texts, texts_of
 

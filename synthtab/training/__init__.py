@@ -1,20 +1,8 @@
-"""Fitting the network: the objective, the optimiser, and when to stop."""
+"""Fitting a network: one loop, its optimiser, and the gradient and stopping rule for tables."""
 
 from synthtab.training.checkpoint import Checkpoint
-from synthtab.training.loop import Trainer
-from synthtab.training.plan import Method, Plan, plan_for
-from synthtab.training.ranks import ALONE, Ranks
-from synthtab.training.stopping import History
-from synthtab.training.store import stored
-
-__all__ = [
-    "ALONE",
-    "Checkpoint",
-    "History",
-    "Method",
-    "Plan",
-    "Ranks",
-    "Trainer",
-    "plan_for",
-    "stored",
-]
+from synthtab.training.loop import OnStep, Trainer
+from synthtab.training.plan import Plan, plan_for
+from synthtab.training.stopping import History, StoppingRule
+from synthtab.training.store import stored_rows
+from synthtab.training.table import TableTrainer

@@ -18,7 +18,7 @@ def frozen_copy(network: Module) -> Module:
 
 
 @torch.no_grad()
-def follow(average: nn.Module, network: nn.Module, step: int) -> None:
-    """It spans about the last tenth of the steps, and at most the last hundred."""
+def update_average(average: nn.Module, network: nn.Module, step: int) -> None:
+    """The average spans about the last tenth of the steps, and at most the last hundred."""
     share = max(10 / (step + 9), 0.01)
     torch._foreach_lerp_(tuple(average.parameters()), tuple(network.parameters()), share)

@@ -1,7 +1,6 @@
 """Saving a fit as it goes, so that one that was killed can end as it would have."""
 
 import json
-import logging
 import os
 import time
 from collections.abc import Sequence
@@ -17,29 +16,24 @@ import torch
 from torch import Tensor
 
 from synthtab import __version__
-from synthtab.errors import SynthtabError
-from synthtab.files import written_whole
-from synthtab.records import from_json, to_json
-from synthtab.training.stopping import Check
+from synthtab.core.errors import SynthtabError
+from synthtab.core.files import written_whole
+from synthtab.core.notices import LOGGER
+from synthtab.core.records import from_json, to_json
+from synthtab.training.stopping import Validation
 
 DIGEST_BYTES = 32
 
 
 @dataclass(frozen=True)
 class Progress:
-    step: int
-    checks: tuple[Check, ...]
-    kept: Check | None
-    disclosed: str = ""  # the JSON of what a private fit has released so far
-
-
-@dataclass(frozen=True)
-class _Label:
     """What a checkpoint holds beside tensors."""
 
     seed: int
     fingerprint: int
-    progress: Progress
+    step: int
+    validations: tuple[Validation, ...]
+    released: str
 
 
 @dataclass
@@ -51,6 +45,7 @@ class Checkpoint:
     resume: bool
     seed: int = 0
     fingerprint: int = 0  # of all that decides the fit: the rows, the options and the seed
+    released: str = ""  # the JSON of what a private fit has paid for before training
     _saved_at: float = 0.0
     _has_failed: bool = False
 
@@ -72,18 +67,19 @@ class Checkpoint:
     def is_due(self) -> bool:
         return time.monotonic() - self._saved_at >= self.every
 
-    def save(self, progress: Progress, tensors: Sequence[Tensor]) -> bool:
+    def save(self, step: int, validations: Sequence[Validation], tensors: Sequence[Tensor]) -> bool:
         """Whether it could be written. A fit goes on without it, and the user is told once."""
-        label = json.dumps({__version__: to_json(_Label(self.seed, self.fingerprint, progress))})
+        progress = Progress(self.seed, self.fingerprint, step, tuple(validations), self.released)
+        line = json.dumps({__version__: to_json(progress)})
         numbered = {str(place): tensor.cpu().contiguous() for place, tensor in enumerate(tensors)}
-        content = label.encode() + b"\n" + safetensors.torch.save(numbered)
+        content = line.encode() + b"\n" + safetensors.torch.save(numbered)
         try:
             with written_whole(self.path) as draft:
                 draft.write_bytes(sha256(content).digest() + content)
         except SynthtabError as error:
             if not self._has_failed:
                 cause = getattr(error.__cause__, "strerror", error)
-                logging.getLogger("synthtab").warning(
+                LOGGER.warning(
                     f"Cannot write the checkpoint {self.path}: {cause}. Training goes on, but "
                     "could not be resumed from here."
                 )
@@ -98,34 +94,34 @@ class Checkpoint:
             self.path.unlink()
 
     def progress(self) -> Progress:
-        return self._own()[0].progress
+        return self._own()[0]
 
     @torch.no_grad()
-    def restore(self, tensors: Sequence[Tensor]) -> Progress:
+    def restore(self, tensors: Sequence[Tensor]) -> tuple[int, list[Validation]]:
         """Write the saved values into the same tensors that `save` was given."""
-        label, content = self._own()
+        progress, content = self._own()
         saved = safetensors.torch.load(content)
         for place, tensor in enumerate(tensors):
             tensor.copy_(saved[str(place)])
-        return label.progress
+        return progress.step, list(progress.validations)
 
-    def _own(self) -> tuple[_Label, bytes]:
-        label, tensors = self._read()
-        if label.fingerprint != self.fingerprint:
+    def _own(self) -> tuple[Progress, bytes]:
+        progress, tensors = self._read()
+        if progress.fingerprint != self.fingerprint:
             raise SynthtabError(
                 f"{self.path} is from a fit of another table, or with another seed, other options "
                 "or another number of processes. Repeat that command, or leave out --resume."
             )
-        return label, tensors
+        return progress, tensors
 
-    def _read(self) -> tuple[_Label, bytes]:
+    def _read(self) -> tuple[Progress, bytes]:
         try:
             content = self.path.read_bytes()
             digest, content = content[:DIGEST_BYTES], content[DIGEST_BYTES:]
             if digest != sha256(content).digest():
                 raise ValueError("the digest does not match")
-            label, _, tensors = content.partition(b"\n")
-            return from_json(_Label, json.loads(label)[__version__]), tensors
+            progress, _, tensors = content.partition(b"\n")
+            return from_json(Progress, json.loads(progress)[__version__]), tensors
         except (OSError, LookupError, TypeError, ValueError) as error:
             raise SynthtabError(
                 f"{self.path} is damaged, or is no checkpoint of synthtab {__version__}. "

@@ -11,9 +11,9 @@ from typing import TypeVar
 import torch
 from torch import Tensor
 
-from synthtab.errors import SynthtabError
-from synthtab.models import Batch, Network
-from synthtab.models.mixture import uniform
+from synthtab.core.errors import SynthtabError
+from synthtab.nn import Batch, Network
+from synthtab.nn.mixture import uniform
 
 Features = list[Tensor]  # for each group: [slots, rows, states + 1], a one-hot state and a score
 Kernel = Callable[[Features, Features], Tensor]

@@ -1,20 +1,20 @@
 """Scheduled sampling (Bengio and others, 2015), in two parallel passes.
 
-The first pass draws each cell after the real ones before it. In the second, later cells are told
+The first pass draws each cell after the real ones before it. In the second, later cells see
 some of those draws in place of the truth.
 """
 
 import torch
 
-from synthtab.models import Batch, Network
-from synthtab.models.mixture import choose, uniform
+from synthtab.nn import Batch, Network
+from synthtab.nn.mixture import choose, uniform
 
 
 @torch.no_grad()
 def with_own_cells(
     network: Network, batch: Batch, share: float, generator: torch.Generator
 ) -> Batch:
-    """A number that is a left-over of other cells stays real, as its scores depend on them."""
+    """A number that is a residual of other cells stays real, as its scores depend on them."""
     heads, hidden = network.heads, network.hidden(batch)
     shares = (of_group.exp() for of_group in heads(hidden, batch).log_shares)
     state = heads.in_order([choose(of_group, generator) for of_group in shares]).T

@@ -1,15 +1,16 @@
-"""Which weights to keep: the best on held-out rows that have not begun to memorise."""
+"""When to stop, and which weights to keep: the best ones that have not begun to memorise."""
 
 import math
-from dataclasses import dataclass
+import time
 from typing import Literal
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from synthtab.models import Batch, Network
-from synthtab.models.crew import Crew
-from synthtab.training.ranks import ALONE, Ranks
+from synthtab.core.records import stored
+from synthtab.nn import Batch, log_probs
+from synthtab.runtime.pool import WorkerPool
+from synthtab.runtime.ranks import ALONE, Ranks
 
 MEMORISATION_LIMIT = 0.60
 TOLERANCE = 0.025  # nats a slot
@@ -19,8 +20,8 @@ PATIENCE = 2
 Ending = Literal["planned", "converged", "memorising", "time", "interrupt"]
 
 
-@dataclass(frozen=True)
-class Check:
+@stored("Check")
+class Validation:
     """Losses are in nats a row."""
 
     step: int
@@ -29,64 +30,99 @@ class Check:
     memorisation: float  # AUC of telling training from validation rows by their likelihood
 
 
-@dataclass(frozen=True)
+@stored("History", validations="checks")
 class History:
-    checks: tuple[Check, ...]
-    kept: Check
+    validations: tuple[Validation, ...]
+    kept: Validation
     limit: float  # on memorisation
     ending: Ending
 
 
-class Referee:
-    """Scores the network now and then, and holds on to its best weights.
+class StoppingRule:
+    """This one takes every planned step, and looks at no row. A subclass may stop sooner."""
+
+    def __init__(self) -> None:
+        self.validations: list[Validation] = []
+        self.best: list[Tensor] = []  # the weights to keep
+
+    def is_met(self, step: int, average: nn.Module) -> bool:
+        """Called after each step, with the running average of the weights."""
+        return False
+
+    def keep(self, network: nn.Module) -> None:
+        self.best = [weight.detach().clone() for weight in network.parameters()]
+
+    @torch.no_grad()
+    def restore_best(self, network: nn.Module) -> None:
+        for weight, best in zip(network.parameters(), self.best, strict=True):
+            weight.copy_(best)
+
+
+class EarlyStopping(StoppingRule):
+    """Validates at some `steps`, and stops once that brings nothing better, or at a deadline.
 
     Each rank scores rows of its own, and all see every score, so all decide alike.
     """
 
     def __init__(
-        self, network: Network, training: Batch, validation: Batch, crew: Crew, ranks: Ranks = ALONE
+        self,
+        network: nn.Module,
+        training: Batch,
+        validation: Batch,
+        steps: set[int],
+        pool: WorkerPool,
+        ranks: Ranks = ALONE,
+        deadline: float = math.inf,  # on `time.monotonic`
     ) -> None:
-        self.network, self.training, self.validation = network, training, validation
-        self.crew, self.ranks = crew, ranks
+        super().__init__()
+        self.training, self.validation, self.steps = training, validation, steps
+        self.pool, self.ranks, self.deadline = pool, ranks, deadline
         counts = sum(ranks.each(training.rows)), sum(ranks.each(validation.rows))
-        noise = math.sqrt((1 / counts[0] + 1 / counts[1]) / 12)  # the AUC's own error
-        self.limit = MEMORISATION_LIMIT + noise
-        self.checks: list[Check] = []
-        self.kept: Check | None = None
-        self.best = [weight.detach().clone() for weight in network.parameters()]
+        standard_error = math.sqrt((1 / counts[0] + 1 / counts[1]) / 12)  # of the AUC
+        self.limit = MEMORISATION_LIMIT + standard_error
+        self.ending: Ending = "planned"
+        self.keep(network)
 
-    def check(self, step: int) -> Check:
+    def is_met(self, step: int, average: nn.Module) -> bool:
+        if step in self.steps:
+            latest = self.validate(step, average)
+            if self.kept not in self.validations[-PATIENCE:]:
+                self.ending = "memorising" if latest.memorisation > self.limit else "converged"
+                return True
+        if self.deadline < math.inf and any(
+            self.ranks.each(int(time.monotonic() >= self.deadline))
+        ):
+            self.ending = "time"
+        return self.ending == "time"
+
+    def validate(self, step: int, average: nn.Module) -> Validation:
         seen, unseen = (
-            self.ranks.gathered(self.crew.log_probs(self.network, rows).sum(1))
+            self.ranks.gathered(log_probs(average, rows, self.pool).sum(1))
             for rows in (self.training, self.validation)
         )
-        check = Check(step, -seen.mean().item(), -unseen.mean().item(), _auc(seen, unseen))
-        self.checks.append(check)
-        if self.kept is None or self._is_keeper(check):
-            self.kept = check
-            self.best = [weight.detach().clone() for weight in self.network.parameters()]
-        return check
+        latest = Validation(step, -seen.mean().item(), -unseen.mean().item(), _auc(seen, unseen))
+        self.validations.append(latest)
+        if self.kept is latest:
+            self.keep(average)
+        return latest
 
-    def ending(self) -> Ending | None:
-        """Why to stop now, if the last few checks brought nothing better."""
-        if self.kept is None or self.kept in self.checks[-PATIENCE:]:
-            return None
-        return "memorising" if self.checks[-1].memorisation > self.limit else "converged"
-
-    @torch.no_grad()
-    def finish(self, network: Network, ending: Ending) -> History:
-        """Put the best weights into `network`."""
-        assert self.kept is not None
-        for weight, best in zip(network.parameters(), self.best, strict=True):
-            weight.copy_(best)
-        return History(tuple(self.checks), self.kept, self.limit, ending)
-
-    def _is_keeper(self, check: Check) -> bool:
+    @property
+    def kept(self) -> Validation:
         """Later weights give sharper rows, so they win unless their loss is clearly worse."""
-        losses = (each.validation_loss for each in self.checks if each.memorisation <= self.limit)
-        is_safe = check.memorisation <= TOLERANT_BELOW
-        margin = is_safe * TOLERANCE * self.validation.state.shape[1]
-        return check.memorisation <= self.limit and check.validation_loss <= min(losses) + margin
+        kept, least = self.validations[0], math.inf
+        for each in self.validations:
+            if each.memorisation <= self.limit:
+                least = min(least, each.validation_loss)
+                margin = (each.memorisation <= TOLERANT_BELOW) * TOLERANCE * self.validation.slots
+                kept = each if each.validation_loss <= least + margin else kept
+        return kept
+
+    def finish(self, step: int, average: nn.Module, network: nn.Module) -> History:
+        """Validate the last step too, and put the best weights into `network`."""
+        if not self.validations or self.validations[-1].step < step:
+            self.validate(step, average)
+        self.restore_best(network)
+        return History(tuple(self.validations), self.kept, self.limit, self.ending)
 
 
 def _auc(high: Tensor, low: Tensor) -> float:

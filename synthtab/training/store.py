@@ -9,8 +9,8 @@ import numpy as np
 import safetensors.torch
 import torch
 
-from synthtab.errors import SynthtabError
-from synthtab.models import Batch
+from synthtab.core.errors import SynthtabError
+from synthtab.nn import Batch
 
 MOST_BYTES = 128 * 2**20  # of a block in main memory
 GPU_SHARE = 0.2  # of its free memory
@@ -57,7 +57,7 @@ class Store:
 
 
 @contextmanager
-def stored(
+def stored_rows(
     chunks: Iterable[Batch], device: torch.device, most_bytes: float | None = None
 ) -> Iterator[Store]:
     """The file has no name, so no encoded row outlives the process, however it ends."""

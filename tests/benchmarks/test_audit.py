@@ -1,7 +1,7 @@
 import pytest
 
 from benchmarks.audit import audit, empirical_epsilon
-from synthtab.ledger import Budget
+from synthtab.privacy.ledger import Budget
 
 
 def test_the_bound_is_that_of_randomised_response():

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 from synthtab import Synthesizer
-from synthtab.models import DESIGNS
+from synthtab.nn import DESIGNS
 
 
 def plans(rows, seed=0):

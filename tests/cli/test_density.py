@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from synthtab.tables import Dialect, write_table
+from synthtab.io import Dialect, write_table
 
 QUICK = "--max-time 0"
 
@@ -67,5 +67,5 @@ def test_generate_writes_the_chosen_rows_and_reports_on_plain_ones(synthtab):
     made = pd.read_csv("real.synthetic.csv")
     assert made.age.min() >= 60
     assert made.sex.value_counts().tolist() == [150, 150]
-    assert "plain sample" in run.err
-    assert "plain sample" in Path("real.report.html").read_text("utf-8")
+    assert "sample with no conditions" in run.err
+    assert "sample with no conditions" in Path("real.report.html").read_text("utf-8")

@@ -12,8 +12,8 @@ import pandas as pd
 import pytest
 
 from synthtab import Synthesizer, SynthtabError
-from synthtab.cli.processes import own_part
-from synthtab.training import Ranks
+from synthtab.cli.torchrun import own_part
+from synthtab.runtime.ranks import Ranks
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback")
 

@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from synthtab.cells import DAY
 from synthtab.codecs import hide_rare_labels
-from synthtab.codecs.scale import Scale
-from synthtab.records import to_json
+from synthtab.codecs.quantile_map import QuantileMap
+from synthtab.core.cells import DAY
+from synthtab.core.records import to_json
 from synthtab.sampling import sample
 from tests.making import codec_of, strangers, table, untrained
 
@@ -46,7 +46,7 @@ def test_no_rare_value_becomes_common_by_being_copied(seed):
     )
     codec = codec_of(hide_rare_labels(rows, strangers(rows), 5, rng), measures)
     for name, column in codec.columns.items():
-        for value in (*column.field.labels, *column.field.spikes.tolist()):
+        for value in (*column.field.labels, *column.field.point_masses.tolist()):
             assert (rows[name].find([value]) == 0).sum() >= 5
 
 
@@ -65,11 +65,11 @@ def test_subjects_are_counted_not_rows(rng):
 @given(st.integers(12, 3000), st.integers(0, 2**32))
 def test_no_knot_is_anybodys_number_or_moves_with_the_extremes(size, seed):
     numbers = np.sort(np.random.default_rng(seed).lognormal(0, 2, size))
-    scale = Scale.fit(numbers, np.arange(size), 5)
+    quantile_map = QuantileMap.fit(numbers, np.arange(size), 5)
     numbers[-4:] *= 1000
     numbers[:4] -= 1000
-    assert Scale.fit(numbers, np.arange(size), 5) == scale
-    assert scale is None or not set(scale.numbers) & set(numbers)
+    assert QuantileMap.fit(numbers, np.arange(size), 5) == quantile_map
+    assert quantile_map is None or not set(quantile_map.numbers) & set(numbers)
 
 
 def test_tails_stay_long_and_no_rows_pile_on_a_cap(rng):

@@ -6,11 +6,11 @@ import pytest
 from scipy.stats import ks_2samp
 
 from synthtab import Synthesizer
-from synthtab.cells import Cells
 from synthtab.codecs import TableCodec
-from synthtab.codecs.offer import Offer
-from synthtab.records import from_json, to_json
-from synthtab.rules import Limit
+from synthtab.codecs.support import FieldSupport
+from synthtab.core.cells import Cells
+from synthtab.core.records import from_json, to_json
+from synthtab.rules import Constraint
 from tests.making import codec_of, table
 
 N = 600
@@ -48,7 +48,7 @@ def test_numbers_of_any_size_survive_encoding_and_decoding(shape):
     numbers = SHAPES[shape](np.random.default_rng(0))
     codec = from_json(TableCodec, to_json(codec_of(*table(x=numbers))))
     field = codec.columns["x"].field
-    offer = Offer(field, {}, Limit(), N)
+    offer = FieldSupport(field, {}, Constraint(), N)
     encoded = offer.encode(Cells.of_numbers(numbers))
     decoded = offer.decode(encoded.state, lambda rows: (0 * rows, encoded.spans[0][rows, 0, 0]))
     learned = ~field.withheld(numbers)

@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from synthtab.cells import DAY, Cells
 from synthtab.codecs import TableCodec
 from synthtab.codecs.grids import Lattice, Monthly
-from synthtab.codecs.offer import Offer
-from synthtab.precision import Precision
-from synthtab.records import from_json, to_json
-from synthtab.rules import Limit
+from synthtab.codecs.support import FieldSupport
+from synthtab.core.cells import DAY, Cells
+from synthtab.core.precision import Precision
+from synthtab.core.records import from_json, to_json
+from synthtab.rules import Constraint
 from tests.making import codec_of, table
 
 N = 4000
@@ -55,22 +55,22 @@ def test_month_ends_get_a_grid(rng):
 def test_a_copy_of_an_earlier_column_is_an_echo(rng):
     bill = rng.gamma(2, 300, N).round()
     paid = np.where(rng.random(N) < 0.3, bill, rng.gamma(2, 300, N).round(2))
-    assert "bill" in map(str, field_of(paid, bill=bill).echoes.values())
+    assert "bill" in map(str, field_of(paid, bill=bill).derived.values())
 
 
 def test_a_percentage_of_the_rest_of_a_total_is_an_echo(rng):
     fare, fee = (rng.gamma(2, 12, N) * 2).round() / 2, rng.choice([1.3, 3.8], N)
     tip = np.where(rng.random(N) < 0.5, 0.2 * (fare + fee), rng.gamma(2, 2, N)).round(2)
-    echoes = field_of(tip, fare=fare, total=(fare + fee + tip).round(2)).echoes
-    assert {"0.2 * fare + 0.26", "0.2 * fare + 0.76"} <= set(map(str, echoes.values()))
+    derived = field_of(tip, fare=fare, total=(fare + fee + tip).round(2)).derived
+    assert {"0.2 * fare + 0.26", "0.2 * fare + 0.76"} <= set(map(str, derived.values()))
 
 
 def test_a_column_of_nothing_but_echoes_has_a_state_for_rows_without_one(rng):
     bill = rng.gamma(2, 300, N).round(2)
     field = codec_of(*table(bill=bill, x=bill)).columns["x"].field
-    offer = Offer(field, {"bill": Cells.of_numbers([np.nan, 1e9])}, Limit(), 2)
-    assert field.echoes
-    assert not offer.stuck.any()
+    support = FieldSupport(field, {"bill": Cells.of_numbers([np.nan, 1e9])}, Constraint(), 2)
+    assert field.derived
+    assert not support.stuck.any()
 
 
 SHAPES = {
@@ -90,9 +90,9 @@ SHAPES = {
 def test_cells_survive_encoding_and_decoding(shape, size, seed):
     numbers = SHAPES[shape](np.random.default_rng(seed), size)
     field, cells = field_of(numbers), Cells.of_numbers(numbers)
-    offer = Offer(field, {}, Limit(), size)
-    encoded = offer.encode(cells)
-    decoded = offer.decode(
+    support = FieldSupport(field, {}, Constraint(), size)
+    encoded = support.encode(cells)
+    decoded = support.decode(
         encoded.state, lambda rows: (0 * rows, encoded.spans[0][rows, 0, 0])
     ).numbers
     learned = ~field.withheld(numbers)

@@ -1,4 +1,4 @@
-"""Conditional draws against the conditional that summing over every possible row gives."""
+"""ConditionalSampler draws against the conditional that summing over every possible row gives."""
 
 from itertools import product
 
@@ -7,9 +7,9 @@ import pandas as pd
 import pytest
 import torch
 
-from synthtab.cells import Cells
+from synthtab.core.cells import Cells
 from synthtab.rules import parse_condition
-from synthtab.sampling import Completer, Conditional, Partial, sample
+from synthtab.sampling import ConditionalSampler, Partial, ParticleFilter, sample
 from tests.making import codec_of, table, untrained
 
 VALUES = {"a": ["x", "y"], "b": ["p", "q", "r"], "c": [1.0, 2.0, 3.0, 4.0]}
@@ -62,7 +62,7 @@ def distance(rows, every, query):
 )
 def test_conditional_rows_follow_the_exact_conditional(small, texts, query):
     network, codec, generator, measures, every = small
-    sampler = Conditional(network, codec, conditions(measures, *texts), generator)
+    sampler = ConditionalSampler(network, codec, conditions(measures, *texts), generator)
     assert distance(sampler.sample(20_000, generator), every, query) < 0.025
     assert sampler.share == pytest.approx(every.query(query).chance.sum(), rel=0.06)
 
@@ -82,7 +82,7 @@ def test_completions_follow_the_exact_conditional(small, value):
     blank, everywhere = Cells.of_labels([None] * 3000), np.ones(3000, bool)
     rows = {"a": blank, "b": blank, "c": Cells.of_numbers(np.full(3000, value))}
     partial = Partial(rows, {"a": ~everywhere, "b": ~everywhere, "c": everywhere})
-    completed = Completer(network, codec).complete(partial, generator)
+    completed = ParticleFilter(network, codec).complete(partial, generator)
     assert distance(completed, every, f"c == {value}") < 0.045
 
 
@@ -95,7 +95,7 @@ def test_truncated_numbers_match_plain_rows_that_meet_the_condition(text):
     found = conditions(measures, text)
     plain = sample(network, codec, 300_000 if " in " in text else 60_000, generator)
     expected = frame(plain)[~np.any([each.broken(plain) for each in found], axis=0)]
-    made = frame(Conditional(network, codec, found, generator).sample(8000, generator))
+    made = frame(ConditionalSampler(network, codec, found, generator).sample(8000, generator))
     noise = 2.5 / np.sqrt(len(expected)) + 0.02
     for share in (lambda t: t.a == "p", lambda t: t.x > 0.5, lambda t: t.y > expected.y.mean()):
         assert share(made).mean() == pytest.approx(share(expected).mean(), abs=noise)

@@ -5,6 +5,7 @@ import pandas as pd
 
 from synthtab.evaluation import evaluate
 from synthtab.schema import infer_schema
+from synthtab.schema.parsed import ParsedTable
 
 
 def people(rows, seed):
@@ -43,8 +44,13 @@ def leaking(fresh, real):
     return pd.concat([fresh[leaked:], real[:leaked]], ignore_index=True)
 
 
-def judged(real, synthetic, holdout=None, **options):
-    return evaluate(real, synthetic, holdout, schema=infer_schema(real), **options)
+def parsed(real, synthetic, holdout=None, schema=None):
+    table = ParsedTable(real, schema or infer_schema(real))
+    return table, table.alike(synthetic), table.alike(holdout)
+
+
+def judged(real, synthetic, holdout=None, schema=None, **options):
+    return evaluate(*parsed(real, synthetic, holdout, schema), **options)
 
 
 def attacks(evaluation):

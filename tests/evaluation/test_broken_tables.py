@@ -11,7 +11,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from synthtab.errors import SynthtabError
+from synthtab.core.errors import SynthtabError
 from synthtab.evaluation import STAGES, check_targets
 from synthtab.rules import parse_rules
 from synthtab.schema import infer_schema

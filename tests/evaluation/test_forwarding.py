@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from synthtab.cells import Cells
-from synthtab.evaluation.axes import chart
+from synthtab.core.cells import Cells
+from synthtab.evaluation.fidelity.axes import chart
 from synthtab.evaluation.study import Study
 from tests.evaluation.people import column, judged
 
@@ -73,7 +73,7 @@ def test_every_value_and_range_on_an_axis_holds_five_rows(cells, measure):
             assert (above & below).sum() >= 5
 
 
-def test_a_spike_and_a_heavy_tail_stay_legible():
+def test_a_point_mass_and_a_heavy_tail_stay_legible():
     tail = np.random.default_rng(0).lognormal(5, 2, 1000)
     drawn = charted(np.concatenate([np.zeros(3000), tail]))
     (axis,) = drawn.axes

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from synthtab.errors import SynthtabError
+from synthtab.core.errors import SynthtabError
 from synthtab.evaluation import check_learner
 from tests.evaluation.people import judged, people
 

@@ -9,10 +9,10 @@ from scipy import stats
 from scipy.spatial.distance import cdist, cityblock
 from sklearn.metrics import r2_score, roc_auc_score
 
+from synthtab.core.wording import listed, percent
 from synthtab.evaluation import intervals, run
-from synthtab.evaluation.columns import ks_distance, total_variation
 from synthtab.evaluation.encoding import nearest
-from synthtab.evaluation.wording import listed, percent
+from synthtab.evaluation.fidelity.columns import ks_distance, total_variation
 from tests.evaluation.people import attacks, column, judged, leaking, people
 
 NUMBERS = st.lists(st.integers(-5, 5) | st.floats(-9, 9), min_size=1, max_size=50).map(np.array)

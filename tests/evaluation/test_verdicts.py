@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from synthtab.evaluation.attacks import LIMITS
+from synthtab.evaluation.privacy.risk import LIMITS
 from synthtab.evaluation.results import Verdict
 from synthtab.rules import parse_rules
 from synthtab.schema import infer_schema

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from faker import Faker
 
-from synthtab.identifiers import Inventor
+from synthtab.identifiers import IdentifierGenerator
 from synthtab.schema import infer_schema
 
 ROWS = 240
@@ -79,7 +79,9 @@ def kind_of(header, values):
 
 
 def invent(identifiers, rows=ROWS, seed=0, locale="en_US"):
-    return pd.DataFrame(Inventor(identifiers, rows, np.random.default_rng(seed), locale).draw(rows))
+    return pd.DataFrame(
+        IdentifierGenerator(identifiers, rows, np.random.default_rng(seed), locale).draw(rows)
+    )
 
 
 def replaced(columns, **options):

@@ -8,9 +8,9 @@ import pytest
 
 import synthtab
 from synthtab.codecs import TableCodec, hide_rare_labels, surplus
-from synthtab.records import to_json
+from synthtab.core.records import to_json
 from synthtab.schema import infer_schema, read_overrides, write_schema
-from synthtab.survey import Choices, Survey
+from synthtab.schema.profile import SchemaOptions, TableProfile
 from tests.identifiers.samples import people
 
 ROWS = 600
@@ -65,11 +65,11 @@ def with_secrets(identity, amount):
 
 
 def codec_of(table, **choices):
-    survey, rng = Survey(table, Choices(**choices)), np.random.default_rng(0)
-    rows = hide_rare_labels(survey.rows, survey.people, 5, rng)
-    measures = survey.schema.measures
+    profile, rng = TableProfile(table, SchemaOptions(**choices)), np.random.default_rng(0)
+    rows = hide_rare_labels(profile.rows, profile.people, 5, rng)
+    measures = profile.schema.measures
     return TableCodec.fit(
-        rows, measures, survey.rules, survey.people, min_count=5, quasi=survey.quasi, rng=rng
+        rows, measures, profile.rules, profile.people, min_count=5, quasi=profile.quasi, rng=rng
     )
 
 
@@ -101,14 +101,14 @@ def test_the_user_can_have_rows_counted():
 )
 def test_a_way_of_counting_is_skipped_in_a_table_that_lacks_its_column(identity, lacking):
     table = with_secrets(IDENTITIES[identity], 1.0)
-    schema = Survey(table, Choices()).schema
+    schema = TableProfile(table, SchemaOptions()).schema
     kept = [0, *(1 + i for i, key in enumerate(schema.person_keys) if lacking not in key)]
     assert len(kept) == len(schema.person_keys)
     assert np.array_equal(schema.people(table.drop(columns=lacking)), schema.people(table)[:, kept])
 
 
 def test_a_key_that_is_counted_beside_the_subject_is_named():
-    notices = Survey(with_secrets(few_patients(), 1.0), Choices()).schema.notices
+    notices = TableProfile(with_secrets(few_patients(), 1.0), SchemaOptions()).schema.notices
     assert "'patient_id' recurs, so a value is also hidden" in " ".join(notices)
 
 

@@ -8,11 +8,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from synthtab.identifiers.details import DETAILS, holds_details
-from synthtab.records import to_json
+from synthtab.core.records import to_json
+from synthtab.identifiers.detection.details import DETAILS, holds_details
 from synthtab.schema import Overrides, infer_schema
-from synthtab.schema.public import PublicSchema
-from synthtab.schema.values import Crowd
+from synthtab.schema.inference.public import PublicSchema
+from synthtab.schema.values import RarityThreshold
 from tests.identifiers.samples import ROWS, drawn, invent, kind_of, listed, people, schema_of
 
 STATES = ["Open", "Closed", "In Progress", "On Hold"]
@@ -118,7 +118,9 @@ def test_only_an_explicit_word_keeps_the_labels():
 
 def test_a_private_fit_reads_the_labels_redacted_too():
     table = pd.DataFrame({"status": [*STATES, "jo@corp.com"] * 12})
-    public = PublicSchema(table, infer_schema(table), Overrides(), Crowd(np.arange(60), 5))
+    public = PublicSchema(
+        table, infer_schema(table), Overrides(), RarityThreshold(np.arange(60), 5)
+    )
     assert set(public.rows()["status"].labels.categories) == {*STATES, "redacted"}
 
 

@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from synthtab.errors import SynthtabError
-from synthtab.identifiers import find_identifiers
+from synthtab.core.errors import SynthtabError
+from synthtab.identifiers import IdentifierSearch
+from synthtab.schema import Overrides, infer_schema
 from tests.identifiers.samples import ROWS, drawn, fake, kind_of, listed, people, schema_of
 
 TOLD_BY_VALUES = {
@@ -139,18 +140,15 @@ def test_labels_that_nobody_shares_are_replaced():
     assert kind_of("product", [faker.unique.catch_phrase() for _ in range(ROWS)]) == "text"
 
 
-def find(declared, subject=None):
-    texts = {"name": people(ROWS)["name"], "sex": people(ROWS)["sex"]}
-    return find_identifiers(texts, {}, declared=declared, subject=subject, min_count=5)
-
-
 def test_a_declaration_overrides_either_way():
-    found = find({"name": None, "sex": "key"}).identifiers
-    assert {name: identifier.kind for name, identifier in found.items()} == {"sex": "key"}
+    texts = {"name": people(ROWS)["name"], "sex": people(ROWS)["sex"]}
+    declared = {"name": None, "sex": "key"}
+    found = IdentifierSearch(texts, {}, declared=declared, subject=None, min_count=5)
+    assert found.kinds == {"sex": "key"}
 
 
 def test_a_mistyped_kind_or_subject_names_the_nearest():
-    with pytest.raises(SynthtabError, match="email"):
-        find({"name": "emial"})
+    with pytest.raises(SynthtabError, match="nearest is 'email'"):
+        Overrides({"name": {"kind": "emial"}})
     with pytest.raises(SynthtabError, match="'name'"):
-        find({}, subject="nmae")
+        infer_schema(people(ROWS), subject="nmae")

@@ -7,11 +7,11 @@ import pandas as pd
 import pytest
 from faker.providers.person.en_US import Provider as Americans
 
-from synthtab import records
-from synthtab.cells import Cells
-from synthtab.errors import SynthtabError
-from synthtab.identifiers import Inventor
-from synthtab.identifiers.evidence import LONGEST
+from synthtab.core import records
+from synthtab.core.cells import Cells
+from synthtab.core.errors import SynthtabError
+from synthtab.identifiers import IdentifierGenerator
+from synthtab.identifiers.detection.evidence import LONGEST
 from synthtab.schema import infer_schema
 from tests.identifiers.samples import ROWS, drawn, invent, people, replaced, schema_of, visits
 
@@ -131,7 +131,9 @@ def test_addresses_stay_unique_where_names_are_blank_or_run_out():
 def test_names_agree_with_the_sex_in_the_row():
     identifiers = schema_of(people(ROWS)[["first", "last", "email", "sex"]]).identifiers
     sexes = Cells.of_labels(["F", "M", None] * 100)
-    out = Inventor(identifiers, 300, np.random.default_rng(0), "en_US").draw(300, {"sex": sexes})
+    out = IdentifierGenerator(identifiers, 300, np.random.default_rng(0), "en_US").draw(
+        300, {"sex": sexes}
+    )
     assert set(out["first"][0::3]) <= set(Americans.first_names_female)
     assert set(out["first"][1::3]) <= set(Americans.first_names_male)
     assert out["email"].str.split(".").str[0].tolist() == out["first"].str.lower().tolist()

@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from synthtab.evaluation import evaluate
-from synthtab.report import Checkpoint, Provenance, Treatment, render_html
+from synthtab.report import Provenance, TrainingPoint, Treatment, render_html
 from synthtab.rules import parse_rules
 from synthtab.schema import infer_schema
+from tests.evaluation.people import judged
 
 HOSTILE = (
     "<script>document.title='run'</script>",
@@ -36,9 +36,9 @@ PROVENANCE = Provenance(
     memorisation_limit=0.63,
     kept_step=200,
     curve=(
-        Checkpoint(100, 9.5, 9.6, 0.51),
-        Checkpoint(200, 8.1, 8.4, 0.54),
-        Checkpoint(300, 7.9, 8.5, 0.58),
+        TrainingPoint(100, 9.5, 9.6, 0.51),
+        TrainingPoint(200, 8.1, 8.4, 0.54),
+        TrainingPoint(300, 7.9, 8.5, 0.58),
     ),
     columns=(Treatment("plan", "category", "modelled; rare categories replaced", 0.012),),
     notices=("The fit had few rows.",),
@@ -112,7 +112,7 @@ def _evaluation(case):
     schema = infer_schema(real)
     rules = parse_rules("price <= total", schema.measures) if "total" in real else ()
     targets = real.columns[-1:].tolist() if len(schema.measures) > 1 else ()
-    return evaluate(real, synthetic, holdout, schema=schema, rules=rules, targets=targets)
+    return judged(real, synthetic, holdout, schema=schema, rules=rules, targets=targets)
 
 
 @cache

@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from synthtab.cells import DAY
-from synthtab.evaluation.results import Axis, Chart, Slot
-from synthtab.report import spelling
+from synthtab.core.cells import DAY
+from synthtab.evaluation.results import Axis, Bin, Chart
+from synthtab.report import formatting
 from synthtab.report.distributions import distribution
 from synthtab.report.grids import joint
 from synthtab.report.ticks import edge_ticks
@@ -19,7 +19,7 @@ def ranges(*edges, steps=None):
     ends = [None, *edges, None]
     widths = steps or [1] * (len(edges) + 1)
     return tuple(
-        Slot("range", low=low, high=high, steps=width)
+        Bin("range", low=low, high=high, steps=width)
         for low, high, width in zip(ends, ends[1:], widths, strict=False)
     )
 
@@ -31,7 +31,7 @@ def outlines(marks):
 
 
 def test_a_histogram_shows_density_and_leaves_spikes_and_blanks_to_bars():
-    slots = (Slot("value", low=0.0), *ranges(10, 20, steps=[1, 1, 2]), Slot("other"), Slot("blank"))
+    slots = (Bin("value", low=0.0), *ranges(10, 20, steps=[1, 1, 2]), Bin("other"), Bin("blank"))
     real, synthetic = (0.5, 0.2, 0.1, 0.1, None, 0.1), (0.6, 0.1, 0.1, 0.2, None, 0.0)
     drawn = distribution(Chart((Axis("number", slots),), real, synthetic))
 
@@ -48,13 +48,13 @@ def test_a_histogram_shows_density_and_leaves_spikes_and_blanks_to_bars():
 
 
 def test_the_pool_of_other_categories_does_not_set_the_scale():
-    slots = (Slot("label", label="a"), Slot("other"), Slot("blank"))
+    slots = (Bin("label", label="a"), Bin("other"), Bin("blank"))
     chart = Chart((Axis("category", slots),), (0.04, 0.96, None), (0.05, 0.95, None))
     assert distribution(chart).longest == 0.05
 
 
 def test_a_grid_drops_empty_slots_and_leaves_hidden_cells_white():
-    axis = Axis("category", (Slot("label", label="a"), Slot("label", label="b"), Slot("blank")))
+    axis = Axis("category", (Bin("label", label="a"), Bin("label", label="b"), Bin("blank")))
     shares = (0.7, None, None, 0.1, 0.2, None, None, None, None)
     grids = joint(Chart((axis, axis), shares, shares))
     assert grids.rows == grids.columns == ("a", "b")
@@ -103,26 +103,26 @@ def test_a_ticks_label_is_the_value_at_its_place(first, step, power, count):
 @pytest.mark.parametrize(
     ("slot", "measure", "name"),
     [
-        (Slot("value", low=2019.0), "number", "2019"),
-        (Slot("value", low=-0.0), "number", "0"),
-        (Slot("value", low=99_999.0), "number", "99,999"),
-        (Slot("range", low=-2.5e6, high=20_000.0), "number", "−2.5M to 20k"),
-        (Slot("range", high=0.5), "number", "under 0.5"),
-        (Slot("range"), "number", "numbers"),
-        (Slot("value", low=YEAR_2021), "time", "2021-01-01"),
-        (Slot("value", low=253_402_214_400), "time", "9999-12-31"),
-        (Slot("range", high=YEAR_2021), "time", "before 2021"),
-        (Slot("range", low=YEAR_2021 + 5400), "time", "from 2021-01-01 01:30"),
-        (Slot("range", low=5400, high=5410.5), "seconds", "1:30 to 1:30:10.5"),
-        (Slot("value", low=-7 * DAY), "seconds", "−7 days"),
+        (Bin("value", low=2019.0), "number", "2019"),
+        (Bin("value", low=-0.0), "number", "0"),
+        (Bin("value", low=99_999.0), "number", "99,999"),
+        (Bin("range", low=-2.5e6, high=20_000.0), "number", "−2.5M to 20k"),
+        (Bin("range", high=0.5), "number", "under 0.5"),
+        (Bin("range"), "number", "numbers"),
+        (Bin("value", low=YEAR_2021), "time", "2021-01-01"),
+        (Bin("value", low=253_402_214_400), "time", "9999-12-31"),
+        (Bin("range", high=YEAR_2021), "time", "before 2021"),
+        (Bin("range", low=YEAR_2021 + 5400), "time", "from 2021-01-01 01:30"),
+        (Bin("range", low=5400, high=5410.5), "seconds", "1:30 to 1:30:10.5"),
+        (Bin("value", low=-7 * DAY), "seconds", "−7 days"),
     ],
 )
 def test_slot_names(slot, measure, name):
-    assert spelling.slot_name(slot, measure) == name
+    assert formatting.slot_name(slot, measure) == name
 
 
 @given(st.floats(0, 1))
 def test_only_none_reads_as_none_and_only_all_as_all(share):
-    written = spelling.percent(share)
+    written = formatting.percent(share)
     assert (written in ("0%", "0.0%")) == (share == 0)
     assert (written in ("100%", "100.0%")) == (share == 1)

@@ -9,7 +9,7 @@ import pytest
 
 from synthtab import __version__
 from synthtab.evaluation.results import Status, Verdict
-from synthtab.report import Checkpoint, Ending, Treatment, render_html, render_inline
+from synthtab.report import Ending, TrainingPoint, Treatment, render_html, render_inline
 from synthtab.report.answers import answers
 
 
@@ -124,7 +124,7 @@ def test_each_ending_has_words_of_its_own(evaluation_of, provenance):
 
 @pytest.mark.parametrize("losses", [(), (3.0,), (3.0, 3.0), (3.0, math.inf), (math.nan, math.nan)])
 def test_a_short_flat_or_diverged_training_curve_renders(losses, evaluation_of, provenance, parse):
-    curve = tuple(Checkpoint(step, loss, loss, 0.5) for step, loss in enumerate(losses))
+    curve = tuple(TrainingPoint(step, loss, loss, 0.5) for step, loss in enumerate(losses))
     html = render_html(evaluation_of("few rows"), replace(provenance, curve=curve, kept_step=None))
     assert ("in nats" in parse(html).text) == (len(losses) > 1)
     assert not re.search(r"\b(nan|inf)\b", html)

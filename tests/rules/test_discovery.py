@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from synthtab.cells import DAY
-from synthtab.records import to_json
-from synthtab.rules import LeftOvers
+from synthtab.core.cells import DAY
+from synthtab.core.records import to_json
+from synthtab.rules import ResidualSearch
 from tests.making import rules_of, table
 
 N = 1500
@@ -155,7 +155,7 @@ def test_no_rule_stores_a_value_of_few_subjects(rng):
     assert "Solitude" not in json.dumps(to_json(rules))
 
 
-def test_near_relations_become_left_overs(rng):
+def test_near_relations_become_residuals(rng):
     months, monthly = rng.integers(1, 72, N), money(rng) + 20
     start = EPOCH + rng.integers(0, 30 * DAY, N)
     rows, measures = table(
@@ -167,14 +167,16 @@ def test_near_relations_become_left_overs(rng):
         start=start,
         other=money(rng),
     )
-    anchors = {name: str(anchor) for name, anchor in LeftOvers(rows, measures, ()).best.items()}
-    assert anchors == {"paid": "monthly * months", "end": "start"}
+    predictors = {
+        name: str(predictor) for name, predictor in ResidualSearch(rows, measures, ()).best.items()
+    }
+    assert predictors == {"paid": "monthly * months", "end": "start"}
 
 
 def test_a_chain_of_balances_uses_every_link(rng):
     balances = np.cumsum([money(rng, 900), *rng.normal(0, 40, (7, N)).round(2)], axis=0)
     rows, measures = table(**{f"m{month}": balances[month] for month in rng.permutation(8)})
-    anchors = LeftOvers(rows, measures, ()).best
-    assert len(anchors) == 7
-    for name, anchor in anchors.items():
-        assert [abs(int(source[1]) - int(name[1])) for source, _ in anchor.terms] == [1]
+    predictors = ResidualSearch(rows, measures, ()).best
+    assert len(predictors) == 7
+    for name, predictor in predictors.items():
+        assert [abs(int(source[1]) - int(name[1])) for source, _ in predictor.terms] == [1]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from synthtab import SynthtabError
-from synthtab.cells import DAY
+from synthtab.core.cells import DAY
 from synthtab.rules import parse_rules
 from synthtab.sampling import sample
 from tests.making import codec_of, rules_of, table, untrained

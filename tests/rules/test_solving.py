@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from synthtab.cells import Cells
+from synthtab.core.cells import Cells
 from synthtab.rules import Formula, Product, Sum, solved
 
 SUM = Formula("t", Sum((("a", 1.0), ("b", 1.0))))
@@ -19,8 +19,10 @@ OUTER = Formula("t", Sum((("s", 1.0), ("b", 1.0))))
 
 def ends_of_a(formulas, **ranges):
     ranges = {"s": (-1e9, 1e9), **ranges}
-    limit = solved("a", formulas, {n: tuple(np.array([r], float).T) for n, r in ranges.items()})
-    return limit.low[0], limit.high[0]
+    constraint = solved(
+        "a", formulas, {n: tuple(np.array([r], float).T) for n, r in ranges.items()}
+    )
+    return constraint.low[0], constraint.high[0]
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from synthtab.cells import Cells
-from synthtab.errors import SynthtabError
+from synthtab.core.cells import Cells
+from synthtab.core.errors import SynthtabError
 from tests.schema.trips import come_back, infer, render, repeated
 
 MOMENTS = pd.Series(pd.to_datetime(["2020-01-31 10:00:01", "2020-07-01 00:00:00", None]))

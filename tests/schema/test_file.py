@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from synthtab.errors import SynthtabError
+from synthtab.core.errors import SynthtabError
+from synthtab.io import read_table
 from synthtab.schema import Overrides, infer_schema, read_overrides, write_schema
-from synthtab.tables import read_table
 from tests.schema.trips import come_back, infer, stored, table
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "customers.csv"

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from synthtab.cells import Cells
+from synthtab.core.cells import Cells
 from tests.schema.trips import come_back, infer, render, repeated
 
 FEW = settings(max_examples=30)

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from synthtab.cells import Cells
+from synthtab.core.cells import Cells
 from tests.schema.trips import come_back, infer, render, table
 
 

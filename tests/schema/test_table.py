@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from synthtab.errors import SynthtabError
+from synthtab.core.errors import SynthtabError
 from synthtab.schema import FEWEST_ROWS, infer_schema, write_schema
 from tests.schema.trips import come_back, infer, render, stored, table
 
@@ -104,6 +104,6 @@ def test_a_long_column_is_decided_as_a_short_one_is():
     amounts = np.random.default_rng(0).uniform(0, 1e5, 120_000)
     frame = pd.DataFrame({"x": [f"{one:.2f} €".replace(".", ",") for one in amounts] + ["free"]})
     schema = infer(frame)
-    assert schema.columns[0].form == infer(frame[:500]).columns[0].form
+    assert schema.columns[0].format == infer(frame[:500]).columns[0].format
     assert schema.columns[0].reason == "all but 1 of its 120,001 values are numbers"
     pd.testing.assert_frame_equal(render(schema, schema.parse(frame), len(frame)), frame)

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 
-from synthtab.records import from_json, to_json
+from synthtab.core.records import from_json, to_json
 from synthtab.schema import FEWEST_ROWS, Overrides, Schema, infer_schema
 
 

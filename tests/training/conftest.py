@@ -1,12 +1,14 @@
+import math
 from contextlib import ExitStack
 
 import numpy as np
 import pytest
 import torch
 
-from synthtab.models import Architecture, Network
-from synthtab.models.crew import Crew
-from synthtab.training import Plan, Trainer, stored
+from synthtab.nn import Architecture, Network
+from synthtab.runtime.pool import WorkerPool
+from synthtab.runtime.ranks import ALONE
+from synthtab.training import Plan, TableTrainer, stored_rows
 from tests.making import codec_of, drawer, table
 
 CPU = torch.device("cpu")
@@ -28,12 +30,13 @@ def trainer(noise):
     """Makes trainers that all start alike."""
     codec, training, validation = noise
 
-    def make(steps, most_bytes=None, crew=None, **plan):
+    def make(steps, most_bytes=None, pool=None, deadline=math.inf, checkpoint=None, **plan):
         network = Network(codec.slots, Architecture(width=32), torch.Generator().manual_seed(0))
         chunks = [training.take(slice(start, start + 100)) for start in (0, 100, 200)]
-        store = stack.enter_context(stored(chunks, CPU, most_bytes))
-        rng, crew = np.random.default_rng(0), crew or Crew(CPU)
-        return Trainer(network, store, validation, Plan(steps, **plan), drawer(codec), rng, crew)
+        store = stack.enter_context(stored_rows(chunks, CPU, most_bytes))
+        rng, pool = np.random.default_rng(0), pool or WorkerPool(CPU)
+        given = Plan(steps, **plan), drawer(codec), rng, pool, ALONE, deadline, checkpoint
+        return TableTrainer(network, store, validation, *given)
 
     with ExitStack() as stack:
         yield make

@@ -1,12 +1,14 @@
 import numpy as np
+import pandas as pd
 import pytest
 import torch
 
-from synthtab.models.crew import Crew
+from synthtab import Synthesizer
+from synthtab.runtime.pool import WorkerPool
 from synthtab.sampling import sample
 from synthtab.training import Plan
 from synthtab.training.mmd import KERNELS, mmd
-from synthtab.training.objective import Objective
+from synthtab.training.objective import TableGradient
 from synthtab.training.optimiser import Optimiser
 from tests.making import codec_of, drawer, table, untrained
 
@@ -33,10 +35,11 @@ def test_mmd_alone_pulls_a_model_onto_shifted_and_skewed_columns(codec, kernel):
     assert mean_and_share() == pytest.approx((0, 1 / 3), abs=0.06)
     plan = Plan(120, likelihood_weight=0, mmd_weight=1, mmd_every=1, mmd_kernel=kernel)
     optimiser = Optimiser(network, plan.decay)
-    objective = Objective(network, plan, drawer(codec), 0, Crew(network.device))
-    for step in range(plan.steps):
-        batch = target.take(torch.randint(target.rows, (128,), generator=generator))
-        objective.backward(batch, step)
+    picks = (torch.randint(target.rows, (128,), generator=generator) for _ in range(plan.steps))
+    pool = WorkerPool(network.device)
+    gradient = TableGradient(network, plan, map(target.take, picks), drawer(codec), 0, pool)
+    for step in range(1, plan.steps + 1):
+        gradient.backward(step)
         optimiser.step(0.02 * (1 - step / plan.steps))
     assert mean_and_share() == pytest.approx((1, 0.8), abs=0.08)
 
@@ -52,6 +55,12 @@ def test_mmd_is_near_zero_only_for_the_same_distribution(codec, kernel):
     assert abs(alike) < apart / 10
 
 
-def test_the_default_objective_includes_mmd():
-    assert Plan(1).mmd_weight > 0
-    assert Plan(1).likelihood_weight > 0
+def test_mmd_shapes_the_weights_of_a_default_fit():
+    """The two differ in nothing but MMD, so without it they would score every row alike."""
+    x = np.random.default_rng(0).normal(size=600)
+    rows = pd.DataFrame({"x": x.round(2), "sign": np.where(x > 0, "up", "down")})
+    default, without = (
+        Synthesizer(0, **options).fit(rows).score_samples(rows)
+        for options in ({}, {"architecture": "trade-no-mmd"})
+    )
+    assert np.abs(default - without).max() > 1e-3

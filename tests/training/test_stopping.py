@@ -5,8 +5,8 @@ from synthtab.training.optimiser import Optimiser
 
 def test_training_stops_by_itself_and_keeps_weights_that_have_not_memorised(trainer, noise):
     run = trainer(150)
-    history = run.run()
-    last = history.checks[-1]
+    history = run.fit()
+    last = history.validations[-1]
     assert history.ending == ("memorising" if last.memorisation > history.limit else "converged")
     assert history.kept.step < last.step < 150
     assert history.kept.memorisation <= history.limit
@@ -15,27 +15,28 @@ def test_training_stops_by_itself_and_keeps_weights_that_have_not_memorised(trai
 
 
 def test_weights_that_know_their_rows_by_heart_are_refused(trainer, noise):
-    referee = trainer(150).referee
-    network = referee.network.requires_grad_()
-    optimiser, innocent = Optimiser(network, decay=0), referee.check(0)
+    run = trainer(150)
+    stopping, network = run.stopping, run.network
+    optimiser, innocent = Optimiser(network, decay=0), stopping.validate(0, network)
+    stopping.steps = {30, 40}
     for step in range(1, 41):
         network(noise[1]).mean().neg().backward()
         optimiser.step(0.02)
-        if step in (30, 40):
-            assert referee.check(step).memorisation > referee.limit
-    assert referee.ending() == "memorising"
-    assert referee.finish(network, "memorising").kept == innocent
+        assert stopping.is_met(step, network) == (step == 40)
+    history = stopping.finish(40, network, network)
+    assert all(each.memorisation > stopping.limit for each in history.validations[1:])
+    assert (history.ending, history.kept) == ("memorising", innocent)
 
 
 def test_a_deadline_that_has_passed_still_gives_a_model(trainer):
-    history = trainer(150).run(deadline=0)
+    history = trainer(150, deadline=0).fit()
     assert (history.ending, history.kept.step) == ("time", 1)
 
 
 def test_ctrl_c_keeps_the_best_model_so_far(trainer):
-    def interrupt(step):
+    def interrupt(step, steps):
         if step == 3:
             raise KeyboardInterrupt
 
-    history = trainer(150).run(on_step=interrupt)
-    assert (history.ending, history.checks[-1].step) == ("interrupt", 3)
+    history = trainer(150).fit(interrupt)
+    assert (history.ending, history.validations[-1].step) == ("interrupt", 3)

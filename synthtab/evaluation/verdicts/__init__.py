@@ -1,4 +1,8 @@
-"""From measurements to a verdict, a headline and findings for each of the three areas."""
+"""Where verdicts are decided: an area's verdict is the worst status among its checks.
+
+A check gets its status from the `Limits` that stand beside its measurement. The files here add each
+area's headline and findings.
+"""
 
 from collections.abc import Sequence
 

@@ -1,20 +1,12 @@
 """Does the synthetic table look like the real one?"""
 
 from collections.abc import Collection, Iterator, Sequence
+from functools import partial
 
-from synthtab.evaluation.results import (
-    Check,
-    ColumnResult,
-    Detection,
-    Detector,
-    Evidence,
-    Finding,
-    Pairs,
-    RuleResult,
-    ShareGap,
-)
+from synthtab.core.wording import counted, listed, percent
+from synthtab.evaluation import results
+from synthtab.evaluation.results import Check, Evidence, Finding, ShareGap
 from synthtab.evaluation.verdicts.judgement import FAULTS, Judgement, too_few_rows, worst
-from synthtab.evaluation.wording import counted, listed, percent
 
 MOST_OF_A_KIND = 3
 FIT_BETTER = "Fit the generator for longer or on more rows."
@@ -23,9 +15,9 @@ FIT_BETTER = "Fit the generator for longer or on more rows."
 def judge_fidelity(evidence: Evidence) -> Judgement:
     checks = list(_checks(evidence))
     problems = {column.name: column.problem for column in evidence.columns}
-    untold = [one for one in evidence.shares if problems.get(one.column, "share") == "share"]
+    unreported = [one for one in evidence.shares if problems.get(one.column, "share") == "share"]
     findings = [
-        *share_findings(untold, problems),
+        *share_findings(unreported, problems),
         *_column_findings(evidence),
         *_pair_findings(evidence.pairs),
         *_rule_findings(evidence.rules),
@@ -61,10 +53,10 @@ def _main_figure(evidence: Evidence) -> str:
     if not evidence.detection:
         return "Each column matches."
     plain, sharp = evidence.detection.plain, evidence.detection.sharp
-    return _telling(sharp if plain.status == "pass" != sharp.status else plain)
+    return _accuracy(sharp if plain.status == "pass" != sharp.status else plain)
 
 
-def _telling(detector: Detector) -> str:
+def _accuracy(detector: results.Detector) -> str:
     return (
         f"A classifier tells real rows from synthetic ones {detector.accuracy.value:.0%} of the "
         "time, where guessing gets 50%."
@@ -72,26 +64,22 @@ def _telling(detector: Detector) -> str:
 
 
 def _checks(evidence: Evidence) -> Iterator[Check]:
-    pairs, detection = evidence.pairs, evidence.detection
+    pairs, detection, check = evidence.pairs, evidence.detection, partial(Check, "fidelity")
     columns = {one.column: one.status for one in evidence.shares}  # which may be identifiers
     columns |= {column.name: column.status for column in evidence.columns}
     status, matching = worst(columns.values()), [*columns.values()].count("pass")
-    figure = (
-        "too little to compare" if status == "untested" else f"{matching} of {len(columns)} match"
-    )
-    yield Check("fidelity", "Columns", status, figure)
+    figure = f"{matching} of {len(columns)} match"
+    yield check("Columns", status, "too little to compare" if status == "untested" else figure)
     if pairs:
         figure = "no clear relations to keep"
         if pairs.kept:
             figure = f"{_clamped(pairs.kept.value)} of the relations' strength kept"
-        yield Check("fidelity", "Pairs of columns", pairs.status, figure)
+        yield check("Pairs of columns", pairs.status, figure)
     if detection:
         for name, one in (("Detector", detection.plain), ("Sharp detector", detection.sharp)):
-            yield Check("fidelity", name, one.status, f"AUC {one.auc.value:.2f}, ideally 0.50")
+            yield check(name, one.status, f"AUC {one.auc.value:.2f}, ideally 0.50")
     if rules := [rule.status for rule in evidence.rules if rule.status != "untested"]:
-        yield Check(
-            "fidelity", "Rules", worst(rules), f"{rules.count('pass')} of {len(rules)} kept"
-        )
+        yield check("Rules", worst(rules), f"{rules.count('pass')} of {len(rules)} kept")
 
 
 def _clamped(share: float) -> str:
@@ -141,7 +129,7 @@ def _column_findings(evidence: Evidence) -> Iterator[Finding]:
         yield Finding("fidelity", alike[0].status, names, text, advice)
 
 
-def _describe(column: ColumnResult, names: Sequence[str]) -> tuple[str, str]:
+def _describe(column: results.ColumnResult, names: Sequence[str]) -> tuple[str, str]:
     """What is wrong with `column`, the worst of the `names` that have its problem."""
     name, likewise = listed([column.name]), _likewise(names)
     match column.problem:
@@ -181,7 +169,7 @@ def _describe(column: ColumnResult, names: Sequence[str]) -> tuple[str, str]:
     )
 
 
-def _pair_findings(pairs: Pairs | None) -> Iterator[Finding]:
+def _pair_findings(pairs: results.Pairs | None) -> Iterator[Finding]:
     if not pairs or pairs.status not in FAULTS:
         return
     pair = pairs.worst[0]
@@ -197,7 +185,7 @@ def _pair_findings(pairs: Pairs | None) -> Iterator[Finding]:
     yield Finding("fidelity", pairs.status, pair.columns, text, advice)
 
 
-def _rule_findings(rules: Sequence[RuleResult]) -> Iterator[Finding]:
+def _rule_findings(rules: Sequence[results.RuleResult]) -> Iterator[Finding]:
     broken = sorted((r for r in rules if r.status in FAULTS), key=lambda r: -r.broken_rows)
     for rule in broken[:MOST_OF_A_KIND]:
         text = (
@@ -208,11 +196,11 @@ def _rule_findings(rules: Sequence[RuleResult]) -> Iterator[Finding]:
         yield Finding("fidelity", rule.status, rule.columns, text, advice)
 
 
-def _detector_findings(detection: Detection | None) -> Iterator[Finding]:
+def _detector_findings(detection: results.Detection | None) -> Iterator[Finding]:
     detectors = (detection.plain, detection.sharp) if detection else ()
     if detector := next((one for one in detectors if one.status in FAULTS), None):
         clues = detector.clues[:MOST_OF_A_KIND]
         columns = tuple(dict.fromkeys(name for clue in clues for name in clue.columns))
-        text = f"{_telling(detector)} It goes mostly by {listed([c.feature for c in clues])}."
+        text = f"{_accuracy(detector)} It goes mostly by {listed([c.feature for c in clues])}."
         advice = f"If those columns follow a rule, declare it in a schema file. {FIT_BETTER}"
         yield Finding("fidelity", detector.status, columns, text, advice)

@@ -1,4 +1,4 @@
-"""What is said about one area."""
+"""One area's verdict with its wording, and what the three areas' judges share."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass

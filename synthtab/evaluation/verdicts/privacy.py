@@ -1,35 +1,26 @@
 """Does the synthetic table give away the rows that it was made from?"""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from typing import NamedTuple
 
-from synthtab.evaluation.results import (
-    Attack,
-    Check,
-    Evidence,
-    Finding,
-    IdentifierResult,
-    PersonalValues,
-    UncheckedColumn,
-)
-from synthtab.evaluation.verdicts.judgement import (
-    FAULTS,
-    SEVERITY,
-    Judgement,
-    no_control,
-    too_few_rows,
-    worst,
-)
-from synthtab.evaluation.wording import counted, joined, listed, percent
+from synthtab.core.wording import counted, joined, listed, percent
+from synthtab.evaluation import results
+from synthtab.evaluation.results import Attack, Check, Evidence, Finding
+from synthtab.evaluation.verdicts import judgement
+from synthtab.evaluation.verdicts.judgement import FAULTS, SEVERITY, Judgement, worst
 
 MOST_ATTACKS = 2
 FEW_HELD_OUT = 100
 NEED_TWO_COLUMNS = ("attribute_inference", "linkability")
+OPENINGS = {
+    "fail": "Do not share it.",
+    "untested": "Not fully tested.",
+    "warn": "Look closer before sharing it.",
+}
 REFIT = "Fit the generator again, with less training or more rows."
 
 
-@dataclass(frozen=True)
-class _Wording:
+class _Wording(NamedTuple):
     title: str
     finding: str  # takes the attack's success, then its control
 
@@ -88,10 +79,12 @@ def judge_privacy(evidence: Evidence) -> Judgement:
     privacy = evidence.privacy
     applicable = len(evidence.columns) > 1
     untested = [name for name in privacy.untested if applicable or name not in NEED_TWO_COLUMNS]
-    checks = [
-        *(_check(attack) for attack in privacy.attacks),
-        *(Check("privacy", WORDINGS[name].title, "untested", "not run") for name in untested),
-    ]
+    checks = []
+    for attack in privacy.attacks:
+        success, control = percent(attack.success.value), percent(attack.control.value)
+        figure = f"{success}, against {control} by chance"
+        checks.append(Check("privacy", WORDINGS[attack.name].title, attack.status, figure))
+    checks += [Check("privacy", WORDINGS[name].title, "untested", "not run") for name in untested]
     copied = [one for one in privacy.identifiers if one.status == "fail"]
     if privacy.identifiers:
         figure = f"copies in {len(copied)} of {len(privacy.identifiers)} columns"
@@ -121,23 +114,14 @@ def judge_privacy(evidence: Evidence) -> Judgement:
 
 
 def _headline(status: str, evidence: Evidence, findings: list[Finding]) -> str:
-    if status == "fail":
-        return f"Do not share it. {findings[0].text}"
-    if status == "untested":
-        return f"Not fully tested. {findings[0].text}"
-    if status == "warn":
-        return f"Look closer before sharing it. {findings[0].text}"
+    if opening := OPENINGS.get(status):
+        return f"{opening} {findings[0].text}"
     held = evidence.sizes.holdout
     caveat = f"With only {held} held-out rows, that is weak" if held < FEW_HELD_OUT else "That is"
     return f"No attack found a leak of the real rows. {caveat} evidence, not a guarantee."
 
 
-def _check(attack: Attack) -> Check:
-    figure = f"{percent(attack.success.value)}, against {percent(attack.control.value)} by chance"
-    return Check("privacy", WORDINGS[attack.name].title, attack.status, figure)
-
-
-def _identifier_findings(copied: list[IdentifierResult]) -> Iterator[Finding]:
+def _identifier_findings(copied: list[results.IdentifierResult]) -> Iterator[Finding]:
     if copied:
         names = tuple(one.column for one in copied)
         most = max(one.share for one in copied)
@@ -149,7 +133,7 @@ def _identifier_findings(copied: list[IdentifierResult]) -> Iterator[Finding]:
         yield Finding("privacy", "fail", names, text, advice)
 
 
-def _personal_findings(columns: tuple[PersonalValues, ...]) -> Iterator[Finding]:
+def _personal_findings(columns: tuple[results.PersonalValues, ...]) -> Iterator[Finding]:
     if not columns:
         return
     first, names = columns[0], tuple(one.column for one in columns)
@@ -169,13 +153,11 @@ def _personal_findings(columns: tuple[PersonalValues, ...]) -> Iterator[Finding]
     yield Finding("privacy", first.status, names, text, advice)
 
 
-def _unchecked_findings(columns: tuple[UncheckedColumn, ...]) -> Iterator[Finding]:
+def _unchecked_findings(columns: tuple[results.UncheckedColumn, ...]) -> Iterator[Finding]:
     for status in dict.fromkeys(column.status for column in columns):
         group = [column for column in columns if column.status == status]
         places = joined([listed([c.name]) if c.name else f"column {c.position}" for c in group])
-        reasons = {
-            "the schema leaves out" if column.name else "the real table lacks" for column in group
-        }
+        reasons = {"the schema leaves out" if c.name else "the real table lacks" for c in group}
         where = f"{places} of the synthetic table, which {' or '.join(sorted(reasons))}"
         advice = f"Remove {'those columns' if group[1:] else 'that column'} and evaluate again."
         if copies := list(dict.fromkeys(name for column in group for name in column.copies)):
@@ -186,22 +168,20 @@ def _unchecked_findings(columns: tuple[UncheckedColumn, ...]) -> Iterator[Findin
 
 
 def _attack_findings(attacks: tuple[Attack, ...]) -> Iterator[Finding]:
-    """One leak sets off many attacks, so only the first and plainest of the worst are told."""
+    """One leak sets off many attacks, so only the first few of the worst are reported."""
     faults = [attack for attack in attacks if attack.status in FAULTS]
     faults.sort(key=lambda attack: -SEVERITY.index(attack.status))
     for attack in faults[:MOST_ATTACKS]:
         shares = percent(attack.success.value), percent(attack.control.value)
-        advice = REFIT
-        if attack.name == "exact_copies":
-            advice = f"Check that no real rows were mixed in. {REFIT}"
+        advice = "Check that no real rows were mixed in. " * (attack.name == "exact_copies") + REFIT
         text = WORDINGS[attack.name].finding.format(*shares)
         yield Finding("privacy", attack.status, (), text[0].upper() + text[1:], advice)
 
 
 def _obstacle(evidence: Evidence) -> tuple[str, str]:
     shared = sum(column.problem != "absent" for column in evidence.columns)
-    if short := too_few_rows(evidence.sizes):
+    if short := judgement.too_few_rows(evidence.sizes):
         return short
     if shared < min(2, max(1, len(evidence.columns))):
         return "the tables share too few columns", "Compare tables that have the same columns."
-    return no_control(evidence.sizes)
+    return judgement.no_control(evidence.sizes)

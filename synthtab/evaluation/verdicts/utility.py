@@ -1,14 +1,9 @@
 """Does a model learn as much from the synthetic table as from the real one?"""
 
+from synthtab.core.wording import listed
 from synthtab.evaluation.results import Check, Evidence, Finding, Target
-from synthtab.evaluation.verdicts.judgement import (
-    FAULTS,
-    Judgement,
-    no_control,
-    too_few_rows,
-    worst,
-)
-from synthtab.evaluation.wording import listed
+from synthtab.evaluation.verdicts import judgement
+from synthtab.evaluation.verdicts.judgement import FAULTS, Judgement, worst
 
 METRICS = {"auc": "AUC", "r2": "R²"}
 
@@ -55,9 +50,7 @@ def _finding(target: Target) -> Finding:
         f"of the predictive power that real rows give ({METRICS[target.metric]} "
         f"{target.synthetic.value:.2f} against {target.real.value:.2f})."
     )
-    neglected = [
-        entry.column for entry in target.importances if entry.real - entry.synthetic > 0.1
-    ][:2]
+    neglected = [one.column for one in target.importances if one.real - one.synthetic > 0.1][:2]
     if neglected:
         text += f" It learns too little from {listed(neglected)}."
     advice = "Check any such model on real rows, or fit the generator for longer or on more rows."
@@ -65,10 +58,10 @@ def _finding(target: Target) -> Finding:
 
 
 def _obstacle(evidence: Evidence) -> tuple[str, str]:
-    if short := too_few_rows(evidence.sizes):
+    if short := judgement.too_few_rows(evidence.sizes):
         return short
     if any(target.kept for target in evidence.targets):
-        return no_control(evidence.sizes)
+        return judgement.no_control(evidence.sizes)
     advice = "With --target, name a column that the others should predict."
     if not evidence.targets:
         return "the tables share no column that could be predicted", advice

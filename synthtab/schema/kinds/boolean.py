@@ -1,19 +1,19 @@
 """Yes or no, in the table's own words."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import pyarrow.compute as pc
 
-from synthtab.schema.kinds.form import Decision, Form, Hints
+from synthtab.core.records import stored
+from synthtab.schema.kinds.format import Decision, Format, Hints
 from synthtab.schema.texts import Texts, among, choose
 from synthtab.schema.values import Values
 
 _PAIRS = "true/false yes/no t/f y/n on/off ja/nein ja/nee oui/non sí/no si/no sim/não wahr/falsch"
 
 
-@dataclass(frozen=True)
-class Boolean(Form):
+@stored("Boolean")
+class Boolean(Format):
     true: str = "True"
     false: str = "False"
 

@@ -3,13 +3,14 @@
 import re
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from synthtab.cells import Bools, Floats, Ints
+from synthtab.core.cells import Bools, Floats, Ints
+from synthtab.core.records import stored
 from synthtab.schema.clocks import Parts, is_padded
 from synthtab.schema.texts import Texts, digits, join, lengths, look_up, tally, texts_of, to_floats
 
@@ -34,10 +35,7 @@ _MONTHS.append([name.replace("sep", "sept") for name in _MONTHS[0]])
 _MONTH_NUMBERS = {name: number for names in _MONTHS for number, name in enumerate(names, 1)}
 _DAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
 _WEEKDAYS = [[name[:3] for name in _DAYS], _DAYS]
-_ORDINALS = [
-    {1: "st", 2: "nd", 3: "rd"}.get(day % 20 % 30 if day < 30 else day % 10, "th")
-    for day in range(32)
-]
+_ORDINALS = [{1: "st", 2: "nd", 3: "rd"}.get(day % 30 % 20, "th") for day in range(32)]
 
 # Each field's group and pattern in a regular expression, and its picture for a user.
 _FIELDS = {
@@ -74,7 +72,7 @@ _BUDDHIST_ERA = 543  # years that Thailand's count is ahead
 _BUDDHIST_YEARS = (2400, 2700)
 
 
-@dataclass(frozen=True)
+@stored("Calendar")
 class Calendar:
     layout: str = "%Y-%m-%d"
     months: tuple[str, ...] = ()
@@ -216,9 +214,6 @@ def _month_number(text: str) -> float:
 
 def _names(written: Texts, counts: Ints, choices: list[list[str]]) -> tuple[str, ...]:
     seen = tally(written, counts * (lengths(written) > 0))
-    cased = [
-        [case(name) for name in names]
-        for names in choices
-        for case in (str.title, str.upper, str.lower)
-    ]
+    cases = str.title, str.upper, str.lower
+    cased = [[*map(case, names)] for names in choices for case in cases]
     return tuple(max(cased, key=lambda names: sum(seen.get(name, 0) for name in names)))

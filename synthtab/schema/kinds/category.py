@@ -1,16 +1,16 @@
 """Columns of labels: the last resort, which takes any column."""
 
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from synthtab.schema.kinds.form import Decision, Form, Hints
+from synthtab.core.records import stored
+from synthtab.schema.kinds.format import Decision, Format, Hints
 from synthtab.schema.values import Values
 
 
-@dataclass(frozen=True)
-class Category(Form):
+@stored("Category")
+class Category(Format):
     kinds = ("category",)
 
     @classmethod

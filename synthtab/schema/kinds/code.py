@@ -1,13 +1,13 @@
 """Labels written in digits, whose size means nothing: 00501, V27."""
 
 import re
-from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 import pyarrow.compute as pc
 
-from synthtab.schema.kinds.form import Decision, Form, Hints
+from synthtab.core.records import stored
+from synthtab.schema.kinds.format import Decision, Format, Hints
 from synthtab.schema.texts import Texts, choose, lengths, matches
 from synthtab.schema.values import Values
 
@@ -17,8 +17,8 @@ _LETTERED = r"[A-Za-z][A-Za-z./ -]*\d[\w./ -]*|\d+-?[A-Z]+\d*"
 _FEWEST_LETTERED = 3
 
 
-@dataclass(frozen=True)
-class Code(Form):
+@stored("Code")
+class Code(Format):
     width: int = 0  # of the codes with leading zeros, which a typed copy of the table has lost
 
     kinds = ("code",)
@@ -34,16 +34,16 @@ class Code(Form):
         lettered = matches(values.texts, _LETTERED) & ~matches(values.texts, r"\d+E\d+")
         lettered &= filled > 0
         padded = zeros.any() and (sizes[numeral] >= sizes[zeros].max()).all()
-        form = cls(int(sizes[zeros].max()) if padded else 0)
+        fmt = cls(int(sizes[zeros].max()) if padded else 0)
         words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", hints.name).lower().strip()
         if hints.kind or _POSTCODE.search(words):
-            return Decision(form, "its name says that it is a postcode")
+            return Decision(fmt, "its name says that it is a postcode")
         if filled[numeral | lettered].sum() < total / 2:
             return None
         if (padded and np.ptp(sizes[numeral]) == 0) or filled[zeros].sum() >= 0.01 * total:
-            return Decision(form, "its digits have leading zeros")
+            return Decision(fmt, "its digits have leading zeros")
         if lettered.sum() >= _FEWEST_LETTERED and filled[lettered].sum() >= 0.005 * total:
-            return Decision(form, "it mixes digits and letters")
+            return Decision(fmt, "it mixes digits and letters")
         return None
 
     def describe(self) -> str:

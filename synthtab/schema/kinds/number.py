@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from decimal import Decimal
 from typing import Any, Self
 
@@ -10,24 +10,14 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synthtab.cells import Floats, Ints
-from synthtab.schema.kinds.exponents import Exponent
-from synthtab.schema.kinds.form import Decision, Form, Hints, fits, reason_for
-from synthtab.schema.kinds.numerals import INFINITY, Numerals, decimal_widths, is_negative, unit_of
-from synthtab.schema.texts import (
-    Texts,
-    among,
-    choose,
-    commonest,
-    extract,
-    join,
-    lengths,
-    look_up,
-    matches,
-    texts_of,
-    to_floats,
-)
-from synthtab.schema.values import Crowd, Values
+from synthtab.core.cells import Floats, Ints
+from synthtab.core.records import stored
+from synthtab.schema import texts as tx
+from synthtab.schema.kinds import numerals
+from synthtab.schema.kinds.format import Decision, Format, Hints, fits, reason_for
+from synthtab.schema.kinds.numerals import INFINITY, Exponent, Numerals, is_negative, unit_of
+from synthtab.schema.texts import Texts
+from synthtab.schema.values import RarityThreshold, Values
 
 _PLAIN = r"-?\d+(\.\d+)?([eE][-+]?\d{1,3})?"
 _SAMPLE = 100_000
@@ -35,8 +25,8 @@ _EXACT_INTEGERS = 2.0**53
 _LONG = 15  # a float has about this many digits, so more decimals than these are not rounded
 
 
-@dataclass(frozen=True)
-class Number(Form):
+@stored("Number")
+class Number(Format):
     decimals: tuple[int, ...] = (0,)  # a number takes the first of these widths that holds it
     rounded: bool = True  # to the last of them
     decimal: str = "."
@@ -55,62 +45,63 @@ class Number(Form):
 
     @classmethod
     def attempt(cls, values: Values, hints: Hints) -> Decision[Self] | None:
-        has_digit = matches(values.texts, rf"(?s:.*\d.*)|{INFINITY}")
+        has_digit = tx.matches(values.texts, rf"(?s:.*\d.*)|{INFINITY}")
         if not fits(values, has_digit, hints):
             return None
         marks = [hints.chosen["decimal"]] if "decimal" in hints.chosen else [".", ","]
         typed = values.typed.any()
-        has_mark = not typed and matches(values.texts, r".*[.,].*").any()
+        has_mark = not typed and tx.matches(values.texts, r".*[.,].*").any()
         if not has_mark:
             marks = ["."] if typed else marks[:1]
         sample = values.sample(_SAMPLE) if len(values) > _SAMPLE else values
-        forms = {mark: cls._learn(sample, mark) for mark in marks}
-        numbers = {mark: form.read(values.texts) for mark, form in forms.items()}
+        formats = {mark: cls._learn(sample, mark) for mark in marks}
+        numbers = {mark: fmt.read(values.texts) for mark, fmt in formats.items()}
         scores = {mark: values.filled[~np.isnan(read)].sum() for mark, read in numbers.items()}
         best = [mark for mark in marks if scores[mark] == max(scores.values())]
         unclear = len(best) > 1 and not np.array_equal(numbers["."], numbers[","], equal_nan=True)
         mark = hints.usual.get("decimal", ".") if unclear else best[0]
-        form, read = forms[mark], ~np.isnan(numbers[mark])
+        fmt, read = formats[mark], ~np.isnan(numbers[mark])
         if not fits(values, read, hints):
             return None
-        if hints.kind == "integer" and form.kind != "integer":
-            form = replace(form, decimals=(0,), rounded=True, exponent=None, zero=None)
-        things = "whole numbers" if form.kind == "integer" else "numbers"
+        if hints.kind == "integer" and fmt.kind != "integer":
+            fmt = replace(fmt, decimals=(0,), rounded=True, exponent=None, zero=None)
+        things = "whole numbers" if fmt.kind == "integer" else "numbers"
         proven = {"decimal": mark} if len(best) == 1 and has_mark else {}
-        doubts = [_doubt(form)] if unclear and "decimal" not in hints.usual else []
+        doubts = [_doubt(fmt)] if unclear and "decimal" not in hints.usual else []
         doubt = "; ".join([*_beyond_floats(values, numbers[mark]), *doubts])
-        return Decision(form, reason_for(things, values, read), numbers[mark], proven, doubt)
+        return Decision(fmt, reason_for(things, values, read), numbers[mark], proven, doubt)
 
     @classmethod
     def _learn(cls, values: Values, decimal: str) -> Self:
         parts = Numerals.split(values.texts, decimal)
         positive, negative, templates = _learn_templates(parts, values.filled)
-        counts = values.filled * among(parts.template, templates)
+        counts = values.filled * tx.among(parts.template, templates)
         sizes, exponent = parts.sizes, Exponent.learn(parts, counts)
-        typical = counts * ((lengths(parts.letter) > 0) == bool(exponent and exponent.always))
+        typical = counts * ((tx.lengths(parts.letter) > 0) == bool(exponent and exponent.always))
         nonzero = typical * (sizes != 0)
-        decimals = decimal_widths(parts.fraction, nonzero if nonzero.any() else typical)
-        group = extract(parts.whole, r"\d+(?P<mark>\D?).*")["mark"]
-        infinite = values.counts * matches(values.texts, INFINITY)
-        rounded = decimals[-1] < _LONG and _have_at_most(decimals[-1], sizes[counts > typical])
+        decimals = numerals.decimal_widths(parts.fraction, nonzero if nonzero.any() else typical)
+        group = tx.extract(parts.whole, r"\d+(?P<mark>\D?).*")["mark"]
+        grouped = counts * (tx.lengths(parts.whole) > 4) * (tx.lengths(group) > 0)
+        infinite = values.counts * tx.matches(values.texts, INFINITY)
+        most, others = decimals[-1], sizes[counts > typical].tolist()
+        rounded = most < _LONG and all(round(size, most) == size for size in others)
         if exponent and exponent.always:  # 12.5E3 needs more decimals as 1.25E4
-            rounded &= not counts[lengths(parts.whole) > 1].any()
-        form = cls(
+            rounded &= not counts[tx.lengths(parts.whole) > 1].any()
+        fmt = cls(
             decimals=decimals,
             rounded=rounded,
             decimal=decimal,
-            group=commonest(group, counts * (lengths(parts.whole) > 4) * (lengths(group) > 0)),
-            lakhs=bool(counts[matches(parts.whole, r"\d+\D\d\d\D.*")].any()),
+            group=tx.commonest(group, grouped),
+            lakhs=bool(counts[tx.matches(parts.whole, r"\d+\D\d\d\D.*")].any()),
             width=_learn_width(parts, typical, sizes),
             positive=positive,
             negative=negative,
             exponent=exponent,
-            infinity=commonest(values.texts, infinite, "inf").lstrip("+-"),
+            infinity=tx.commonest(values.texts, infinite, "inf").lstrip("+-"),
         )
-        zero = commonest(values.texts, counts * (sizes == 0) * ~matches(parts.template, ".*-.*"))
-        return (
-            form if zero in ("", form.spell(np.zeros(1))[0].as_py()) else replace(form, zero=zero)
-        )
+        zeros = counts * (sizes == 0) * ~tx.matches(parts.template, ".*-.*")
+        zero = tx.commonest(values.texts, zeros)
+        return fmt if zero in ("", fmt.spell(np.zeros(1))[0].as_py()) else replace(fmt, zero=zero)
 
     @property
     def kind(self) -> str:
@@ -138,32 +129,32 @@ class Number(Form):
             return f"like {pattern}, at full precision"
         return f"like {pattern}" + (f", up to {most} decimals" if most > max(fewest, 1) else "")
 
-    def plain(self) -> Self:
+    def canonical(self) -> Self:
         exponent = None
         if self.exponent and self.kind != "integer":
             exponent = Exponent("always") if self._is_scientific else Exponent()
-        exact = tuple(_bare(text) for text in self.exact)
+        exact = tuple("-" * is_negative(text) + re.sub(r"\D", "", text) for text in self.exact)
         return type(self)(self.decimals, self.rounded, exponent=exponent, exact=exact)
 
-    def with_common(self, values: Values, crowd: Crowd) -> Self:
-        if self.kind != "integer" or lengths(values.texts).max(initial=0) <= _LONG:
+    def with_common(self, values: Values, rarity: RarityThreshold) -> Self:
+        if self.kind != "integer" or tx.lengths(values.texts).max(initial=0) <= _LONG:
             return self
         long = np.abs(self.read(values.texts)) >= _EXACT_INTEGERS
-        exact = long & crowd.shares(values) & ~matches(values.texts, INFINITY)
+        exact = long & rarity.is_common(values) & ~tx.matches(values.texts, INFINITY)
         return replace(self, exact=tuple(sorted(pc.filter(values.texts, exact).to_pylist())))
 
     def read(self, texts: Texts) -> Floats:
-        simple = matches(texts, _PLAIN if self.decimal == "." else r"-?\d+")
-        numbers = to_floats(choose(simple, texts, None))
+        simple = tx.matches(texts, _PLAIN if self.decimal == "." else r"-?\d+")
+        numbers = tx.to_floats(tx.choose(simple, texts, None))
         if not simple.all():
-            numbers[~simple] = self._read_dressed(pc.filter(texts, ~simple))
+            numbers[~simple] = self._read_formatted(pc.filter(texts, ~simple))
         return numbers + 0.0  # which drops the sign of a zero
 
-    def _read_dressed(self, texts: Texts) -> Floats:
+    def _read_formatted(self, texts: Texts) -> Floats:
         parts = Numerals.split(texts, self.decimal)
-        numbers = look_up(parts.template, self._sign) * parts.sizes
-        infinite = np.where(matches(texts, "-.*"), -np.inf, np.inf)
-        return np.where(matches(texts, INFINITY), infinite, numbers)
+        numbers = tx.look_up(parts.template, self._sign) * parts.sizes
+        infinite = np.where(tx.matches(texts, "-.*"), -np.inf, np.inf)
+        return np.where(tx.matches(texts, INFINITY), infinite, numbers)
 
     def _sign(self, template: str) -> float:
         unit = unit_of(self.positive)
@@ -175,66 +166,66 @@ class Number(Form):
     def spell(self, numbers: Floats) -> Texts:
         sizes = np.where(np.isinf(numbers), 0, np.abs(numbers))
         if self.exponent is None:
-            body = self._dress(self._positional(sizes))
+            body = self._punctuate(self._positional(sizes))
         else:
             if self.rounded and not self._is_scientific:
-                sizes = to_floats(self._positional(sizes))
+                sizes = tx.to_floats(self._positional(sizes))
             far = self.exponent.suits(sizes)
-            body = self._dress(self._positional(np.where(far, 0, sizes)))
+            body = self._punctuate(self._positional(np.where(far, 0, sizes)))
             body = pc.replace_with_mask(body, far, self._scientific(sizes[far], self.exponent))
-        zero = ~matches(body, ".*[1-9].*")
+        zero = ~tx.matches(body, ".*[1-9].*")
         positive, negative = self.positive.split("#"), self.negative.split("#")
-        texts = choose(
+        texts = tx.choose(
             (numbers < 0) & ~zero,
-            join(negative[0], body, negative[1]),
-            join(positive[0], body, positive[1]),
+            tx.join(negative[0], body, negative[1]),
+            tx.join(positive[0], body, positive[1]),
         )
         if self.zero is not None:
-            texts = choose(zero, self.zero, texts)
+            texts = tx.choose(zero, self.zero, texts)
         if self.exact:
-            known = dict(zip(self.read(texts_of(self.exact)).tolist(), self.exact, strict=True))
-            texts = pc.coalesce(texts_of(map(known.get, numbers.tolist())), texts)
-        texts = choose(numbers == np.inf, self.infinity, texts)
-        return choose(numbers == -np.inf, f"-{self.infinity}", texts)
+            known = dict(zip(self.read(tx.texts_of(self.exact)).tolist(), self.exact, strict=True))
+            texts = pc.coalesce(tx.texts_of(map(known.get, numbers.tolist())), texts)
+        texts = tx.choose(numbers == np.inf, self.infinity, texts)
+        return tx.choose(numbers == -np.inf, f"-{self.infinity}", texts)
 
     def _positional(self, sizes: Floats) -> Texts:
         """Digits with a point, no exponent and no more decimals than the column has."""
         texts = pa.array(sizes).cast(pa.string())
         most = self.decimals[-1] if self.rounded else 999
-        redo = ~matches(texts, rf"\d+(\.\d{{0,{min(most, 30)}}})?")
+        redo = ~tx.matches(texts, rf"\d+(\.\d{{0,{min(most, 30)}}})?")
 
         def write(size: float) -> str:
             return f"{Decimal(repr(round(size, most))):f}" if size < 1e16 or most else f"{size:.0f}"
 
-        return pc.replace_with_mask(texts, redo, texts_of(map(write, sizes[redo].tolist())))
+        return pc.replace_with_mask(texts, redo, tx.texts_of(map(write, sizes[redo].tolist())))
 
     def _scientific(self, sizes: Floats, exponent: Exponent) -> Texts:
         most = self.decimals[-1] if self.rounded and exponent.always else None
         written = [np.format_float_scientific(size, most) for size in sizes.tolist()]
-        parts = extract(texts_of(written), r"(?P<mantissa>.*)e(?P<power>.*)")
+        parts = tx.extract(tx.texts_of(written), r"(?P<mantissa>.*)e(?P<power>.*)")
         style = self if exponent.always else replace(self, decimals=exponent.decimals, width=1)
-        return join(style._dress(parts["mantissa"]), exponent.spell(to_floats(parts["power"])))
+        powers = exponent.spell(tx.to_floats(parts["power"]))
+        return tx.join(style._punctuate(parts["mantissa"]), powers)
 
-    def _dress(self, positional: Texts) -> Texts:
-        halves = pc.split_pattern(join(positional, "."), ".", max_splits=2)
+    def _punctuate(self, positional: Texts) -> Texts:
+        halves = pc.split_pattern(tx.join(positional, "."), ".", max_splits=2)
         whole, bare = pc.list_element(halves, 0), pc.utf8_rtrim(pc.list_element(halves, 1), "0")
-        needed, widths = lengths(bare), np.array([*self.decimals, 0])
+        needed, widths = tx.lengths(bare), np.array([*self.decimals, 0])
         zeros = np.maximum(widths[np.searchsorted(self.decimals, needed)] - needed, 0)
-        fraction = join(bare, pc.binary_repeat("0", zeros))
+        fraction = tx.join(bare, pc.binary_repeat("0", zeros))
         whole = pc.utf8_lpad(whole, self.width, "0")
         if self.width == 0:
-            whole = choose(among(whole, ["0"]) & (lengths(fraction) > 0), "", whole)
+            whole = tx.choose(tx.among(whole, ["0"]) & (tx.lengths(fraction) > 0), "", whole)
         if self.group:
             whole = self._grouped(whole)
-        return choose(lengths(fraction) > 0, join(whole, self.decimal, fraction), whole)
+        return tx.choose(tx.lengths(fraction) > 0, tx.join(whole, self.decimal, fraction), whole)
 
     def _grouped(self, whole: Texts) -> Texts:
         backwards = pc.utf8_reverse(whole)
         last, rest = (pc.utf8_slice_codeunits(backwards, *span) for span in ((0, 3), (3, 999)))
-        rest = pc.replace_substring_regex(
-            rest, r"(\d\d?)" if self.lakhs else r"(\d\d?\d?)", rf"{self.group}\1"
-        )
-        return pc.utf8_reverse(join(last, rest))
+        run = r"(\d\d?)" if self.lakhs else r"(\d\d?\d?)"
+        rest = pc.replace_substring_regex(rest, run, rf"{self.group}\1")
+        return pc.utf8_reverse(tx.join(last, rest))
 
 
 def _learn_templates(parts: Numerals, counts: Ints) -> tuple[str, str, list[str]]:
@@ -249,37 +240,29 @@ def _learn_templates(parts: Numerals, counts: Ints) -> tuple[str, str, list[str]
     return positive, negative, [*own, "#", "-#"]
 
 
-def _have_at_most(decimals: int, sizes: Floats) -> bool:
-    return all(round(size, decimals) == size for size in sizes.tolist())
-
-
 def _learn_width(parts: Numerals, counts: Ints, sizes: Floats) -> int:
-    written = lengths(parts.whole)
+    written = tx.lengths(parts.whole)
     if counts[written == 0].sum() > counts[(written > 0) & (sizes > 0) & (sizes < 1)].sum():
         return 0
-    padded = counts[matches(parts.whole, r"0\d+")].any()
+    padded = counts[tx.matches(parts.whole, r"0\d+")].any()
     return max(int(written[counts > 0].min()), 1) if padded else 1
-
-
-def _bare(integer: str) -> str:
-    return "-" * is_negative(integer) + re.sub(r"\D", "", integer)
 
 
 def _beyond_floats(values: Values, numbers: Floats) -> Iterator[str]:
     """Numerals such as 1e-400 and 1e400, which are read as zero and as infinity."""
     ends = (numbers == 0) | np.isinf(numbers)
     numbers, counts = numbers[ends], values.counts[ends]
-    counts = counts * matches(pc.filter(values.texts, ends), r"[^eE]*[1-9].*")
+    counts = counts * tx.matches(pc.filter(values.texts, ends), r"[^eE]*[1-9].*")
     if small := counts[numbers == 0].sum():
         yield f"{small:,} of its numbers are nearer to zero than 5e-324, and are read as 0"
     if large := counts[numbers != 0].sum():
         yield f"{large:,} of its numbers are beyond 1.8e308, and are kept as labels"
 
 
-def _doubt(form: Number) -> str:
+def _doubt(fmt: Number) -> str:
     roles = ["a thousands separator", "a decimal mark"]
-    assumed, other = roles if form.group else reversed(roles)
+    assumed, other = roles if fmt.group else reversed(roles)
     return (
-        f"its numbers look like 1{form.group or form.decimal}234, and the mark was read as "
+        f"its numbers look like 1{fmt.group or fmt.decimal}234, and the mark was read as "
         f'{assumed}. If it is {other}, set decimal = "," for the column in the schema file'
     )

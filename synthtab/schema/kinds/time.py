@@ -1,38 +1,22 @@
 """Dates and timestamps, as seconds since 1970 on a wall clock."""
 
 import re
-from dataclasses import dataclass, field, replace
+from dataclasses import field, replace
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from synthtab.cells import DAY, Bools, Floats, Ints
-from synthtab.schema import zones
-from synthtab.schema.clocks import (
-    MICRO,
-    MICRO_DAY,
-    Clock,
-    Parts,
-    clock_pattern,
-    read_clock,
-    to_micros,
-)
+from synthtab.core.cells import DAY, Bools, Floats, Ints
+from synthtab.core.records import stored
+from synthtab.schema import clocks, zones
+from synthtab.schema import texts as tx
+from synthtab.schema.clocks import MICRO, MICRO_DAY, Clock, Parts, to_micros
 from synthtab.schema.kinds.calendars import Calendar, candidates, is_buddhist
-from synthtab.schema.kinds.form import Decision, Form, Hints, fits, reason_for
-from synthtab.schema.texts import (
-    Texts,
-    choose,
-    commonest,
-    extract,
-    join,
-    lengths,
-    look_up,
-    tally,
-    texts_of,
-)
-from synthtab.schema.values import Crowd, Values
+from synthtab.schema.kinds.format import Decision, Format, Hints, fits, reason_for
+from synthtab.schema.texts import Texts
+from synthtab.schema.values import RarityThreshold, Values
 
 _JOINER = r"T|,? {1,2}| at |[_:]"
 _CLOCK_ONWARDS = re.compile(rf"({_JOINER})\d\d?:\d\d.*|(?<=^\d{{8}})T?\d{{6}}Z?$")
@@ -51,8 +35,8 @@ def _seconds(year: int) -> float:
     return float(np.datetime64(f"{year:04}", "s").astype(np.int64))
 
 
-@dataclass(frozen=True)
-class Time(Form):
+@stored("Time")
+class Time(Format):
     calendar: Calendar = field(default_factory=Calendar)
     others: tuple[Calendar, ...] = ()  # which are read, but never written
     clock: Clock | None = None
@@ -70,34 +54,34 @@ class Time(Form):
 
     @classmethod
     def attempt(cls, values: Values, hints: Hints) -> Decision[Self] | None:
-        forms = [cls(first, tuple(others)) for first, *others in candidates(_sample_dates(values))]
+        formats = [cls(first, tuple(rest)) for first, *rest in candidates(_sample_dates(values))]
         if (chosen := hints.chosen.get("day_first")) is not None:
-            forms = [form for form in forms if form.day_first == chosen] or forms
-        if not forms:
+            formats = [fmt for fmt in formats if fmt.day_first == chosen] or formats
+        if not formats:
             return None
-        readings = [form.read_any(values) for form in forms]
+        readings = [fmt.read_any(values) for fmt in formats]
         scores = [values.filled[~np.isnan(numbers)].sum() for numbers in readings]
         best = [index for index, score in enumerate(scores) if score == max(scores)]
-        unclear = [forms[index].day_first for index in best[:2]] == [False, True]
-        dotted = "." in forms[0].calendar.layout  # no country writes month.day.year
+        unclear = [formats[index].day_first for index in best[:2]] == [False, True]
+        dotted = "." in formats[0].calendar.layout  # no country writes month.day.year
         index = best[hints.usual.get("day_first", dotted)] if unclear else best[0]
-        form, numbers, era = forms[index]._in_era(values, readings[index], hints)
+        fmt, numbers, era = formats[index]._in_era(values, readings[index], hints)
         read = ~np.isnan(numbers)
-        if not fits(values, read, hints) or not (hints.kind or form._is_likely(values, numbers)):
+        if not fits(values, read, hints) or not (hints.kind or fmt._is_likely(values, numbers)):
             return None
-        form = replace(form, far=_lie_far(numbers[read], values.filled[read]))
-        form = form._learn(values, values.filled * read, hints.kind)
-        doubts = [form._doubt()] if unclear and "day_first" not in hints.usual else []
-        if form.others:
-            doubts.insert(0, f"its dates are written in several ways, and become {form.describe()}")
-        doubt = "; ".join([_BUDDHIST_DOUBT] * form.calendar.buddhist + doubts)
-        reason = reason_for(f"{form.kind}s", values, read)
-        return Decision(form, reason, numbers, era | ({} if unclear else form.settings), doubt)
+        fmt = replace(fmt, far=_lie_far(numbers[read], values.filled[read]))
+        fmt = fmt._learn(values, values.filled * read, hints.kind)
+        doubts = [fmt._doubt()] if unclear and "day_first" not in hints.usual else []
+        if fmt.others:
+            doubts.insert(0, f"its dates are written in several ways, and become {fmt.describe()}")
+        doubt = "; ".join([_BUDDHIST_DOUBT] * fmt.calendar.buddhist + doubts)
+        reason = reason_for(f"{fmt.kind}s", values, read)
+        return Decision(fmt, reason, numbers, era | ({} if unclear else fmt.settings), doubt)
 
     def _in_era(
         self, values: Values, numbers: Floats, hints: Hints
     ) -> tuple[Self, Floats, dict[str, Any]]:
-        """The form, its numbers, and the settings that leap days prove.
+        """The format, its numbers, and the settings that leap days prove.
 
         Years such as 2567 are Thai, unless a 29 February here or in another column rules it out.
         """
@@ -108,7 +92,7 @@ class Time(Form):
             return self, numbers, {}
         first, *others = (replace(c, buddhist=True) for c in (self.calendar, *self.others))
         thai = replace(self, calendar=first, others=tuple(others))
-        unread = [values.filled[np.isnan(form.read(values.texts))].sum() for form in (self, thai)]
+        unread = [values.filled[np.isnan(fmt.read(values.texts))].sum() for fmt in (self, thai)]
         gain = unread[0] - unread[1]
         proven = {"buddhist": bool(gain > 0)} if gain else {}
         is_thai = (hints.usual | proven).get("buddhist", True)
@@ -129,29 +113,29 @@ class Time(Form):
         counts = counts * ~np.isnat(walls)
         ordinary = counts * ~self.is_sentinel(walls.astype(np.int64) / MICRO)
         counts = ordinary if ordinary.any() else counts
-        form = replace(self, calendar=self.calendar.learn(parts, counts))
-        timed = lengths(parts["hour"]) > 0
+        fmt = replace(self, calendar=self.calendar.learn(parts, counts))
+        timed = tx.lengths(parts["hour"]) > 0
         if kind == "date" or not counts[timed].any():
             wants_clock = kind == "timestamp" and not values.typed.any()  # a dtype may lack one
-            return replace(form, clock=Clock(fractions=(0,))) if wants_clock else form
+            return replace(fmt, clock=Clock(fractions=(0,))) if wants_clock else fmt
         midnight = walls == walls.astype("M8[D]")
-        form = replace(
-            form,
+        fmt = replace(
+            fmt,
             clock=Clock.learn(parts, counts),
-            joiner=commonest(parts["joiner"], counts * timed),
+            joiner=tx.commonest(parts["joiner"], counts * timed),
             bare_midnight=bool(counts[~timed].sum() > counts[timed & midnight].sum()),
         )
         zoned = (counts > 0) & ~np.isnan(offsets)
         if counts[zoned].sum() * 2 < counts.sum():
-            return form
-        written = tally(parts["offset"], counts * zoned)
+            return fmt
+        written = tx.tally(parts["offset"], counts * zoned)
         instants = zones.shift(walls, -offsets)[zoned]
         zone = values.zone or zones.find_zone(instants, offsets[zoned])
-        form = replace(form, bare_midnight=False, zone=zone, offsets=tuple(written))
+        fmt = replace(fmt, bare_midnight=False, zone=zone, offsets=tuple(written))
         if zone is None:
-            zone = zones.offset_text(int(zones.offset_seconds(form.offsets[0])))
-            form = replace(form, zone=zone, shares=tuple(map(float, written.values())))
-        return form
+            zone = zones.offset_text(int(zones.offset_seconds(fmt.offsets[0])))
+            fmt = replace(fmt, zone=zone, shares=tuple(map(float, written.values())))
+        return fmt
 
     def _doubt(self) -> str:
         day_first = self.day_first
@@ -183,18 +167,17 @@ class Time(Form):
         offsets = " with offsets" if len(self.offsets) > 1 else "".join(self.offsets)
         return self.calendar.describe() + clock + offsets
 
-    def plain(self) -> Self:
+    def canonical(self) -> Self:
         clock = self.clock and Clock(seconds=self.clock.seconds, fractions=self.clock.fractions)
         return type(self)(clock=clock, zone=self.zone, reference=self.reference, far=self.far)
 
-    def with_common(self, values: Values, crowd: Crowd) -> Self:
+    def with_common(self, values: Values, rarity: RarityThreshold) -> Self:
         if not self.shares:
             return self
         written = self._split(values.texts)["offset"]
         groups = written.dictionary_encode().indices.fill_null(-1).to_numpy()
-        common = tally(
-            written, values.counts * crowd.shares(values, groups) * (lengths(written) > 0)
-        )
+        is_kept = rarity.is_common(values, groups) & (tx.lengths(written) > 0)
+        common = tx.tally(written, values.counts * is_kept)
         if not common:
             return replace(self, zone="UTC", offsets=(), shares=())
         total = sum(common.values())
@@ -214,7 +197,7 @@ class Time(Form):
         numbers = super().read_any(values)
         if not self.calendar.buddhist:
             return numbers
-        iso = replace(self.plain(), calendar=Calendar(buddhist=True)).read(values.texts)
+        iso = replace(self.canonical(), calendar=Calendar(buddhist=True)).read(values.texts)
         return np.where(np.isnan(iso), numbers, iso)
 
     def read(self, texts: Texts) -> Floats:
@@ -239,18 +222,18 @@ class Time(Form):
         return walls
 
     def _split(self, texts: Texts) -> Parts:
-        joiner, clock = _JOINER, clock_pattern()
+        joiner, clock = _JOINER, clocks.clock_pattern()
         if self.calendar.compact:
-            joiner, clock = "[T ]?", clock_pattern(r"\d\d", ":?")
+            joiner, clock = "[T ]?", clocks.clock_pattern(r"\d\d", ":?")
         offset = f"(?P<offset>{zones.OFFSET})?"
-        return extract(texts, f"{self.calendar.pattern}(?:(?P<joiner>{joiner}){clock}{offset})?")
+        return tx.extract(texts, f"{self.calendar.pattern}(?:(?P<joiner>{joiner}){clock}{offset})?")
 
     def _moments(self, parts: Parts) -> tuple[zones.Moments, Floats]:
         """The time as written, and its offset in seconds or NaN."""
-        micros = read_clock(parts)
+        micros = clocks.read_clock(parts)
         valid = micros <= MICRO_DAY
         walls = self.calendar.read(parts) + np.where(valid, micros, 0).astype(int).astype("m8[us]")
-        return np.where(valid, walls, _NAT), look_up(parts["offset"], zones.offset_seconds)
+        return np.where(valid, walls, _NAT), tx.look_up(parts["offset"], zones.offset_seconds)
 
     def spell(self, numbers: Floats, keys: Floats | None = None) -> Texts:
         """Where offsets are drawn, times with equal `keys` get the same one."""
@@ -262,8 +245,8 @@ class Time(Form):
         dates, micros = self.calendar.spell(days), (walls - days).astype(np.int64)
         if self.clock is None:
             return dates
-        stamps = join(dates, self.joiner, self.clock.spell(micros), offsets)
-        return choose(micros == 0, dates, stamps) if self.bare_midnight else stamps
+        stamps = tx.join(dates, self.joiner, self.clock.spell(micros), offsets)
+        return tx.choose(micros == 0, dates, stamps) if self.bare_midnight else stamps
 
     def _rounded(self, numbers: Floats) -> zones.Moments:
         """The nearest times that the spelling can show."""
@@ -290,8 +273,9 @@ class Time(Form):
             return numbers + offsets, zones.spell_offsets(offsets, self.offsets)
         # A hash draws the offsets in their shares, with no random state to carry between chunks.
         draws = pd.util.hash_array(keys) / 2.0**64 * sum(self.shares)
-        written = texts_of(self.offsets).take(np.searchsorted(np.cumsum(self.shares)[:-1], draws))
-        return numbers + look_up(written, zones.offset_seconds), written
+        chosen = np.searchsorted(np.cumsum(self.shares)[:-1], draws)
+        written = tx.texts_of(self.offsets).take(chosen)
+        return numbers + tx.look_up(written, zones.offset_seconds), written
 
 
 def _are_far(numbers: Floats) -> Bools:

@@ -1,0 +1,122 @@
+"""The Python interface for judging a synthetic table, whoever made it."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from synthtab import evaluation, report
+from synthtab.api.holdout import without_holdout
+from synthtab.api.listener import SILENT, Listener
+from synthtab.core import seeds
+from synthtab.core.files import written_whole
+from synthtab.evaluation import STAGES
+from synthtab.schema.parsed import ParsedTable
+from synthtab.schema.profile import SchemaOptions, TableProfile, check_frame
+
+
+@dataclass(frozen=True, repr=False)
+class Assessment:
+    """The results of `evaluate`. In Jupyter it shows as the report."""
+
+    _results: evaluation.Evaluation
+    _provenance: report.Provenance | None = None
+    _title: str = "Synthetic table"
+
+    @property
+    def verdict(self) -> dict[str, str]:
+        """For "fidelity", "utility" and "privacy": "pass", "warn", "fail" or "untested"."""
+        return asdict(self._results.verdict)
+
+    @property
+    def passed(self) -> bool:
+        """Whether nothing failed and nothing went untested, which is what `--check` asks."""
+        return not {"fail", "untested"} & set(self.verdict.values())
+
+    @property
+    def findings(self) -> list[str]:
+        """What is wrong and what to try, worst first."""
+        return [str(finding) for finding in self._results.findings]
+
+    def to_html(self, path: str | Path | None = None) -> str:
+        """The report as one self-contained page, also written to `path` if one is given."""
+        page = report.render_html(self._results, self._provenance, title=self._title)
+        return _saved(page, path)
+
+    def to_json(self, path: str | Path | None = None) -> str:
+        """The same results for programs, also written to `path` if one is given."""
+        return _saved(report.render_json(self._results, self._provenance), path)
+
+    def __repr__(self) -> str:
+        return f"Assessment({', '.join(f'{k}={v!r}' for k, v in self.verdict.items())})"
+
+    def _repr_html_(self) -> str:
+        return report.render_inline(self.to_html())
+
+
+def evaluate(
+    real: pd.DataFrame,
+    synthetic: pd.DataFrame,
+    holdout: pd.DataFrame | None = None,
+    *,
+    targets: str | Sequence[str] = (),
+    schema: str | Path | None = None,
+    subject: str | None = None,
+    min_count: int = 5,
+    locale: str = "en_US",
+    seed: int = 0,
+) -> Assessment:
+    """Measure how faithful, useful and private `synthetic` is.
+
+    Args:
+        real: The rows that the generator was fitted on.
+        synthetic: The rows that it made.
+        holdout: Real rows that it never saw. Without them, privacy is untested.
+        targets: Columns to predict when measuring utility. If none, a few are chosen.
+        schema, subject, min_count, locale: As for `Synthesizer`.
+        seed: Makes subsampling and the detectors repeatable.
+    """
+    check_frame(real, "The real table")
+    check_frame(synthetic, "The synthetic table")
+    if holdout is not None:
+        check_frame(holdout, "The holdout")
+    options = SchemaOptions.read(schema, subject, min_count, locale)
+    profile = TableProfile(without_holdout(real, holdout), options)
+    targets = [targets] if isinstance(targets, str) else [str(target) for target in targets]
+    return assess(
+        profile, profile.alike(synthetic), profile.alike(holdout), targets, seeds.settle(seed)
+    )
+
+
+def assess(
+    profile: TableProfile,
+    synthetic: ParsedTable,
+    holdout: ParsedTable,
+    targets: Sequence[str],
+    seed: int,
+    listener: Listener = SILENT,
+    title: str = "Synthetic table",
+    provenance: report.Provenance | None = None,
+) -> Assessment:
+    """The pipeline's last stage. It is kept apart from the others, since it needs no torch."""
+    with listener.progress("Evaluating") as advance:
+        results = evaluation.evaluate(
+            profile,
+            synthetic,
+            holdout,
+            rules=profile.rules,
+            targets=targets,
+            seed=seed,
+            min_count=profile.min_count,
+            progress=lambda stage: advance(STAGES.index(stage), len(STAGES)),
+        )
+    listener.evaluated(results)
+    return Assessment(results, provenance, title)
+
+
+def _saved(text: str, path: str | Path | None) -> str:
+    if path is not None:
+        with written_whole(Path(path)) as draft:
+            draft.write_text(text, encoding="utf-8")
+    return text

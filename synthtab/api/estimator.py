@@ -1,0 +1,113 @@
+"""The Python interface for density estimation on arrays."""
+
+from numbers import Integral
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+
+from synthtab.core import seeds
+from synthtab.core.cells import Floats
+from synthtab.core.errors import SynthtabError
+from synthtab.density.fit import log_probs, train_on_array
+from synthtab.density.network import ArrayNetwork
+from synthtab.density.options import density_options
+from synthtab.density.standardiser import Standardiser
+from synthtab.runtime.devices import choose_device, generator_on, seeded_dropout
+
+VALIDATION_SHARE = 0.1
+MOST_VALIDATION_ROWS = 10_000
+DRAWN_CELLS = 50_000  # at once
+
+
+class Exposure(NamedTuple):
+    """For each column, in nats. Where they differ, the model's own rows lead it astray."""
+
+    entropy: Floats  # after cells that the model drew
+    log_loss: Floats  # after real cells
+
+
+class DensityEstimator:
+    """Learns the density of an array's rows, with the paper's own heads. It hides nothing.
+
+    A column of nothing but 0 and 1 is binary. Every other one is continuous.
+
+    Args:
+        architecture: As for `Synthesizer`. Default: "trade", or the preset's.
+        preset: A column of the paper's Table 9, such as "power" or "mnist".
+        seed: Makes fitting and sampling repeatable. If None, one is picked; `.seed` holds it.
+        device: "auto", "cpu", "cuda" or "mps".
+        **settings: Those of docs/papers.md, such as `steps`, `width` and `scheduled_sampling`.
+    """
+
+    def __init__(
+        self,
+        architecture: str | None = None,
+        *,
+        preset: str | None = None,
+        seed: int | None = None,
+        device: str = "auto",
+        **settings: Any,
+    ) -> None:
+        self.seed, self._device = seeds.settle(seed), choose_device(device)
+        named = {} if architecture is None else {"architecture": architecture}
+        self._options = density_options(preset, settings | named)
+        self._fitted: tuple[ArrayNetwork, Standardiser] | None = None
+
+    def fit(self, rows: ArrayLike, validation: ArrayLike | None = None) -> Self:
+        """The weights that do best on `validation` are kept. Default: a tenth of `rows`."""
+        rng, standardiser = seeds.stream(self.seed, "fit"), Standardiser.of(rows)
+        training = standardiser.encode(rows)
+        if validation is None:
+            aside = min(round(VALIDATION_SHARE * len(training)), MOST_VALIDATION_ROWS)
+            checked, training = np.split(rng.permutation(training), [aside])
+        else:
+            checked = standardiser.encode(validation)
+        parts = [self._tensor(each) for each in (training, checked)]
+        if not len(parts[1]):
+            raise SynthtabError("The validation array has no rows. Give some, or leave it out.")
+        cpu, binary = torch.device("cpu"), torch.from_numpy(standardiser.binary)
+        network = ArrayNetwork(binary, self._options.sizes, generator_on(cpu, rng)).to(self._device)
+        with seeded_dropout(self._device, rng):
+            generator = generator_on(self._device, rng)
+            network = train_on_array(network, parts[0], parts[1], self._options, generator)
+        self._fitted, self._rng = (network, standardiser), seeds.stream(self.seed, "sample")
+        return self
+
+    def score_samples(self, rows: ArrayLike) -> Floats:
+        """Each row's log-density, in nats and in the array's own units."""
+        scores: Floats = self._log_probs(rows).sum(1)
+        return scores
+
+    def sample(self, rows: int, *, seed: int | None = None) -> Floats:
+        """New rows. Each call gives others, unless `seed` is given."""
+        network, standardiser = self._model()
+        if not isinstance(rows, Integral) or int(rows) < 0:
+            raise SynthtabError(f"The number of rows must be 0 or more, but is {rows!r}.")
+        rng = self._rng if seed is None else seeds.stream(seeds.settle(seed), "sample")
+        generator, most = generator_on(self._device, rng), DRAWN_CELLS // len(standardiser.mean) + 1
+        drawn = np.empty((rows, len(standardiser.mean)))
+        for start in range(0, rows, most):
+            drawn[start : start + most] = network.sample(min(most, rows - start), generator).cpu()
+        return drawn * standardiser.scale + standardiser.mean
+
+    def exposure_bias(self, rows: ArrayLike, *, seed: int | None = None) -> Exposure:
+        """Compare the model on real rows that it has not seen, and on as many of its own."""
+        real = self._log_probs(rows)
+        return Exposure(-self._log_probs(self.sample(len(real), seed=seed)).mean(0), -real.mean(0))
+
+    def _log_probs(self, rows: ArrayLike) -> Floats:
+        network, standardiser = self._model()
+        encoded = self._tensor(standardiser.encode(rows))
+        standard = log_probs(network, encoded) if len(encoded) else encoded
+        scores: Floats = standard.cpu().numpy() - np.log(standardiser.scale)
+        return scores
+
+    def _tensor(self, rows: Floats) -> torch.Tensor:
+        return torch.as_tensor(rows, dtype=torch.float32, device=self._device)
+
+    def _model(self) -> tuple[ArrayNetwork, Standardiser]:
+        if self._fitted is None:
+            raise SynthtabError("This DensityEstimator has learned nothing yet. Call fit first.")
+        return self._fitted

@@ -1,0 +1,40 @@
+"""How a caller follows the pipeline. Notices do not come here: they go to the logger."""
+
+from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from synthtab.evaluation import Evaluation
+from synthtab.identifiers import Overlap
+from synthtab.schema.profile import TableProfile
+
+if TYPE_CHECKING:
+    from synthtab.model.fitted import Manifest
+
+Advance = Callable[[int, int], None]
+"""Takes the work done so far, and the total."""
+
+
+class Listener:
+    """Is told of each stage, in this order, and does nothing. The command line overrides it."""
+
+    def progress(self, task: str) -> AbstractContextManager[Advance]:
+        return nullcontext(lambda done, total: None)
+
+    def wrote_holdout(self, path: Path, rows: int) -> None: ...
+
+    def profiled(self, profile: TableProfile, held_out: int, is_private: bool) -> None: ...
+
+    def trained(self, manifest: "Manifest", seconds: float, processes: int) -> None: ...
+
+    def wrote_model(self, path: Path, is_private: bool) -> None: ...
+
+    def wrote_sample(self, path: Path, rows: int, parts: int, seed: int) -> None: ...
+
+    def checked(self, overlaps: Sequence[Overlap]) -> None: ...
+
+    def evaluated(self, results: Evaluation) -> None: ...
+
+
+SILENT = Listener()

@@ -1,0 +1,196 @@
+"""The one pipeline: hold out, fit, sample, check and report. It prints nothing."""
+
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from synthtab.api.assessment import Assessment, assess
+from synthtab.api.holdout import split, usual_share
+from synthtab.api.listener import SILENT, Listener
+from synthtab.api.provenance import provenance_of
+from synthtab.core import seeds
+from synthtab.core.errors import SynthtabError
+from synthtab.core.notices import notify
+from synthtab.evaluation import check_learner, check_targets, share_warnings
+from synthtab.identifiers import overlap
+from synthtab.io import Dialect, Table, check_format, is_delimited, write_table
+from synthtab.model.file import load_model, save_model
+from synthtab.model.fit import fit_model
+from synthtab.model.fitted import FittedModel
+from synthtab.model.options import FitOptions
+from synthtab.model.request import SampleOptions, SampleRequest
+from synthtab.runtime.devices import choose_device
+from synthtab.runtime.ranks import ALONE, Ranks
+from synthtab.schema.parsed import ParsedTable
+from synthtab.schema.profile import SchemaOptions, TableProfile
+from synthtab.training import Checkpoint
+
+KEPT_ROWS = 200_000  # of the output, for checking it
+CHECKED_ROWS = 2_000  # enough to see a column that came out blank or all one value
+OUTSIDE = (
+    "The report, its JSON and the verdict are computed from the real rows, so they are outside the "
+    "guarantee. Share the synthetic table or the model, and keep the rest."
+)
+UNCONDITIONAL_REPORT = (
+    "The rows that were asked for differ from the real table on purpose, so the report judges "
+    "a sample with no conditions from the same model in their place."
+)
+
+
+@dataclass(frozen=True)
+class ReportOptions:
+    wanted: bool = True
+    targets: Sequence[str] = ()  # the columns to predict in the utility test
+    holdout_share: float | None = None
+    save_holdout: Path | None = None
+
+
+class Pipeline:
+    """The stages of a run, which share a seed and a device. A resumed run has its old seed."""
+
+    def __init__(
+        self,
+        seed: int | None = None,
+        device: str = "auto",
+        listener: Listener = SILENT,
+        checkpoint: Checkpoint | None = None,
+        ranks: Ranks = ALONE,
+    ) -> None:
+        if seed is None and checkpoint:
+            seed = checkpoint.saved_seed()
+        self.seed = ranks.each(seeds.settle(None))[0] if seed is None else seeds.settle(seed)
+        self.device, self.listener = choose_device(device), listener
+        self.checkpoint, self.ranks, self._fit_seconds = checkpoint, ranks, 0.0
+
+    def generate(
+        self,
+        table: Table,
+        out: Path,
+        model_path: Path | None,
+        schema_options: SchemaOptions,
+        fit_options: FitOptions,
+        sample_options: SampleOptions,
+        report_options: ReportOptions,
+    ) -> Assessment | None:
+        """Every stage. Whatever can be refused is refused before training."""
+        self._check_private(table, fit_options)
+        is_private, rows = fit_options.budget is not None, sample_options.count(table.rows)
+        share, holdout_path = report_options.holdout_share, report_options.save_holdout
+        check_format(out, rows)
+        if holdout_path:
+            check_format(holdout_path)
+        if report_options.wanted:
+            check_learner()
+        if share is None:
+            is_needed = report_options.wanted or holdout_path is not None
+            share = is_needed * usual_share(len(table.frame), is_private)
+        profile, holdout = split(table.frame, schema_options, share, self.seed, is_private)
+        check_targets(profile.schema, report_options.targets)
+        sample_options.check(profile)
+        if holdout_path:
+            notify(write_table([holdout], holdout_path, table.dialect))
+            self.listener.wrote_holdout(holdout_path, len(holdout))
+
+        model = self.fit(profile, fit_options, table.dialect, model_path, len(holdout))
+        ledger = model.manifest.ledger
+        if ledger and sample_options.rows is None and sample_options.given is None:
+            rows = round(ledger.count / (1 - share))
+            notify([f"The true number of rows is private too, so {rows:,} is that with noise."])
+        request = self.request(model, sample_options, rows)
+        synthetic, unseen = (
+            profile.alike(self.write(request, out, KEPT_ROWS)),
+            profile.alike(holdout),
+        )
+        self._remove_checkpoint()
+        self._check_identifiers([profile, unseen], synthetic)
+        if request.source:  # those rows differ on purpose, so only others can show a fault
+            size = min(len(profile.frame), KEPT_ROWS if report_options.wanted else CHECKED_ROWS)
+            synthetic = profile.alike(pd.concat(model.frames(size, request.rng), ignore_index=True))
+        notify(share_warnings(profile, synthetic))
+        if not report_options.wanted:
+            return None
+
+        caveats = [UNCONDITIONAL_REPORT] * bool(request.source) + [OUTSIDE] * is_private
+        notify(caveats)
+        provenance = provenance_of(model.manifest, self._fit_seconds, caveats)
+        targets = report_options.targets
+        return assess(
+            profile, synthetic, unseen, targets, self.seed, self.listener, out.name, provenance
+        )
+
+    def fit_and_save(
+        self, table: Table, path: Path, schema_options: SchemaOptions, fit_options: FitOptions
+    ) -> None:
+        self._check_private(table, fit_options)
+        self.fit(TableProfile(table.frame, schema_options), fit_options, table.dialect, path)
+        self._remove_checkpoint()
+
+    def fit(
+        self,
+        profile: TableProfile,
+        options: FitOptions,
+        dialect: Dialect,
+        save_to: Path | None = None,
+        held_out: int = 0,
+    ) -> FittedModel:
+        is_private, ranks = options.budget is not None, self.ranks
+        self.listener.profiled(profile, held_out, is_private)
+        notify(profile.schema.notices)
+        started = time.monotonic()
+        with self.listener.progress("Training") as advance:
+            model = fit_model(
+                profile, options, dialect, self.seed, self.device, self.checkpoint, ranks, advance
+            )
+        self._fit_seconds = time.monotonic() - started
+        notify(model.manifest.notices)
+        self.listener.trained(model.manifest, self._fit_seconds, ranks.count)
+        if save_to and ranks.own == 0:
+            save_model(model, save_to)
+            self.listener.wrote_model(save_to, is_private)
+        return model
+
+    def load(self, path: Path) -> FittedModel:
+        return load_model(path, self.device)
+
+    def request(self, model: FittedModel, options: SampleOptions, rows: int) -> SampleRequest:
+        return SampleRequest(model, options, rows, seeds.stream(self.seed, "sample"))
+
+    def write(self, request: SampleRequest, out: Path, keep: int = 1) -> pd.DataFrame:
+        """Write this rank's share of a sample. Returns its first `keep` rows, or a few more."""
+        dialect, own = request.model.manifest.dialect, len(self.ranks.share(request.rows))
+        typed = is_delimited(f"table{dialect.extension}") and not is_delimited(out)
+        kept: list[pd.DataFrame] = []
+
+        def frames() -> Iterator[pd.DataFrame]:
+            done = 0
+            for frame in request.frames(typed=typed, ranks=self.ranks):
+                if done < keep:
+                    kept.append(frame)
+                yield frame
+                advance(done := done + len(frame), own or 1)
+
+        with self.listener.progress("Sampling") as advance:
+            notify(write_table(frames(), out, dialect))
+        self.listener.wrote_sample(out, sum(self.ranks.each(own)), self.ranks.count, self.seed)
+        return pd.concat(kept, ignore_index=True)
+
+    def _check_identifiers(self, real: Sequence[ParsedTable], synthetic: ParsedTable) -> None:
+        schema = synthetic.schema
+        known = {name: pd.concat(part.texts[name] for part in real) for name in real[0].texts}
+        self.listener.checked(overlap(known, synthetic.texts, schema.identifiers, schema.locale))
+
+    def _check_private(self, table: Table, options: FitOptions) -> None:
+        if options.budget and self.ranks.count > 1:
+            raise SynthtabError("A private fit runs in one process. Start it without torchrun.")
+        if options.budget and table.rows > len(table.frame):
+            raise SynthtabError(
+                f"A private fit needs every row in memory, and only {len(table.frame):,} of "
+                f"{table.rows:,} fit. Keep each subject by the toss of a coin, and fit on those."
+            )
+
+    def _remove_checkpoint(self) -> None:
+        if self.checkpoint and self.ranks.own == 0:
+            self.checkpoint.remove()

@@ -1,0 +1,164 @@
+"""The Python interface for making synthetic tables."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from synthtab.api.pipeline import Pipeline
+from synthtab.core import seeds
+from synthtab.core.errors import SynthtabError
+from synthtab.core.notices import notify
+from synthtab.io import Dialect
+from synthtab.model.completion import Imputation
+from synthtab.model.file import load_model, save_model
+from synthtab.model.fitted import FittedModel
+from synthtab.model.options import FitOptions
+from synthtab.model.request import SampleOptions, SampleRequest
+from synthtab.privacy.ledger import Ledger, budget_of
+from synthtab.runtime.devices import choose_device
+from synthtab.schema.profile import SchemaOptions, TableProfile, check_frame
+
+
+class Synthesizer:
+    """Learns a DataFrame, and draws new rows like it.
+
+    Args:
+        seed: Makes fitting and sampling repeatable. If None, one is picked; `.seed` holds it.
+        device: "auto", "cpu", "cuda" or "mps".
+        max_time: Seconds after which training stops, keeping the best model so far.
+        schema: A schema file, which overrides what is inferred about columns and rules.
+        subject: The column that says whose row it is. If None, it is looked for.
+        min_count: A value that fewer subjects hold is neither stored nor written.
+        locale: The Faker locale of invented names and addresses.
+        mmd_kernel: The regulariser's kernel, "gaussians" or "subsets".
+        architecture: The network, such as "trade", "rnn", "made" or "nade".
+        scheduled_sampling: The share of the cells that the model's own draws replace as context,
+            by the end of training.
+        epsilon: Fit with (ε, δ)-differential privacy. The seed then repeats only the sampling.
+        delta: The δ that goes with it. Default: 1e-6.
+    """
+
+    def __init__(
+        self,
+        seed: int | None = None,
+        *,
+        device: str = "auto",
+        max_time: float | None = None,
+        schema: str | Path | None = None,
+        subject: str | None = None,
+        min_count: int = 5,
+        locale: str = "en_US",
+        mmd_kernel: str = "gaussians",
+        architecture: str = "trade",
+        scheduled_sampling: float = 0.0,
+        epsilon: float | None = None,
+        delta: float | None = None,
+    ) -> None:
+        self._pipeline = Pipeline(seed, device)
+        self.seed = self._pipeline.seed
+        self._schema_options = SchemaOptions.read(schema, subject, min_count, locale)
+        self._fit_options: FitOptions | None = FitOptions(
+            architecture, mmd_kernel, scheduled_sampling, max_time, budget_of(epsilon, delta)
+        )
+        self._fitted: FittedModel | None = None
+
+    def fit(self, table: pd.DataFrame) -> Self:
+        """Learn the table. What was assumed or hidden goes to the `synthtab` logger."""
+        if self._fit_options is None:
+            raise SynthtabError(
+                "This private model was loaded from a file, which does not keep what was declared "
+                "for its fit. A new fit spends a new budget: use Synthesizer(epsilon=...).fit."
+            )
+        self._pipeline.seed = self.seed
+        profile = TableProfile(table, self._schema_options)
+        model = self._pipeline.fit(profile, self._fit_options, Dialect())
+        if ledger := model.manifest.ledger:
+            notify([f"{ledger.claim} Taken as public: {' '.join(ledger.public)}"])
+        return self._holding(model)
+
+    @property
+    def ledger(self) -> Ledger | None:
+        """A private model's guarantee, item by item, with the noised `count` of its rows."""
+        return self._model().manifest.ledger
+
+    def sample(
+        self,
+        rows: int | None = None,
+        *,
+        seed: int | None = None,
+        where: str | Sequence[str] = (),
+        balance: str | None = None,
+        given: pd.DataFrame | None = None,
+    ) -> pd.DataFrame:
+        """New rows, with the table's dtypes. Each call gives others, unless `seed` is given.
+
+        Args:
+            rows: How many. Leave it out with `given`.
+            where: Conditions that every row meets, such as "age >= 65" or "country in [DE, FR]".
+            balance: A column whose values get equal shares, or "churn: yes=0.3, no=0.7".
+            given: Partial rows. One row is drawn for each, in order, around the cells it has.
+        """
+        model, options = self._model(), SampleOptions(rows, where, balance, given)
+        request = SampleRequest(model, options, options.count(), self._stream(seed))
+        return pd.concat(request.frames(), ignore_index=True)
+
+    def impute(
+        self, table: pd.DataFrame, *, method: str = "draw", seed: int | None = None
+    ) -> pd.DataFrame:
+        """A copy of `table` with its blanks filled from the rest of each row. It is real data.
+
+        Args:
+            method: "draw" keeps each column's spread; "best" gives the likeliest label or the
+                median number.
+        """
+        check_frame(table, "The table")
+        imputation = Imputation(self._model(), table, method)
+        frames = list(imputation.frames(self._stream(seed)))
+        notify(imputation.notices)
+        return pd.concat(frames)
+
+    def score_samples(self, table: pd.DataFrame) -> NDArray[np.float64]:
+        """Each row's log-likelihood. The lower it is, the more unusual the row."""
+        scores: NDArray[np.float64] = self.score_table(table)["log_likelihood"].to_numpy(copy=True)
+        return scores
+
+    def score_table(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Each row's `log_likelihood`, `percentile` and `surprising_columns`, under its index."""
+        check_frame(table, "The table")
+        return self._model().score(table)
+
+    def exposure_bias(self, table: pd.DataFrame, *, seed: int | None = None) -> pd.DataFrame:
+        """For each column, its `entropy` in drawn rows and its `log_loss` in these unseen ones."""
+        check_frame(table, "The table")
+        return self._model().exposure_bias(table, self._stream(seed))
+
+    def save(self, path: str | Path) -> None:
+        save_model(self._model(), Path(path))
+
+    @classmethod
+    def load(cls, path: str | Path, *, device: str = "auto") -> Self:
+        """Open a saved model. It samples as it did when newly fitted, and keeps its options.
+
+        A private one cannot be fitted again.
+        """
+        model = load_model(Path(path), choose_device(device))
+        loaded = cls(model.manifest.seed, device=device)
+        loaded._schema_options = model.manifest.schema_options or SchemaOptions()
+        loaded._fit_options = model.manifest.fit_options
+        return loaded._holding(model)
+
+    def _holding(self, fitted: FittedModel) -> Self:
+        self._fitted, self._rng = fitted, seeds.stream(self.seed, "sample")
+        return self
+
+    def _stream(self, seed: int | None) -> np.random.Generator:
+        return self._rng if seed is None else seeds.stream(seeds.settle(seed), "sample")
+
+    def _model(self) -> FittedModel:
+        if self._fitted is None:
+            raise SynthtabError("This Synthesizer has learned nothing yet. Call fit(table) first.")
+        return self._fitted

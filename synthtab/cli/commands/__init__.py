@@ -1,0 +1,1 @@
+"""One file for each command. Each imports its work on use, so that `--help` comes at once."""

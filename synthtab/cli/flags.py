@@ -1,0 +1,211 @@
+"""The flags that several commands share, in groups. Each group gives the API's own options.
+
+Whatever needs pandas or torch is imported on use, so that `--help` comes at once.
+"""
+
+import sys
+from dataclasses import dataclass
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from synthtab.core.errors import SynthtabError
+from synthtab.core.notices import notify
+
+if TYPE_CHECKING:
+    from synthtab.io import Table
+    from synthtab.model.options import FitOptions
+    from synthtab.model.request import SampleOptions
+    from synthtab.schema.profile import SchemaOptions
+    from synthtab.training import Checkpoint
+
+REPORT, COLUMNS, TRAINING, READING = "Report", "Columns and privacy", "Training", "Reading files"
+ROWS, NETWORK, PRIVATE = "Which rows", "The network", "Differential privacy"
+
+DeviceName = StrEnum("DeviceName", ["auto", "cpu", "cuda", "mps"])
+KernelName = StrEnum("KernelName", ["gaussians", "subsets"])
+
+
+def option(panel: str | None, metavar: str | None, text: str, *names: str, **more: Any) -> Any:
+    return typer.Option(*names, help=text, metavar=metavar, rich_help_panel=panel, **more)
+
+
+def file(text: str, panel: str | None = None, *names: str) -> Any:
+    return option(panel, "FILE", text, *names, readable=False)
+
+
+RealTable = Annotated[Path, file("The real table: CSV, TSV, Parquet, Excel or JSON Lines.")]
+SavedModel = Annotated[Path, file("A model saved by fit or generate.")]
+Device = Annotated[DeviceName, option(TRAINING, None, "Where the network runs.")]
+Seed = Annotated[
+    int | None,
+    option(None, "N", "Gives the same output again. Default: a new one, printed.", min=0),
+]
+
+
+@dataclass(frozen=True)
+class ReadFlags:
+    sheet: Annotated[str | None, option(READING, "NAME", "The sheet of a workbook.")] = None
+    encoding: Annotated[
+        str | None, option(READING, "NAME", "Such as utf-8 or cp1252. Default: detected.")
+    ] = None
+    separator: Annotated[
+        str | None, option(READING, "CHAR", "Between cells. Default: detected.")
+    ] = None
+    header: Annotated[
+        bool | None,
+        option(
+            READING,
+            None,
+            "Whether the first row holds column names. Default: detected.",
+            "--header/--no-header",
+            show_default=False,
+        ),
+    ] = None
+
+    def read(self, path: Path, **more: Any) -> "Table":
+        from synthtab.io import read_table
+
+        table = read_table(path, **vars(self) | more)
+        notify(table.notices)
+        return table
+
+    def read_whole(self, path: Path, *, has_header: bool, strip: bool = True) -> "Table":
+        """Every row, however many. A table that goes with a model has a header if its table had."""
+        header = True if self.header is None and has_header else self.header
+        limits = dict.fromkeys(("most_rows", "most_cells", "most_text_bytes"), sys.maxsize)
+        return self.read(path, header=header, strip=strip, **limits)
+
+
+@dataclass(frozen=True)
+class SchemaFlags:
+    schema: Annotated[Path | None, file("A schema file, as written by inspect --out.", COLUMNS)] = (
+        None
+    )
+    subject: Annotated[
+        str | None,
+        option(COLUMNS, "COLUMN", "The column that says whose row it is. Default: found."),
+    ] = None
+    min_count: Annotated[
+        int, option(COLUMNS, "N", "Hide values that fewer subjects than this hold.", min=1)
+    ] = 5
+    locale: Annotated[
+        str, option(COLUMNS, "NAME", "The locale of invented names and addresses.")
+    ] = "en_US"
+
+    def options(self) -> "SchemaOptions":
+        from synthtab.schema.profile import SchemaOptions
+
+        return SchemaOptions.read(**vars(self))
+
+
+@dataclass(frozen=True)
+class FitFlags:
+    epsilon: Annotated[
+        float | None,
+        option(PRIVATE, "EPSILON", "Fit with this guarantee. 1 is strong, and 8 is weak."),
+    ] = None
+    delta: Annotated[
+        float | None, option(PRIVATE, "DELTA", "The guarantee's slack. Default: 1e-6.")
+    ] = None
+    device: Device = DeviceName.auto
+    max_time: Annotated[
+        float | None,
+        option(TRAINING, "SECONDS", "Stop then, and keep the best model so far.", min=0),
+    ] = None
+    resume: Annotated[
+        bool,
+        option(TRAINING, None, "Go on from the checkpoint of a fit that was killed.", "--resume"),
+    ] = False
+    checkpoint_every: Annotated[
+        float, option(TRAINING, "SECONDS", "How often a long fit saves a checkpoint.", min=0)
+    ] = 60
+    architecture: Annotated[
+        str,
+        option(
+            NETWORK,
+            "NAME",
+            "trade, rnn, rnn-lstm, made, convnade, nade, nade-tied, fvsbn, or an ablation: "
+            "trade-no-mmd, trade-sinusoidal, trade-paper, trade-paper-no-mmd, "
+            "trade-paper-sinusoidal, trade-no-positions.",
+        ),
+    ] = "trade"
+    mmd_kernel: Annotated[KernelName, option(NETWORK, None, "The regulariser's kernel.")] = (
+        KernelName.gaussians
+    )
+    scheduled_sampling: Annotated[
+        float,
+        option(NETWORK, "SHARE", "Train after this share of the model's own cells.", min=0, max=1),
+    ] = 0
+
+    def options(self) -> "FitOptions":
+        from synthtab.model.options import FitOptions
+        from synthtab.privacy.ledger import budget_of
+
+        kernel, budget = self.mmd_kernel.value, budget_of(self.epsilon, self.delta)
+        return FitOptions(self.architecture, kernel, self.scheduled_sampling, self.max_time, budget)
+
+    def checkpoint(self, beside: Path) -> "Checkpoint":
+        from synthtab.training import Checkpoint
+
+        path = Path(f"{beside}.checkpoint")
+        checkpoint = Checkpoint(path, self.checkpoint_every, self.resume)
+        if self.resume and not checkpoint.exists:
+            notify([f"There is no {path} to resume from, so training starts at the beginning."])
+        elif checkpoint.exists and not self.resume:
+            notify([f"{path} is left from an unfinished fit. To go on from it, add --resume."])
+        return checkpoint
+
+
+@dataclass(frozen=True)
+class SampleFlags:
+    where: Annotated[
+        list[str] | None,
+        option(ROWS, "CONDITION", 'Such as "age >= 65" or "plan != Free". May be repeated.'),
+    ] = None
+    balance: Annotated[
+        list[str] | None,
+        option(ROWS, "COLUMN", 'Equal shares for its values, or as in "churn: yes=0.3, no=0.7".'),
+    ] = None
+    given: Annotated[Path | None, file("Partial rows. One row is drawn around each.", ROWS)] = None
+
+    def __post_init__(self) -> None:
+        if len(self.balance or ()) > 1:
+            raise SynthtabError("Only one column can be balanced. Give --balance once.")
+
+    def options(self, rows: int | None) -> "SampleOptions":
+        from synthtab.model.request import SampleOptions
+
+        given = ReadFlags().read_whole(self.given, has_header=True).frame if self.given else None
+        return SampleOptions(rows, self.where or (), next(iter(self.balance or ()), None), given)
+
+
+@dataclass(frozen=True)
+class ReportFlags:
+    report: Annotated[Path | None, file("The HTML report. Default: NAME.report.html.", REPORT)] = (
+        None
+    )
+    no_report: Annotated[bool, option(REPORT, None, "Write no HTML report.", "--no-report")] = False
+    json: Annotated[Path | None, file("Also write the results as JSON.", REPORT, "--json")] = None
+    check: Annotated[
+        bool, option(REPORT, None, "Exit with 1 if a verdict is fail or untested.", "--check")
+    ] = False
+    target: Annotated[
+        list[str] | None,
+        option(REPORT, "COLUMN", "A column to predict in the utility test. May be repeated."),
+    ] = None
+
+    def __post_init__(self) -> None:
+        if self.report and self.no_report:
+            raise SynthtabError("--report and --no-report contradict each other. Give one of them.")
+
+    @property
+    def wanted(self) -> bool:
+        """Whether anything needs an evaluation."""
+        return not self.no_report or self.json is not None or self.check
+
+    def outputs(self, name: str) -> dict[str, Path | None]:
+        page = None if self.no_report else self.report or Path(f"{name}.report.html")
+        return {"--report": page, "--json": self.json}

@@ -1,0 +1,96 @@
+"""What the terminal says as the pipeline goes, and at its end."""
+
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+from synthtab.api.assessment import Assessment
+from synthtab.api.listener import Advance, Listener
+from synthtab.cli.summaries import show_brief
+from synthtab.cli.terminal import complain, grid, progress, say, text, wrote
+from synthtab.core.notices import notify
+from synthtab.core.wording import counted
+from synthtab.evaluation import Evaluation
+from synthtab.identifiers import Overlap
+from synthtab.schema.profile import TableProfile
+
+if TYPE_CHECKING:
+    from synthtab.model.fitted import Manifest
+
+SHOWN_FINDINGS = 3
+STYLES = {"pass": "bold green", "warn": "bold yellow", "fail": "bold red", "untested": "bold"}
+
+
+class Messages(Listener):
+    def __init__(self, table: Path) -> None:
+        self.name = table.name
+
+    def progress(self, task: str) -> AbstractContextManager[Advance]:
+        return progress(task)
+
+    def profiled(self, profile: TableProfile, held_out: int, is_private: bool) -> None:
+        show_brief(profile, self.name, held_out, is_private=is_private)
+
+    def trained(self, manifest: "Manifest", seconds: float, processes: int) -> None:
+        where = manifest.device + f", in {processes} processes" * (processes > 1)
+        seed = "" if manifest.ledger else f", with seed {manifest.seed}"
+        say(f"Trained in {seconds:.0f} s on {where}{seed}.")
+        if ledger := manifest.ledger:
+            say()
+            say(text(ledger.claim, "bold"), " Epsilon went to:")
+            grid((f"{epsilon:.3f}", purpose) for purpose, epsilon in ledger.by_purpose.items())
+            say("These are taken as public. A schema file can declare them (--schema):")
+            grid(("-", fact) for fact in ledger.public)
+            say()
+
+    def wrote_holdout(self, path: Path, rows: int) -> None:
+        wrote(path, f": {counted(rows, 'real row')}.")
+
+    def wrote_model(self, path: Path, is_private: bool) -> None:
+        wrote(path, "." if is_private else ". It reveals more than its samples do.")
+
+    def wrote_sample(self, path: Path, rows: int, parts: int, seed: int) -> None:
+        written = counted(rows, "row") + f" in {parts} parts" * (parts > 1)
+        wrote(path.parent if parts > 1 else path, f": {written}, with seed {seed}.")
+
+    def checked(self, overlaps: Sequence[Overlap]) -> None:
+        copied = [found for found in overlaps if found.copied]
+        for found in copied:
+            complain(
+                f"{found.share:.1%} of the values in {found.column!r} are real ones, and chance "
+                f"explains {found.chance_share:.1%}. Drop the column before you share the table."
+            )
+        if overlaps and not copied:
+            checked = counted(len(overlaps), "identifier column")
+            say(f"Checked {checked}: no more matches with real values than chance gives.")
+
+    def evaluated(self, results: Evaluation) -> None:
+        notify(results.notices)
+        headlines = asdict(results.headlines)
+        say()
+        grid(
+            (area.capitalize(), text(status, STYLES[status]), headlines[area])
+            for area, status in asdict(results.verdict).items()
+        )
+        say()
+        if results.findings:
+            lines = [("-", str(finding)) for finding in results.findings[:SHOWN_FINDINGS]]
+            if (more := len(results.findings) - SHOWN_FINDINGS) > 0:
+                lines.append(("", f"The report has {counted(more, 'more finding')}."))
+            grid(lines)
+            say()
+
+
+def finish_report(assessment: Assessment, paths: Mapping[str, Path | None], check: bool) -> None:
+    if json := paths["--json"]:
+        assessment.to_json(json)
+        wrote(json, ".")
+    if page := paths["--report"]:
+        assessment.to_html(page)
+        wrote(page, ". Open it in a browser for the evidence.")
+    if check and not assessment.passed:
+        raise typer.Exit(1)

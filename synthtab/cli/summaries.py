@@ -1,0 +1,66 @@
+"""A table's profile on the terminal: whole for `inspect`, and in brief before a fit."""
+
+from synthtab.cli.terminal import grid, say, text
+from synthtab.core.notices import notify
+from synthtab.core.wording import counted
+from synthtab.rules import AnyRule, Lookup
+from synthtab.schema.profile import TableProfile
+
+BRIEF_NAMES = 12
+BRIEF_RULES = 5
+BRIEF_RULE_LENGTH = 90
+
+
+def show_profile(profile: TableProfile, name: str) -> list[tuple[str, str]]:
+    """Returns each rule, with how well the real rows keep it."""
+    say(text(name, "bold"), f": {_size(profile)}")
+    say()
+    heading = [text(word, "dim") for word in ("Column", "Kind", "Written as", "Why")]
+    lines = (
+        (text(c.name, "bold"), c.kind + ", quasi-identifier" * c.quasi, c.describe(), c.reason)
+        for c in profile.schema.columns
+    )
+    grid([heading, *lines])
+    say()
+    rules = [(str(rule), _standing(profile, rule)) for rule in profile.rules]
+    say(text("Rules that every synthetic row will keep", "bold") if rules else "No rules found.")
+    grid((rule, text(standing, "dim")) for rule, standing in rules)
+    notify(profile.schema.notices)
+    return rules
+
+
+def show_brief(profile: TableProfile, name: str, held_out: int, *, is_private: bool) -> None:
+    """A private fit keeps the declared rules and looks for no others."""
+    aside = f", and {counted(held_out, 'row')} held out" if held_out else ""
+    say(text(name, "bold"), f": {_size(profile)}{aside}", aside=True)
+    groups: dict[str, list[str]] = {}
+    for column in sorted(profile.schema.columns, key=lambda column: column.measure is None):
+        if column.identifier and not column.dropped:
+            groups.setdefault("invented", []).append(f"{column.name} ({column.kind})")
+        else:
+            groups.setdefault(column.kind, []).append(column.name)
+    lines = []
+    for kind, names in groups.items():
+        more = f" and {len(names) - BRIEF_NAMES} more" if len(names) > BRIEF_NAMES else ""
+        lines.append((kind, ", ".join(names[:BRIEF_NAMES]) + more))
+    rules = profile.schema.rules if is_private else profile.rules
+    for place, rule in enumerate(map(str, rules[:BRIEF_RULES])):
+        short = rule if len(rule) <= BRIEF_RULE_LENGTH else f"{rule[:BRIEF_RULE_LENGTH]}..."
+        lines.append(("" if place else "rules", short))
+    if len(rules) > BRIEF_RULES:
+        lines.append(("", f"and {len(rules) - BRIEF_RULES} more, which inspect lists"))
+    grid(((text(label, "dim"), words) for label, words in lines), aside=True)
+
+
+def _size(profile: TableProfile) -> str:
+    rows, columns = profile.frame.shape
+    of = f" of {counted(profile.subjects.max() + 1, 'subject')}" if profile.schema.subject else ""
+    return f"{counted(columns, 'column')}, {counted(rows, 'row')}{of}"
+
+
+def _standing(profile: TableProfile, rule: AnyRule) -> str:
+    broken = int(rule.broken(profile.rows).sum())
+    standing = f"broken by {counted(broken, 'real row')}" if broken else "holds in every real row"
+    if isinstance(rule, Lookup):
+        return f"{standing}; covers {counted(len(dict(rule.pairs)), 'value')}"
+    return standing

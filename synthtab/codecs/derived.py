@@ -1,0 +1,109 @@
+"""Finding a column's derived values: expressions over earlier columns that often equal it."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from synthtab.codecs.context import FitContext
+from synthtab.codecs.grids import Grid, Lattice, holds
+from synthtab.codecs.point_masses import find_point_masses
+from synthtab.core.cells import Bools, Floats, Rows, headcount
+from synthtab.core.precision import Precision
+from synthtab.rules import Expression, Product, Sum
+
+FEW_OFFSETS = 16
+MOST_OFFSETS = 32
+RATES_TRIED = 8  # for each number of digits
+MOST_COPIED = 4
+LEAST_SHARE = 1 / 1000
+
+
+def find_derived(
+    numbers: Floats, precision: Precision, finest: Grid, context: FitContext
+) -> tuple[list[Expression], Bools]:
+    """The derived values, and which of the numbers they give."""
+    candidates = [
+        *_predicted(numbers, precision, finest, context),
+        *_shares(numbers, precision, context),
+        *_copies(numbers, context.earlier),
+    ]
+    derived: list[Expression] = []
+    covered = np.zeros(len(numbers), dtype=bool)
+    for expression in dict.fromkeys(candidates):
+        hits = ~covered & _gives(expression.value(context.earlier), numbers, precision)
+        holders = headcount(context.subjects[hits])
+        if holders >= context.min_count and hits.mean() >= LEAST_SHARE:
+            derived.append(expression)
+            covered |= hits
+    return derived, covered
+
+
+def _gives(values: Floats, numbers: Floats, precision: Precision) -> Bools:
+    return np.abs(precision.round_as_money(values) - numbers) <= precision.step(numbers) / 2
+
+
+def _predicted(
+    numbers: Floats, precision: Precision, finest: Grid, context: FitContext
+) -> Iterator[Expression]:
+    """The best predictor with each constant that recurs: a fixed surcharge, a round percentage."""
+    if not context.predictors:
+        return
+    predictor = context.predictors[0]
+    value = predictor.value(context.earlier)
+    if isinstance(predictor, Product):
+        constants = list(_rates(numbers, value, precision))
+    else:
+        constants = _offsets(numbers - precision.round(value), precision, finest, context)
+    yield from (replace(predictor, constant=constant) for constant in constants)
+
+
+def _shares(numbers: Floats, precision: Precision, context: FitContext) -> Iterator[Sum]:
+    """A round percentage of the rest of a total, as a tax or a tip is, fixed fees included."""
+    for parts, subtotal in context.subtotals:
+        fees = subtotal - parts.value(context.earlier)
+        for rate in _rates(numbers, subtotal, precision):
+            given = _gives(rate * subtotal, numbers, precision)
+            terms = tuple((name, rate * weight) for name, weight in parts.terms)
+            for fee in _offsets(np.where(given, fees, np.nan), precision, precision, context):
+                yield Sum(terms, round(rate * fee, 12))
+
+
+def _offsets(gaps: Floats, precision: Precision, finest: Grid, context: FitContext) -> list[float]:
+    defined = ~np.isnan(gaps)
+    places = min(precision.decimals, 9)
+    gaps, subjects = np.round(gaps[defined], places) + 0.0, context.subjects[defined]
+    grids = [Precision(places, 15) if isinstance(finest, Precision) else finest]
+    return find_point_masses(gaps, subjects, grids, context.min_count, FEW_OFFSETS)[:MOST_OFFSETS]
+
+
+def _rates(numbers: Floats, value: Floats, precision: Precision) -> Iterator[float]:
+    """The factors that turn `value` into many more of the numbers than nearby factors do."""
+    # Round numbers are round multiples of each other all the time, and prove nothing.
+    step = 10.0 ** -min(precision.decimals, 300)
+    is_round = holds(Lattice(50 * step), numbers) & (not precision.is_full)
+    usable = np.flatnonzero((np.abs(value) > 0) & ~is_round)[:20_000]
+    numbers, value = numbers[usable], value[usable]
+    for digits in (1, 2, 3, 4, 6):
+        rates, counts = np.unique(Precision(30, digits).round(numbers / value), return_counts=True)
+        for rate in rates[np.argsort(-counts, kind="stable")[:RATES_TRIED]].tolist():
+            found, *nearby = (
+                _gives(rate * nudge * value, numbers, precision)
+                for nudge in (1, 0.971, 0.987, 1.013, 1.029)
+            )
+            chance = np.sum(nearby) / len(nearby)
+            if found.sum() > 2 * chance + 4 * np.sqrt(chance + 1):
+                yield rate
+                numbers, value = numbers[~found], value[~found]
+
+
+def _copies(numbers: Floats, earlier: Rows) -> list[Expression]:
+    """The earlier columns that these numbers equal far more often than by chance."""
+    strangers = np.random.default_rng(0).permutation(numbers)
+    excess = {}
+    for name, cells in earlier.items():
+        hits, chance = ((cells.numbers == these).sum() for these in (numbers, strangers))
+        if hits > 3 * chance + 4 * np.sqrt(chance + 1):
+            excess[name] = hits - chance
+    best = sorted(excess, key=lambda name: -excess[name])[:MOST_COPIED]
+    return [Sum(((name, 1.0),)) for name in best]

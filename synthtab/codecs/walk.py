@@ -1,0 +1,63 @@
+"""The one walk over a table's columns, by which rows are encoded, drawn and completed."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from functools import reduce
+from operator import and_
+from typing import TYPE_CHECKING
+
+from synthtab.codecs.support import Encoded, FieldSupport
+from synthtab.core.cells import Bools, Cells, Rows
+from synthtab.rules import Constraint
+
+if TYPE_CHECKING:
+    from synthtab.codecs.table import TableCodec
+
+
+class Walker(ABC):
+    """Builds `count` rows slot by slot. A subclass says where each slot's cells come from."""
+
+    def __init__(self, codec: "TableCodec", count: int) -> None:
+        self.codec, self.count = codec, count
+        self.rows: dict[str, Cells] = {}  # the columns that are done
+
+    def walk(self, until: int | None = None) -> Rows:
+        """Go on to the end, or until so many columns are done."""
+        for name, column in list(self.codec.columns.items())[len(self.rows) : until]:
+            by_rules, more = self.codec.constraint(name, self.rows), self.narrowing(name)
+            narrowed = reduce(and_, more, by_rules)
+            parts: list[Cells] = []
+            for _ in column.fields:
+                support = column.support(parts, self.rows, by_rules, self.count)
+                narrow = column.support(parts, self.rows, narrowed, self.count) if more else support
+                parts.append(self.fill(name, len(parts), support, narrow))
+            self.finish(name, column.join(parts))
+        return self.rows
+
+    def narrowing(self, name: str) -> list[Constraint]:
+        """What is asked of the next column, beyond its rules."""
+        return []
+
+    @abstractmethod
+    def fill(self, name: str, part: int, support: FieldSupport, narrow: FieldSupport) -> Cells:
+        """The next slot's cells. The rules allow `support`, and `narrowing` leaves `narrow`."""
+
+    def finish(self, name: str, cells: Cells) -> None:
+        self.rows[name] = cells
+
+
+class Encoder(Walker):
+    """Takes the cells from a table. Later slots see a `masked` cell, but it has no loss."""
+
+    def __init__(
+        self, codec: "TableCodec", rows: Rows, masked: Mapping[str, Bools], censor: bool
+    ) -> None:
+        self._parts = {name: column.split(rows[name]) for name, column in codec.columns.items()}
+        super().__init__(codec, len(next(iter(rows.values()))))
+        self._masked, self._censor = masked, censor
+        self.slots: list[Encoded] = []
+
+    def fill(self, name: str, part: int, support: FieldSupport, narrow: FieldSupport) -> Cells:
+        cells, masked = self._parts[name][part], self._masked.get(name, False)
+        self.slots.append(support.encode(cells, censor=self._censor, masked=masked))
+        return cells

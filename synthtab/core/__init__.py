@@ -1,0 +1,1 @@
+"""What every package needs: cells, errors, seeds, and records that can be saved."""

@@ -1,0 +1,24 @@
+"""One seed, and the independent random streams that follow from it."""
+
+import secrets
+from numbers import Integral
+from typing import Literal, get_args
+
+import numpy as np
+
+from synthtab.core.errors import SynthtabError
+
+Purpose = Literal["holdout", "fit", "sample"]
+
+
+def settle(seed: int | None) -> int:
+    """The seed that was given, or else a new one that is short enough to type."""
+    if seed is None:
+        return secrets.randbelow(10**9)
+    if not isinstance(seed, Integral) or int(seed) < 0:
+        raise SynthtabError(f"The seed must be a whole number, 0 or more, but is {seed!r}.")
+    return int(seed)
+
+
+def stream(seed: int, purpose: Purpose) -> np.random.Generator:
+    return np.random.default_rng([get_args(Purpose).index(purpose), seed])

@@ -1,0 +1,1 @@
+"""Density estimation on arrays, with the paper's own heads."""

@@ -1,0 +1,116 @@
+"""Training a network for arrays: the paper's equation 8, with the best weights kept."""
+
+import math
+from collections.abc import Iterator
+
+import torch
+from torch import Tensor, nn
+
+from synthtab.core.errors import SynthtabError
+from synthtab.density.network import ArrayNetwork
+from synthtab.density.options import DensityOptions
+from synthtab.nn.mixture import uniform
+from synthtab.training import Plan, StoppingRule, Trainer
+from synthtab.training.mmd import estimate, squared_distances
+from synthtab.training.plan import VALIDATIONS
+
+BANDWIDTHS = 1, 2, 4, 8, 16
+SCORED_CELLS = 16_384  # at once
+
+
+def train_on_array(
+    network: ArrayNetwork,
+    training: Tensor,
+    validation: Tensor,
+    options: DensityOptions,
+    generator: torch.Generator,
+) -> ArrayNetwork:
+    """Returns the running average of the weights, as it was when it did best on `validation`."""
+    plan = options.plan(len(training))
+    gradient = ArrayGradient(network, plan, training, options.temperature, generator)
+    stopping = BestLikelihood(network, plan, validation)
+    trainer = Trainer(network, plan, gradient, stopping)
+    trainer.run()
+    stopping.restore_best(trainer.average)
+    return trainer.average
+
+
+class ArrayGradient:
+    def __init__(
+        self,
+        network: ArrayNetwork,
+        plan: Plan,
+        rows: Tensor,
+        temperature: float,
+        generator: torch.Generator,
+    ) -> None:
+        self.network, self.plan, self.temperature = network, plan, temperature
+        self.generator, self.batches = generator, _batches(rows, plan.batch, generator)
+
+    def backward(self, step: int) -> None:
+        network, plan, rows = self.network, self.plan, next(self.batches)
+        loss = -network(rows, _inputs(network, rows, plan.own_share(step), self.generator)).mean()
+        if not loss.isfinite():
+            raise SynthtabError(f"Training diverged at step {step}. Choose a lower rate.")
+        if plan.has_mmd(step):
+            discrepancy = mmd(network, rows, self.temperature, self.generator)
+            loss = loss + plan.mmd_every * plan.mmd_weight * discrepancy
+        loss.backward()
+        nn.utils.clip_grad_norm_(network.parameters(), plan.clip)
+
+
+class BestLikelihood(StoppingRule):
+    """Takes every step, and keeps the weights that do best on the validation rows."""
+
+    def __init__(self, network: ArrayNetwork, plan: Plan, validation: Tensor) -> None:
+        super().__init__()
+        self.steps = range(plan.steps, 0, -math.ceil(plan.steps / VALIDATIONS))
+        self.validation, self.score = validation, -math.inf
+        self.keep(network)
+
+    def is_met(self, step: int, average: nn.Module) -> bool:
+        if (
+            step in self.steps
+            and (score := log_probs(average, self.validation).mean()) > self.score
+        ):
+            self.score = float(score)
+            self.keep(average)
+        return False
+
+
+@torch.no_grad()
+def log_probs(network: nn.Module, rows: Tensor) -> Tensor:
+    """[rows, columns], in pieces that fit in memory."""
+    return torch.cat([network(piece) for piece in rows.split(SCORED_CELLS // rows.shape[1] + 1)])
+
+
+def mmd(
+    network: ArrayNetwork, real: Tensor, temperature: float, generator: torch.Generator
+) -> Tensor:
+    """Between `real` and as many drawn rows, under the paper's five Gaussian kernels."""
+    drawn = network.sample(len(real), generator)
+    drawn = network.predict(drawn).reparameterise(drawn.T, temperature, generator).T
+    return estimate(_kernel, real, drawn)
+
+
+def _kernel(first: Tensor, second: Tensor) -> Tensor:
+    distances = squared_distances(first, second)
+    # Past the clamp, exp gives subnormal floats, which are as good as zero and far slower.
+    return torch.stack([(-distances / s**2).clamp(min=-50).exp() for s in BANDWIDTHS]).sum(0)
+
+
+def _batches(rows: Tensor, size: int, generator: torch.Generator) -> Iterator[Tensor]:
+    while True:
+        order = torch.randperm(len(rows), generator=generator, device=rows.device)
+        yield from (rows[part] for part in order.split(size) if len(part) == size)
+
+
+@torch.no_grad()
+def _inputs(
+    network: ArrayNetwork, rows: Tensor, share: float, generator: torch.Generator
+) -> Tensor:
+    """Scheduled sampling: this share of the cells, as later ones see them, are the model's own."""
+    if not share:
+        return rows
+    own = network.predict(rows).sample(generator).T
+    return torch.where(uniform(rows, generator) < share, own, rows)

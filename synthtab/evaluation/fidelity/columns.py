@@ -1,0 +1,138 @@
+"""Each column on its own: how far the synthetic distribution lies from the real one."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from synthtab.core.cells import Bools, Cells, Floats, Ints, count_subjects
+from synthtab.evaluation.encoding import encode_column
+from synthtab.evaluation.fidelity.axes import chart
+from synthtab.evaluation.intervals import design_effect, difference, gap, wilson
+from synthtab.evaluation.results import ColumnResult, Limits, Problem, ShareGap, Status
+from synthtab.evaluation.study import Study, finite
+
+LIMITS = Limits(warn=0.05, fail=0.15)
+UNKNOWN_LIMIT = 0.01
+KS_CRITICAL = 1.63  # the 99th percentile of Kolmogorov's distribution
+
+
+def ks_distance(first: Floats, second: Floats) -> float | None:
+    if not len(first) or not len(second):
+        return None
+    points = np.concatenate([first, second])
+    below = [np.sort(side).searchsorted(points, "right") / len(side) for side in (first, second)]
+    return float(np.abs(below[0] - below[1]).max())
+
+
+def total_variation(first: Ints, second: Ints) -> float | None:
+    """Between two samples of codes."""
+    if not len(first) or not len(second):
+        return None
+    shares = [pd.Series(side).value_counts(normalize=True) for side in (first, second)]
+    return float(shares[0].sub(shares[1], fill_value=0).abs().sum() / 2)
+
+
+def compare_columns(
+    study: Study, kinds: Mapping[str, str], gaps: Sequence[ShareGap]
+) -> tuple[ColumnResult, ...]:
+    """Worst first."""
+    floors = {one.column: one.status for one in gaps}
+    results = [_compare(study, name, kinds[name], floors.get(name)) for name in study.measures]
+
+    def badness(one: ColumnResult) -> tuple[float, ...]:
+        return one.status != "fail", one.status != "warn", -max(one.excess, 0), -(one.distance or 0)
+
+    return tuple(sorted(results, key=badness))
+
+
+def _compare(study: Study, name: str, kind: str, floor: Status | None) -> ColumnResult:
+    real, made, held = (s.rows[name] for s in (study.real, study.synthetic, study.holdout))
+    effect = design_effect(encode_column(study, study.real, name), study.real.clusters)
+    rare = float(study.is_rare(study.real, name).mean())
+    numeric = len(finite(real)) > len(_labels(real))
+    distance, allowance = _distance(real, made, numeric), _noise(real, made, numeric, effect)
+    if not numeric:
+        allowance = min(1.0, allowance + rare * len(real) / max(1, len(_labels(real))))
+    unknown = _share((made.labels.codes >= 0) & ~np.isin(made.labels.codes, _labels(real)))
+
+    faults: dict[Problem, float] = {
+        "missing": gap(real.blank, made.blank, effect) - rare,
+        "shape": (distance or 0.0) - allowance,
+    }
+    if numeric:
+        faults["type"] = gap(real.labels.codes >= 0, made.labels.codes >= 0, effect) - rare
+    problem = max(faults, key=lambda fault: faults[fault])
+    excess, status = faults[problem], LIMITS.grade(faults[problem])
+    if _unexplained(study, name, unknown, effect) > UNKNOWN_LIMIT and unknown > excess / 2:
+        problem, status = "type" if numeric else "unknown", "fail" if status == "fail" else "warn"
+    expected = (1 - _share(real.blank) - rare) * min(len(real), len(made)) / effect
+    if name in study.absent or not len(made) or (made.blank.all() and expected > 10):
+        problem, excess, status = "absent" if name in study.absent else "empty", 1.0, "fail"
+    if floor and status not in (floor, "fail"):
+        problem, status = "share", floor
+
+    common = study.common[name]
+    covered = _share(np.isin(common, _labels(made))) if len(common) else None
+    return ColumnResult(
+        name=name,
+        kind=kind,
+        status="untested" if status == "pass" and not study.testable else status,
+        problem=None if status == "pass" else problem,
+        excess=excess,
+        metric="ks" if numeric else "tv",
+        distance=distance,
+        holdout_distance=_distance(real, held, numeric),
+        allowance=allowance,
+        missing_real=_share(real.blank),
+        missing_synthetic=_share(made.blank),
+        coverage=_range_coverage(real, made) if numeric else covered,
+        rare=rare,
+        unknown=unknown,
+        chart=chart(study, [name], steps=32, labels=10),
+    )
+
+
+def _labels(cells: Cells) -> Ints:
+    return cells.labels.codes[cells.labels.codes >= 0].astype(np.int64)
+
+
+def _share(hits: Bools) -> float:
+    return float(hits.mean()) if len(hits) else 0.0
+
+
+def _distance(real: Cells, other: Cells, numeric: bool) -> float | None:
+    if numeric:
+        return ks_distance(finite(real), finite(other))
+    return total_variation(_labels(real), _labels(other))
+
+
+def _noise(real: Cells, made: Cells, numeric: bool, effect: float) -> float:
+    """The distance that two real samples of these sizes stay under 99 times in 100."""
+    sizes = [len(finite(cells) if numeric else _labels(cells)) for cells in (real, made)]
+    if not min(sizes):
+        return 0.0
+    scale = effect * (1 / sizes[0] + 1 / sizes[1])
+    if numeric:
+        return min(1.0, KS_CRITICAL * float(np.sqrt(scale)))
+    shares = np.bincount(_labels(real)) / sizes[0]
+    variances = scale * shares * (1 - shares)
+    # Each label's error is half-normal: take the mean of their sum, and a margin for its spread.
+    mean = np.sqrt(2 / np.pi * variances).sum()
+    return float(mean + 4 * np.sqrt((1 - 2 / np.pi) * variances.sum())) / 2
+
+
+def _unexplained(study: Study, name: str, unknown: float, effect: float) -> float:
+    """The share of unknown labels beyond the Good-Turing estimate for fresh real rows."""
+    real, made = study.real.rows[name], study.synthetic.rows[name]
+    codes = real.labels.codes.astype(np.int64)
+    holders = count_subjects(codes, study.real.clusters, len(real.labels.categories))
+    expected = _share(np.append(holders, 0)[codes] == 1)
+    sizes = [max(1, len(cells)) / effect for cells in (made, real)]
+    return difference(wilson(unknown, sizes[0]), wilson(expected, sizes[1])).low
+
+
+def _range_coverage(real: Cells, made: Cells) -> float:
+    numbers, reached = finite(real), finite(made)
+    low, high = reached.min(initial=np.inf), reached.max(initial=-np.inf)
+    return _share((numbers >= low) & (numbers <= high))

@@ -1,0 +1,42 @@
+"""Does the synthetic table give away real rows? Copies, inference attacks and identifiers."""
+
+from synthtab.evaluation.encoding import RowSpace
+from synthtab.evaluation.privacy import copies, inference
+from synthtab.evaluation.privacy.personal import find_personal_values
+from synthtab.evaluation.privacy.risk import LIMITS
+from synthtab.evaluation.privacy.unchecked import search_unchecked
+from synthtab.evaluation.results import Attack, IdentifierResult, Privacy
+from synthtab.evaluation.study import Study
+from synthtab.identifiers import overlap
+from synthtab.schema.parsed import ParsedTable
+
+
+def assess_privacy(
+    real: ParsedTable, synthetic: ParsedTable, whole: Study, study: Study, space: RowSpace | None
+) -> Privacy:
+    """`study` is a subsample of `whole`. Without a `space`, the tables are too small to search."""
+    schema = real.schema
+    comparable = bool(whole.shared) and len(whole.synthetic) > 0
+    attacks: list[Attack] = [copies.exact_copies(whole)] if comparable else []
+    if space:
+        attacks.append(copies.near_copies(study, space, len(study.real) / len(whole.real)))
+    if space and study.has_control:
+        attacks += [inference.nearest_record(study, space), *inference.membership(study, space)]
+        if len(study.shared) > 1:
+            attacks.append(inference.attribute_inference(study, space))
+            attacks.append(inference.linkability(study, space))
+        attacks.append(inference.singling_out(study, space))
+    done = {result.name for result in attacks}
+    keys = [(schema.subject,) if schema.subject else (), *schema.person_keys]
+    identifiers = tuple(
+        IdentifierResult(one.column, "fail" if one.copied else "pass", one.share, one.chance_share)
+        for one in overlap(real.texts, synthetic.texts, schema.identifiers, schema.locale)
+    )
+    return Privacy(
+        attacks=tuple(attacks),
+        untested=tuple(name for name in LIMITS if name not in done),
+        identifiers=identifiers,
+        equal_rows=copies.equal_rows(whole) if comparable else None,
+        unchecked=search_unchecked(schema, real.frame, synthetic.frame),
+        personal=find_personal_values(whole, keys) if comparable else None,
+    )

@@ -1,0 +1,1 @@
+"""Finding the identifiers and the subject of a table. `detect.py` is the way in."""

@@ -1,0 +1,110 @@
+"""Drawing replacements. Each row gets a number in each column, and the number gives the value."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from graphlib import TopologicalSorter
+
+import numpy as np
+import pandas as pd
+
+from synthtab.core.cells import Ints, Rows
+from synthtab.core.counter_rng import CounterRNG
+from synthtab.core.errors import SynthtabError
+from synthtab.identifiers.generation.people import sexes_of
+from synthtab.identifiers.generation.pools import EITHER, FakerPools, WriteContext, check_locale
+from synthtab.identifiers.kinds import Identifier
+
+
+class IdentifierGenerator:
+    """Invents the identifier columns of `total_rows` rows, chunk after chunk, in flat memory."""
+
+    def __init__(
+        self,
+        identifiers: Mapping[str, Identifier],
+        total_rows: int,
+        rng: np.random.Generator,
+        locale: str,
+        first_row: int = 0,
+    ) -> None:
+        if identifiers:
+            check_locale(locale)
+        root = CounterRNG(int(rng.integers(2**63)))
+        pools = FakerPools(locale, root.named("pools"))
+        self._names = list(identifiers)
+        self._total_rows = total_rows
+        self._drawn = first_row
+        self._plans: dict[str, _ColumnPlan] = {}
+        follows = {name: each.repeats.follows for name, each in identifiers.items()}
+        leaders = {name: [leader] if leader else [] for name, leader in follows.items()}
+        for name in TopologicalSorter(leaders).static_order():
+            repeats = identifiers[name].repeats
+            units = self._plans[repeats.follows].context.size if repeats.follows else total_rows
+            person = repeats.follows if repeats.same_person else name
+            context = WriteContext(units, root.named(f"values {person}"), pools, name)
+            self._plans[name] = _ColumnPlan(name, identifiers[name], context)
+
+    def draw(self, count: int, modelled: Rows | None = None) -> dict[str, pd.Series]:
+        """The next `count` rows, as text. Names agree with the sex in those rows' `modelled`."""
+        if self._drawn + count > self._total_rows:
+            raise ValueError(f"This generator was made for {self._total_rows} rows.")
+        rows = np.arange(self._drawn, self._drawn + count)
+        self._drawn += count
+        numbers: dict[str | None, Ints] = {None: rows}
+        for name, plan in self._plans.items():
+            numbers[name] = plan.number(numbers[plan.repeats.follows], rows)
+        return {n: self._plans[n].write(numbers[n], modelled or {}) for n in self._names}
+
+
+class _ColumnPlan:
+    """Gives each unit (see `Repeats`) a value: shuffled units are cut into runs, then blanks."""
+
+    def __init__(self, name: str, identifier: Identifier, units: WriteContext) -> None:
+        self.repeats, self._format = identifier.repeats, identifier.format
+        self._sex_column = identifier.sex_column
+        self._units = max(units.size, 1)
+        self._rng = units.rng.named(f"repeats {name}")
+        shares = np.cumsum([0.0, *self.repeats.blanks.values()])
+        self._blank_starts = np.round(self._units * (1 - shares[-1] + shares[:-1]))
+        filled = round(self._units * (1 - shares[-1]))
+
+        sizes, weights = np.array(self.repeats.sizes or [(1.0, 1.0)]).T
+        values = np.cumsum([0, *weights]) * filled / (sizes @ weights)
+        self._ramp = np.cumsum([0, *(np.diff(values) * sizes)]), values
+        size = self._units if self.repeats.same_person else max(1, int(np.ceil(values[-1] - 1e-6)))
+        if size > self._format.capacity and not self.repeats.sizes and self.repeats.follows is None:
+            raise SynthtabError(
+                f"The column {name!r} is unique, but its pattern has only "
+                f"{self._format.capacity:,} values and {size:,} are needed. Ask for fewer rows, or "
+                "drop the column in a schema file."
+            )
+        self.context = replace(units, size=min(size, self._format.capacity))
+
+    def number(self, units: Ints, rows: Ints) -> Ints:
+        """The number of each row's value. -1, -2, ... stand for the ways to write a blank."""
+        linked = units >= 0
+        # A value with nothing to follow, such as a guest's name, borrows some other unit.
+        borrowed = self.context.rng.named("borrowed").below(rows, self._units)
+        numbers = places = np.where(linked, units, borrowed)
+        if self.repeats.sizes or self.repeats.blanks:
+            places = self._rng.shuffle(places, self._units)
+        if self.repeats.sizes:
+            numbers = np.interp(places + 0.5, *self._ramp).astype(np.int64)
+        elif not self.repeats.same_person:
+            numbers = places
+        blank = np.searchsorted(self._blank_starts, places, side="right")
+        numbers = np.where(blank > 0, -1 - blank, numbers % self.context.size)
+        alone = self._rng.weighted(rows, [1 - self.repeats.alone, self.repeats.alone]) > 0
+        # People never run out, so an address without a name can be a new one, and stay unique.
+        unlinked = self._units + rows if self.repeats.same_person else borrowed % self.context.size
+        return np.where(linked, numbers, np.where(alone, unlinked, -1))
+
+    def write(self, numbers: Ints, modelled: Rows) -> pd.Series:
+        stated = modelled.get(self._sex_column) if self._sex_column else None
+        codes, pairs = pd.factorize(3 * numbers + (EITHER if stated is None else sexes_of(stated)))
+        distinct, sexes = np.divmod(pairs, 3)
+        filled = distinct >= 0
+        texts = np.empty(len(distinct), dtype=object)
+        context = replace(self.context, sexes=sexes[filled])
+        texts[filled] = self._format.write(distinct[filled], context)
+        texts[~filled] = np.array(["", *self.repeats.blanks], dtype=object)[-1 - distinct[~filled]]
+        return pd.Series(texts[codes], dtype=str)

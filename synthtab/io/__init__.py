@@ -1,0 +1,140 @@
+"""Files to DataFrames and back, keeping the dialect. What the cells mean is not decided here."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from synthtab.core.errors import SynthtabError, nearest_name
+from synthtab.core.files import written_whole
+from synthtab.io import limits
+from synthtab.io.compression import unpacked
+from synthtab.io.delimited import read_delimited
+from synthtab.io.delimited_output import write_delimited
+from synthtab.io.dialect import Dialect, Table
+from synthtab.io.excel import read_excel
+from synthtab.io.excel_output import write_excel
+from synthtab.io.formats import format_of, split_name, table_extension
+from synthtab.io.jsonl import read_jsonl, write_jsonl
+from synthtab.io.parquet import read_parquet, write_parquet
+from synthtab.io.text import Text
+
+_SLICE_CELLS = 1_000_000
+
+
+def read_table(
+    path: str | Path,
+    *,
+    sheet: str | None = None,
+    encoding: str | None = None,
+    header: bool | None = None,
+    separator: str | None = None,
+    strip: bool = True,
+    most_cells: int = limits.MOST_CELLS,
+    most_rows: int = limits.MOST_ROWS,
+    most_text_bytes: int = limits.MOST_TEXT_BYTES,
+    chunk_bytes: int = limits.CHUNK_BYTES,
+) -> Table:
+    """Read a file in the format of its extension. An option that is None is detected.
+
+    The cells of delimited files are text, with "" for an empty one; the others are typed. An
+    option that means nothing in the file's format is ignored, so one set serves several files.
+    Without `strip`, the cells of delimited files and workbooks keep the spaces around them.
+
+    A table beyond `most_cells`, `most_rows` or `most_text_bytes` gives a uniform random sample of
+    its rows, in order: the same on every call, whatever `chunk_bytes` is.
+    """
+    path = Path(path)
+    bounds = limits.ReadLimits(most_rows, most_cells, most_text_bytes, chunk_bytes)
+    with _explained(f"Cannot read {path}"):
+        try:
+            _check_file(path)
+            match format_of(path):
+                case "delimited":
+                    with unpacked(path) as blocks:
+                        text, extension = Text(blocks, encoding), table_extension(path)
+                        table = read_delimited(text, extension, header, separator, bounds, strip)
+                case "excel":
+                    table = read_excel(path, sheet, header, bounds, strip)
+                case "jsonl":
+                    with unpacked(path) as blocks:
+                        table = read_jsonl(Text(blocks, encoding), bounds)
+                case "parquet":
+                    table = read_parquet(path, bounds)
+        except OSError as error:
+            raise SynthtabError(f"{error.strerror or error}. Check the path.") from error
+        if table.frame.columns.empty:
+            raise SynthtabError("it has no columns. Pass a file that holds a table.")
+        if table.frame.empty:
+            raise SynthtabError("it has a header but no rows. Pass a file that holds the data.")
+    pa.default_memory_pool().release_unused()  # or Arrow keeps the room that the chunks took
+    return replace(table, dialect=replace(table.dialect, extension=table_extension(path)))
+
+
+def write_table(
+    chunks: Iterable[pd.DataFrame], path: str | Path, dialect: Dialect
+) -> tuple[str, ...]:
+    """Stream chunks with the same columns to a file, whole or not at all. Returns notices."""
+    path = Path(path)
+    check_format(path)
+    chunks = iter(chunks)
+    first = next(chunks, None)
+    if first is None or first.columns.empty:
+        raise SynthtabError(f"Cannot write {path}: the table has no columns.")
+    slices = _slices(chain([first], chunks))
+    with written_whole(path) as draft:
+        match format_of(path):
+            case "delimited":
+                return write_delimited(slices, draft, dialect)
+            case "excel":
+                write_excel(slices, draft, dialect)
+            case "jsonl":
+                write_jsonl(slices, draft, dialect)
+            case "parquet":
+                write_parquet(slices, draft, dialect)
+    return ()
+
+
+def check_format(path: str | Path, rows: int | None = None) -> None:
+    """Refuse a file name of no known format, or of one that cannot hold so many rows."""
+    with _explained(f"Cannot use {path}"):
+        if format_of(Path(path)) == "excel" and rows is not None:
+            limits.check_workbook_rows(rows)
+
+
+def is_delimited(path: str | Path) -> bool:
+    """Whether the file's cells are all text, as opposed to typed."""
+    check_format(path)
+    return format_of(Path(path)) == "delimited"
+
+
+def _check_file(path: Path) -> None:
+    if path.is_dir():
+        raise SynthtabError("it is a folder. Pass one file that holds the table.")
+    if not path.exists():
+        alike = [other.name for other in path.parent.glob("*") if other.suffix == path.suffix]
+        way_out = nearest_name(path.name, sorted(alike)) if alike else "Check the path."
+        raise SynthtabError(f"there is no such file. {way_out}")
+    if path.is_file() and path.stat().st_size == 0:
+        raise SynthtabError("it is empty. Pass a file that holds a table.")
+
+
+def _slices(chunks: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+    """Bound the memory that writing takes, however large a chunk is."""
+    for chunk in chunks:
+        step = _SLICE_CELLS // chunk.shape[1]
+        for start in range(0, max(len(chunk), 1), step):
+            yield chunk.iloc[start : start + step]
+
+
+@contextmanager
+def _explained(what_failed: str) -> Iterator[None]:
+    """The readers give a cause and a way out; this puts the file's name before them."""
+    try:
+        yield
+    except SynthtabError as error:
+        raise SynthtabError(f"{what_failed}: {error}") from error

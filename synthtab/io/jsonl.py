@@ -1,0 +1,93 @@
+"""JSON Lines: one flat object on each line."""
+
+import datetime as dt
+import io
+import json
+from collections.abc import Iterable, Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from synthtab.core.errors import SynthtabError
+from synthtab.io.compression import packed
+from synthtab.io.dialect import Dialect, Table
+from synthtab.io.layout import name_columns, written_names
+from synthtab.io.limits import ReadLimits, check_width
+from synthtab.io.reservoir import Reservoir
+from synthtab.io.text import Text, whole_lines
+from synthtab.io.values import gather, join, spell, to_python
+
+_BATCH_ROWS = 20_000
+_INFINITIES = {word: f'"{word}"' for word in ("Infinity", "-Infinity")}  # JSON has no such numbers
+
+
+def read_jsonl(text: Text, limits: ReadLimits) -> Table:
+    reservoir = Reservoir(limits)
+    keys: dict[str, None] = {}
+    for batch in _batches(whole_lines(text, limits.chunk_bytes)):
+        present = dict.fromkeys(chain.from_iterable(batch))
+        keys |= present
+        check_width(len(keys))
+        pieces = {key: gather([row.get(key) for row in batch]) for key in present}
+        reservoir.add(pieces, len(batch), len(keys))
+    sampled = reservoir.finish()
+    names, renamed = name_columns(list(keys))
+    columns = {name: join(reservoir.pieces(key)) for name, key in zip(names, keys, strict=True)}
+    dialect = Dialect(written_names=written_names(names, list(keys)))
+    frame = pd.DataFrame(columns, copy=False)
+    return Table(frame, dialect, reservoir.rows, text.notices + renamed + sampled)
+
+
+def _batches(chunks: Iterable[bytes]) -> Iterator[list[dict[str, Any]]]:
+    number = 1
+    for chunk in chunks:
+        lines = list(io.TextIOWrapper(io.BytesIO(chunk), "utf-8"))
+        objects = _objects(lines, number)
+        while batch := list(islice(objects, _BATCH_ROWS)):
+            yield batch
+        number += len(lines)
+
+
+def _objects(lines: Iterable[str], first_number: int) -> Iterator[dict[str, Any]]:
+    for number, line in enumerate(lines, first_number):
+        if line.isspace():
+            continue
+        try:
+            row = json.loads(line)
+            if "\\ud" in line.lower():
+                json.dumps(row, ensure_ascii=False).encode()  # refuses half of a surrogate pair
+        except (ValueError, RecursionError):
+            row = None
+        if not isinstance(row, dict):
+            raise SynthtabError(
+                f"line {number} is not a valid JSON object. JSON Lines has one whole object on "
+                "each line, with no commas or brackets around it."
+            )
+        if not {dict, list}.isdisjoint(map(type, row.values())):
+            key = next(key for key, value in row.items() if isinstance(value, dict | list))
+            raise SynthtabError(
+                f"on line {number}, {key!r} holds a list or an object. Remove it, or turn it "
+                "into plain columns, as pandas.json_normalize does."
+            )
+        yield row
+
+
+def write_jsonl(chunks: Iterable[pd.DataFrame], path: Path, dialect: Dialect) -> None:
+    # A whole column is encoded in one call. JSON has no line break of its own to confuse with ours.
+    encode = json.JSONEncoder(ensure_ascii=False, separators=("\n", ""), default=_jsonable).encode
+    with packed(path) as stream:
+        for chunk in filter(len, chunks):
+            keys = dialect.header_cells(chunk.columns)
+            if len(set(keys)) < len(keys):
+                keys = list(map(str, chunk.columns))
+            members = ", ".join(f"{encode(key).replace('%', '%%')}: %s" for key in keys)
+            line = f"{{{members}}}\n"
+            columns = [encode(to_python(series))[1:-1].split("\n") for _, series in chunk.items()]
+            columns = [list(map(_INFINITIES.get, cells, cells)) for cells in columns]
+            stream.write("".join(line % row for row in zip(*columns, strict=True)).encode())
+
+
+def _jsonable(value: Any) -> str:
+    return value.isoformat() if isinstance(value, dt.datetime) else spell(value)

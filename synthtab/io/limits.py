@@ -1,0 +1,57 @@
+"""The largest tables that are read and written."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from synthtab.core.errors import SynthtabError
+
+MOST_ROWS = 1_100_000  # a table beyond any of these three is sampled
+MOST_CELLS = 25_000_000
+MOST_TEXT_BYTES = 600_000_000
+CHUNK_BYTES = 8_000_000
+
+MOST_COLUMNS = 2_000
+LONGEST_CELL = 1_000_000
+LONGEST_LINE_MB = 200
+WORKBOOK_ROWS = 1_048_575  # Excel's own limits, less a row for the header
+WORKBOOK_CELL = 32_767
+WORKBOOK_INTEGER = 10**15  # Excel keeps fifteen digits
+
+
+@dataclass(frozen=True)
+class ReadLimits:
+    """How much of a table is kept, and how much of its file is worked on at a time."""
+
+    rows: int
+    cells: int
+    text_bytes: int
+    chunk_bytes: int
+
+
+def check_width(columns: int) -> None:
+    if columns > MOST_COLUMNS:
+        raise SynthtabError(
+            f"it has {columns:,} columns, and the limit is {MOST_COLUMNS:,}. "
+            "Keep the columns that you need."
+        )
+
+
+def check_cells(column: str | int, cells: pa.Array) -> None:
+    if (pc.max(pc.binary_length(cells)).as_py() or 0) <= LONGEST_CELL:
+        return
+    longest = pc.max(pc.utf8_length(cells)).as_py()
+    if longest > LONGEST_CELL:
+        raise SynthtabError(
+            f"a cell of column {column!r} has {longest:,} characters, and the limit is "
+            f"{LONGEST_CELL:,}. Shorten it or remove the column."
+        )
+
+
+def check_workbook_rows(rows: int) -> None:
+    if rows > WORKBOOK_ROWS:
+        raise SynthtabError(
+            f"Excel holds at most {WORKBOOK_ROWS:,} rows below a header. "
+            "Ask for fewer rows, or write a .csv or .parquet file."
+        )

@@ -1,0 +1,100 @@
+"""Reservoir sampling: a uniform random sample of rows that arrive chunk by chunk."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from itertools import compress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from synthtab.io.limits import ReadLimits, check_cells
+from synthtab.io.values import Piece
+
+_SEED = 1_000_003
+_SLACK = 1.2  # how far the rows that are held may outgrow the limits before they are thinned
+
+
+@dataclass(frozen=True, eq=False)
+class _Chunk:
+    columns: Mapping[Any, Piece]
+    priorities: NDArray[np.float64]
+    sizes: NDArray[np.int64]  # each row's bytes of text
+
+    def below(self, threshold: float) -> "_Chunk":
+        """A column keeps its type even if no row is left, so a sample has the table's types."""
+        kept = self.priorities < threshold
+        if kept.all():
+            return self
+        mask = pa.array(kept)
+        columns = {
+            key: cells.filter(mask) if isinstance(cells, pa.Array) else list(compress(cells, kept))
+            for key, cells in self.columns.items()
+        }
+        return _Chunk(columns, self.priorities[kept], self.sizes[kept])
+
+
+class Reservoir:
+    """Each row draws a random priority, and the lowest ones stay, as many as the limits allow.
+
+    A priority depends on the row's number alone, so it does not matter where the chunks end.
+    """
+
+    def __init__(self, limits: ReadLimits) -> None:
+        self.rows = 0
+        self._limits = limits
+        self._random = np.random.default_rng(_SEED)
+        self._chunks: list[_Chunk] = []
+        self._threshold = 1.0  # the lowest priority that did not fit
+        self._room = limits.rows
+        self._held_rows = self._held_bytes = 0
+
+    def add(self, columns: Mapping[Any, Piece], rows: int, width: int) -> None:
+        """`width` is the number of columns that the table is known to have. It may grow."""
+        sizes = np.zeros(rows, np.int64)
+        for key, cells in columns.items():
+            if (texts := _texts(cells)) is not None:
+                check_cells(key, texts)
+                sizes += pc.binary_length(texts).fill_null(0).to_numpy()
+        chunk = _Chunk(columns, self._random.random(rows), sizes).below(self._threshold)
+        self._chunks.append(chunk)
+        self.rows += rows
+        self._room = min(self._limits.rows, self._limits.cells // max(width, 1))
+        self._held_rows += len(chunk.priorities)
+        self._held_bytes += int(chunk.sizes.sum())
+        self._thin(_SLACK)
+
+    def finish(self) -> tuple[str, ...]:
+        """Settle the sample after the last chunk. Returns a notice if rows were left out."""
+        self._thin(1)
+        notice = (
+            f"Read all {self.rows:,} rows and kept a random {self._held_rows:,} to stand for them, "
+            "so that the table fits in memory."
+        )
+        return (notice,) if self._held_rows < self.rows else ()
+
+    def pieces(self, key: str | int) -> list[Piece]:
+        """One column of the sample, in the file's order, with nulls where a chunk lacked it."""
+        return [chunk.columns.get(key, pa.nulls(len(chunk.priorities))) for chunk in self._chunks]
+
+    def _thin(self, slack: float) -> None:
+        most_bytes = self._limits.text_bytes
+        if self._held_rows <= slack * self._room and self._held_bytes <= slack * most_bytes:
+            return
+        priorities = np.concatenate([chunk.priorities for chunk in self._chunks])
+        order = np.argsort(priorities)
+        totals = np.concatenate([chunk.sizes for chunk in self._chunks])[order].cumsum()
+        kept = max(min(self._room, int(np.searchsorted(totals, most_bytes, "right"))), 1)
+        if kept < len(order):
+            self._threshold = priorities[order[kept]]
+            self._held_rows, self._held_bytes = kept, int(totals[kept - 1])
+            for index, chunk in enumerate(self._chunks):  # in place: one chunk is held twice
+                self._chunks[index] = chunk.below(self._threshold)
+
+
+def _texts(cells: Piece) -> pa.Array | None:
+    if not isinstance(cells, pa.Array):
+        return pa.array([cell if isinstance(cell, str) else "" for cell in cells], "large_string")
+    return cells if cells.type in (pa.string(), pa.large_string()) else None

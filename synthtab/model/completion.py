@@ -1,0 +1,157 @@
+"""Completing a user's own rows: blanks in real ones, and synthetic ones from given cells."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import torch
+
+from synthtab.core.cells import Bools, Cells, Rows, replaced, take
+from synthtab.core.errors import SynthtabError, nearest_name
+from synthtab.model.fitted import FittedModel
+from synthtab.model.vocabulary import Vocabulary
+from synthtab.rules import AnyRule, Condition
+from synthtab.sampling import Partial, ParticleFilter
+from synthtab.schema import Column, Schema
+from synthtab.schema.headers import named_columns
+from synthtab.schema.storage import Storage
+from synthtab.schema.values import MISSING_WORDS, Values
+
+METHODS = ("draw", "best")
+
+
+class Imputation:
+    """Fills the blanks of a table that has all the model's columns. No other cell changes."""
+
+    def __init__(self, model: FittedModel, table: pd.DataFrame, method: str) -> None:
+        if method not in METHODS:
+            raise SynthtabError(f"The method must be {' or '.join(METHODS)}, but is {method!r}.")
+        self.model, self.table, self.schema = model, table, model.manifest.schema
+        self.schema.check_whole(table)
+        codec = model.manifest.codec
+        self.partial = _partial(self.schema, codec.columns, table)
+        self.particle_filter = ParticleFilter(
+            model.network, codec, method == "best", shun_blanks=True
+        )
+        self.blanks = sum(int((~self.partial.known[name]).sum()) for name in self.schema.measures)
+        self.filled = 0
+
+    def frames(self, rng: np.random.Generator) -> Iterator[pd.DataFrame]:
+        numbers, seed = range(len(self.table)), int(rng.integers(2**62))
+        for chunk, rows in self.model.chunks(numbers, seed, self._complete):
+            frame = self.table.iloc[chunk.start : chunk.stop].copy()
+            places = {name: place for place, name in enumerate(named_columns(frame))}
+            for column in (column for column in self.schema.columns if column.measure):
+                known = self.partial.known[column.name][chunk.start : chunk.stop]
+                if (new := ~known & ~rows[column.name].blank).any():
+                    old = frame.iloc[:, places[column.name]]
+                    frame.isetitem(places[column.name], _merged(column, old, rows, new))
+                    self.filled += int(new.sum())
+            yield frame
+
+    @property
+    def notices(self) -> Iterator[str]:
+        if left := self.blanks - self.filled:
+            yield (
+                f"{left:,} of the {self.blanks:,} blanks stay blank: a rule requires it, or no "
+                "value was found that keeps the rules."
+            )
+        for name, cells in self.partial.rows.items():
+            used = cells[self.partial.known[name]].factorise()[1]
+            if words := [value for value in used if value in MISSING_WORDS]:
+                yield f"{words[0]!r} in {name!r} counts as a value. Empty those cells to fill them."
+
+    def _complete(self, numbers: range, generator: torch.Generator) -> Rows:
+        partial = self.partial[numbers.start : numbers.stop]
+        lacking = np.flatnonzero(~partial.knows(partial.known))
+        if not len(lacking):
+            return partial.rows
+        completed = self.particle_filter.complete(partial[lacking], generator)
+        rows = replaced(partial.rows, lacking, completed)
+        for rule in self.particle_filter.codec.rules:
+            if (broken := rule.broken(rows)).any():
+                rows |= {
+                    name: partial.rows[name].where(broken, rows[name]) for name in rule.columns
+                }
+        return rows
+
+
+class Given:
+    """The source of one synthetic row for each partial row. A blank there means "draw this"."""
+
+    def __init__(self, model: FittedModel, table: pd.DataFrame, conditions: Sequence[Condition]):
+        schema, codec = model.manifest.schema, model.manifest.codec
+        check_given(Vocabulary.of_model(schema, codec), table)
+        self.partial = _partial(schema, codec.columns, table)
+        self.particle_filter = ParticleFilter(model.network, codec, conditions=conditions)
+        self.relations: list[AnyRule | Condition] = [*codec.rules, *conditions]
+        rows = self.partial.rows
+        for name in (name for name, measure in schema.measures.items() if measure == "number"):
+            precision = codec.columns[name].fields[0].precision
+            _refuse(precision.is_finer(rows[name].numbers), f"{name!r} has too many digits.")
+        for relation in self.relations:
+            is_whole = self.partial.knows(relation.columns)
+            _refuse(relation.broken(rows) & is_whole, f"it breaks {relation}.")
+
+    def __call__(self, numbers: range, generator: torch.Generator) -> Rows:
+        partial = self.partial[numbers.start : numbers.stop]
+        rows = self.particle_filter.complete(partial, generator) if numbers else partial.rows
+        for relation in self.relations:
+            cause = f"no completion was found that keeps {relation}. Give it fewer cells."
+            _refuse(relation.broken(rows), cause, numbers.start)
+        return rows
+
+
+def _partial(schema: Schema, names: Iterable[str], table: pd.DataFrame) -> Partial:
+    parsed, columns = schema.parse(table), named_columns(table)
+    blanks = Cells.of_numbers(np.full(len(table), np.nan))
+    known = {name: np.zeros(len(table), dtype=bool) for name in names}
+    for name, cells in parsed.items():
+        values = Values.of(columns[name])
+        known[name] = ~(cells.blank | values.per_row(values.empty, True))
+    return Partial(
+        {name: parsed.get(name, blanks).where(known[name], blanks) for name in known}, known
+    )
+
+
+def _merged(column: Column, old: pd.Series, rows: Rows, new: Bools) -> pd.Series:
+    """The old cells with new ones among them, in the old dtype wherever it can hold those."""
+    is_text = Storage.of(old).is_text and not pd.api.types.is_numeric_dtype(old.dtype)
+    if is_text and old.notna().any():
+        column = replace(column, storage=Storage())
+    fresh = column.render(take(rows, new), typed=not is_text)
+    if isinstance(old.dtype, pd.CategoricalDtype):
+        old = old.cat.add_categories([v for v in fresh.unique() if v not in old.cat.categories])
+    if old.notna().any():
+        with suppress(TypeError, ValueError):
+            fresh = fresh.astype(old.dtype)
+    both = pd.concat([part for part in (old[~new], fresh) if len(part)], ignore_index=True)
+    return both.take(np.argsort(new, kind="stable").argsort()).set_axis(old.index)
+
+
+def check_given(vocabulary: Vocabulary, table: pd.DataFrame) -> None:
+    """All that can be said of given rows before there is a model."""
+    schema = vocabulary.schema
+    for name in named_columns(table):
+        if name in schema.identifiers:
+            raise SynthtabError(
+                f"The given rows have {name!r}, which is an identifier and is always invented. "
+                "Remove that column; the output keeps the order of the given rows."
+            )
+        if name not in schema.measures:
+            raise SynthtabError(
+                f"The given rows have a column {name!r}, and the model has not. "
+                f"{nearest_name(name, schema.measures)}"
+            )
+    for name, cells in _partial(schema, schema.measures, table).rows.items():
+        codes, values = cells.factorise()
+        for code, value in enumerate(values):
+            if value is not None and not vocabulary.has(name, value):
+                _refuse(codes == code, vocabulary.lacking(name, value))
+
+
+def _refuse(rows: Bools, cause: str, start: int = 0) -> None:
+    if rows.any():
+        raise SynthtabError(f"Cannot complete given row {start + rows.argmax() + 1}: {cause}")

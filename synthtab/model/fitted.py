@@ -1,0 +1,114 @@
+"""A fitted model: the network, and all that turns its draws into a table."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import torch
+
+from synthtab.codecs import TableCodec
+from synthtab.core.cells import Cells, Rows, concatenate
+from synthtab.core.records import stored
+from synthtab.io import Dialect
+from synthtab.model.options import FitOptions
+from synthtab.model.scoring import Baseline, mean_losses, score
+from synthtab.nn import Architecture, Network
+from synthtab.privacy.ledger import Ledger
+from synthtab.runtime.pool import WorkerPool, worker_pool
+from synthtab.runtime.ranks import ALONE, Ranks
+from synthtab.sampling import sample
+from synthtab.schema import Schema
+from synthtab.schema.profile import SchemaOptions
+from synthtab.training import History
+
+FRAME_CELLS = 500_000
+GPU_CHUNKS = 8  # drawn at once
+
+Source = Callable[[range, torch.Generator], Rows]
+"""Gives the rows with these numbers."""
+
+
+@stored("Manifest")
+class Manifest:
+    """Everything but the weights. This is the JSON of a model file."""
+
+    schema: Schema
+    codec: TableCodec
+    architecture: Architecture
+    dialect: Dialect
+    seed: int
+    device: str
+    min_count: int
+    training_rows: int
+    validation_rows: int
+    history: History | None  # a private fit has none
+    baseline: Baseline
+    hidden: dict[str, float]  # for each column, the share of cells that were too rare to learn
+    notices: tuple[str, ...]
+    ledger: Ledger | None = None
+    schema_options: SchemaOptions | None = None  # for a later fit; a private model has neither
+    fit_options: FitOptions | None = None
+
+
+@dataclass(frozen=True)
+class FittedModel:
+    manifest: Manifest
+    network: Network
+
+    def frames(
+        self,
+        count: int,
+        rng: np.random.Generator,
+        *,
+        typed: bool = False,
+        ranks: Ranks = ALONE,
+        source: Source | None = None,
+    ) -> Iterator[pd.DataFrame]:
+        """This rank's share of `count` new rows, a chunk at a time.
+
+        With `typed`, text columns get natural dtypes. The rows come from `source`, if any.
+        """
+        own = ranks.share(count)
+        seed = int(rng.integers(2**62))
+        writer = self.manifest.schema.writer(count, rng, typed=typed, first_row=own.start)
+        for numbers, rows in self.chunks(own, seed, source or self._unconditional):
+            yield writer.render(rows, len(numbers))
+
+    def chunks(self, numbers: range, seed: int, source: Source) -> Iterator[tuple[range, Rows]]:
+        """A run of rows is seeded by the number of its first one, so no two share a stream."""
+        device = self.network.device
+        most = self.manifest.codec.chunk_rows * (1 if device.type == "cpu" else GPU_CHUNKS)
+
+        def draw(run: range) -> Rows:
+            return source(run, torch.Generator(device).manual_seed(seed + run.start))
+
+        def draw_all(pool: WorkerPool, chunk: range) -> Rows:
+            runs = [chunk[span] for span in pool.spans(len(chunk), most)] or [chunk]
+            return concatenate(list(pool.map(draw, runs)))
+
+        step = FRAME_CELLS // len(self.manifest.schema.columns) + 1
+        for start in range(0, max(len(numbers), 1), step):
+            chunk = numbers[start : start + step]
+            with worker_pool(device) as pool:
+                rows = pool.within_memory(partial(draw_all, pool, chunk))
+            yield chunk, rows
+
+    def score(self, table: pd.DataFrame) -> pd.DataFrame:
+        codec, baseline = self.manifest.codec, self.manifest.baseline
+        return score(self.network, codec, baseline, self._rows(table)).set_axis(table.index)
+
+    def exposure_bias(self, table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+        """In nats. Entropy is the mean loss of the model's own rows."""
+        chunks = self.chunks(range(len(table)), int(rng.integers(2**62)), self._unconditional)
+        both = {"entropy": concatenate([rows for _, rows in chunks]), "log_loss": self._rows(table)}
+        losses = {key: mean_losses(self.network, self.manifest.codec, both[key]) for key in both}
+        return pd.DataFrame(losses).loc[list(self.manifest.schema.measures)]
+
+    def _rows(self, table: pd.DataFrame) -> Rows:
+        self.manifest.schema.check_whole(table)
+        return self.manifest.schema.parse(table) or {"": Cells.of_labels([None] * len(table))}
+
+    def _unconditional(self, numbers: range, generator: torch.Generator) -> Rows:
+        return sample(self.network, self.manifest.codec, len(numbers), generator)

@@ -1,0 +1,110 @@
+"""The transformer's parts. Their weights come from the caller's generator, never the global one."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor, nn
+
+from synthtab.runtime.devices import is_row_by_row
+
+OCTAVES = 4
+FEATURES = 1 + 2 * OCTAVES
+STATIC_HEADS = 8
+LONG = 128  # slots
+
+
+def weight(*shape: int, scale: float, generator: torch.Generator) -> nn.Parameter:
+    return nn.Parameter(scale * torch.randn(shape, generator=generator))
+
+
+def fourier_features(scores: Tensor) -> Tensor:
+    """[..., n, rows] -> [..., n * FEATURES, rows]: each score with its sines and cosines."""
+    octaves = torch.arange(OCTAVES, device=scores.device)[:, None]
+    scores = scores[..., None, :]
+    angles, damping = scores * 2.0**octaves, 0.7**octaves
+    return torch.cat([scores, damping * angles.sin(), damping * angles.cos()], -2).flatten(-3, -2)
+
+
+class KVCache:
+    """One block's keys and values for the slots drawn so far."""
+
+    def __init__(self, store: Tensor, scratch: Tensor) -> None:
+        self.store = store  # [slots, 2 * width, rows]: sums are fastest with the rows last
+        self.filled, self._scratch = 0, scratch
+
+    def extend(self, keys_and_values: Tensor) -> Tensor:
+        self.filled += 1
+        known = self.store[: self.filled, :, : keys_and_values.shape[1]]
+        known[-1] = keys_and_values
+        return known
+
+    def copy(self, sources: Tensor, targets: Tensor) -> None:
+        known = self.store[: self.filled].flatten(0, 1)
+        copied = known.index_select(1, sources)
+        known.scatter_(1, targets.expand_as(copied), copied)
+
+    def product(self, known: Tensor, factors: Tensor) -> Tensor:
+        """Valid until the next one. Getting fresh memory would take longer than multiplying."""
+        return torch.mul(known, factors, out=self._scratch[: known.numel()].view(known.shape))
+
+
+class Block(nn.Module):
+    """Causal self-attention and a feed-forward layer, each normalised first and added back."""
+
+    def __init__(
+        self, width: int, heads: int, slots: int | None, dropout: float, generator: torch.Generator
+    ) -> None:
+        """With the number of `slots`, it has static attention too."""
+        super().__init__()
+        self.heads, self.dropout = heads, nn.Dropout(dropout)
+        self.attention_norm, self.feed_norm = nn.LayerNorm(width), nn.LayerNorm(width)
+        scale = 0.6 * width**-0.5
+        self.attend = weight(3 * width, width, scale=scale, generator=generator)
+        self.static_attention = (
+            nn.Parameter(torch.zeros(STATIC_HEADS, slots, slots)) if slots else None
+        )
+        self.merge = weight(width, width, scale=scale / 2, generator=generator)
+        self.expand = weight(2 * width, width, scale=scale, generator=generator)
+        self.shrink = weight(width, 2 * width, scale=scale / 2, generator=generator)
+
+    def forward(self, x: Tensor, kv_cache: KVCache | None = None) -> Tensor:
+        """[slots, rows, width] -> the same. With a cache, `x` is the next slot alone."""
+        normed = self.attention_norm(x)
+        seen = self._attend_cached(normed[0], kv_cache) if kv_cache else self._attend(normed)
+        x = x + self.dropout(F.linear(seen, self.merge))
+        expanded = F.gelu(F.linear(self.feed_norm(x), self.expand))
+        return x + self.dropout(F.linear(expanded, self.shrink))
+
+    def _attend(self, x: Tensor) -> Tensor:
+        """Columns never move, so static attention simply learns where each slot should look."""
+        packed = F.linear(x, self.attend).unflatten(-1, (3, self.heads, -1))
+        queries, keys, values = packed.permute(2, 1, 3, 0, 4).contiguous()  # [rows, heads, slots]
+        attended = _causal_attention(queries, keys, values).permute(2, 0, 1, 3)
+        if self.static_attention is None:
+            return attended.flatten(2)
+        groups = values.unflatten(-1, (STATIC_HEADS // self.heads, -1))
+        static = self.static_attention.tril().unflatten(0, (self.heads, -1))
+        fixed = torch.einsum("hgst,rhtgw->srhgw", static, groups)
+        return fixed.flatten(2) + attended.flatten(2)
+
+    def _attend_cached(self, x: Tensor, kv_cache: KVCache) -> Tensor:
+        """The same, for one slot. Sums of products beat a matrix product for each row."""
+        rows, width = x.shape
+        packed = (self.attend @ x.T).float()
+        keys, values = kv_cache.extend(packed[width:]).chunk(2, dim=1)  # [known, width, rows]
+        known, query = len(keys), packed[:width] * (width / self.heads) ** -0.5
+        shares = kv_cache.product(keys, query).view(known, self.heads, -1, rows).sum(2).softmax(0)
+        if self.static_attention is not None:
+            static = self.static_attention[:, known - 1, :known].T.reshape(known, self.heads, -1, 1)
+            shares = (shares[:, :, None] + static).flatten(1, 2)  # [known, heads, rows]
+        groups = values.unflatten(1, (shares.shape[1], -1))
+        return kv_cache.product(groups, shares[:, :, None]).sum(0).view(width, rows).T
+
+
+def _causal_attention(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
+    *_, slots, width = queries.shape
+    if (not queries.is_cpu or slots > LONG) and not is_row_by_row.get():
+        return F.scaled_dot_product_attention(queries, keys, values, is_causal=True)
+    # The CPU's fused kernel is made for long sequences, and takes twice as long on a row.
+    future = queries.new_full((slots, slots), -torch.inf).triu(1)
+    scores = torch.baddbmm(future, queries.flatten(0, 1), keys.flatten(0, 1).mT, alpha=width**-0.5)
+    return torch.bmm(scores.softmax(-1), values.flatten(0, 1)).view_as(values)

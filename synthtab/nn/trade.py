@@ -1,0 +1,58 @@
+"""TraDE (Fakoor and others, 2020): a GRU that tells positions apart, then a causal transformer."""
+
+from typing import Literal
+
+import torch
+from torch import Tensor, nn
+
+from synthtab.nn.layers import Block, KVCache
+from synthtab.nn.recurrent import recur, recurrent
+from synthtab.nn.trunk import Architecture, Cache, Trunk
+from synthtab.runtime.devices import fast_matrices, roomy
+
+
+class TraDE(Trunk):
+    sinusoids: Tensor
+
+    def __init__(
+        self,
+        slots: int,
+        architecture: Architecture,
+        generator: torch.Generator,
+        *,
+        positions: Literal["gru", "sinusoids"] | None = "gru",
+        static_attention: bool = True,
+    ) -> None:
+        super().__init__()
+        width, heads, dropout = architecture.width, architecture.heads, architecture.dropout
+        self.gru = recurrent(nn.GRU, width, generator) if positions == "gru" else None
+        table = _sinusoids(slots, width) * (positions == "sinusoids")
+        self.register_buffer("sinusoids", table, persistent=False)
+        self.blocks = nn.ModuleList(
+            Block(width, heads, slots if static_attention else None, dropout, generator)
+            for _ in range(architecture.layers)
+        )
+        self.norm = nn.LayerNorm(width)
+
+    def forward(self, x: Tensor, cache: Cache | None = None) -> Tensor:
+        if self.gru:
+            x = x + recur(self.gru, x, cache)
+        else:
+            x = x + (self.sinusoids[cache.slot] if cache else self.sinusoids)
+        with fast_matrices(x.device):
+            for index, block in enumerate(self.blocks):
+                x = block(x, cache.kv_caches[index] if cache else None)
+        return self.norm(x.float())
+
+    def cache(self, most_rows: int) -> Cache:
+        (slots, _, width), device = self.sinusoids.shape, self.sinusoids.device
+        scratch = roomy((slots * width * most_rows,), device)
+        stores = roomy((len(self.blocks), slots, 2 * width, most_rows), device)
+        return Cache([KVCache(store, scratch) for store in stores])
+
+
+def _sinusoids(slots: int, width: int) -> Tensor:
+    """[slots, 1, width]: the position encoding of Vaswani and others (2017)."""
+    channels = torch.arange(width)
+    angles = torch.arange(slots)[:, None, None] / 10_000 ** (channels // 2 * 2 / width)
+    return torch.where(channels % 2 == 0, angles.sin(), angles.cos())

@@ -1,0 +1,52 @@
+"""The one interface that every architecture implements."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+
+import torch
+from torch import Tensor, nn
+
+from synthtab.core.records import stored
+from synthtab.nn.layers import KVCache
+
+
+@stored("Architecture")
+class Architecture:
+    width: int = 64
+    layers: int = 2
+    heads: int = 2
+    components: int = 16
+    name: str = "trade"
+    dropout: float = 0.0
+
+
+@dataclass
+class Cache:
+    """What a trunk remembers of the slots drawn so far. The caller owns it."""
+
+    kv_caches: list[KVCache] = field(default_factory=list)  # of attention
+    kept: dict[str, Tensor] = field(default_factory=dict)  # each is [any, rows, any]
+    slot: int = 0
+
+    def past(self, name: str, x: Tensor) -> Tensor:
+        """Every slot that was passed under this name, ending with `x`."""
+        self.kept[name] = torch.cat([self.kept[name], x]) if name in self.kept else x
+        return self.kept[name]
+
+    def take(self, rows: Tensor) -> None:
+        """Go on with these rows, some perhaps several times. One that stays in place is free."""
+        self.kept = {name: tensor.index_select(1, rows) for name, tensor in self.kept.items()}
+        moved = (rows != torch.arange(len(rows), device=rows.device)).nonzero()[:, 0]
+        for kv_cache in self.kv_caches:
+            kv_cache.copy(rows[moved], moved)
+
+
+class Trunk(nn.Module, ABC):
+    """Sums up, for each slot, the cells before it. A slot's input embeds the cell just before."""
+
+    @abstractmethod
+    def forward(self, x: Tensor, cache: Cache | None = None) -> Tensor:
+        """[slots, rows, width] -> the same. With a cache, `x` is the slot `cache.slot` alone."""
+
+    def cache(self, most_rows: int) -> Cache:
+        return Cache()

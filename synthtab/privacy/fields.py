@@ -1,0 +1,133 @@
+"""A column's states, from what was declared and from private releases. Nothing else is read."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from synthtab.codecs.columns import Codec, Moment, Single
+from synthtab.codecs.field import Field
+from synthtab.codecs.grids import WEEKDAYS, Grid, Lattice
+from synthtab.core.cells import DAY, Cells, Floats, Value
+from synthtab.core.precision import FULL_DIGITS, Precision
+from synthtab.privacy import quantiles
+from synthtab.privacy.accounting import Accountant
+from synthtab.privacy.quantiles import ERAS, MAGNITUDES, MOST_ROUNDS, find_range, stretched
+from synthtab.schema import Column
+from synthtab.schema.domains import Domain
+from synthtab.schema.kinds.number import Number
+from synthtab.schema.kinds.seconds import TimeOfDay
+from synthtab.schema.kinds.time import Time
+
+# What each release costs, in parts.
+VALUES, RANGE, ROUND = 1.0, 0.5, 0.25
+MOST_POINT_MASSES = 40
+STANDING_OUT = 4  # times the usual count
+ANYWHERE, ONE_DAY = (-np.inf, np.inf), (0, DAY - 1e-6)
+
+
+@dataclass(frozen=True)
+class CodecFinder:
+    """Finds the states of one column. `part` is the share of the budget that one part costs."""
+
+    accountant: Accountant
+    column: Column
+    part: float
+
+    @staticmethod
+    def most_parts(column: Column) -> float:
+        numeric = column.measure != "category"
+        return (1 + _has_two_fields(column)) * (VALUES + numeric * (RANGE + MOST_ROUNDS * ROUND))
+
+    def codec(self, cells: Cells, domain: Domain, *, whole: bool = False) -> Codec:
+        """With `whole`, a time is one number, and not a date and a time of day."""
+        fmt = self.column.format
+        precision, grid = _precision(self.column)
+        if whole or domain.values is not None or not isinstance(fmt, Time):
+            within = ONE_DAY if isinstance(fmt, TimeOfDay) else ANYWHERE
+            return Single(self._field(cells, domain, precision, [grid], within=within))
+        dates, *_, clocks = Moment(Field(), Field()).split(cells)
+        days = replace(domain, low=np.floor(domain.low / DAY) * DAY, named=())
+        date = self._field(dates, days, Precision(0, FULL_DIGITS), [*WEEKDAYS], DAY)
+        if not _has_two_fields(self.column):
+            return Moment(date, None)
+        clock = self._field(clocks, Domain(named=(None,)), precision, [grid], within=ONE_DAY)
+        return Moment(date, clock)
+
+    def _field(
+        self,
+        cells: Cells,
+        domain: Domain,
+        precision: Precision,
+        grids: list[Grid],
+        step: float = 0,
+        within: tuple[float, float] = ANYWHERE,
+    ) -> Field:
+        """`step` is how far apart the numbers are, if that is more than their precision says.
+
+        All of the domain can be drawn, while `within` only says where to look for the numbers.
+        """
+        limits = np.array([domain.low, domain.high])
+        low = precision.round_up(limits.clip(*within))[0]
+        high = precision.round_down(limits.clip(*within))[1]
+        numbers = precision.round(cells.numbers).clip(low, high)
+        found = domain.values
+        if found is None:
+            found = self._common(Cells(numbers, cells.labels))
+        values = dict.fromkeys((*found, *domain.named))
+        labels = tuple(value for value in values if not isinstance(value, float))
+        masses = tuple(value for value in values if isinstance(value, float))
+        field = Field(labels, masses, precision=precision)
+        if domain.values is None and self.column.measure != "category":
+            rest = numbers[~np.isnan(numbers) & ~np.isin(numbers, masses)]
+            if span := self._span(rest, low, high):
+                quantile_map = quantiles.find_quantile_map(
+                    self.accountant, self.column.name, rest, span, precision, ROUND * self.part
+                )
+                half = np.maximum(precision.step(limits), step) / 2
+                quantile_map = stretched(quantile_map, *(limits + half * [-1, 1]))
+                field = replace(field, grids=tuple(grids), quantile_map=quantile_map)
+                masses += quantile_map.numbers[0] - step / 2, quantile_map.numbers[-1] + step / 2
+        if not masses:
+            return replace(field, labels=labels or (None,))
+        return replace(field, span=(float(max(min(masses), low)), float(min(max(masses), high))))
+
+    def _common(self, cells: Cells) -> tuple[Value, ...]:
+        """Every common label. Of many common numbers, only those that stand out."""
+        keys, values = cells.factorise()
+        released = self.accountant.common(
+            "common values", self.column.name, keys, VALUES * self.part
+        )
+        # The keys are places among all values, so they must not settle the order of ties.
+        counts = {values[key]: count for key, count in released.items()}
+        ranked = sorted(counts, key=lambda value: (-counts[value], repr(value)))
+        numbers = [value for value in ranked if isinstance(value, float)]
+        if len(numbers) > MOST_POINT_MASSES:
+            usual = np.median([counts[number] for number in numbers])
+            numbers = [n for n in numbers[:MOST_POINT_MASSES] if counts[n] > STANDING_OUT * usual]
+        return tuple(value for value in ranked if value in numbers or not isinstance(value, float))
+
+    def _span(self, numbers: Floats, low: float, high: float) -> tuple[float, float] | None:
+        if np.isfinite([low, high]).all():
+            return low, high
+        edges = ERAS if self.column.measure == "time" else MAGNITUDES
+        found = find_range(self.accountant, self.column.name, numbers, edges, RANGE * self.part)
+        return found and (max(found[0], low), min(found[1], high))
+
+
+def _has_two_fields(column: Column) -> bool:
+    return isinstance(column.format, Time) and column.format.clock is not None
+
+
+def _precision(column: Column) -> tuple[Precision, Grid]:
+    """As fine as the column's spelling is."""
+    fmt = column.format
+    if isinstance(fmt, Number):
+        decimals = fmt.decimals[-1] if fmt.rounded else FULL_DIGITS
+        is_scientific = fmt.exponent is not None and fmt.exponent.always
+        precision = Precision(decimals, FULL_DIGITS - (fmt.rounded and decimals > 0))
+        precision = Precision(300, min(decimals + 1, FULL_DIGITS)) if is_scientific else precision
+        return precision, precision
+    clock = getattr(fmt, "clock", None)
+    decimals = min(clock.fractions[-1], 3) if clock else 0
+    precision = Precision(decimals, FULL_DIGITS - (decimals > 0))
+    return precision, Lattice(60) if clock and not clock.seconds else precision

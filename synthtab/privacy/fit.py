@@ -1,0 +1,114 @@
+"""From a profiled table to a model that is differentially private."""
+
+import json
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+import torch
+
+from synthtab.codecs import TableCodec
+from synthtab.core import seeds
+from synthtab.core.cells import take
+from synthtab.core.fingerprint import fingerprint_of
+from synthtab.core.records import from_json, to_json
+from synthtab.nn import Architecture, Network
+from synthtab.privacy import frequencies
+from synthtab.privacy.accounting import Accountant
+from synthtab.privacy.codec import find_codec, released_of
+from synthtab.privacy.dpsgd import NoisyGradient, private_plan_for
+from synthtab.privacy.ledger import Budget, Ledger
+from synthtab.privacy.table import PrivateTable
+from synthtab.privacy.wording import taken_as_public
+from synthtab.runtime.devices import generator_on
+from synthtab.runtime.pool import worker_pool
+from synthtab.schema import Schema
+from synthtab.schema.profile import TableProfile
+from synthtab.training import Checkpoint, OnStep, Plan, StoppingRule, Trainer
+
+# Shares of the budget. Training gets the rest.
+COUNT, STATES, FREQUENCIES = 0.005, 0.25, 0.04
+
+
+@dataclass(frozen=True)
+class Disclosure:
+    """All that is settled before training. A checkpoint keeps it, so that it is paid for once."""
+
+    schema: Schema
+    codec: TableCodec
+    counts: tuple[float, ...]  # of all states
+    architecture: Architecture
+    plan: Plan
+    ledger: Ledger
+
+    @classmethod
+    def of(cls, table: PrivateTable, budget: Budget, architecture: str) -> Self:
+        schema, one_each = table.public.schema, table.units.batch(1)
+        rows = take(table.rows, one_each)
+        accountant = Accountant(budget, thresholds=3 * len(schema.measures))
+        (noised,) = accountant.counts("size of the table", None, np.array([len(one_each)]), COUNT)
+        count = max(round(noised), 1)
+        codec = find_codec(accountant, schema, table.public.domains, rows, STATES)
+        counts = frequencies.find_counts(accountant, codec, rows, FREQUENCIES)
+        sizes, plan = private_plan_for(count, budget.epsilon, len(codec.slots), architecture)
+        plan = replace(
+            plan, noise=accountant.spend_the_rest("training", plan.sampling_rate, plan.steps)
+        )
+        ledger = Ledger(
+            accountant.epsilon,
+            accountant.delta,
+            schema.subject,
+            count,
+            accountant.order,
+            (*accountant.entries[1:], accountant.entries[0]),
+            tuple(taken_as_public(schema, table.public.domains)),
+        )
+        released = {name: released_of(codec, name) for name in codec.columns}
+        return cls(table.public.holding(released), codec, counts, sizes, plan, ledger)
+
+    def trained(
+        self,
+        table: PrivateTable,
+        seed: int,
+        device: torch.device,
+        checkpoint: Checkpoint | None = None,
+        on_step: OnStep = lambda step, steps: None,
+    ) -> Network:
+        rng, codec = seeds.stream(seed, "fit"), self.codec
+        start = generator_on(torch.device("cpu"), rng)
+        network = Network(codec.slots, self.architecture, start).to(device)
+        frequencies.init_biases(network, self.counts)
+        with worker_pool(device) as pool:
+            gradient = NoisyGradient(
+                network, self.plan, table.units, lambda r: codec.encode(take(table.rows, r)), pool
+            )
+            trainer = Trainer(network, self.plan, gradient, StoppingRule(), checkpoint)
+            trainer.save()
+            trainer.run(on_step)
+            # The model may get out from here on, so no step may be taken twice.
+            if checkpoint and not trainer.save():
+                checkpoint.remove()
+        frequencies.calibrate(trainer.average, codec, self.counts, generator_on(device, rng))
+        return trainer.average
+
+
+def fit_privately(
+    profile: TableProfile,
+    budget: Budget,
+    architecture: str,
+    seed: int,
+    device: torch.device,
+    checkpoint: Checkpoint | None,
+    on_step: OnStep,
+) -> tuple[Disclosure, Network]:
+    table = PrivateTable(profile)
+    public = table.public.schema, table.public.domains
+    fingerprint = fingerprint_of(table.rows, *public, budget, architecture, seed)
+    checkpoint = checkpoint and checkpoint.of_fit(seed, fingerprint)
+    if checkpoint and checkpoint.is_resumed:
+        known: Disclosure = from_json(Disclosure, json.loads(checkpoint.progress().released))
+    else:
+        known = Disclosure.of(table, budget, architecture)
+    if checkpoint:
+        checkpoint.released = json.dumps(to_json(known))
+    return known, known.trained(table, seed, device, checkpoint, on_step)

@@ -1,0 +1,65 @@
+"""How often each state occurs, with noise, and calibrating the network to that.
+
+Clipping shrinks the gradients of unusual rows most, so a privately trained network makes common
+values too common. Correcting that uses the released counts alone, and costs nothing more.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from synthtab.codecs import TableCodec
+from synthtab.core.cells import Rows, take
+from synthtab.nn import Network
+from synthtab.privacy.accounting import Accountant
+from synthtab.sampling import sample_encoded
+
+ROUNDS = 12
+DRAWN_ROWS = 4096
+LARGEST_MOVE = 1.5  # of a logit, in one round
+
+
+def find_counts(
+    accountant: Accountant, codec: TableCodec, rows: Rows, share: float
+) -> tuple[float, ...]:
+    """Noised counts of all states, slot after slot, floored at a tenth of the noise."""
+    counts = [np.zeros(slot.states, np.int64) for slot in codec.slots]
+    for start in range(0, len(next(iter(rows.values()))), codec.chunk_rows):
+        encoded = codec.encode_slots(take(rows, slice(start, start + codec.chunk_rows)))
+        for total, slot in zip(counts, encoded, strict=True):
+            total += np.bincount(slot.state[~slot.ignored], minlength=len(total))
+    names = [name for name, column in codec.columns.items() for _ in column.fields]
+    each = share / len(counts)
+    noised = [
+        accountant.counts("frequencies", name, total, each)
+        for name, total in zip(names, counts, strict=True)
+    ]
+    return tuple(np.concatenate(noised).clip(min=accountant.noise_for(each) / 10).tolist())
+
+
+@torch.no_grad()
+def init_biases(network: Network, counts: Iterable[float]) -> None:
+    network.heads.bias.copy_(_log_shares(network, counts))
+
+
+@torch.no_grad()
+def calibrate(
+    network: Network, codec: TableCodec, counts: Iterable[float], generator: torch.Generator
+) -> None:
+    """Move the heads' biases until drawn rows take each state about as often as `counts` say."""
+    wanted, rows = _log_shares(network, counts), min(DRAWN_ROWS, codec.chunk_rows)
+    for done in range(ROUNDS):
+        drawn = network.predict(sample_encoded(network, codec, rows, generator))
+        shares = torch.zeros_like(wanted)
+        for group, log_shares in zip(network.heads.groups, drawn.log_shares, strict=True):
+            shares.index_add_(0, group.states.flatten(), log_shares.exp().mean(1).flatten())
+        # A state that the rules always mask gains nothing from a higher bias.
+        move = torch.where(shares > 0, wanted - shares.log(), 0).clamp(-LARGEST_MOVE, LARGEST_MOVE)
+        network.heads.bias.add_(move, alpha=6 / (done + 6))
+
+
+def _log_shares(network: Network, counts: Iterable[float]) -> Tensor:
+    slots = torch.tensor(counts, device=network.device).tensor_split(network.heads.starts[1:-1])
+    return torch.cat([(slot / slot.sum()).log() for slot in slots])

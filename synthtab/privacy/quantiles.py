@@ -1,0 +1,91 @@
+"""A column's quantile map, from histograms that close in on where its numbers lie."""
+
+import numpy as np
+from scipy.special import ndtr
+
+from synthtab.codecs.quantile_map import TAIL_KNOTS, QuantileMap
+from synthtab.core.cells import DAY, Floats
+from synthtab.core.precision import Precision
+from synthtab.privacy.accounting import Accountant
+
+BINS = 16
+MOST_ROUNDS = 4
+CROWDED = 0.3  # a bin with more of the numbers calls for another round
+FAINT = 3.0  # in deviations of the noise: an outer bin with fewer numbers is taken as empty
+SCORES = np.linspace(-3, 3, 25 + 2 * TAIL_KNOTS)
+TAIL_END = 6.0, 15.0  # the least and the greatest score at which a declared tail turns steep
+POWERS = 4.0 ** np.arange(-100, 101)
+MAGNITUDES: Floats = np.concatenate([-POWERS[::-1], [0], POWERS])
+# For times, whose zero means nothing: eight years each, from the year 2 to 9994.
+ERAS: Floats = 8 * 365.25 * DAY * np.arange(-246.0, 1004)
+
+
+def find_range(
+    accountant: Accountant, column: str, numbers: Floats, edges: Floats, share: float
+) -> tuple[float, float] | None:
+    """From the first to the last of the bins between `edges` that hold many numbers."""
+    bins = np.searchsorted(edges, numbers, side="right").clip(1, len(edges) - 1)
+    common = accountant.common("ranges", column, bins, share)
+    return (edges[min(common) - 1], edges[max(common)]) if common else None
+
+
+def find_quantile_map(
+    accountant: Accountant,
+    column: str,
+    numbers: Floats,
+    span: tuple[float, float],
+    precision: Precision,
+    share: float,
+) -> QuantileMap:
+    """Each round costs `share`, and its bins hold equal parts of the last round's estimate."""
+    edges, below, cuts = np.array(span), np.array([0.0, 1.0]), _first_cuts(*span, precision)
+    faint = FAINT * accountant.noise_for(share)
+    for _ in range(MOST_ROUNDS):
+        cuts = _between_numbers(cuts, precision)
+        places = np.searchsorted(cuts[1:-1], numbers, side="right")
+        exact = np.bincount(places, minlength=len(cuts) - 1)
+        counts = accountant.counts("quantiles", column, exact, share)
+        if not len(clear := np.flatnonzero(counts > faint)):
+            break
+        counts = np.where(counts > faint / 2, counts, faint / 30)[clear[0] : clear[-1] + 1]
+        edges, below = cuts[clear[0] : clear[-1] + 2], np.append(0, counts.cumsum() / counts.sum())
+        is_divisible = np.diff(edges) > 1.5 * precision.step(edges[1:])
+        if counts[is_divisible].max(initial=0) < max(CROWDED * counts.sum(), 4 * faint):
+            break
+        # The outer bins stay, or the tails would never be trimmed.
+        cuts = np.append(np.interp(np.linspace(0, 1, BINS + 1), below, edges), edges[[1, -2]])
+    knots = np.interp(ndtr(SCORES), below, edges)
+    knots[[0, -1]] = edges[[0, -1]]
+    return QuantileMap.through(knots, SCORES)
+
+
+def stretched(fitted: QuantileMap, low: float, high: float) -> QuantileMap:
+    """With thin tails out to the limits that are finite, where noise may have hidden some rows."""
+    numbers, scores = np.array(fitted.numbers), np.array(fitted.scores)
+    for side, limit in (-1, low), (1, high):
+        edge, inner = fitted.number(side * np.array([SCORES[-1], 1]))
+        if 0 < (gap := side * (limit - edge)) < np.inf:
+            # The tail keeps about its own slope, and then turns steeply towards the limit. The
+            # farther the limit, the later the turn, so that no extreme draw spoils a mean.
+            width = abs(edge - inner)
+            turn = np.clip(TAIL_END[0] + np.log10(gap / width), *TAIL_END)
+            numbers[::side][-TAIL_KNOTS:] = edge, edge + side * width * gap / (gap + width), limit
+            scores[::side][-TAIL_KNOTS:] = side * np.array([SCORES[-1], turn, turn + 2])
+    return QuantileMap.through(numbers, scores)
+
+
+def _first_cuts(low: float, high: float, precision: Precision) -> Floats:
+    """Even steps and, where the span has several orders of magnitude, even ratios too."""
+    largest, step = max(abs(low), abs(high)), 10.0**-precision.decimals
+    least = max(low, -high, 4 * step, 1e-12 * largest)
+    if largest < 50 * least:
+        return np.linspace(low, high, BINS + 1)
+    ratios = np.linspace(np.arcsinh(low / least), np.arcsinh(high / least), BINS + 1)
+    return np.append(np.linspace(low, high, BINS // 2 + 1), least * np.sinh(ratios[1:-1]))
+
+
+def _between_numbers(cuts: Floats, precision: Precision) -> Floats:
+    """So that every bin holds a number that can be written."""
+    cuts = np.sort(precision.round(cuts))
+    half = precision.step(cuts) / 2
+    return np.unique(np.append(cuts[:-1] - half[:-1], cuts[-1] + half[-1]))

@@ -1,0 +1,1 @@
+"""Finding rules and predictors in a table. The modules beside this package use them."""

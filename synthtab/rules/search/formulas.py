@@ -1,0 +1,85 @@
+"""Finding the columns that are sums or products of others."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from synthtab.core.cells import Floats, Ints, Measure, Rows, headcount
+from synthtab.core.precision import Precision
+from synthtab.rules.formula import Formula
+from synthtab.rules.precedence import Precedence
+from synthtab.rules.rule import EVIDENCE, stands
+from synthtab.rules.search.guesses import guesses, sample_of
+from synthtab.rules.terms import Expression, Sum
+
+SINGLE_FLOAT_SLACK = 3e-7
+
+
+def find_formulas(rows: Rows, measures: Mapping[str, Measure], subjects: Ints) -> list[Formula]:
+    """At most one a column and none circular. Exact ones go first, then totals."""
+    sample = sample_of(rows)
+    precisions = {name: Precision.of(cells.numbers) for name, cells in sample.items()}
+    ranked = []
+    for target, expression in guesses(sample, measures):
+        for formula in _variants(target, expression, sample, precisions):
+            nearly_holds = formula.broken(sample).sum() <= 0.01 * len(sample[target]) + 3
+            if nearly_holds and _holds(formula, rows, subjects):
+                inverted = sum(weight < 0 for _, weight in expression.terms)
+                dirty = round(formula.broken(rows).mean(), 3)
+                ranked.append(((dirty, formula.slack > 0, inverted, len(formula.columns)), formula))
+                break
+    chosen: dict[str, Formula] = {}
+    precedence = Precedence()
+    for _, formula in sorted(ranked, key=lambda entry: entry[0]):
+        if formula.target not in chosen and precedence.add(formula.target, formula.columns):
+            chosen[formula.target] = formula
+    return list(chosen.values())
+
+
+def _variants(
+    target: str, expression: Expression, sample: Rows, precisions: Mapping[str, Precision]
+) -> Iterator[Formula]:
+    """The expression with each likely constant and slack, simplest first."""
+    numbers = sample[target].numbers
+    residual = expression.residual(numbers, expression.value(sample))
+    defined = np.isfinite(residual)
+    if defined.sum() < 10:
+        return
+    step = _step(numbers, precisions[target])
+    rounding = step / 2
+    if isinstance(expression, Sum):
+        for name, weight in expression.terms:
+            # Whole numbers with a large weight are counts, which nobody rounded.
+            factor = abs(weight) if precisions[name].decimals else min(abs(weight), 1)
+            rounding += factor * _step(sample[name].numbers, precisions[name]) / 2
+    rounding = max(rounding, step, SINGLE_FLOAT_SLACK * np.nanmax(np.abs(numbers)))
+    low, middle, high = np.quantile(residual[defined], [0.02, 0.5, 0.98])
+    scale = 1 if isinstance(expression, Sum) else np.median(expression.value(sample)[defined])
+    if (high - low) * scale > 4 * rounding + (0 if scale == 1 else 0.01 * abs(middle) * scale):
+        return
+    centre = round((low + high) / 2, precisions[target].decimals + 2)
+    for slack in dict.fromkeys([0, step / 2, 0.55 * step, step, rounding]):
+        rounded = [float(f"{middle:.{digits}g}") for digits in (1, 2, 3, 4, 6, 10)]
+        for constant in dict.fromkeys([expression.neutral, *rounded, float(centre)]):
+            yield Formula(target, replace(expression, constant=constant), float(f"{slack:.2g}"))
+
+
+def _step(numbers: Floats, precision: Precision) -> float:
+    return float(precision.step(np.nanmax(np.abs(numbers), keepdims=True))[0])
+
+
+def _holds(formula: Formula, rows: Rows, subjects: Ints) -> bool:
+    numbers = rows[formula.target].numbers
+    constraint = formula.constraint(formula.target, rows)
+    defined = ~np.isnan(numbers + constraint.low)
+    strangers = np.random.default_rng(0).permutation(numbers[defined])
+    low, high = np.asarray(constraint.low)[defined], np.asarray(constraint.high)[defined]
+    chance = ((strangers < low) | (strangers > high)).mean()
+    if formula.slack and chance < 0.9:  # among small numbers, slack would excuse anything
+        return False
+    witnesses = headcount(subjects[defined])
+    surprising = -witnesses * np.log1p(-min(chance, 0.99)) >= EVIDENCE
+    dirty, count = formula.broken(rows).sum(), len(strangers)
+    # Nothing but a rule makes numbers add up, so a formula survives more dirt than other rules.
+    return surprising and (stands(dirty, count, chance * count) or dirty <= count * chance**8 / 100)

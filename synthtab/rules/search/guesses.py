@@ -1,0 +1,155 @@
+"""Proposing expressions that might explain a column, without trying every set of columns."""
+
+from collections.abc import Iterator, Mapping
+from itertools import pairwise, permutations
+
+import numpy as np
+
+from synthtab.core.cells import DAY, Floats, Measure, Rows, take
+from synthtab.core.precision import Precision
+from synthtab.rules.terms import Expression, Product, Sum
+
+SAMPLE = 3000
+MOST_TERMS = 5
+NEIGHBOURS = 4
+FEW_RATES = 30  # values in a column of percentages
+MOST_RATES = 24
+TIME_UNITS = (1, 60, 3600, DAY, 7 * DAY, 365.25 * DAY)
+
+Terms = tuple[tuple[str, float], ...]
+
+
+def sample_of(rows: Rows) -> Rows:
+    count = len(next(iter(rows.values())))
+    return take(rows, np.random.default_rng(0).permutation(count)[:SAMPLE])
+
+
+def guesses(sample: Rows, measures: Mapping[str, Measure]) -> list[tuple[str, Expression]]:
+    """Pairs of a column and an expression over others, whose constant is still to be found."""
+    varied = [name for name, cells in sample.items() if _varies(cells.numbers)]
+    times = [name for name in varied if measures[name] == "time"]
+    numbers = [name for name in varied if measures[name] != "time"]
+    found: list[tuple[str, Expression]] = list(_from_times(sample, times, numbers))
+    if len(numbers) > 1:
+        table = np.stack([sample[name].numbers for name in numbers], axis=1)
+        logs = np.log(np.where(table > 0, table, np.nan))
+        found += [(name, Sum(terms)) for name, terms in _regressions(table, numbers, 1)]
+        found += [(name, Product(terms)) for name, terms in _regressions(logs, numbers, 2)]
+        found += _with_rates(table, logs, numbers)
+    return list(dict.fromkeys(found))
+
+
+def _with_rates(table: Floats, logs: Floats, names: list[str]) -> Iterator[tuple[str, Product]]:
+    """Products with a factor such as `(1 - discount)` or `(1 + tax / 100)`."""
+    rates: dict[str, tuple[str, float]] = {}  # by a key that is no column's name
+    factors = []
+    for name, numbers in zip(names, table.T, strict=True):
+        values = np.unique(numbers[~np.isnan(numbers)])
+        unit = 1.0 if values[-1] < 1 else 0.01
+        is_rate = values[0] >= 0 and (unit == 1 or (values[-1] < 100 and len(values) <= FEW_RATES))
+        for weight in (unit, -unit) if is_rate and len(rates) < MOST_RATES else ():
+            rates[f"\0{len(rates)}"] = name, weight
+            factors.append(np.log1p(weight * numbers))
+    if not rates:
+        return
+    for target, terms in _regressions(np.column_stack([logs, *factors]), [*names, *rates], 2):
+        powers = tuple(term for term in terms if term[0] not in rates)
+        used = tuple(rates[key] for key, power in terms if key in rates and power == 1)
+        columns = {target, *dict(powers), *dict(used)}
+        if target not in rates and powers and used and len(columns) == len(terms) + 1:
+            yield target, Product(powers, rates=used)
+
+
+def _varies(numbers: Floats) -> bool:
+    numbers = numbers[~np.isnan(numbers)]
+    return len(numbers) >= 10 and bool(-1e100 < numbers.min() < numbers.max() < 1e100)
+
+
+def _from_times(sample: Rows, times: list[str], numbers: list[str]) -> Iterator[tuple[str, Sum]]:
+    """One time from another; a number from a time, as an age is, or from the gap between two."""
+    spans = [Sum(((name, sign),)) for name in times for sign in (1.0, -1.0)]
+    for later, earlier in permutations(times, 2):
+        gaps = sample[later].numbers - sample[earlier].numbers
+        if (gaps > 0).sum() >= (gaps < 0).sum():
+            yield later, Sum(((earlier, 1.0),))
+        spans.append(Sum(((later, 1.0), (earlier, -1.0))))
+    for span in spans:
+        seconds = span.value(sample)
+        for name in numbers:
+            both = ~np.isnan(seconds + sample[name].numbers)
+            if both.sum() < 10:
+                continue
+            known = sample[name].numbers[both][:200]
+            units = np.array(TIME_UNITS)[:, None]
+            misses = _spread(known - seconds[both][:200] / units)
+            if misses.min() < 0.3 * _spread(known):
+                unit = TIME_UNITS[misses.argmin()]
+                yield name, Sum(tuple((time, sign / unit) for time, sign in span.terms))
+                if len(span.terms) == 2:
+                    later, earlier = dict(span.terms)
+                    yield later, Sum(((earlier, 1.0), (name, float(unit))))
+
+
+def _spread(numbers: Floats) -> Floats:
+    return np.abs(numbers - np.median(numbers, axis=-1, keepdims=True)).mean(-1)
+
+
+def _regressions(table: Floats, names: list[str], most: int) -> Iterator[tuple[str, Terms]]:
+    """Stepwise regressions of each column on the others, with their weights rounded."""
+    for number, block in enumerate(_blocks(table)):
+        gaps = np.isnan(block)
+        centred = np.where(gaps, 0, block - np.nansum(block, 0) / np.maximum((~gaps).sum(0), 1))
+        lengths = np.linalg.norm(centred, axis=0)
+        lengths[lengths == 0] = 1
+        unit = centred / lengths
+        correlations = unit.T @ unit
+        for target, name in enumerate(names):
+            if number == 0:
+                closest = np.argsort(-correlations[target], kind="stable")[: NEIGHBOURS + 1]
+                for other in closest[(closest != target) & (correlations[target, closest] > 0.3)]:
+                    yield name, ((names[other], 1.0),)
+                    yield names[other], ((name, 1.0),)
+            for chosen, weights, unexplained in _stepwise(correlations, target):
+                if unexplained > (0.5 if number == 0 else 0.02):
+                    continue
+                weights = weights * lengths[target] / lengths[chosen]
+                sources = [names[place] for place in chosen]
+                if np.abs(np.rint(weights)).max() <= most:
+                    yield from _proposal(name, sources, np.rint(weights))
+                if most == 1 and unexplained < 1e-3:  # a change of units, or a weighted sum
+                    digits = 3 if len(chosen) == 1 else 2
+                    yield from _proposal(name, sources, Precision(9, digits).round(weights))
+
+
+def _proposal(name: str, sources: list[str], weights: Floats) -> Iterator[tuple[str, Terms]]:
+    terms = sorted(term for term in zip(sources, weights.tolist(), strict=True) if term[1])
+    if 0 < len(terms) <= MOST_TERMS:
+        yield name, tuple(terms)
+
+
+def _blocks(table: Floats) -> list[Floats]:
+    """All rows, then small sets of the fullest: a dirty row or a blank spoils only some sets."""
+    fullest = table[np.argsort(np.isnan(table).sum(1), kind="stable")]
+    edges = (0, 60, 120, 180, 300, 420, 900)
+    parts = [fullest[start:end] for start, end in pairwise(edges)]
+    return [table, *(part for part in parts if len(part) >= 20)]
+
+
+def _stepwise(correlations: Floats, target: int) -> Iterator[tuple[list[int], Floats, float]]:
+    """Add the most helpful column, again and again. Yields the columns, weights and error."""
+    with_target, variances = correlations[target].copy(), correlations.diagonal().copy()
+    chosen: list[int] = []
+    directions = np.empty((0, len(correlations)))
+    while len(chosen) < MOST_TERMS + 2 and variances[target] > 1e-13:
+        gains = np.where(variances > 1e-10, with_target**2 / np.maximum(variances, 1e-10), 0)
+        gains[target] = 0
+        best = int(gains.argmax())
+        if gains[best] <= 0.01 * variances[target]:
+            return
+        direction = (correlations[best] - directions[:, best] @ directions) / variances[best] ** 0.5
+        with_target -= direction[target] * direction
+        variances -= direction**2
+        directions = np.vstack([directions, direction])
+        chosen.append(best)
+        weights = np.linalg.solve(directions[:, chosen], directions[:, target]).astype(float)
+        yield list(chosen), weights, float(variances[target])

@@ -1,0 +1,140 @@
+"""Near-relations: columns that are easier to model as residuals from other columns."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress
+
+import numpy as np
+
+from synthtab.core.cells import Floats, Measure, Rows
+from synthtab.core.precision import Precision
+from synthtab.rules.formula import Formula
+from synthtab.rules.precedence import Precedence
+from synthtab.rules.rule import Rule
+from synthtab.rules.search.guesses import guesses, sample_of
+from synthtab.rules.terms import Expression, names
+
+LEAST_GAIN = 0.3  # nats a cell: a residual blurs the fine detail of a column, so it must pay
+LEAST_FURTHER_GAIN = 0.03
+TERM_PRICE = 0.05
+FEWEST_VALUES = 20
+SPIKE_SHARE = 0.05
+
+
+@dataclass(frozen=True)
+class _Option:
+    predictor: Expression
+    odds: Floats  # how much likelier each cell is as a residual than as itself
+    gain: float
+
+
+class ResidualSearch:
+    """Predictors: the expressions to take away from a column, or to divide it by."""
+
+    def __init__(self, rows: Rows, measures: Mapping[str, Measure], rules: Sequence[Rule]) -> None:
+        precedence = Precedence()
+        exact: dict[str, Expression] = {}
+        for rule in rules:
+            placed = rule.target and precedence.add(rule.target, rule.columns)
+            if placed and isinstance(rule, Formula):
+                exact[rule.target] = replace(rule.expression, constant=rule.expression.neutral)
+        sample = sample_of(rows)
+        precisions = {name: Precision.of(cells.numbers) for name, cells in sample.items()}
+        self._options: dict[str, list[_Option]] = {name: [] for name in rows}
+        for target, predictor in _totals_first(guesses(sample, measures)):
+            odds = _odds(sample[target].numbers, predictor, sample, precisions[target])
+            gain = _mixed(np.ones(len(odds)), odds)[0] - TERM_PRICE * len(names(predictor))
+            if gain > 0 and target not in exact:
+                self._options[target].append(_Option(predictor, odds, gain))
+        self.best = exact | dict(_least_regret(self._options, precedence))
+        """The one predictor of each column whose sources must be drawn before it."""
+
+    def predictors(self, column: str, earlier: Collection[str], most: int) -> list[Expression]:
+        """The best, and then those that suit the rows which the ones before them miss."""
+        options = [o for o in self._options[column] if set(names(o.predictor)) <= set(earlier)]
+        chosen = [self.best[column]] if column in self.best else []
+        if not (chosen and options):
+            return chosen
+        first = next(option.odds for option in options if option.predictor == chosen[0])
+        odds = _mixed(np.ones(len(first)), first)[1]
+        while len(chosen) < most:
+            (gain, more), predictor = max(
+                ((_mixed(odds, option.odds), option.predictor) for option in options),
+                key=lambda trial: trial[0][0],
+            )
+            if gain < LEAST_FURTHER_GAIN or predictor in chosen:
+                break
+            chosen, odds = [*chosen, predictor], more
+        return chosen
+
+
+def _totals_first(guessed: list[tuple[str, Expression]]) -> list[tuple[str, Expression]]:
+    """Given `c = a + b`, drop `a = c - b`: the parts have the point masses and round amounts."""
+    relations = [(type(e), frozenset([target, *names(e)])) for target, e in guessed]
+    is_total = [all(weight > 0 for _, weight in e.terms) for _, e in guessed]
+    with_total = set(compress(relations, is_total))
+    kept = (total or r not in with_total for r, total in zip(relations, is_total, strict=True))
+    return list(compress(guessed, kept))
+
+
+def _least_regret(
+    options: dict[str, list[_Option]], precedence: Precedence
+) -> Iterator[tuple[str, Expression]]:
+    """Line the columns up, taking next the one that loses least by not waiting for the others.
+
+    A chain such as twelve monthly balances then grows from one end, and every link is used.
+    """
+    waiting = {
+        name: sorted((o for o in found if o.gain > LEAST_GAIN), key=lambda o: -o.gain)
+        for name, found in options.items()
+    }
+
+    def best_now(name: str) -> _Option | None:
+        ready = (o for o in waiting[name] if waiting.keys().isdisjoint(names(o.predictor)))
+        return next(ready, None)
+
+    def regret(name: str) -> float:
+        now = best_now(name)
+        return waiting[name][0].gain - (now.gain if now else 0) if waiting[name] else -1
+
+    while waiting:
+        ready = (n for n in waiting if waiting.keys().isdisjoint(precedence.needs.get(n, ())))
+        name = min(ready, key=regret)
+        if option := best_now(name):
+            yield name, option.predictor
+        del waiting[name]
+
+
+def _mixed(odds: Floats, added: Floats) -> tuple[float, Floats]:
+    """The nats a cell gained by mixing in another view, as the network will, and the new odds."""
+    mixes = [(1 - share) * odds + share * added for share in (0.1, 0.3, 0.6, 0.9, 0.99)]
+    gains = [np.log(mix / odds).sum() / max(len(odds), 1) for mix in mixes]
+    return float(max(gains)), mixes[np.argmax(gains)]
+
+
+def _odds(numbers: Floats, predictor: Expression, sample: Rows, precision: Precision) -> Floats:
+    """For each cell that is no point mass. They are even where there is no residual, or a copy."""
+    values, places, counts = np.unique(numbers, return_inverse=True, return_counts=True)
+    free = ~np.isnan(numbers) & (counts[places] < SPIKE_SHARE * len(numbers))
+    fewest = max(50, 0.1 * (~np.isnan(numbers)).sum())
+    numbers, value = numbers[free], predictor.value(sample)[free]
+    residual = predictor.residual(numbers, value)
+    defined = np.isfinite(residual) & ((numbers != value) | (len(names(predictor)) > 1))
+    odds = np.ones(len(numbers))
+    if len(values) >= FEWEST_VALUES and defined.sum() >= fewest:
+        numbers, value, residual = numbers[defined], value[defined], residual[defined]
+        steps = np.maximum(precision.step(numbers), np.nanmin(np.diff(values)))
+        narrowed = np.abs(predictor.residual(numbers + steps, value) - residual) + 1e-300
+        odds[defined] = np.exp(np.fmin(_cost(numbers, steps) - _cost(residual, narrowed), 50))
+    return odds
+
+
+def _cost(numbers: Floats, steps: Floats) -> Floats:
+    """Each number's code length, by the density of the others around it."""
+    ordered = np.sort(numbers)
+    reach = round(len(numbers) ** 0.5 / 2)
+    rank = np.searchsorted(ordered, numbers)
+    low = np.minimum(ordered[np.maximum(rank - reach, 0)], numbers) - steps / 2
+    high = ordered[np.minimum(rank + reach, len(numbers) - 1)] + steps / 2
+    others = np.searchsorted(ordered, high, "right") - np.searchsorted(ordered, low) - 1
+    return -np.log(np.maximum(others, 1) / len(numbers) * steps / np.maximum(high - low, steps))

@@ -1,0 +1,77 @@
+"""Choosing the device, and bf16 where it has it."""
+
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextvars import ContextVar
+from functools import cache
+
+import numpy as np
+import torch
+
+from synthtab.core.errors import SynthtabError
+
+is_row_by_row = ContextVar("is_row_by_row", default=False)
+
+
+def choose_device(name: str) -> torch.device:
+    present = {
+        "cuda": torch.cuda.is_available(),
+        "mps": torch.backends.mps.is_available(),
+        "cpu": True,
+    }
+    if name == "auto":
+        return torch.device(next(kind for kind, found in present.items() if found))
+    if name not in present:
+        raise SynthtabError(f"The device must be auto, cpu, cuda or mps, but is {name!r}.")
+    if not present[name]:
+        raise SynthtabError(f"PyTorch finds no {name} device here. Choose the device auto or cpu.")
+    return torch.device(name)
+
+
+def generator_on(device: torch.device, rng: np.random.Generator) -> torch.Generator:
+    return torch.Generator(device).manual_seed(int(rng.integers(2**63)))
+
+
+@contextmanager
+def seeded_dropout(device: torch.device, rng: np.random.Generator) -> Iterator[None]:
+    """Dropout takes no generator, so the global one is seeded for a while and then put back."""
+    seed = int(rng.integers(2**63))
+    with torch.random.fork_rng([] if device.type == "cpu" else None, device_type=device.type):
+        # `torch.manual_seed` would also reseed every other kind of device, for good.
+        if device.type == "cpu":
+            torch.default_generator.manual_seed(seed)
+        else:
+            torch.get_device_module(device).manual_seed(seed)
+        yield
+
+
+def roomy(shape: tuple[int, ...], device: torch.device) -> torch.Tensor:
+    """A large empty tensor. NumPy asks for huge pages, which are far quicker to fill."""
+    if device.type == "cpu":
+        return torch.from_numpy(np.empty(shape, np.float32))
+    return torch.empty(shape, device=device)
+
+
+@contextmanager
+def row_by_row() -> Iterator[None]:
+    """A context in which the networks keep to float32, and to operations that `vmap` can batch."""
+    token = is_row_by_row.set(True)
+    try:
+        yield
+    finally:
+        is_row_by_row.reset(token)
+
+
+def fast_matrices(device: torch.device) -> AbstractContextManager[object]:
+    """A context in which matrix products use bf16, if the hardware does so natively."""
+    if is_row_by_row.get() or not has_bf16(device.type):
+        return nullcontext()
+    # Threads would share the cache of cast weights.
+    return torch.autocast(device.type, torch.bfloat16, cache_enabled=False)
+
+
+@cache
+def has_bf16(kind: str) -> bool:
+    if kind == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return kind == "cpu" and torch.cpu._is_avx512_bf16_supported()

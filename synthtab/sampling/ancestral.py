@@ -1,0 +1,53 @@
+"""Ancestral sampling: rows on no condition, each cell drawn after the cells before it."""
+
+import numpy as np
+import torch
+
+from synthtab.codecs import Encoded, FieldSupport, TableCodec, stack
+from synthtab.core.cells import Cells, Rows, concatenate, take
+from synthtab.core.errors import SynthtabError
+from synthtab.nn import Batch, Network
+from synthtab.sampling.decoding import DecodeState
+
+GIVE_UP_AFTER = 20_000  # rows in a row that break a rule
+
+
+@torch.inference_mode()
+def sample(network: Network, codec: TableCodec, count: int, generator: torch.Generator) -> Rows:
+    """Exactly `count` rows that keep every rule. A row that runs into a dead end is drawn again."""
+    chunks: list[Rows] = []
+    missing, fruitless = count, 0
+    while missing or not chunks:
+        size = missing + missing // 100 + 16 + min(fruitless, codec.chunk_rows)
+        decoder = DecodeState(network, codec, size, generator)
+        rows = decoder.walk()
+        good = np.flatnonzero(~decoder.stuck)[:missing]
+        chunks.append(take(rows, good))
+        missing -= len(good)
+        fruitless = 0 if len(good) else fruitless + size
+        if fruitless > GIVE_UP_AFTER:
+            worst = max(codec.rules, key=lambda rule: rule.broken(rows).sum(), default="")
+            raise SynthtabError(
+                f"No row can keep all the rules; {str(worst)!r} breaks most. "
+                "Switch it off in a schema file, and fit again."
+            )
+    return concatenate(chunks)
+
+
+def sample_encoded(
+    network: Network, codec: TableCodec, count: int, generator: torch.Generator
+) -> Batch:
+    """As the network takes them in. Rows that broke a rule are among them."""
+    decoder = _EncodingDecoder(network, codec, count, generator)
+    decoder.slots = []
+    decoder.walk()
+    return stack(decoder.slots).to(network.device)
+
+
+class _EncodingDecoder(DecodeState):
+    slots: list[Encoded]
+
+    def fill(self, name: str, part: int, support: FieldSupport, narrow: FieldSupport) -> Cells:
+        cells = super().fill(name, part, support, narrow)
+        self.slots.append(support.encode(cells))
+        return cells

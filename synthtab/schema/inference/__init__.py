@@ -1,0 +1,1 @@
+"""Working out a schema from a table. The modules one level up apply it."""

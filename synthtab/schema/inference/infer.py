@@ -1,0 +1,330 @@
+"""Deciding what each column of a table is."""
+
+from collections import defaultdict
+from dataclasses import replace
+from typing import Any, cast
+
+import numpy as np
+import pandas as pd
+
+from synthtab import identifiers
+from synthtab.core.cells import Ints
+from synthtab.core.errors import SynthtabError, nearest_name
+from synthtab.identifiers import NAMELIKE_KINDS, Identifier, IdentifierSearch
+from synthtab.schema import kinds
+from synthtab.schema.column import Column
+from synthtab.schema.headers import ColumnHeader, named_columns
+from synthtab.schema.inference.aligning import aligned
+from synthtab.schema.kinds import AnyFormat
+from synthtab.schema.kinds.category import Category
+from synthtab.schema.kinds.format import Decision, Format, Hints
+from synthtab.schema.overrides import Overrides
+from synthtab.schema.redaction import find_details, personal
+from synthtab.schema.storage import Storage
+from synthtab.schema.table import Schema
+from synthtab.schema.texts import matches
+from synthtab.schema.values import RarityThreshold, Values
+
+FEWEST_ROWS = 20
+DECLARED = "the schema file says so"
+_IN_DIGITS = ("key", "phone", "card", "national_id")
+_NO_OVERRIDES = Overrides()
+
+
+def infer_schema(
+    frame: pd.DataFrame,
+    overrides: Overrides = _NO_OVERRIDES,
+    *,
+    subject: str | None = None,
+    min_count: int = 5,
+    locale: str = "en_US",
+) -> Schema:
+    """Decide each column's kind and spelling. `subject` takes precedence over the overrides'."""
+    identifiers.check_locale(locale)
+    given = named_columns(frame)
+    values, storages, decisions, found = _detect(frame, overrides, subject, min_count)
+    learned = identifiers.learn_identifiers(found)
+    rarity = RarityThreshold(found.people, min_count)
+
+    details = {
+        name: find_details(name, values[name], decisions[name], rarity)
+        for name in given
+        if name not in (*learned, *found.cleared)
+        and overrides.columns.get(name, {}).get("identifier") is not False
+    }
+    # Once the personal details are out, the rest may be of another kind, such as numbers.
+    left = {
+        name: values[name].without(personal(values[name], decisions[name].format, details[name]))
+        for name in details
+        if details[name]
+    }
+    if left:
+        decisions = _decide_all(values | left, storages, overrides)
+
+    columns, notices = [], []
+    for name, label in zip(given, frame.columns, strict=True):
+        decision = decisions[name]
+        fmt = cast(AnyFormat, decision.format)
+        column = Column(name, ColumnHeader.of(label), decision.reason, fmt, storages[name])
+        if identifier := learned.get(name):
+            column = as_identifier(column, values[name], identifier, rarity)
+        else:
+            column = replace(column, redacts=details.get(name, ()))
+            if name in left:
+                values[name] = column.redacted(values[name]) if column.stand_in else left[name]
+            column = as_modelled(column, values[name], decision, rarity)
+        if quasi := found.quasi.get(name):
+            reason = f"{column.reason}; a {quasi} is a quasi-identifier"
+            column = replace(column, reason=reason, quasi=True)
+        settings = overrides.columns.get(name, {})
+        if settings.get("drop"):
+            column = Column(name, column.header, DECLARED, Category(), Storage(), dropped=True)
+            column = replace(column, identifier=identifier)
+        columns.append(column)
+        notices += [_redaction_notice(column, settings)] if column.redacts else []
+        notices += _notices(column, values[name], decision, given[name], rarity)
+    levels = tuple(None if level is None else str(level) for level in frame.columns.names)
+    return Schema(
+        aligned(columns, values),
+        (*notices, *found.notices()),
+        found.subject,
+        locale,
+        levels,
+        overrides.rules,
+        overrides.rules_off,
+        found.fallbacks,
+        found.person_keys,
+    )
+
+
+def find_subject(
+    frame: pd.DataFrame, overrides: Overrides, subject: str | None, min_count: int
+) -> tuple[str | None, Ints]:
+    """The subject column and each row's subject, as `infer_schema` would find them."""
+    values, _, _, found = _detect(frame, overrides, subject, min_count)
+    names = (found.subject, *found.fallbacks) if found.subject else ()
+    owners = (replace(values[n], are_names=found.kinds[n] in NAMELIKE_KINDS) for n in names)
+    return found.subject, identifiers.number_subjects((v.stripped() for v in owners), len(frame))
+
+
+def _detect(
+    frame: pd.DataFrame, overrides: Overrides, subject: str | None, min_count: int
+) -> tuple[dict[str, Values], dict[str, Storage], dict[str, Decision[Format]], IdentifierSearch]:
+    """Read each column, decide its kind, and then find the identifiers and the subject."""
+    given = named_columns(frame)
+    subject = overrides.subject if subject is None else str(subject)
+    _check(frame, list(given), overrides, subject)
+    values = {name: Values.of(column) for name, column in given.items()}
+    storages = {name: Storage.of(column) for name, column in given.items()}
+    decisions = _decide_all(values, storages, overrides)
+    found = _find_identifiers(values, decisions, overrides, subject, min_count)
+    # In a column of names, `Null` is a surname. That can change who the subjects are.
+    names = [name for name, kind in found.kinds.items() if kind in NAMELIKE_KINDS]
+    values |= {name: replace(values[name], are_names=True) for name in names}
+    if any(values[name].namelike.any() for name in names):
+        found = _find_identifiers(values, decisions, overrides, subject, min_count)
+    return values, storages, decisions, found
+
+
+def _check(
+    frame: pd.DataFrame, names: list[str], overrides: Overrides, subject: str | None
+) -> None:
+    if not names:
+        raise SynthtabError("The table has no columns. Give a table with at least one.")
+    if len(frame) < FEWEST_ROWS:
+        raise SynthtabError(
+            f"The table has too few rows to learn from without copying them: {len(frame)}. "
+            f"Give one with at least {FEWEST_ROWS}."
+        )
+    for name in overrides.columns:
+        if name not in names:
+            raise SynthtabError(
+                f"The schema file names a column {name!r}, which the table does not have. "
+                f"{nearest_name(name, names)}"
+            )
+    if subject and subject not in names:
+        raise SynthtabError(
+            f"The subject {subject!r} is not a column of the table. {nearest_name(subject, names)}"
+        )
+    if all(overrides.columns.get(name, {}).get("drop") for name in names):
+        raise SynthtabError("The schema file drops every column. Keep at least one.")
+
+
+def _decide_all(
+    values: dict[str, Values], storages: dict[str, Storage], overrides: Overrides
+) -> dict[str, Decision[Format]]:
+    """Decide each column alone, then let the clear ones settle the ambiguous ones."""
+
+    def decide(name: str, usual: dict[str, Any]) -> Decision[Format]:
+        chosen = overrides.columns.get(name, {})
+        return decide_column(values[name], storages[name], Hints(name, chosen=chosen, usual=usual))
+
+    decisions = {name: decide(name, {}) for name in values}
+    proven = defaultdict(set)
+    for decision in decisions.values():
+        for key, value in decision.proven.items():
+            proven[key].add(value)
+    usual = {key: seen.pop() for key, seen in proven.items() if len(seen) == 1}
+    return {name: decide(name, usual) if d.doubt else d for name, d in decisions.items()}
+
+
+def decide_column(values: Values, storage: Storage, hints: Hints) -> Decision[Format]:
+    found = kinds.decide(values, hints)
+    assert found is not None  # a category takes any column
+    if storage.categories is not None and found.format.measure != "category":
+        found = Decision(Category(), "its dtype is categorical")
+    kind = hints.chosen.get("kind")
+    if kind in kinds.KINDS and kind != found.format.kind:
+        asked = kinds.decide(values, replace(hints, kind=kind))
+        if asked is None:
+            raise SynthtabError(
+                f"The schema file says that column {hints.name!r} is of kind {kind!r}, but its "
+                "values cannot be read that way. "
+                f"Remove that line to keep it {found.format.kind!r}."
+            )
+        found = replace(asked, reason=DECLARED)
+    if storage.categories is None and (kind is None or found.format.measure != "category"):
+        _check_settings(values, hints, found)
+    return found
+
+
+def _check_settings(values: Values, hints: Hints, found: Decision[Format]) -> None:
+    """Refuse a setting that the cells contradict, such as day first with 12/31/2020."""
+    for key in ("day_first", "decimal"):
+        unset = key in hints.chosen and kinds.decide(values, replace(hints, chosen={}))
+        if unset and (lost := found.unread(values) - unset.unread(values)) > 0:
+            raise SynthtabError(
+                f"The schema file sets {key} for column {hints.name!r}, but {lost:,} of its "
+                "values cannot be read that way. Change that line or remove it."
+            )
+
+
+def _find_identifiers(
+    values: dict[str, Values],
+    decisions: dict[str, Decision[Format]],
+    overrides: Overrides,
+    subject: str | None,
+    min_count: int,
+) -> IdentifierSearch:
+    """Force only the kinds that detection gets wrong, so an unedited schema file is a no-op."""
+    texts = {name: column.stripped() for name, column in values.items()}
+    measures = {name: decision.format.measure for name, decision in decisions.items()}
+    declared: dict[str, str | None] = {}
+    named = None
+    while True:
+        found = IdentifierSearch(
+            texts,
+            measures,
+            declared=declared,
+            subject=named,
+            min_count=min_count,
+            count_people=subject != "",
+        )
+        wrong = {
+            name: wanted
+            for name, settings in overrides.columns.items()
+            if name not in declared
+            and (wanted := _wanted(settings, found.kinds.get(name))) != found.kinds.get(name)
+        }
+        if not wrong and (not subject or subject in (named, found.subject)):
+            return found
+        declared, named = declared | wrong, subject or None
+
+
+def _wanted(settings: dict[str, str | bool], found: str | None) -> str | None:
+    """The kind of identifier that a column must be, or None if it must be none."""
+    if kind := settings.get("kind"):
+        return str(kind) if kind in identifiers.KINDS else None
+    if "identifier" in settings:
+        return (found or "key") if settings["identifier"] else None
+    return found
+
+
+def as_identifier(
+    column: Column, values: Values, identifier: Identifier, rarity: RarityThreshold | None = None
+) -> Column:
+    """No threshold is needed where the values are stand-ins, and not real cells."""
+    filled = values.filled > 0
+    numeric = identifier.kind == "key" and filled.any()
+    numeric = numeric and matches(values.texts, r"0|[1-9]\d{0,17}")[filled].all()
+    in_digits = identifier.kind in _IN_DIGITS and matches(values.texts, r"\d+")[filled].all()
+    storage = replace(column.storage, categories=None, ordered=False)
+    if not (storage.is_text or in_digits or storage.types in (("uuid",), ("bytes",))):
+        storage = Storage()  # what is invented might not fit the dtype
+    return replace(
+        column,
+        reason=identifier.reason,
+        format=Category(),
+        storage=storage,
+        blank=rarity.blank(values) if rarity else values.blank(),
+        natural_dtype="Int64" if numeric else "string",
+        identifier=identifier,
+    )
+
+
+def as_modelled(
+    column: Column, values: Values, decision: Decision[Format], rarity: RarityThreshold
+) -> Column:
+    fmt, natural = column.format.with_common(values, rarity), column.format.natural_dtype
+    blank = rarity.blank(values)
+    if decision.numbers is None:
+        has_blanks = values.counts[values.empty].any() or (values.codes < 0).any()
+        spellings = values.empty if has_blanks else values.missing & rarity.is_common(values)
+        blank = values.blank(spellings)
+    elif column.storage.is_text:
+        if (np.isnan(decision.numbers) & ~values.missing & rarity.is_common(values)).any():
+            natural = "string"
+        elif natural == "Int64" and (np.abs(decision.numbers) > 2.0**63).any():
+            natural = "float64"
+    storage = column.storage.with_common(values, rarity)
+    return replace(column, format=fmt, storage=storage, blank=blank, natural_dtype=natural)
+
+
+def _notices(
+    column: Column,
+    values: Values,
+    decision: Decision[Format],
+    given: pd.Series,
+    rarity: RarityThreshold,
+) -> list[str]:
+    notices = []
+    if column.measure == "category" and (loss := _loss_to_rarity(values, rarity)):
+        notices.append(loss)
+    if decision.doubt and column.measure:
+        notices.append(decision.doubt)
+    if column.measure not in (None, "category") and (strays := decision.unread(values)):
+        notices.append(
+            f"{strays:,} of its values cannot be read as {column.kind}s, and are kept as labels "
+            'beside them. If all are labels, set kind = "category" in the schema file'
+        )
+    if not column.dropped and column.storage.dtype == "object":
+        lost = given.dtype != object and column.storage.categories is None
+        if "other" in column.storage.types or lost:
+            notices.append("its values are of a type that cannot be rebuilt, and come back as text")
+    return [f"Column {column.name!r}: {notice}." for notice in notices]
+
+
+def _redaction_notice(column: Column, settings: dict[str, Any]) -> str:
+    read_as = repr(column.stand_in) if column.stand_in else "blanks"
+    if settings.get("kind") == "category" or settings.keys() & {"categories", "examples"}:
+        read_as += ", except in a private fit, which takes a declared column as it is"
+    return (
+        f"Column {column.name!r}: some cells seem to hold {' and '.join(column.redacts)}, so they "
+        f"are read and written as {read_as}. If they point to nobody, set identifier = false in "
+        "the schema file."
+    )
+
+
+def _loss_to_rarity(values: Values, rarity: RarityThreshold) -> str | None:
+    """A warning for a column of labels of which hardly any may be learned."""
+    common = rarity.is_common(values) & ~values.empty
+    rare = values.counts[~common & ~values.empty].sum() / max(values.counts[~values.empty].sum(), 1)
+    if rare < (0.9 if common.sum() > 1 else 0.5):
+        return None
+    outcomes = {0: "come out empty", 1: "hold one label throughout"}
+    outcome = outcomes.get(int(common.sum()), f"hold only the other {common.sum():,} labels")
+    return (
+        f"{rare:.0%} of its filled cells hold a label that fewer than {rarity.min_count} subjects "
+        f"share. Those are never learned, so the column will {outcome}. Group them into broader "
+        "labels, lower --min-count, which protects less, or set drop = true in the schema file"
+    )

@@ -1,0 +1,88 @@
+"""All that is decided about a table before any training: its schema, subjects and rules."""
+
+from dataclasses import field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from synthtab.core.cells import Bools, Ints, countable
+from synthtab.core.errors import SynthtabError
+from synthtab.core.records import stored
+from synthtab.rules import AnyRule, find_rules
+from synthtab.schema import Overrides, infer_schema, read_overrides
+from synthtab.schema.overrides import CELL_KEYS
+from synthtab.schema.parsed import ParsedTable
+
+
+@stored("SchemaOptions")
+class SchemaOptions:
+    """What the user says about the table."""
+
+    overrides: Overrides = field(default_factory=Overrides)
+    subject: str | None = None
+    min_count: int = 5
+    locale: str = "en_US"
+
+    def __post_init__(self) -> None:
+        if self.min_count < 1:
+            raise SynthtabError(f"The minimum count must be 1 or more, but is {self.min_count}.")
+
+    @classmethod
+    def read(
+        cls, schema: str | Path | None, subject: str | None, min_count: int, locale: str
+    ) -> Self:
+        overrides = Overrides() if schema is None else read_overrides(schema)
+        return cls(overrides, subject, min_count, locale)
+
+    def without_values(self) -> Self:
+        """Without the cells that a schema file lists, which only a private fit reads."""
+        columns = {
+            name: {key: value for key, value in settings.items() if key not in CELL_KEYS}
+            for name, settings in self.overrides.columns.items()
+        }
+        return replace(self, overrides=replace(self.overrides, columns=columns))
+
+
+def check_frame(frame: object, role: str) -> None:
+    if not isinstance(frame, pd.DataFrame):
+        raise SynthtabError(
+            f"{role} must be a pandas DataFrame, but its type is {type(frame).__name__}. "
+            "Read or convert it with pandas first."
+        )
+
+
+class TableProfile(ParsedTable):
+    def __init__(self, frame: pd.DataFrame, options: SchemaOptions) -> None:
+        check_frame(frame, "The table")
+        self.min_count, self.overrides = options.min_count, options.overrides
+        schema = infer_schema(frame, **vars(options))
+        super().__init__(frame, schema)
+        self.options = options
+        self.is_subject_chosen = (options.subject, options.overrides.subject) != (None, None)
+        self.people = countable(self.people_by_key, self.min_count)  # for thresholds
+        self.quasi = [column.name for column in self.schema.columns if column.quasi]
+
+    @cached_property
+    def rules(self) -> tuple[AnyRule, ...]:
+        return find_rules(
+            self.rows,
+            self.schema.measures,
+            self.people,
+            min_count=self.min_count,
+            quasi=self.quasi,
+            declared=self.schema.rules,
+            off=self.schema.rules_off,
+        )
+
+
+def set_aside(subjects: Ints, wanted: int, rng: np.random.Generator) -> Bools:
+    """Choose whole subjects at random, with about `wanted` rows and at most half of all."""
+    sizes = np.bincount(subjects)
+    order = rng.permutation(len(sizes))
+    order = order[sizes[order] <= max(wanted, sizes.min())]
+    running = np.cumsum(sizes[order])
+    before = running - sizes[order]
+    return np.isin(subjects, order[(before < wanted) & (running <= len(subjects) / 2)])

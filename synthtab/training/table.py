@@ -1,0 +1,60 @@
+"""Training on a table's encoded rows, with early stopping."""
+
+import math
+
+import numpy as np
+import torch
+
+from synthtab.nn import Batch, Network
+from synthtab.runtime.pool import WorkerPool
+from synthtab.runtime.ranks import ALONE, Ranks
+from synthtab.training.checkpoint import Checkpoint
+from synthtab.training.loop import OnStep, Trainer
+from synthtab.training.objective import Draw, TableGradient
+from synthtab.training.plan import Plan
+from synthtab.training.stopping import EarlyStopping, History
+from synthtab.training.store import Store
+
+SCORED_ROWS = 1500  # training rows whose likelihood is set against that of the validation rows
+COUNTED_ROWS = 20_000  # whose frequencies the heads start from
+
+
+class TableTrainer(Trainer[Network]):
+    """The loop with a table's gradient and stopping rule. Each rank brings its own rows."""
+
+    stopping: EarlyStopping
+
+    def __init__(
+        self,
+        network: Network,
+        training: Store,
+        validation: Batch,
+        plan: Plan,
+        draw: Draw,
+        rng: np.random.Generator,
+        pool: WorkerPool,
+        ranks: Ranks = ALONE,
+        deadline: float = math.inf,
+        checkpoint: Checkpoint | None = None,
+    ) -> None:
+        first, self._ranks = training.block(0), ranks
+        network.heads.start_at_frequencies(first.take(slice(COUNTED_ROWS)))
+        ranks.broadcast(network.heads.bias.data)
+
+        batches = training.batches(math.ceil(plan.batch / ranks.count), rng)
+        seed = int(rng.integers(2**62))
+        gradient = TableGradient(network, plan, batches, draw, seed, pool, ranks)
+        scored = first.take(torch.arange(min(math.ceil(SCORED_ROWS / ranks.count), first.rows)))
+        steps = plan.validation_steps(sum(ranks.each(training.rows)))
+        stopping = EarlyStopping(network, scored, validation, steps, pool, ranks, deadline)
+        super().__init__(network, plan, gradient, stopping, checkpoint, ranks)
+
+    def fit(self, on_step: OnStep = lambda step, steps: None) -> History:
+        """Leaves the best weights in the network, also after Ctrl-C."""
+        try:
+            self.run(on_step)
+        except KeyboardInterrupt:
+            if self._ranks.count > 1:  # the others are at other steps, or gone
+                raise
+            self.stopping.ending = "interrupt"
+        return self.stopping.finish(self.step, self.average, self.network)
