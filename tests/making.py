@@ -3,10 +3,10 @@
 import numpy as np
 import torch
 
-from synthtab.codecs import TableCodec
+from synthtab.codecs import FieldSupport, TableCodec, TensorCells
 from synthtab.core.cells import Cells
 from synthtab.nn import Architecture, Network
-from synthtab.rules import find_rules
+from synthtab.rules import Constraint, find_rules
 from synthtab.sampling import sample_encoded
 
 
@@ -33,6 +33,17 @@ def codec_of(rows, measures, rules=(), *, subjects=None, quasi=()):
     subjects = strangers(rows) if subjects is None else subjects
     rng = np.random.default_rng(0)
     return TableCodec.fit(rows, measures, rules, subjects, min_count=5, quasi=quasi, rng=rng)
+
+
+def round_trip(field, numbers):
+    """The numbers after being encoded, and decoded from the middle of each one's span."""
+    cells = TensorCells.of(Cells.of_numbers(numbers), field, torch.device("cpu"))
+    support = FieldSupport(field, {}, Constraint(), torch.zeros_like(cells.numbers))
+    encoded = support.encode(cells)
+    decoded = support.decode(
+        encoded.state, lambda rows, *_: (0 * rows, encoded.spans[0][rows, 0, 0], 0 * rows)
+    )
+    return decoded.cells.numbers.numpy()
 
 
 def untrained(codec):

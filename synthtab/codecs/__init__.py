@@ -3,4 +3,5 @@
 from synthtab.codecs.rare import hide_rare_labels, surplus
 from synthtab.codecs.support import Encoded, FieldSupport
 from synthtab.codecs.table import TableCodec, stack
+from synthtab.codecs.tensors import TensorCells, to_host
 from synthtab.codecs.walk import Walker

@@ -1,19 +1,28 @@
 """A column as one field or several."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 
 import numpy as np
+from torch import Tensor
 
 from synthtab.codecs.context import FitContext
 from synthtab.codecs.field import Field
 from synthtab.codecs.fitting import fit_field
 from synthtab.codecs.support import FieldSupport
-from synthtab.core.cells import DAY, Bools, Cells, Floats, Measure, Rows
+from synthtab.codecs.tensors import TensorCells, TensorRows
+from synthtab.core.arrays import Array, constant, namespace
+from synthtab.core.cells import DAY, Bools, Cells, Measure
+from synthtab.core.listing import Column, Listing, with_numbers
 from synthtab.core.records import stored
 from synthtab.rules import PARTS, Choice, Constraint
 
-CALENDAR = {"month": range(1, 13), "weekday": range(1, 8)}
+CALENDAR = {
+    "month": Field((None,), tuple(map(float, range(1, 13)))),
+    "weekday": Field((None,), tuple(map(float, range(1, 8)))),
+}
+BLANK = Listing([None])
+SAME = {size: np.eye(size + 1, dtype=bool) for size in (1, 8, 13)}  # tables that leave no choice
 
 
 @stored("Plain")
@@ -38,11 +47,11 @@ class Single:
         return [cells]
 
     def support(
-        self, parts: list[Cells], known: Rows, constraint: Constraint, count: int
+        self, parts: list[TensorCells], known: TensorRows, constraint: Constraint, zeros: Tensor
     ) -> FieldSupport:
-        return FieldSupport(self.field, known, constraint, count)
+        return FieldSupport(self.field, known, constraint, zeros)
 
-    def join(self, parts: list[Cells]) -> Cells:
+    def join(self, parts: list[TensorCells]) -> TensorCells:
         return parts[0]
 
     def withheld(self, cells: Cells) -> Bools:
@@ -61,8 +70,7 @@ class Moment:
 
     @property
     def fields(self) -> tuple[Field, ...]:
-        calendar = (Field((None,), tuple(map(float, values))) for values in CALENDAR.values())
-        return self.date, *calendar, *([self.clock] if self.clock else [])
+        return self.date, *CALENDAR.values(), *([self.clock] if self.clock else [])
 
     @property
     def span(self) -> tuple[float, float] | None:
@@ -77,31 +85,26 @@ class Moment:
         return [Cells(_date(cells.numbers), cells.labels), *map(Cells.of_numbers, parts)]
 
     def support(
-        self, parts: list[Cells], known: Rows, constraint: Constraint, count: int
+        self, parts: list[TensorCells], known: TensorRows, constraint: Constraint, zeros: Tensor
     ) -> FieldSupport:
         """The support for the next part, given those before it."""
-        field = self.fields[len(parts)]
+        field, low, high = self.fields[len(parts)], constraint.low, constraint.high
         if not parts:
             if self.clock:
-                constraint = replace(
-                    constraint, low=_date(constraint.low), high=_date(constraint.high)
-                )
-            return FieldSupport(field, _mapped(known, field.sources, _date), constraint, count)
+                constraint = replace(constraint, low=_date(low), high=_date(high))
+            return FieldSupport(field, _mapped(known, field.sources, _date), constraint, zeros)
         dates = parts[0].numbers
         if field is self.clock:
-            blank_or_not = Choice((None,), np.eye(2, dtype=bool), np.isfinite(dates).astype(int))
-            constraint = Constraint() & Constraint(
-                constraint.low - dates, constraint.high - dates, (blank_or_not,)
-            )
-            return FieldSupport(field, _mapped(known, field.sources, _clock), constraint, count)
-        values = (None, *field.point_masses.tolist())
-        case = self.split(parts[0])[len(parts)].find(values)
-        exactly = Choice(values, np.eye(len(values) + 1, dtype=bool), case)
-        return FieldSupport(field, {}, Constraint(choices=(exactly,)), count)
+            blank_or_not = Choice(BLANK, SAME[1], dates.isfinite().long())
+            constraint = Constraint() & Constraint(low - dates, high - dates, (blank_or_not,))
+            return FieldSupport(field, _mapped(known, field.sources, _clock), constraint, zeros)
+        state = PARTS[list(CALENDAR)[len(parts) - 1]](dates).nan_to_num().long()
+        exactly = Choice(field.states, SAME[len(field.states.values)], state)
+        return FieldSupport(field, {}, Constraint(choices=(exactly,)), zeros)
 
-    def join(self, parts: list[Cells]) -> Cells:
+    def join(self, parts: list[TensorCells]) -> TensorCells:
         date = parts[0]
-        return Cells(date.numbers + parts[-1].numbers, date.labels) if self.clock else date
+        return replace(date, numbers=date.numbers + parts[-1].numbers) if self.clock else date
 
     def withheld(self, cells: Cells) -> Bools:
         return self.date.withheld(_date(cells.numbers))
@@ -137,13 +140,15 @@ def _follows_closely(cells: Cells, context: FitContext) -> bool:
     return len(gaps) > 0 and bool(np.median(np.abs(gaps - np.median(gaps))) < DAY / 8)
 
 
-def _date(seconds: Floats | float) -> Floats:
-    return np.floor(np.divide(seconds, DAY)) * DAY
+def _date(seconds: Array) -> Array:
+    return namespace(seconds).floor(seconds / constant(DAY, seconds)) * DAY
 
 
-def _clock(seconds: Floats) -> Floats:
-    return np.round(seconds % DAY, 6)
+def _clock(seconds: Array) -> Array:
+    return namespace(seconds).round(seconds % DAY, decimals=6)
 
 
-def _mapped(rows: Rows, names: Iterable[str], part: Callable[[Floats], Floats]) -> Rows:
-    return {name: Cells(part(rows[name].numbers), rows[name].labels) for name in names}
+def _mapped(
+    rows: Mapping[str, Column], names: Iterable[str], part: Callable[[Array], Array]
+) -> dict[str, Column]:
+    return {name: with_numbers(rows[name], part(rows[name].numbers)) for name in names}

@@ -8,11 +8,13 @@ from scipy.special import ndtri
 
 from synthtab.codecs.grids import Grid, Negative
 from synthtab.codecs.quantile_map import QuantileMap
+from synthtab.core.arrays import Array, Interpolation, constant, look_up, namespace
 from synthtab.core.cells import Bools, Floats, Ints
+from synthtab.core.listing import Listing
 from synthtab.core.precision import Precision
 from synthtab.core.records import stored
 from synthtab.nn import Slot
-from synthtab.rules import Expression, Listing, names
+from synthtab.rules import Expression, names
 
 Point = float | Expression
 """A point mass (a frequent exact number), or a derived value (a formula over earlier columns)."""
@@ -51,6 +53,21 @@ class Field:
         return {i: p for i, p in enumerate(self.points) if not isinstance(p, int | float)}
 
     @cached_property
+    def derived_places(self) -> Ints:
+        return np.array(list(self.derived), dtype=np.int64)
+
+    @cached_property
+    def state_numbers(self) -> Floats:
+        """For each state its number, or NaN if that is not fixed."""
+        blanks = len(self.labels), len(self.grids)
+        return np.pad(self.point_masses, blanks, constant_values=np.nan)
+
+    @cached_property
+    def states(self) -> Listing:
+        """The value of each state, as far as it has one."""
+        return Listing([*self.labels, *self.state_numbers[len(self.labels) :].tolist()])
+
+    @cached_property
     def sources(self) -> tuple[str, ...]:
         """The earlier columns that the states read."""
         expressions = [*self.derived.values(), *(each.predictor for each in self.residuals)]
@@ -66,17 +83,17 @@ class Field:
 
     @cached_property
     def codes(self) -> Ints:
-        """Each label's code in `dtype`, and then the code of a number."""
-        return np.append(self.dtype.categories.get_indexer(self.labels), -1)
+        """Each label's code in `dtype`, then that of any other cell, and that of a blank."""
+        return np.append(self.dtype.categories.get_indexer(self.labels), [-1, -1])
 
     @cached_property
-    def reach(self) -> Floats:
-        """[2, grids]: the least and the greatest number of each free state."""
+    def reach(self) -> tuple[Floats, Floats]:
+        """For each free state, the least and the greatest number that can be written."""
         low, high = self.span or (-np.inf, np.inf)
         reach = np.tile([[low], [high]], len(self.grids)).astype(float)
         if self.grids and isinstance(self.grids[0], Negative):
             reach[1, 0], reach[0, 1:] = min(high, -1e-290), max(low, 0)
-        return reach
+        return self.precision.round_up(reach[0]), self.precision.round_down(reach[1])
 
     @property
     def has_numbers(self) -> bool:
@@ -89,14 +106,11 @@ class Field:
         states = [None] * len(self.labels) + of_points + [None] * len(self.grids)
         return Slot(tuple(states), free=len(self.grids))
 
-    def candidates(self, numbers: Floats) -> Ints:
-        """[rows, few]: for each number, its nearest point mass and all the derived values."""
-        places = np.tile(np.array(list(self.derived), dtype=np.int64), (len(numbers), 1))
-        rising = np.argsort(self.point_masses)[: len(self.points) - len(self.derived)]
-        if not len(rising):
-            return places
-        middles = self.point_masses[rising[:-1]] / 2 + self.point_masses[rising[1:]] / 2
-        return np.column_stack([rising[np.searchsorted(middles, numbers)], places])
+    def nearest_point_mass(self, numbers: Array) -> tuple[Array, Array]:
+        """Its place among the points, and its number. That is NaN if there are none."""
+        places, middles = self._rising_point_masses
+        nearest = namespace(numbers).searchsorted(constant(middles, numbers), numbers)
+        return (nearest := look_up(places, nearest)), look_up(self.point_masses, nearest)
 
     def withheld(self, numbers: Floats) -> Bools:
         """The numbers that the model never sees as they are: too extreme, or with no state."""
@@ -106,14 +120,21 @@ class Field:
             hidden &= (scores < low) | (scores > high)
         return hidden
 
-    def score(self, numbers: Floats) -> Floats:
-        """Where numbers stand in the column, as the network is told. Zero for NaN."""
+    def score(self, numbers: Array) -> Array:
+        """Where numbers stand in the column, as the network sees it. Zero for NaN."""
+        xp, masses = namespace(numbers), len(self.points) - len(self.derived)
+        if self.quantile_map and len(self.quantile_map.numbers) > masses / 2 + 8 * bool(masses):
+            return xp.nan_to_num(self.quantile_map.score(numbers).clip(*self.quantile_map.seen))
+        return xp.nan_to_num(self._ranks(numbers)) if masses else xp.zeros_like(numbers)
+
+    @cached_property
+    def _rising_point_masses(self) -> tuple[Ints, Floats]:
+        """Their places, and the numbers halfway between them."""
+        places = np.argsort(self.point_masses)[: max(len(self.points) - len(self.derived), 1)]
+        halves = self.point_masses[places] / 2
+        return places, halves[:-1] + halves[1:]
+
+    @cached_property
+    def _ranks(self) -> Interpolation:
         masses = np.sort(self.point_masses[~np.isnan(self.point_masses)])
-        if self.quantile_map and len(self.quantile_map.numbers) > len(masses) / 2 + 8 * bool(
-            len(masses)
-        ):
-            return np.nan_to_num(self.quantile_map.score(numbers).clip(*self.quantile_map.seen))
-        if not len(masses):
-            return np.zeros(len(numbers))
-        ranks = ndtri((np.arange(len(masses)) + 0.5) / len(masses))
-        return np.nan_to_num(np.interp(numbers, masses, ranks))
+        return Interpolation(masses, ndtri((np.arange(len(masses)) + 0.5) / len(masses)))

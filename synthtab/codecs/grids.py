@@ -4,7 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from synthtab.core.cells import DAY, Bools, Floats, Ints
+from synthtab.core.arrays import Array, constant, namespace
+from synthtab.core.cells import DAY, Floats
+from synthtab.core.months import first_day_of, month_of
 from synthtab.core.precision import Precision
 from synthtab.core.records import stored
 
@@ -19,18 +21,22 @@ class Lattice:
     size: float
     offset: float = 0.0
 
-    def step(self, numbers: Floats) -> Floats:
-        return np.full(numbers.shape, self.size)
+    def step(self, numbers: Array) -> Array:
+        return namespace(numbers).full_like(numbers, self.size, dtype=float)
 
-    def round(self, numbers: Floats) -> Floats:
+    def round(self, numbers: Array) -> Array:
         return self.round_down(numbers + self.size / 2)
 
-    def round_down(self, numbers: Floats) -> Floats:
-        return np.floor((numbers - self.offset) / self.size + NUDGE) * self.size + self.offset
+    def round_down(self, numbers: Array) -> Array:
+        return namespace(numbers).floor(self._steps(numbers) + NUDGE) * self.size + self.offset
 
-    def round_up(self, numbers: Floats) -> Floats:
-        points = np.ceil((numbers - self.offset) / self.size - NUDGE) * self.size + self.offset
-        return np.where((points == 0) & (numbers > 0), self.size, points)
+    def round_up(self, numbers: Array) -> Array:
+        xp = namespace(numbers)
+        points = xp.ceil(self._steps(numbers) - NUDGE) * self.size + self.offset
+        return xp.where((points == 0) & (numbers > 0), self.size, points)
+
+    def _steps(self, numbers: Array) -> Array:
+        return (numbers - self.offset) / constant(self.size, numbers)
 
 
 @stored("Monthly")
@@ -40,23 +46,23 @@ class Monthly:
     days: int  # -1 is the last day of the month before
     months: int = 1
 
-    def step(self, numbers: Floats) -> Floats:
-        return np.full(numbers.shape, 30.44 * DAY * self.months)
+    def step(self, numbers: Array) -> Array:
+        return namespace(numbers).full_like(numbers, 30.44 * DAY * self.months, dtype=float)
 
-    def round(self, numbers: Floats) -> Floats:
+    def round(self, numbers: Array) -> Array:
         return self.round_down(numbers + self.step(numbers) / 2)
 
-    def round_down(self, numbers: Floats) -> Floats:
+    def round_down(self, numbers: Array) -> Array:
         return self._point(numbers, 0)
 
-    def round_up(self, numbers: Floats) -> Floats:
+    def round_up(self, numbers: Array) -> Array:
         return self._point(numbers - 0.5, 1)
 
-    def _point(self, numbers: Floats, later: int) -> Floats:
-        days = np.nan_to_num(numbers, posinf=0, neginf=0) // DAY - self.days
-        month = days.astype("int64").astype("M8[D]").astype("M8[M]").astype("int64")
-        start = ((month // self.months + later) * self.months).astype("M8[M]").astype("M8[D]")
-        return np.where(np.isfinite(numbers), (start.astype("int64") + self.days) * DAY, numbers)
+    @np.errstate(invalid="ignore")
+    def _point(self, numbers: Array, later: int) -> Array:
+        xp, month = namespace(numbers), month_of(numbers // DAY - self.days)
+        start = first_day_of((month // self.months + later) * self.months)
+        return xp.where(xp.isfinite(numbers), (start + self.days) * DAY, numbers)
 
 
 @stored("Negative")
@@ -69,25 +75,29 @@ Grid = Precision | Lattice | Monthly | Negative
 WEEKDAYS = tuple(Lattice(7 * DAY, day * DAY) for day in range(7))
 
 
-def holds(grid: Grid, numbers: Floats) -> Bools:
+def holds(grid: Grid, numbers: Array) -> Array:
     if isinstance(grid, Negative):
         return numbers < 0
     # However near to zero a p-value of 1e-30 lies, it is no round amount.
-    reach = np.minimum(10 * NUDGE * grid.step(numbers), np.abs(numbers) / 2)
-    return np.abs(grid.round(numbers) - numbers) <= reach
+    reach = namespace(numbers).minimum(10 * NUDGE * grid.step(numbers), abs(numbers) / 2)
+    return abs(grid.round(numbers) - numbers) <= reach
 
 
-def grid_of(grids: Sequence[Grid], numbers: Floats) -> Ints:
+def grid_of(grids: Sequence[Grid], numbers: Array) -> Array:
     """The first grid that each number lies on, which is the coarsest; failing all, the last."""
-    places = np.full(len(numbers), len(grids) - 1)
+    xp = namespace(numbers)
+    places = xp.full_like(numbers, len(grids) - 1, dtype=xp.int64)
     for place in range(len(grids) - 2, -1, -1):
-        places[holds(grids[place], numbers)] = place
+        places = xp.where(holds(grids[place], numbers), place, places)
     return places
 
 
-def steps_on(grids: Sequence[Grid], numbers: Floats, places: Ints) -> Floats:
+def steps_on(grids: Sequence[Grid], numbers: Array, places: Array) -> Array:
     """Each number's step on the grid at its place."""
-    return np.stack([grid.step(numbers) for grid in grids])[places, np.arange(len(numbers))]
+    steps = grids[0].step(numbers)
+    for place, grid in enumerate(grids[1:], 1):
+        steps = namespace(numbers).where(places == place, grid.step(numbers), steps)
+    return steps
 
 
 def number_grids(numbers: Floats, precision: Precision, in_seconds: bool) -> list[Grid]:

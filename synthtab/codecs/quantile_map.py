@@ -1,5 +1,6 @@
 """The quantile map between numbers and normal scores, made so that it holds nobody's value."""
 
+import math
 from functools import cached_property
 from itertools import pairwise
 from typing import Self
@@ -7,6 +8,7 @@ from typing import Self
 import numpy as np
 from scipy.special import ndtri
 
+from synthtab.core.arrays import Array, Interpolation, namespace
 from synthtab.core.cells import Floats, Ints, headcount, ways_of
 from synthtab.core.precision import TINIEST
 from synthtab.core.records import stored
@@ -58,19 +60,20 @@ class QuantileMap:
         return cls(tuple(knots.tolist()), tuple(scores.tolist()), log_from)
 
     @cached_property
-    def _knots(self) -> tuple[Floats, Floats]:
-        return _warp(np.array(self.numbers), self.log_from), np.array(self.scores)
+    def _lines(self) -> tuple[Interpolation, Interpolation]:
+        knots = _warp(np.array(self.numbers), self.log_from), np.array(self.scores)
+        return Interpolation(*knots), Interpolation(*knots[::-1])
 
     @property
     def seen(self) -> tuple[float, float]:
         """The outermost scores that rest on data. Nothing learns how far past them a number is."""
         return self.scores[TAIL_KNOTS], self.scores[-1 - TAIL_KNOTS]
 
-    def score(self, numbers: Floats) -> Floats:
-        return np.interp(_warp(numbers, self.log_from), *self._knots)
+    def score(self, numbers: Array) -> Array:
+        return self._lines[0](_warp(numbers, self.log_from))
 
-    def number(self, scores: Floats) -> Floats:
-        return _unwarp(np.interp(scores, *self._knots[::-1]), self.log_from)
+    def number(self, scores: Array) -> Array:
+        return _unwarp(self._lines[1](scores), self.log_from)
 
 
 def is_wide(numbers: Floats, min_count: int) -> bool:
@@ -92,19 +95,19 @@ def _log_from(rising: Floats, min_count: int) -> float:
     return float(np.clip(10 ** np.floor(np.log10(sizes[-1])), TINIEST, LAST_KNOT / 100))
 
 
-def _warp(numbers: Floats, log_from: float) -> Floats:
+def _warp(numbers: Array, log_from: float) -> Array:
     """`log(1 + size / log_from)` with the number's sign, in a form that cannot overflow."""
     if not log_from:
         return numbers
-    sizes = np.minimum(np.abs(numbers), LAST_KNOT)
-    return np.copysign(np.log(sizes + log_from) - np.log(log_from), numbers)
+    xp, sizes = namespace(numbers), abs(numbers).clip(max=LAST_KNOT)
+    return xp.copysign(xp.log(sizes + log_from) - math.log(log_from), numbers)
 
 
-def _unwarp(warped: Floats, log_from: float) -> Floats:
+def _unwarp(warped: Array, log_from: float) -> Array:
     if not log_from:
         return warped
-    logs = np.minimum(np.abs(warped) + np.log(log_from), np.log(LAST_KNOT))
-    return np.copysign(np.maximum(np.exp(logs) - log_from, 0), warped)
+    xp, logs = namespace(warped), (abs(warped) + math.log(log_from)).clip(max=math.log(LAST_KNOT))
+    return xp.copysign((xp.exp(logs) - log_from).clip(min=0), warped)
 
 
 def _windows(subjects: Ints, min_count: int) -> list[tuple[int, int]]:

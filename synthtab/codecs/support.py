@@ -1,231 +1,282 @@
-"""A field's support: the states that are open to each row, and how cells and states convert."""
+"""A field's support: the states that are open to each row, and how cells and states convert.
 
+It is all tensors, and reads no value back from their device.
+"""
+
+import copy
 from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
 
-import numpy as np
-import pandas as pd
+import torch
+from torch import Tensor
 
 from synthtab.codecs.field import Field
 from synthtab.codecs.grids import grid_of, steps_on
+from synthtab.codecs.tensors import TensorCells, TensorRows
 from synthtab.codecs.views import FAR, Views, as_spans
-from synthtab.core.cells import Bools, Cells, Floats, Ints, Rows, places_among
-from synthtab.rules import Constraint, Listing
+from synthtab.core.arrays import constant, fmax, fmin, look_up
+from synthtab.rules import Constraint
+from synthtab.runtime.devices import rows_where
 
-REDRAWS = 8
+TRIES = 1, 2, 5  # in each round of drawing a free number; a row takes the first that suits it
 
-DrawScores = Callable[[Ints], tuple[Ints, Floats]]
-"""For each of these rows, a view and a score within its bounds."""
+DrawScores = Callable[[Tensor, Tensor, Tensor], tuple[Tensor, Tensor, Tensor]]
+"""Takes rows, their states and their bounds. Gives each a view, a score, and a log-weight."""
 
 
 class Encoded(NamedTuple):
     """One slot of a `Batch`."""
 
-    state: Ints
-    scores: Floats
-    hint: Floats
-    spans: tuple[Floats, Floats] | None  # of the cell and of its bounds, if any state is free
-    allowed: Bools
-    ignored: Bools  # the cells that the field cannot give
+    state: Tensor
+    scores: Tensor
+    hint: Tensor
+    spans: tuple[Tensor, Tensor] | None  # of the cell and of its bounds, if any state is free
+    allowed: Tensor
+    ignored: Tensor  # the cells that the field cannot give
+
+
+class Decoded(NamedTuple):
+    cells: TensorCells
+    state: Tensor  # the cells' own, which may not be the one that was asked for
+    log_weights: Tensor  # that came with the scores
 
 
 class FieldSupport:
-    def __init__(self, field: Field, known: Rows, constraint: Constraint, count: int) -> None:
-        self.field, self.count = field, count
+    """`zeros` has one for each row. A table that is the same for all rows has a single row."""
+
+    def __init__(
+        self, field: Field, known: TensorRows, constraint: Constraint, zeros: Tensor
+    ) -> None:
+        self.field, self.zeros, self.views = field, zeros, None
         self.first_point = len(field.labels)
         self.first_grid = self.first_point + len(field.points)
-        self.views = (
-            Views(field.quantile_map, field.residuals, known) if field.quantile_map else None
+        if field.quantile_map:
+            predicted = [residual.predictor.value(known) for residual in field.residuals]
+            self.views = Views(field.quantile_map, field.residuals, predicted)
+        low, high = torch.broadcast_tensors(
+            *(constant(end, zeros).reshape(-1, 1) for end in (constraint.low, constraint.high))
         )
-        self.points = self._points(known)  # [rows or 1, points]
-        low, high = np.broadcast_arrays(
-            np.reshape(constraint.low, (-1, 1)), np.reshape(constraint.high, (-1, 1))
+        is_open = [(constant(constraint.is_number, zeros) == 0).reshape(-1, 1)]
+        is_open[0] = is_open[0].expand(-1, self.first_point)
+        self.derived = self.low = self.high = zeros[:1, None]
+        if field.derived:
+            self.derived = self._derived_values(known, low, high)  # [rows, derived values]
+        if field.points:
+            is_open.append(self._open_points(low, high))
+        if field.grids:
+            self.low, self.high = self._free_ends(low, high)  # [rows, grids]
+            is_open.append(self.low <= self.high)
+        rows = max(map(len, is_open))
+        allowed = self._chosen(
+            torch.cat([each.expand(rows, -1) for each in is_open], 1), constraint
         )
-        if field.derived and field.precision.is_full:
-            # Parts that were solved for a total give it only to within float error.
-            is_met = (low == high) & (np.abs(self.points - low) <= field.precision.step(low) / 2)
-            self.points = np.where(is_met, low, self.points)
-        self.low, self.high = self._free_ends(low, high)  # [rows or 1, grids]
-        labels = ~np.reshape(constraint.is_number, (-1, 1)).repeat(self.first_point, axis=1)
-        allowed = [labels, self._open_points(low, high), self.low <= self.high]
-        self.allowed = np.hstack([np.broadcast_to(a, (count, a.shape[1])) for a in allowed])
-        self._apply_choices(constraint)
-        self.stuck: Bools = ~np.any(self.allowed, axis=1)  # earlier cells left nothing open
-        self.allowed[self.stuck] = True
+        self.stuck = ~allowed.any(1)  # earlier cells left nothing open
+        self.allowed = allowed | self.stuck[:, None]  # [rows, states]
 
     @cached_property
-    def hint(self) -> Floats:
+    def hint(self) -> Tensor:
         """Where the predictor expects the number, as a score in the column. Zero if it has none."""
         if not (self.views and self.field.residuals):
-            return np.zeros(self.count)
+            return self.zeros
         return self.field.score(self.views.at_best(0))
 
-    def bounds(self, state: Ints) -> Floats:
+    def bounds(self, state: Tensor) -> Tensor:
         """[rows, views, 2]: the span of scores open to each row, if its state is free."""
-        return as_spans(self._bounding_scores(state))
+        return as_spans(*self._bounding_scores(state))
 
-    @np.errstate(over="ignore")  # half a step past the largest float is infinite, harmlessly
-    def encode(self, cells: Cells, *, censor: bool = True, masked: Bools | bool = False) -> Encoded:
+    def encode(
+        self, cells: TensorCells, *, censor: bool = True, masked: Tensor | bool = False
+    ) -> Encoded:
         """A cell that is not open, or is `masked`, is made certain, so it has no loss.
 
         With `censor`, an extreme number stands for the whole tail that it lies in.
         """
-        state, scores = self.inputs(cells)
-        rows = np.arange(self.count)
-        ignored = self._is_unknown(cells) | self.stuck | ~self.allowed[rows, state] | masked
-        allowed = self.allowed.copy()
-        allowed[ignored] = False
-        allowed[rows, state] = True
-        if not self.field.grids:
-            return Encoded(
-                state, scores, self.hint, None, allowed, ignored | self._is_off(cells, state)
-            )
+        field, (state, scores) = self.field, self.inputs(cells)
+        is_closed = ~_each(self.allowed, state)
+        ignored = self._is_unknown(cells) | self.stuck | is_closed | masked
+        allowed = (self.allowed & ~ignored[:, None]).scatter_(1, state[:, None], True)
+        numbers = field.precision.round(cells.numbers) if field.has_numbers else cells.numbers
+        if not (field.grids and self.views):
+            if field.points:  # a number may have taken the nearest one, for want of its own
+                ignored |= (self._pointed(state) - numbers).abs() > field.precision.step(
+                    numbers
+                ) / 2
+            return Encoded(state, scores, self.hint, None, allowed, ignored)
         bounds, free = self._bounding_scores(state), (state >= self.first_grid) & ~ignored
-        ends = self._cell_scores(np.where(free, cells.numbers, 0), state, censor)
-        ends = ends.clip(bounds[..., :1], bounds[..., 1:])
-        is_measurable = free & (ends[..., 1] > ends[..., 0]).any(1)
-        spans = as_spans(np.where(is_measurable[:, None, None], ends, bounds)), as_spans(bounds)
-        return Encoded(state, scores, self.hint, spans, allowed, ignored | free & ~is_measurable)
+        numbers = torch.where(free, numbers, 0)
+        half = self._half_step(numbers, state)
+        if censor:
+            ends = self.views.censored(numbers, half)
+        else:
+            ends = self.views.between(numbers - half, numbers + half)
+        start, end = (each.clip(*bounds) for each in ends)
+        has_width = free & (end > start).any(0)
+        cell = as_spans(start.where(has_width, bounds[0]), end.where(has_width, bounds[1]))
+        spans = cell, as_spans(*bounds)
+        return Encoded(state, scores, self.hint, spans, allowed, ignored | free & ~has_width)
 
-    def inputs(self, cells: Cells) -> tuple[Ints, Floats]:
-        """What later slots are told: each cell's state, its score, and its residual's."""
-        field = self.field
-        state, scores = field.listing.find(cells), np.zeros((self.count, 2))
-        if field.has_numbers:
-            numbers = field.precision.round(cells.numbers)
-            state = np.where(np.isnan(numbers), state, self._state_of(numbers))
-            scores[:, 0] = field.score(numbers)
-            if self.views and field.residuals:
-                scores[:, 1] = self.views.best_residual(numbers)
-        return np.where(self._is_unknown(cells), 0, state), scores
+    def inputs(self, cells: TensorCells) -> tuple[Tensor, Tensor]:
+        """What later slots see of any cells: their states, and their `scores`."""
+        state, numbers = cells.codes, cells.numbers
+        if self.field.has_numbers:
+            numbers = self.field.precision.round(numbers)
+            state = torch.where(numbers.isnan(), state, self._state_of(numbers))
+        return state.masked_fill(self._is_unknown(cells), 0), self.scores(numbers)
 
-    def decode(self, state: Ints, draw: DrawScores) -> Cells:
-        numbers = self._pointed(state)
-        # A draw that lands on a point or on a coarser grid is not this state's, and is drawn again.
-        waiting = np.flatnonzero(state >= self.first_grid)
-        for _ in range(REDRAWS):
-            if not (len(waiting) and self.views):
+    def scores(self, numbers: Tensor) -> Tensor:
+        """[rows, 2]: each number's normal score, and that of its best residual."""
+        own = self.field.score(numbers) if self.field.has_numbers else self.zeros
+        has_residual = self.views and self.field.residuals
+        left = self.views.best_residual(numbers) if self.views and has_residual else self.zeros
+        return torch.stack([own, left], dim=1).float()
+
+    def decode(self, state: Tensor, draw: DrawScores) -> Decoded:
+        """A free number that lands on a point or a coarser grid is not its state's: it is redrawn.
+
+        The rounds are fixed, so after the last one a row keeps what it has.
+        """
+        numbers, landed, log_weights = self._pointed(state), state.clone(), self.zeros.clone()
+        waiting = state >= self.first_grid
+        has_rivals = len(self.field.points) + len(self.field.grids) > 1
+        for tries in TRIES[: None if has_rivals else 1] if self.field.grids else ():
+            if not len(rows := rows_where(waiting)):
                 break
-            drawn = self.views.numbers(*draw(waiting), waiting)
-            numbers[waiting] = self._on_grid(drawn, state[waiting], waiting)
-            waiting = waiting[self._state_of(numbers[waiting], waiting) != state[waiting]]
-        codes = self.field.codes[np.minimum(state, self.first_point)]
-        labels = pd.Categorical.from_codes(codes, dtype=self.field.dtype, validate=False)
-        return Cells(numbers, labels)
+            found = self._try(rows.repeat(tries), state, draw)
+            suits = (found[1] == state[rows].repeat(tries)).view(tries, -1)
+            first = (~suits).cumprod(0).sum(0, keepdim=True).clamp(max=tries - 1)
+            for old, new in zip((numbers, landed, log_weights), found, strict=True):
+                new = new.view(tries, -1).gather(0, first)[0]
+                old.index_copy_(0, rows, new.where(waiting[rows], old[rows]))
+            waiting = waiting & (landed != state)
+        cells = TensorCells(numbers, state.clamp(max=self.first_point), self.field)
+        return Decoded(cells, landed, log_weights)
+
+    def _try(self, rows: Tensor, state: Tensor, draw: DrawScores) -> tuple[Tensor, Tensor, Tensor]:
+        """For each of these rows: a number, the state that it belongs to, and its log-weight."""
+        assert self.views
+        part, state = copy.copy(self), state[rows]
+        part.views = self.views.take(rows)
+        part.derived, part.low, part.high = (
+            table[rows] if len(table) > 1 else table
+            for table in (self.derived, self.low, self.high)
+        )
+        views, scores, log_weights = draw(rows, state, part.bounds(state))
+        numbers = drawn = part.views.numbers(views, scores.double())
+        for place, grid in enumerate(self.field.grids):
+            numbers = torch.where(state == self.first_grid + place, grid.round(drawn), numbers)
+        numbers = self.field.precision.round(numbers.clip(*part._ends(state)))
+        return numbers, part._state_of(numbers), log_weights.double()
 
     # Which states are open
 
-    @np.errstate(over="ignore")
-    def _free_ends(self, low: Floats, high: Floats) -> tuple[Floats, Floats]:
+    def _free_ends(self, low: Tensor, high: Tensor) -> tuple[Tensor, Tensor]:
         """For each free state, its outermost numbers between `low` and `high`."""
         field = self.field
         if self.views and field.residuals:
             # Whichever view draws it, a ride must not end months after it starts.
-            low = np.fmax(low, self.views.at_best(-FAR)[:, None])
-            high = np.fmin(high, self.views.at_best(FAR)[:, None])
-        low = field.precision.round_up(np.fmax(low, field.reach[0]))
-        high = field.precision.round_down(np.fmin(high, field.reach[1]))
-        for place, grid in enumerate(field.grids):
-            low[:, place] = grid.round_up(low[:, place])
-            high[:, place] = grid.round_down(high[:, place])
-        return low, high
+            low = fmax(low, self.views.at_best(-FAR)[:, None])
+            high = fmin(high, self.views.at_best(FAR)[:, None])
+        lows = fmax(field.precision.round_up(low), field.reach[0]).unbind(1)
+        highs = fmin(field.precision.round_down(high), field.reach[1]).unbind(1)
+        return (
+            torch.stack([g.round_up(end) for g, end in zip(field.grids, lows, strict=True)], 1),
+            torch.stack([g.round_down(end) for g, end in zip(field.grids, highs, strict=True)], 1),
+        )
 
-    def _points(self, known: Rows) -> Floats:
-        if not self.field.derived:
-            return self.field.point_masses[None]
-        points = np.tile(self.field.point_masses, (self.count, 1))
-        for place, expression in self.field.derived.items():
-            points[:, place] = self.field.precision.round_as_money(expression.value(known))
-        return points
+    def _derived_values(self, known: TensorRows, low: Tensor, high: Tensor) -> Tensor:
+        precision = self.field.precision
+        values = torch.stack([each.value(known) for each in self.field.derived.values()], dim=1)
+        if not precision.is_full:
+            return precision.round_as_money(values)
+        # Parts that were solved for a total give it only to within float error.
+        is_met = (low == high) & ((values - low).abs() <= precision.step(low) / 2)
+        return torch.where(is_met, low, values)
 
-    def _points_of(self, rows: Ints | slice) -> Floats:
-        return self.points[rows] if self.field.derived else self.points
+    def _open_points(self, low: Tensor, high: Tensor) -> Tensor:
+        """Of the points that give the same number, only the first is open."""
+        field, derived = self.field, self.derived
+        masses = constant(field.point_masses, low)
+        is_open = ~((masses < low) | (masses > high))
+        if not field.derived:
+            return is_open
+        least, most = field.span or (-torch.inf, torch.inf)
+        own = constant(field.derived_places, low).expand_as(derived)
+        twins = field.states.find_numbers(derived) - self.first_point  # equal point masses
+        repeats = (derived[:, :, None] == derived[:, None]).tril(-1).any(2)
+        is_within = (derived >= fmax(low, least)) & (derived <= fmin(high, most))
+        later = torch.where((twins > own) & (twins < len(masses)), twins, own)
+        is_open = is_open.expand(len(derived), -1).scatter(1, later, False)
+        return is_open.scatter_(1, own, is_within & ~repeats & (twins > own))
 
-    def _open_points(self, low: Floats, high: Floats) -> Bools:
-        points = self.points
-        is_open = ~((points < low) | (points > high) | np.isnan(points))
-        least, most = self.field.span or (-np.inf, np.inf)
-        for place in self.field.derived:
-            same = points == points[:, place, None]
-            is_open[:, place + 1 :] &= ~same[:, place + 1 :]
-            is_open[:, place] &= ~same[:, :place].any(1)
-            is_open[:, place] &= (points[:, place] >= least) & (points[:, place] <= most)
-        return is_open
-
-    def _apply_choices(self, constraint: Constraint) -> None:
+    def _chosen(self, allowed: Tensor, constraint: Constraint) -> Tensor:
         field = self.field
         for choice in constraint.choices:
-            values = [*field.labels, *field.point_masses.tolist(), *[np.nan] * len(field.grids)]
-            columns = Listing(choice.values).places(values)
-            cases, rows = np.unique(choice.case, return_inverse=True)
-            is_open = choice.table[cases].take(columns, axis=1)[rows]
-            for place in field.derived:
-                found = places_among(self.points[:, place], choice.values)
-                is_open[:, self.first_point + place] = choice.table[choice.case, found]
-            self.allowed &= is_open
+            table = constant(choice.table, allowed).index_select(0, choice.case)
+            is_open = table[:, constant(choice.values.places_of(field.states), table)[:-2]]
+            if field.derived:
+                of_derived = table.gather(1, choice.values.find_numbers(self.derived))
+                is_open.index_copy_(
+                    1, self.first_point + constant(field.derived_places, table), of_derived
+                )
+            allowed = allowed & is_open
+        return allowed
 
     # Between numbers and states
 
-    def _is_unknown(self, cells: Cells) -> Bools:
-        unlisted = self.field.listing.find(cells) == self.first_point
-        return unlisted & np.isnan(cells.numbers) if self.field.has_numbers else unlisted
+    def _is_unknown(self, cells: TensorCells) -> Tensor:
+        unlisted = cells.codes >= self.first_point
+        return unlisted & cells.numbers.isnan() if self.field.has_numbers else unlisted
 
-    def _is_off(self, cells: Cells, state: Ints) -> Bools:
-        """The numbers that took the nearest point for want of a state of their own."""
-        numbers = self.field.precision.round(cells.numbers)
-        return np.abs(self._pointed(state) - numbers) > self.field.precision.step(numbers) / 2
-
-    def _pointed(self, state: Ints) -> Floats:
+    def _pointed(self, state: Tensor) -> Tensor:
         """The number of each state that is a point, and NaN for the others."""
-        numbers = np.full(self.count, np.nan)
-        rows = np.flatnonzero((state >= self.first_point) & (state < self.first_grid))
-        owners = np.minimum(rows, len(self.points) - 1)
-        numbers[rows] = self.points[owners, state[rows] - self.first_point]
-        return numbers
+        numbers = look_up(self.field.state_numbers, state)
+        if not self.field.derived:
+            return numbers
+        is_taken = state[:, None] == self.first_point + constant(self.field.derived_places, state)
+        return numbers.where(~is_taken.any(1), self.derived.where(is_taken, 0).sum(1))
 
-    @np.errstate(over="ignore")
-    def _state_of(self, numbers: Floats, rows: Ints | slice = slice(None)) -> Ints:
-        state = self.first_grid + grid_of(self.field.grids, numbers)
-        if not self.field.points:
+    def _state_of(self, numbers: Tensor) -> Tensor:
+        field = self.field
+        state = self.first_grid + grid_of(field.grids, numbers)
+        if not field.points:
             return state
-        places = self.field.candidates(numbers)
-        gaps = np.abs(np.take_along_axis(self._points_of(rows), places, axis=1) - numbers[:, None])
-        near = gaps <= self.field.precision.step(numbers)[:, None] / 2
-        if not self.field.grids:  # too few subjects have other numbers, so these take the nearest
-            nearest = np.nan_to_num(gaps, nan=np.inf).argmin(1)
-            state = self.first_point + places[np.arange(len(places)), nearest]
-        first = np.where(near, places, len(self.field.points)).min(1)
-        return np.where(near.any(1), self.first_point + first, state)
-
-    def _on_grid(self, numbers: Floats, state: Ints, rows: Ints) -> Floats:
-        for place, grid in enumerate(self.field.grids):
-            if (on := state == self.first_grid + place).any():
-                numbers[on] = grid.round(numbers[on])
-        return self.field.precision.round(numbers.clip(*self._ends(state, rows)))
-
-    def _ends(self, state: Ints, rows: Ints) -> tuple[Floats, Floats]:
-        places = np.minimum(rows, len(self.low) - 1), np.maximum(state - self.first_grid, 0)
-        return self.low[places], self.high[places]
+        places, points = (each[:, None] for each in field.nearest_point_mass(numbers))
+        if field.derived:
+            own = constant(field.derived_places, numbers).expand_as(self.derived)
+            places, points = torch.cat([places, own], 1), torch.cat([points, self.derived], 1)
+        gaps = (points - numbers[:, None]).abs()
+        if not field.grids:  # too few subjects have other numbers, so these take the nearest
+            state = self.first_point + _each(places, gaps.nan_to_num(torch.inf).argmin(1))
+        is_near = gaps <= field.precision.step(numbers)[:, None] / 2
+        first = places.where(is_near, len(field.points)).amin(1)
+        return torch.where(first < len(field.points), self.first_point + first, state)
 
     # Between numbers and scores
 
-    @np.errstate(over="ignore")
-    def _bounding_scores(self, state: Ints) -> Floats:
+    def _ends(self, state: Tensor) -> tuple[Tensor, Tensor]:
+        grid = (state - self.first_grid).clamp(min=0)
+        return _each(self.low, grid), _each(self.high, grid)
+
+    def _bounding_scores(self, state: Tensor) -> tuple[Tensor, Tensor]:
         assert self.views
-        low, high = self._ends(state, np.arange(self.count))
-        return self.views.between(
-            low - self._half_step(low, state), high + self._half_step(high, state)
+        if len(self.low) > 1 or self.field.residuals:
+            low, high = self._ends(state)
+            return self.views.between(
+                low - self._half_step(low, state), high + self._half_step(high, state)
+            )
+        # All rows have the same bounds, so they are worked out once for each grid.
+        free = self.first_grid + torch.arange(len(self.field.grids), device=state.device)
+        low, high, grid = self.low[0], self.high[0], (state - self.first_grid).clamp(min=0)
+        start, end = self.views.between(
+            low - self._half_step(low, free), high + self._half_step(high, free)
         )
+        return start[:, grid], end[:, grid]
 
-    def _cell_scores(self, numbers: Floats, state: Ints, censor: bool) -> Floats:
-        """The ends of the scores that round to each number."""
-        assert self.views
-        numbers = self.field.precision.round(numbers)
-        half = self._half_step(numbers, state)
-        if censor:
-            return self.views.censored(numbers, half)
-        return self.views.between(numbers - half, numbers + half)
+    def _half_step(self, numbers: Tensor, state: Tensor) -> Tensor:
+        return steps_on(self.field.grids, numbers, (state - self.first_grid).clamp(min=0)) / 2
 
-    def _half_step(self, numbers: Floats, state: Ints) -> Floats:
-        return steps_on(self.field.grids, numbers, np.maximum(state - self.first_grid, 0)) / 2
+
+def _each(table: Tensor, places: Tensor) -> Tensor:
+    """Each row's entry at its own place."""
+    return table.expand(len(places), -1).gather(1, places[:, None])[:, 0]

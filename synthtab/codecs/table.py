@@ -3,22 +3,24 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, reduce
 from operator import and_
-from typing import Any, Self, TypeVar
+from typing import Self, TypeVar
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
+import torch.nn.functional as F
 
 from synthtab.codecs.columns import Codec, fit_codec
 from synthtab.codecs.context import FitContext
 from synthtab.codecs.support import Encoded
 from synthtab.codecs.views import MOST_RESIDUALS
 from synthtab.codecs.walk import Encoder
+from synthtab.core.arrays import constant
 from synthtab.core.cells import Bools, Floats, Ints, Measure, Rows
 from synthtab.core.records import stored
 from synthtab.nn import Batch, Slot
 from synthtab.nn.mixture import VIEWS
 from synthtab.rules import (
+    AnyRows,
     AnyRule,
     Condition,
     Constraint,
@@ -31,6 +33,7 @@ from synthtab.rules import (
 
 CHUNK_CELLS = 60_000
 CHUNK_STATES = 4_000_000
+BITS = 2 ** np.arange(7, -1, -1, dtype=np.uint8)
 
 Relation = TypeVar("Relation", bound=AnyRule | Condition)
 
@@ -82,7 +85,7 @@ class TableCodec:
         states = sum(slot.states for slot in self.slots)
         return min(max(CHUNK_CELLS // len(self.slots), 512), max(CHUNK_STATES // states, 64), 8192)
 
-    def constraint(self, name: str, known: Rows) -> Constraint:
+    def constraint(self, name: str, known: AnyRows) -> Constraint:
         """What the rules leave open to a column, given the columns drawn before it."""
         rules = self.closed_by(name, self.rules)
         return reduce(and_, (rule.constraint(name, known) for rule in rules), Constraint())
@@ -119,16 +122,17 @@ def _subtotals(
 
 
 def stack(slots: Sequence[Encoded]) -> Batch:
-    def side_by_side(arrays: Iterable[NDArray[Any]], dtype: type = np.float32) -> torch.Tensor:
-        return torch.from_numpy(np.stack(list(arrays), axis=1, dtype=dtype))
+    def side_by_side(tensors: Iterable[torch.Tensor]) -> torch.Tensor:
+        return torch.stack(list(tensors), dim=1)
 
     spans = [slot.spans for slot in slots if slot.spans]
-    none = torch.zeros(len(slots[0].state), 0, VIEWS, 2)
+    none = slots[0].scores.new_zeros(len(slots[0].state), 0, VIEWS, 2)
+    bits = torch.cat([F.pad(slot.allowed, (0, -slot.allowed.shape[1] % 8)) for slot in slots], 1)
     return Batch(
-        side_by_side((slot.state for slot in slots), np.int64),
+        side_by_side(slot.state for slot in slots),
         side_by_side(slot.scores for slot in slots),
-        side_by_side(slot.hint for slot in slots),
-        side_by_side(cell for cell, _ in spans) if spans else none,
-        side_by_side(bounds for _, bounds in spans) if spans else none,
-        torch.from_numpy(np.hstack([np.packbits(slot.allowed, axis=1) for slot in slots])),
+        side_by_side(slot.hint for slot in slots).float(),
+        side_by_side(cell for cell, _ in spans).float() if spans else none,
+        side_by_side(bounds for _, bounds in spans).float() if spans else none,
+        (bits.unflatten(1, (-1, 8)) * constant(BITS, bits)).sum(2, dtype=torch.uint8),
     )

@@ -6,9 +6,13 @@ from functools import reduce
 from operator import and_
 from typing import TYPE_CHECKING
 
+import torch
+
 from synthtab.codecs.support import Encoded, FieldSupport
-from synthtab.core.cells import Bools, Cells, Rows
+from synthtab.codecs.tensors import TensorCells, TensorRows
+from synthtab.core.cells import Bools, Rows
 from synthtab.rules import Constraint
+from synthtab.runtime.devices import float64_device
 
 if TYPE_CHECKING:
     from synthtab.codecs.table import TableCodec
@@ -17,19 +21,20 @@ if TYPE_CHECKING:
 class Walker(ABC):
     """Builds `count` rows slot by slot. A subclass says where each slot's cells come from."""
 
-    def __init__(self, codec: "TableCodec", count: int) -> None:
-        self.codec, self.count = codec, count
-        self.rows: dict[str, Cells] = {}  # the columns that are done
+    def __init__(self, codec: "TableCodec", count: int, device: torch.device) -> None:
+        self.codec = codec
+        self.zeros = torch.zeros(count, dtype=torch.float64, device=float64_device(device))
+        self.rows: dict[str, TensorCells] = {}  # the columns that are done
 
-    def walk(self, until: int | None = None) -> Rows:
+    def walk(self, until: int | None = None) -> TensorRows:
         """Go on to the end, or until so many columns are done."""
         for name, column in list(self.codec.columns.items())[len(self.rows) : until]:
             by_rules, more = self.codec.constraint(name, self.rows), self.narrowing(name)
             narrowed = reduce(and_, more, by_rules)
-            parts: list[Cells] = []
+            parts: list[TensorCells] = []
             for _ in column.fields:
-                support = column.support(parts, self.rows, by_rules, self.count)
-                narrow = column.support(parts, self.rows, narrowed, self.count) if more else support
+                support = column.support(parts, self.rows, by_rules, self.zeros)
+                narrow = column.support(parts, self.rows, narrowed, self.zeros) if more else support
                 parts.append(self.fill(name, len(parts), support, narrow))
             self.finish(name, column.join(parts))
         return self.rows
@@ -39,10 +44,12 @@ class Walker(ABC):
         return []
 
     @abstractmethod
-    def fill(self, name: str, part: int, support: FieldSupport, narrow: FieldSupport) -> Cells:
+    def fill(
+        self, name: str, part: int, support: FieldSupport, narrow: FieldSupport
+    ) -> TensorCells:
         """The next slot's cells. The rules allow `support`, and `narrowing` leaves `narrow`."""
 
-    def finish(self, name: str, cells: Cells) -> None:
+    def finish(self, name: str, cells: TensorCells) -> None:
         self.rows[name] = cells
 
 
@@ -52,12 +59,16 @@ class Encoder(Walker):
     def __init__(
         self, codec: "TableCodec", rows: Rows, masked: Mapping[str, Bools], censor: bool
     ) -> None:
+        super().__init__(codec, len(next(iter(rows.values()))), torch.device("cpu"))
         self._parts = {name: column.split(rows[name]) for name, column in codec.columns.items()}
-        super().__init__(codec, len(next(iter(rows.values()))))
-        self._masked, self._censor = masked, censor
+        self._masked = {name: torch.tensor(mask) for name, mask in masked.items()}
+        self._censor = censor
         self.slots: list[Encoded] = []
 
-    def fill(self, name: str, part: int, support: FieldSupport, narrow: FieldSupport) -> Cells:
-        cells, masked = self._parts[name][part], self._masked.get(name, False)
+    def fill(
+        self, name: str, part: int, support: FieldSupport, narrow: FieldSupport
+    ) -> TensorCells:
+        cells = TensorCells.of(self._parts[name][part], support.field, self.zeros.device)
+        masked = self._masked.get(name, False)
         self.slots.append(support.encode(cells, censor=self._censor, masked=masked))
         return cells

@@ -9,12 +9,12 @@ import pandas as pd
 from numpy.typing import NDArray
 from pandas.api.types import union_categoricals
 
+from synthtab.core.listing import Listing
+from synthtab.core.listing import Value as Value
+
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
-
-Value = float | str | None
-"""One cell: a number, a label, or a blank."""
 
 Measure = Literal["category", "number", "time", "seconds"]
 """What a column's numbers mean.
@@ -76,26 +76,20 @@ class Cells:
 
     def find(self, values: Sequence[Value]) -> Ints:
         """Each cell's place in `values`, or `len(values)` if it is none of them."""
-        places = {value: place for place, value in enumerate(values)}
-        labels = [*self.labels.categories.tolist(), None]
-        found = np.array([places.get(label, len(values)) for label in labels])[self.labels.codes]
-        return np.where(np.isnan(self.numbers), found, places_among(self.numbers, values))
+        found: Ints = Listing(values).find(self)
+        return found
+
+    def label_places(self, listing: Listing) -> Ints:
+        categories, codes = self.labels.categories, self.labels.codes
+        if len(categories) < len(codes):
+            return listing.places([*categories.tolist(), None])[codes]
+        used, rows = np.unique(codes, return_inverse=True)  # a short run of a long list
+        labels = categories[used[used >= 0]].tolist()
+        return listing.places([None] * (len(used) - len(labels)) + labels)[rows]
 
 
 Rows = Mapping[str, Cells]
 """A table: columns of equal length, by name."""
-
-
-def places_among(numbers: Floats, values: Sequence[Value]) -> Ints:
-    """Each number's place in `values`, or `len(values)` if it is none of them."""
-    listed = sorted(
-        (value, place) for place, value in enumerate(values) if isinstance(value, float)
-    )
-    if not listed:
-        return np.full(len(numbers), len(values))
-    known, places = map(np.array, zip(*listed, strict=True))
-    nearest = np.minimum(np.searchsorted(known, numbers), len(known) - 1)
-    return np.where(known[nearest] == numbers, places[nearest], len(values))
 
 
 def take(rows: Rows, which: NDArray[Any] | slice) -> dict[str, Cells]:

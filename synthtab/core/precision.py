@@ -1,11 +1,13 @@
 """How finely a column's numbers are written."""
 
 from contextlib import suppress
-from typing import Self
+from functools import cache
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from synthtab.core.cells import Bools, Floats
+from synthtab.core.arrays import Array, fmax, fmin, integers, look_up, namespace
+from synthtab.core.cells import Bools, Floats, Ints
 from synthtab.core.records import stored
 
 FULL_DIGITS = 15
@@ -31,10 +33,10 @@ class Precision:
         numbers = numbers[:: len(numbers) // SAMPLE + 1]
         if not len(numbers):
             return cls(0, FULL_DIGITS)
-        magnitude = _magnitude(numbers)
+        magnitude = _decade(numbers) - ALL_DECIMALS
         digits = np.full(len(numbers), FULL_DIGITS)
         for tried in range(FULL_DIGITS - 1, 0, -1):
-            error = np.abs(_round(numbers, tried - 1 - magnitude) - numbers)
+            error = np.abs(_round(numbers, ALL_DECIMALS + FULL_DIGITS, tried) - numbers)
             digits[error <= FLOAT_NOISE * np.abs(numbers)] = tried
         needs = np.quantile([digits - 1 - magnitude, digits], 0.999, axis=1, method="higher")
         return cls(max(int(needs[0]), 0), int(needs[1]))
@@ -44,59 +46,83 @@ class Precision:
         """Whether these are floats that nobody rounded."""
         return self.digits >= FULL_DIGITS and self.decimals > 0
 
-    def step(self, numbers: Floats) -> Floats:
+    def is_far(self, low: float, high: float) -> bool:
+        """Whether numbers up to this size may be rounded past the exact powers of ten."""
+        largest = max(-low, high)
+        return self.decimals > _EXACT_POWERS or largest >= 10.0 ** (_EXACT_POWERS + self.digits)
+
+    def step(self, numbers: Array) -> Array:
         """The distance from each number to the next that can be written and told apart from it."""
-        size = np.fmin(np.abs(numbers), LARGEST)
+        size = fmin(abs(numbers), LARGEST)
         if self.is_full:
             return size * 1e-11 + TINIEST
-        return np.maximum(10.0 ** -self._places(numbers), size * 1e-14 + TINIEST)
+        steps = look_up(_tables(self.decimals, self.digits).steps, _decade(numbers))
+        return fmax(steps, size * 1e-14 + TINIEST)
 
-    def round(self, numbers: Floats) -> Floats:
-        return numbers if self.is_full else _round(numbers, self._places(numbers))
+    def round(self, numbers: Array) -> Array:
+        return numbers if self.is_full else _round(numbers, self.decimals, self.digits)
 
     def is_finer(self, numbers: Floats) -> Bools:
         """The numbers that have more digits than can be written."""
         return np.abs(self.round(numbers) - numbers) > self.step(numbers) / 1000
 
-    def round_as_money(self, numbers: Floats) -> Floats:
+    def round_as_money(self, numbers: Array) -> Array:
         """Halves go away from zero, as tills and spreadsheets round them."""
         return numbers if self.is_full else self.round(numbers * (1 + 4 * FLOAT_NOISE))
 
-    def round_up(self, numbers: Floats) -> Floats:
+    @np.errstate(over="ignore")
+    def round_up(self, numbers: Array) -> Array:
         """The least number that can be written at or above each. Infinities stay."""
-        rounded = self.round(numbers)
+        if self.is_full:
+            return numbers
         # The step is the number's own: that of -10 is ten times that of the -9.7 it came from.
-        with np.errstate(over="ignore"):
-            return np.where(rounded < numbers, self.round(rounded + self.step(numbers)), rounded)
+        rounded = self.round(numbers)
+        above = self.round(rounded + self.step(numbers))
+        return namespace(numbers).where(rounded < numbers, above, rounded)
 
-    def round_down(self, numbers: Floats) -> Floats:
+    def round_down(self, numbers: Array) -> Array:
         return 0.0 - self.round_up(-numbers)
 
-    def _places(self, numbers: Floats) -> Floats:
-        if self.digits >= FULL_DIGITS:
-            return np.full(numbers.shape, float(self.decimals))
-        return np.minimum(self.decimals, self.digits - 1 - _magnitude(numbers))
+
+class _Tables(NamedTuple):
+    """How a precision rounds the numbers of each decade."""
+
+    places: Ints
+    steps: Floats
+    up: Floats  # powers of ten are exact floats and their inverses are not, so a number
+    down: Floats  # is multiplied by one and divided by another
 
 
-def _magnitude(numbers: Floats) -> Floats:
-    sizes = np.fmin(np.fmax(np.abs(numbers), TINIEST), LARGEST)
-    nearest = np.rint(np.log10(sizes))  # a logarithm cannot tell 999.9999999999999 from 1000
-    return nearest - (sizes < _power(nearest))
+@cache
+def _tables(decimals: int, digits: int) -> _Tables:
+    def power(exponents: Ints) -> Floats:
+        return _POWERS.take(exponents + ALL_DECIMALS, mode="clip")
+
+    places = np.full(len(_POWERS), decimals)
+    if digits < FULL_DIGITS:
+        places = np.minimum(places, digits - 1 - np.arange(len(_POWERS)) + ALL_DECIMALS)
+    exact = places.clip(0, _EXACT_POWERS)
+    return _Tables(places, power(-places), power(exact), power(exact - places))
 
 
-def _power(exponents: Floats) -> Floats:
-    return _POWERS.take(exponents.astype(np.intp) + ALL_DECIMALS, mode="clip")
+def _decade(numbers: Array) -> Array:
+    """The place in `_POWERS` of the greatest one that is not above each number's size."""
+    xp, sizes = namespace(numbers), fmax(abs(numbers), TINIEST).clip(max=LARGEST)
+    # A logarithm cannot tell 999.9999999999999 from 1000.
+    nearest = integers(xp.log10(sizes) + (ALL_DECIMALS + 0.5))
+    return nearest - integers(sizes < look_up(_POWERS, nearest))
 
 
-def _round(numbers: Floats, places: Floats) -> Floats:
-    # Powers of ten are exact floats and their inverses are not, so multiply and divide by them.
-    power = _power(np.minimum(np.abs(places), _EXACT_POWERS))
-    up, down = np.where(places > 0, power, 1), np.where(places > 0, 1, power)
-    with np.errstate(over="ignore"):
-        rounded = np.rint(numbers * up / down) * down / up + 0.0
-    rounded = np.where(np.isinf(rounded), numbers, rounded)
-    far = (np.abs(places) > _EXACT_POWERS) & np.isfinite(numbers) & (numbers != 0)
-    rounded[far] = [*map(_round_exactly, numbers[far].tolist(), places[far].tolist())]
+@np.errstate(over="ignore")
+def _round(numbers: Array, decimals: int, digits: int) -> Array:
+    xp, tables, decades = namespace(numbers), _tables(decimals, digits), _decade(numbers)
+    up, down = look_up(tables.up, decades), look_up(tables.down, decades)
+    rounded = xp.round(numbers * up / down) * down / up + 0.0
+    rounded = xp.where(abs(rounded) <= LARGEST, rounded, numbers)
+    if xp is np:
+        places = tables.places[decades]
+        far = (np.abs(places) > _EXACT_POWERS) & np.isfinite(numbers) & (numbers != 0)
+        rounded[far] = [*map(_round_exactly, numbers[far].tolist(), places[far].tolist())]
     return rounded
 
 

@@ -1,7 +1,7 @@
 """Training a network for arrays: the paper's equation 8, with the best weights kept."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor, nn
@@ -10,6 +10,7 @@ from synthtab.core.errors import SynthtabError
 from synthtab.density.network import ArrayNetwork
 from synthtab.density.options import DensityOptions
 from synthtab.nn.mixture import uniform
+from synthtab.runtime.graphs import Graphed
 from synthtab.training import Plan, StoppingRule, Trainer
 from synthtab.training.mmd import estimate, squared_distances
 from synthtab.training.plan import VALIDATIONS
@@ -36,6 +37,8 @@ def train_on_array(
 
 
 class ArrayGradient:
+    """Steps with MMD and without are two graphs."""
+
     def __init__(
         self,
         network: ArrayNetwork,
@@ -45,18 +48,30 @@ class ArrayGradient:
         generator: torch.Generator,
     ) -> None:
         self.network, self.plan, self.temperature = network, plan, temperature
-        self.generator, self.batches = generator, _batches(rows, plan.batch, generator)
+        self.generator, self._batches = generator, _batches(rows, plan.batch, generator)
+        self._batch, self._own_share = torch.empty_like(rows[: plan.batch]), rows.new_zeros(())
+        self._into: Sequence[Tensor] = ()
+        self.backward = Graphed(self._backward, rows.device, [generator])
 
-    def backward(self, step: int) -> None:
-        network, plan, rows = self.network, self.plan, next(self.batches)
-        loss = -network(rows, _inputs(network, rows, plan.own_share(step), self.generator)).mean()
-        if not loss.isfinite():
-            raise SynthtabError(f"Training diverged at step {step}. Choose a lower rate.")
-        if plan.has_mmd(step):
+    def compute(self, step: int, into: Sequence[Tensor]) -> None:
+        self._batch.copy_(next(self._batches))
+        self._own_share.fill_(self.plan.own_share(step))
+        self._into = into
+        self.backward(self.plan.has_mmd(step))
+
+    def _backward(self, has_mmd: bool) -> None:
+        network, plan, rows, inputs = self.network, self.plan, self._batch, self._batch
+        if plan.scheduled_sampling:
+            inputs = _with_own_cells(network, rows, self._own_share, self.generator)
+        loss = -network(rows, inputs).mean()
+        if has_mmd:
             discrepancy = mmd(network, rows, self.temperature, self.generator)
             loss = loss + plan.mmd_every * plan.mmd_weight * discrepancy
-        loss.backward()
-        nn.utils.clip_grad_norm_(network.parameters(), plan.clip)
+        pairs = zip(network.parameters(), self._into, strict=True)
+        weights, into = zip(*(pair for pair in pairs if pair[0].requires_grad), strict=True)
+        torch._foreach_copy_(into, torch.autograd.grad(loss, weights, materialize_grads=True))
+        norm = nn.utils.get_total_norm(into)
+        torch._foreach_mul_(into, (plan.clip / (norm + 1e-6)).clamp(max=1))
 
 
 class BestLikelihood(StoppingRule):
@@ -69,11 +84,12 @@ class BestLikelihood(StoppingRule):
         self.keep(network)
 
     def is_met(self, step: int, average: nn.Module) -> bool:
-        if (
-            step in self.steps
-            and (score := log_probs(average, self.validation).mean()) > self.score
-        ):
-            self.score = float(score)
+        if step not in self.steps:
+            return False
+        if not all(weight.isfinite().all() for weight in average.parameters()):
+            raise SynthtabError(f"Training diverged by step {step}. Choose a lower rate.")
+        if (score := float(log_probs(average, self.validation).mean())) > self.score:
+            self.score = score
             self.keep(average)
         return False
 
@@ -106,11 +122,9 @@ def _batches(rows: Tensor, size: int, generator: torch.Generator) -> Iterator[Te
 
 
 @torch.no_grad()
-def _inputs(
-    network: ArrayNetwork, rows: Tensor, share: float, generator: torch.Generator
+def _with_own_cells(
+    network: ArrayNetwork, rows: Tensor, share: Tensor, generator: torch.Generator
 ) -> Tensor:
     """Scheduled sampling: this share of the cells, as later ones see them, are the model's own."""
-    if not share:
-        return rows
     own = network.predict(rows).sample(generator).T
     return torch.where(uniform(rows, generator) < share, own, rows)

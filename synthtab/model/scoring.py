@@ -91,7 +91,7 @@ def _scores_and_faults(network: Network, codec: TableCodec, rows: Rows) -> tuple
             distances.append(np.nan_to_num(beyond / (high - low or 1)).clip(min=0))
     slots = codec.encode_slots(inside, censor=False)
     of_slots = log_probs(network, stack(slots), WorkerPool(network.device)).numpy().astype(float)
-    is_fault = _by_column(codec, np.stack([slot.ignored for slot in slots], axis=1)) > 0
+    is_fault = _by_column(codec, np.stack([slot.ignored.numpy() for slot in slots], axis=1)) > 0
     for place, (name, column) in enumerate(codec.columns.items()):
         if len(column.fields) == 1 and not column.fields[0].grids:  # 2.5 is neither 2 nor 3
             is_fault[:, place] |= column.fields[0].precision.is_finer(inside[name].numbers)

@@ -54,6 +54,10 @@ class Batch(NamedTuple):
     def to(self, device: torch.device) -> "Batch":
         return Batch(*(tensor.to(device) for tensor in self))
 
+    def copy_(self, other: "Batch") -> None:
+        for own, new in zip(self, other, strict=True):
+            own.copy_(new)
+
     @classmethod
     def joined(cls, batches: Iterable["Batch"]) -> "Batch":
         return cls(*map(torch.cat, zip(*batches, strict=True)))

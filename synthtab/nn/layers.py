@@ -4,6 +4,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
+from synthtab.nn.kv_cache import KVCache
 from synthtab.runtime.devices import is_row_by_row
 
 OCTAVES = 4
@@ -22,29 +23,6 @@ def fourier_features(scores: Tensor) -> Tensor:
     scores = scores[..., None, :]
     angles, damping = scores * 2.0**octaves, 0.7**octaves
     return torch.cat([scores, damping * angles.sin(), damping * angles.cos()], -2).flatten(-3, -2)
-
-
-class KVCache:
-    """One block's keys and values for the slots drawn so far."""
-
-    def __init__(self, store: Tensor, scratch: Tensor) -> None:
-        self.store = store  # [slots, 2 * width, rows]: sums are fastest with the rows last
-        self.filled, self._scratch = 0, scratch
-
-    def extend(self, keys_and_values: Tensor) -> Tensor:
-        self.filled += 1
-        known = self.store[: self.filled, :, : keys_and_values.shape[1]]
-        known[-1] = keys_and_values
-        return known
-
-    def copy(self, sources: Tensor, targets: Tensor) -> None:
-        known = self.store[: self.filled].flatten(0, 1)
-        copied = known.index_select(1, sources)
-        known.scatter_(1, targets.expand_as(copied), copied)
-
-    def product(self, known: Tensor, factors: Tensor) -> Tensor:
-        """Valid until the next one. Getting fresh memory would take longer than multiplying."""
-        return torch.mul(known, factors, out=self._scratch[: known.numel()].view(known.shape))
 
 
 class Block(nn.Module):
@@ -66,10 +44,10 @@ class Block(nn.Module):
         self.expand = weight(2 * width, width, scale=scale, generator=generator)
         self.shrink = weight(width, 2 * width, scale=scale / 2, generator=generator)
 
-    def forward(self, x: Tensor, kv_cache: KVCache | None = None) -> Tensor:
-        """[slots, rows, width] -> the same. With a cache, `x` is the next slot alone."""
+    def forward(self, x: Tensor, kv_cache: tuple[KVCache, int] | None = None) -> Tensor:
+        """[slots, rows, width] -> the same. With a cache and its layer, `x` is one slot."""
         normed = self.attention_norm(x)
-        seen = self._attend_cached(normed[0], kv_cache) if kv_cache else self._attend(normed)
+        seen = self._attend_cached(normed[0], *kv_cache) if kv_cache else self._attend(normed)
         x = x + self.dropout(F.linear(seen, self.merge))
         expanded = F.gelu(F.linear(self.feed_norm(x), self.expand))
         return x + self.dropout(F.linear(expanded, self.shrink))
@@ -86,18 +64,17 @@ class Block(nn.Module):
         fixed = torch.einsum("hgst,rhtgw->srhgw", static, groups)
         return fixed.flatten(2) + attended.flatten(2)
 
-    def _attend_cached(self, x: Tensor, kv_cache: KVCache) -> Tensor:
-        """The same, for one slot. Sums of products beat a matrix product for each row."""
-        rows, width = x.shape
-        packed = (self.attend @ x.T).float()
-        keys, values = kv_cache.extend(packed[width:]).chunk(2, dim=1)  # [known, width, rows]
-        known, query = len(keys), packed[:width] * (width / self.heads) ** -0.5
-        shares = kv_cache.product(keys, query).view(known, self.heads, -1, rows).sum(2).softmax(0)
+    def _attend_cached(self, x: Tensor, cache: KVCache, layer: int) -> Tensor:
+        """The same, for one slot."""
+        queries, keys, values = F.linear(x, self.attend).chunk(3, dim=1)
+        cache.append(layer, keys, values)
+        queries = queries.float().unflatten(1, (self.heads, -1))
+        shares = cache.scores(layer, queries * queries.shape[2] ** -0.5).softmax(-1)
         if self.static_attention is not None:
-            static = self.static_attention[:, known - 1, :known].T.reshape(known, self.heads, -1, 1)
-            shares = (shares[:, :, None] + static).flatten(1, 2)  # [known, heads, rows]
-        groups = values.unflatten(1, (shares.shape[1], -1))
-        return kv_cache.product(groups, shares[:, :, None]).sum(0).view(width, rows).T
+            known = shares.shape[2]
+            static = self.static_attention[:, known - 1, :known].unflatten(0, (self.heads, -1))
+            shares = (shares[:, :, None] + static).flatten(1, 2)
+        return cache.weighted_sum(layer, shares)
 
 
 def _causal_attention(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:

@@ -5,10 +5,11 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
-from synthtab.nn.layers import Block, KVCache
+from synthtab.nn.kv_cache import KVCache
+from synthtab.nn.layers import Block
 from synthtab.nn.recurrent import recur, recurrent
 from synthtab.nn.trunk import Architecture, Cache, Trunk
-from synthtab.runtime.devices import fast_matrices, roomy
+from synthtab.runtime.devices import fast_matrices
 
 
 class TraDE(Trunk):
@@ -41,14 +42,12 @@ class TraDE(Trunk):
             x = x + (self.sinusoids[cache.slot] if cache else self.sinusoids)
         with fast_matrices(x.device):
             for index, block in enumerate(self.blocks):
-                x = block(x, cache.kv_caches[index] if cache else None)
+                x = block(x, (cache.kv_cache, index) if cache and cache.kv_cache else None)
         return self.norm(x.float())
 
     def cache(self, most_rows: int) -> Cache:
         (slots, _, width), device = self.sinusoids.shape, self.sinusoids.device
-        scratch = roomy((slots * width * most_rows,), device)
-        stores = roomy((len(self.blocks), slots, 2 * width, most_rows), device)
-        return Cache([KVCache(store, scratch) for store in stores])
+        return Cache(KVCache(len(self.blocks), slots * most_rows, width, device))
 
 
 def _sinusoids(slots: int, width: int) -> Tensor:

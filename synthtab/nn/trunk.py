@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from synthtab.core.records import stored
-from synthtab.nn.layers import KVCache
+from synthtab.nn.kv_cache import KVCache
 
 
 @stored("Architecture")
@@ -24,7 +24,7 @@ class Architecture:
 class Cache:
     """What a trunk remembers of the slots drawn so far. The caller owns it."""
 
-    kv_caches: list[KVCache] = field(default_factory=list)  # of attention
+    kv_cache: KVCache | None = None
     kept: dict[str, Tensor] = field(default_factory=dict)  # each is [any, rows, any]
     slot: int = 0
 
@@ -34,11 +34,10 @@ class Cache:
         return self.kept[name]
 
     def take(self, rows: Tensor) -> None:
-        """Go on with these rows, some perhaps several times. One that stays in place is free."""
+        """Go on with these rows, some perhaps several times."""
         self.kept = {name: tensor.index_select(1, rows) for name, tensor in self.kept.items()}
-        moved = (rows != torch.arange(len(rows), device=rows.device)).nonzero()[:, 0]
-        for kv_cache in self.kv_caches:
-            kv_cache.copy(rows[moved], moved)
+        if self.kv_cache:
+            self.kv_cache.take(rows)
 
 
 class Trunk(nn.Module, ABC):

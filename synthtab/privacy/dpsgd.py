@@ -6,7 +6,7 @@ Batches and noise come from the operating system, so no seed can reproduce them.
 import copy
 import math
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
@@ -17,6 +17,7 @@ from synthtab.core.cells import Ints
 from synthtab.nn import Architecture, Batch, Network, sized
 from synthtab.privacy.units import Units
 from synthtab.runtime.devices import row_by_row
+from synthtab.runtime.graphs import Graphed
 from synthtab.runtime.pool import WorkerPool
 from synthtab.training import Plan
 
@@ -54,14 +55,17 @@ class NoisyGradient:
         self.network, self.plan, self.pool = network, plan, pool
         self.units, self.encode = units, encode
         self._sizes = [weight.numel() for weight in network.parameters()]
-        # A functional call swaps a module's weights for a while, so each thread needs its own.
-        self._shells = [copy.deepcopy(network) for _ in range(pool.size)]
+        most = PIECE_NUMBERS["cpu" if pool.device.type == "cpu" else "gpu"] // sum(self._sizes) + 1
+        # Each thread's share of a batch seldom exceeds this, so little of a piece is padding.
+        share = plan.sampling_rate * len(units) / pool.size
+        self._most, self._usual = most, math.ceil(share + 2 * math.sqrt(share / pool.size)) or 1
+        self.sums = [ClippedSum(network, plan.clip) for _ in range(pool.size)]
 
-    def backward(self, step: int) -> None:
+    def compute(self, step: int, into: Sequence[Tensor]) -> None:
         noised = self.noised_sum(self.units.batch(self.plan.sampling_rate))
         parts = noised.float().to(self.network.device).split(self._sizes)
-        for weight, part in zip(self.network.parameters(), parts, strict=True):
-            weight.grad = part.view_as(weight)  # Adam ignores scale, so no count divides it
+        for gradient, part in zip(into, parts, strict=True):
+            gradient.copy_(part.view_as(gradient))  # Adam ignores scale, so no count divides it
 
     def noised_sum(self, rows: Ints) -> Tensor:
         total = self.pool.within_memory(lambda: self.clipped_sum(rows)).cpu().double()
@@ -69,22 +73,51 @@ class NoisyGradient:
 
     def clipped_sum(self, rows: Ints) -> Tensor:
         """Of these rows' gradients, as one vector."""
-        device, size = self.network.device, sum(self._sizes)
-        most = PIECE_NUMBERS["cpu" if device.type == "cpu" else "gpu"] // size + 1
-        weights = {name: weight.detach() for name, weight in self.network.named_parameters()}
+        piece = math.ceil(self._usual / self.pool.runs(self._usual, self._most))
 
-        def of_share(job: tuple[Network, Ints]) -> Tensor:
-            total = torch.zeros(size, device=device)
-            if len(job[1]):
-                batch = self.encode(job[1]).to(device)
-                for span in self.pool.spans(batch.rows, most):
-                    total += clipped(
-                        row_gradients(job[0], weights, batch.take(span)), self.plan.clip
-                    )
-            return total
+        def of_share(job: tuple[ClippedSum, Ints]) -> Tensor:
+            total, share = job
+            return total.of(self.encode(share), piece) if len(share) else total.zeros()
 
-        jobs = zip(self._shells, np.array_split(rows, len(self._shells)), strict=True)
+        jobs = zip(self.sums, np.array_split(rows, len(self.sums)), strict=True)
         return torch.stack(list(self.pool.map(of_share, jobs))).sum(0)
+
+
+class ClippedSum:
+    """Adds up clipped gradients in pieces of one size, so that CUDA can replay the work.
+
+    The last piece is padded with rows that count for nothing.
+    """
+
+    def __init__(self, network: Network, bound: float) -> None:
+        # A functional call swaps a module's weights for a while, so each thread needs its own.
+        self._shell, self._bound = copy.deepcopy(network), bound
+        self._weights = {name: weight.detach() for name, weight in network.named_parameters()}
+        self._total = torch.zeros(sum(map(Tensor.numel, network.parameters()))).to(network.device)
+        self._pieces: dict[int, tuple[Batch, Tensor]] = {}  # the rows, and which of them count
+        self.add = Graphed(self._add, network.device)
+
+    def zeros(self) -> Tensor:
+        return self._total.zero_()
+
+    def of(self, batch: Batch, size: int) -> Tensor:
+        self.zeros()
+        device = self._total.device
+        batch, places = batch.to(device), torch.arange(size, device=device)
+        if size not in self._pieces:
+            self._pieces[size] = batch.take(0 * places), places < 0
+        piece, counts = self._pieces[size]
+        for start in range(0, batch.rows, size):
+            piece.copy_(batch.take((start + places).clamp(max=batch.rows - 1)))
+            counts.copy_(start + places < batch.rows)
+            self.add(size)
+        return self._total
+
+    def _add(self, size: int) -> None:
+        piece, counts = self._pieces[size]
+        self._total += clipped(
+            row_gradients(self._shell, self._weights, piece), self._bound, counts
+        )
 
 
 def row_gradients(shell: Network, weights: dict[str, Tensor], batch: Batch) -> list[Tensor]:
@@ -98,13 +131,12 @@ def row_gradients(shell: Network, weights: dict[str, Tensor], batch: Batch) -> l
     return [gradient.flatten(1) for gradient in gradients.values()]
 
 
-def clipped(gradients: list[Tensor], bound: float) -> Tensor:
-    """The sum over the rows, each cut to length `bound`. One that is not finite adds nothing."""
+def clipped(gradients: list[Tensor], bound: float, counts: Tensor) -> Tensor:
+    """The sum over the rows that count, each cut to length `bound`. One not finite adds nothing."""
     norms = torch.stack([each.norm(dim=1) for each in gradients]).norm(dim=0)
-    if not (is_finite := norms.isfinite()).all():
-        gradients, norms = [each[is_finite] for each in gradients], norms[is_finite]
     factors = (bound / (1.0001 * norms)).clamp(max=1)  # the margin covers rounding in the norm
-    return torch.cat([factors @ each for each in gradients])
+    factors = torch.where(counts & norms.isfinite(), factors, 0)
+    return torch.cat([factors @ each.nan_to_num(0, 0, 0) for each in gradients])
 
 
 def _random_normals(count: int) -> Tensor:

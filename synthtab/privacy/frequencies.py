@@ -29,7 +29,7 @@ def find_counts(
     for start in range(0, len(next(iter(rows.values()))), codec.chunk_rows):
         encoded = codec.encode_slots(take(rows, slice(start, start + codec.chunk_rows)))
         for total, slot in zip(counts, encoded, strict=True):
-            total += np.bincount(slot.state[~slot.ignored], minlength=len(total))
+            total += np.bincount(slot.state[~slot.ignored].numpy(), minlength=len(total))
     names = [name for name, column in codec.columns.items() for _ in column.fields]
     each = share / len(counts)
     noised = [

@@ -23,6 +23,9 @@ class Units:
             owners[self._rows], return_index=True, return_counts=True
         )
 
+    def __len__(self) -> int:
+        return len(self._sizes)
+
     def batch(self, rate: float) -> Ints:
         chosen = np.flatnonzero(_random_words(len(self._sizes)) < math.floor(rate * 2**32))
         return self._rows[self._starts[chosen] + _random_words(len(chosen)) % self._sizes[chosen]]

@@ -3,10 +3,9 @@
 from synthtab.rules.condition_syntax import parse_balance, parse_condition
 from synthtab.rules.conditions import Comparison, Condition, Membership
 from synthtab.rules.formula import Formula
-from synthtab.rules.listing import Listing
 from synthtab.rules.lookup import Lookup
 from synthtab.rules.precedence import Precedence
-from synthtab.rules.rule import Choice, Constraint, Rule
+from synthtab.rules.rule import AnyRows, Choice, Constraint, Rule
 from synthtab.rules.search.residuals import ResidualSearch
 from synthtab.rules.search.rulebook import find_rules
 from synthtab.rules.solving import Range, solved

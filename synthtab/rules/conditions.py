@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from synthtab.core.cells import DAY, Bools, Floats, Ints, Rows
+from synthtab.core.listing import Listing
 from synthtab.rules.lookup import Among
 from synthtab.rules.order import Bound, Order
 from synthtab.rules.rule import Choice, Constraint
@@ -58,19 +59,23 @@ class Membership:
         return len(self.among.values) if is_aimed else 1
 
     def broken(self, rows: Rows) -> Bools:
-        return ~self.among.passes()[self.term.read(rows).find(self.among.values)]
+        return ~self.among.passes()[Listing(self.among.values).find(self.term.read(rows))]
 
     def narrowing(self, column: str, known: Rows, picks: Ints) -> Constraint:
         values, negated = self.among.values, self.among.negated
         labels = tuple(value for value in values if not isinstance(value, float))
         if negated or labels == values:
             listed = Among(labels if self.term.is_time else values, negated)
-            return Constraint(choices=(Choice(listed.values, listed.passes()[None], picks),))
+            return Constraint(
+                choices=(Choice(Listing(listed.values), listed.passes()[None], picks),)
+            )
         if self.term.part not in (None, "date"):
             return Constraint()
         numbers = np.array([v if isinstance(v, float) else np.nan for v in values])[picks]
         table = np.array([[*(v == label for label in labels), v not in labels] for v in values])
-        choice = Constraint(choices=(Choice(labels, table, picks),), is_number=~np.isnan(numbers))
+        choice = Constraint(
+            choices=(Choice(Listing(labels), table, picks),), is_number=~np.isnan(numbers)
+        )
         return choice & _on_whole(self.term, numbers, numbers)
 
     def __str__(self) -> str:

@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from synthtab.core.cells import Bools, Cells, Rows, Value
+from synthtab.core.arrays import Array, namespace
+from synthtab.core.cells import Value
+from synthtab.core.listing import with_numbers
 from synthtab.core.records import stored
-from synthtab.rules.rule import Constraint
+from synthtab.rules.rule import AnyRows, Constraint
 from synthtab.rules.terms import Expression, Product, Sum, names, spell_name, spell_number
 
 FLOAT_SLACK = 1e-12
@@ -23,36 +25,40 @@ class Formula:
     def columns(self) -> tuple[str, ...]:
         return self.target, *names(self.expression)
 
-    def broken(self, rows: Rows) -> Bools:
+    def broken(self, rows: AnyRows) -> Array:
         constraint, numbers = self.constraint(self.target, rows), rows[self.target].numbers
         return (numbers < constraint.low) | (numbers > constraint.high)
 
-    def constraint(self, column: str, known: Rows) -> Constraint:
+    def constraint(self, column: str, known: AnyRows) -> Constraint:
         if column != self.target:
             return self._solved(column, known)
         value = self.expression.value(known)
-        size = np.abs(value)
+        size = abs(value)
         if isinstance(self.expression, Sum):  # large terms may cancel, but their error stays
-            size += sum(np.abs(w * known[name].numbers) for name, w in self.expression.terms)
+            size += sum(abs(w * known[name].numbers) for name, w in self.expression.terms)
         slack = self.slack + FLOAT_SLACK * size
         return Constraint(value - slack, value + slack)
 
-    def _solved(self, column: str, known: Rows) -> Constraint:
+    def _solved(self, column: str, known: AnyRows) -> Constraint:
         """For a part, given the total. The total is linear in the part, or in its inverse."""
         total, power = known[self.target].numbers, 1.0
         if isinstance(self.expression, Product):
             power = dict(self.expression.terms).get(column, 1.0)
         if abs(power) != 1:
             return Constraint()
+        xp = namespace(total)
         at_one, at_two = (
-            self.expression.value({**known, column: Cells.of_numbers(np.full(len(total), part))})
+            self.expression.value(
+                {**known, column: with_numbers(known[self.target], xp.full_like(total, part))}
+            )
             for part in (1.0, 2.0**power)
         )
-        slack = self.slack + SOLVING_SLACK * (np.abs(total) + np.abs(at_one))
+        slack = self.slack + SOLVING_SLACK * (abs(total) + abs(at_one))
         with np.errstate(all="ignore"):
-            ends = 1 + (total + np.array([[-1], [1]]) * slack - at_one) / (at_two - at_one)
-            ends = np.where(np.isfinite(ends) & ((power > 0) | (ends.prod(0) > 0)), ends, np.nan)
-            return Constraint(*np.sort(ends**power, axis=0))
+            ends = 1 + (xp.stack([total - slack, total + slack]) - at_one) / (at_two - at_one)
+            is_defined = xp.isfinite(ends) & ((ends.prod(0) > 0) | (power > 0))
+            first, second = xp.where(is_defined, ends, np.nan) ** power
+            return Constraint(xp.minimum(first, second), xp.maximum(first, second))
 
     def named(self, column: str) -> tuple[Value, ...]:
         return ()

@@ -4,10 +4,11 @@ from functools import cached_property
 
 import numpy as np
 
-from synthtab.core.cells import Bools, Rows, Value
+from synthtab.core.arrays import Array, constant
+from synthtab.core.cells import Bools, Value
+from synthtab.core.listing import Listing
 from synthtab.core.records import stored
-from synthtab.rules.listing import Listing
-from synthtab.rules.rule import Choice, Constraint
+from synthtab.rules.rule import AnyRows, Choice, Constraint
 from synthtab.rules.terms import Term
 
 
@@ -22,9 +23,9 @@ class _Pairing:
         raise NotImplementedError
 
     @cached_property
-    def _listed(self) -> tuple[Listing, Listing, Bools]:
+    def _listed(self) -> tuple[Listing, Listing, Bools, Bools]:
         keys, values, table = self._table()
-        return Listing(keys), Listing(values), table
+        return Listing(keys), Listing(values), table, table.T
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -34,22 +35,18 @@ class _Pairing:
     def target(self) -> str | None:
         return self.value.column if self.key.part else None
 
-    def broken(self, rows: Rows) -> Bools:
-        keys, values, table = self._listed
-        kept: Bools = table[keys.find(self.key.read(rows)), values.find(self.value.read(rows))]
-        return ~kept
+    def broken(self, rows: AnyRows) -> Array:
+        keys, values, table, _ = self._listed
+        key, value = keys.find(self.key.read(rows)), values.find(self.value.read(rows))
+        return ~constant(table, key)[key, value]
 
-    def constraint(self, column: str, known: Rows) -> Constraint:
-        keys, values, table = self._listed
+    def constraint(self, column: str, known: AnyRows) -> Constraint:
+        keys, values, table, transposed = self._listed
         if column == self.value.column:
-            return Constraint(
-                choices=(Choice(values.values, table, keys.find(self.key.read(known))),)
-            )
+            return Constraint(choices=(Choice(values, table, keys.find(self.key.read(known))),))
         if self.key.part:
             return Constraint()
-        return Constraint(
-            choices=(Choice(keys.values, table.T, values.find(self.value.read(known))),)
-        )
+        return Constraint(choices=(Choice(keys, transposed, values.find(self.value.read(known))),))
 
     def named(self, column: str) -> tuple[Value, ...]:
         keys, values, _ = self._table()

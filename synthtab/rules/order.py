@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from synthtab.core.cells import DAY, Bools, Floats, Rows, Value
+from synthtab.core.arrays import Array, just_above
+from synthtab.core.cells import DAY, Value
 from synthtab.core.records import stored
-from synthtab.rules.rule import Constraint
+from synthtab.rules.rule import AnyRows, Constraint
 from synthtab.rules.terms import Term
 
 
@@ -21,19 +22,19 @@ class Order:
     def columns(self) -> tuple[str, ...]:
         return self.low.column, self.high.column
 
-    def broken(self, rows: Rows) -> Bools:
+    def broken(self, rows: AnyRows) -> Array:
         low, high = self.low.read(rows).numbers, self.high.read(rows).numbers
         return low >= high if self.strict else low > high
 
-    def constraint(self, column: str, known: Rows) -> Constraint:
+    def constraint(self, column: str, known: AnyRows) -> Constraint:
         span = DAY if self.low.part else 0  # a date stands for all times up to the next one
         if column == self.high.column:
             low = self.low.read(known).numbers
-            return Constraint(low=(low + span if span else _above(low)) if self.strict else low)
+            return Constraint(low=(low + span if span else just_above(low)) if self.strict else low)
         high = self.high.read(known).numbers
         if self.strict:
-            return Constraint(high=-_above(-high))
-        return Constraint(high=-_above(-high - span) if span else high)
+            return Constraint(high=-just_above(-high))
+        return Constraint(high=-just_above(-high - span) if span else high)
 
     def named(self, column: str) -> tuple[Value, ...]:
         return ()
@@ -56,11 +57,11 @@ class Bound:
     def columns(self) -> tuple[str, ...]:
         return (self.term.column,)
 
-    def broken(self, rows: Rows) -> Bools:
+    def broken(self, rows: AnyRows) -> Array:
         constraint, numbers = self.constraint(self.term.column, rows), self.term.read(rows).numbers
         return (numbers < constraint.low) | (numbers > constraint.high)
 
-    def constraint(self, column: str, known: Rows) -> Constraint:
+    def constraint(self, column: str, known: AnyRows) -> Constraint:
         inward = np.inf if self.is_floor else -np.inf
         edge = float(np.nextafter(self.constant, inward)) if self.strict else self.constant
         return Constraint(low=edge) if self.is_floor else Constraint(high=edge)
@@ -71,7 +72,3 @@ class Bound:
     def __str__(self) -> str:
         sign = (">" if self.is_floor else "<") + ("" if self.strict else "=")
         return f"{self.term} {sign} {self.term.spell(self.constant)}"
-
-
-def _above(numbers: Floats) -> Floats:
-    return np.nextafter(numbers, np.inf)

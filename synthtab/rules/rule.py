@@ -1,11 +1,17 @@
 """What every rule can do: be checked, and narrow down the last of its columns to be drawn."""
 
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
-from synthtab.core.cells import Bools, Floats, Ints, Rows, Value
+from synthtab.core.arrays import Array, fmax, fmin
+from synthtab.core.cells import Bools, Value
+from synthtab.core.listing import AnyCells, Listing
+
+AnyRows = Mapping[str, AnyCells]
+"""A table on the host, where rules are found and checked, or on a device, where they are kept."""
 
 EVIDENCE = 25.0
 """Chance must be this many nats less likely than a rule: about one in 10^11."""
@@ -15,23 +21,32 @@ EVIDENCE = 25.0
 class Choice:
     """Which values each row may take."""
 
-    values: tuple[Value, ...]
+    values: Listing
     table: Bools  # [cases, values + 1]; the last column is for every other value
-    case: Ints  # for each row
+    case: Array  # for each row
 
 
 @dataclass(frozen=True)
 class Constraint:
     """What the earlier cells of each row leave open. Bounds bind numbers only, ends included."""
 
-    low: Floats | float = -np.inf
-    high: Floats | float = np.inf
+    low: Array | float = -np.inf
+    high: Array | float = np.inf
     choices: tuple[Choice, ...] = ()
-    is_number: Bools | bool = False  # if so, labels and blanks are closed
+    is_number: Array | bool = False  # if so, labels and blanks are closed
 
     def __and__(self, other: "Constraint") -> "Constraint":
-        low, high = np.fmax(self.low, other.low), np.fmin(self.high, other.high)
+        low, high = fmax(self.low, other.low), fmin(self.high, other.high)
         return Constraint(low, high, self.choices + other.choices, self.is_number | other.is_number)
+
+    def converted(self, convert: Callable[[np.ndarray], Array]) -> "Constraint":
+        """With each array that has an entry for each row converted, as to a tensor."""
+
+        def each(value: Array) -> Array:
+            return convert(value) if np.ndim(value) else np.asarray(value).item()
+
+        choices = tuple(replace(choice, case=each(choice.case)) for choice in self.choices)
+        return Constraint(each(self.low), each(self.high), choices, each(self.is_number))
 
     def only(self, rows: Bools) -> "Constraint":
         """The same bounds and choices for these rows, and none for the others."""
@@ -58,9 +73,9 @@ class Rule(Protocol):
     def target(self) -> str | None:
         """The column that must be drawn after the others, if it matters."""
 
-    def broken(self, rows: Rows) -> Bools: ...
+    def broken(self, rows: AnyRows) -> Array: ...
 
-    def constraint(self, column: str, known: Rows) -> Constraint:
+    def constraint(self, column: str, known: AnyRows) -> Constraint:
         """What is open to `column`, given the rule's other columns."""
 
     def named(self, column: str) -> tuple[Value, ...]:

@@ -2,32 +2,31 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import reduce
+from operator import mul
 
 import numpy as np
-from numpy.typing import NDArray
 
-from synthtab.core.cells import DAY, Cells, Floats, Rows, Value
+from synthtab.core.arrays import Array, namespace
+from synthtab.core.cells import DAY, Value
+from synthtab.core.listing import Column, with_numbers
+from synthtab.core.months import first_day_of, month_of
 from synthtab.core.records import stored
+from synthtab.rules.rule import AnyRows
 
 KEYWORDS = {"if", "then", "in", "is", "not", "blank", "within"}
 
 
-def _dates(seconds: Floats) -> NDArray[np.datetime64]:
-    return np.nan_to_num(seconds // DAY).astype("int64").astype("datetime64[D]")
+def _months(seconds: Array) -> Array:
+    return month_of(seconds // DAY)
 
 
-def _months(seconds: Floats) -> Floats:
-    months = _dates(seconds).astype("datetime64[M]").astype("int64")
-    return np.where(np.isnan(seconds), np.nan, months)
+def _days_of_month(seconds: Array) -> Array:
+    return seconds // DAY - first_day_of(_months(seconds)) + 1
 
 
-def _days_of_month(seconds: Floats) -> Floats:
-    firsts = _dates(seconds).astype("datetime64[M]").astype("datetime64[D]").astype("int64")
-    return seconds // DAY - firsts + 1
-
-
-PARTS: dict[str, Callable[[Floats], Floats]] = {
+PARTS: dict[str, Callable[[Array], Array]] = {
     "year": lambda seconds: _months(seconds) // 12 + 1970,
     "month": lambda seconds: _months(seconds) % 12 + 1,
     "day": _days_of_month,
@@ -45,9 +44,9 @@ class Term:
     is_time: bool = False
     part: str | None = None
 
-    def read(self, rows: Rows) -> Cells:
+    def read(self, rows: Mapping[str, Column]) -> Column:
         cells = rows[self.column]
-        return Cells(PARTS[self.part](cells.numbers), cells.labels) if self.part else cells
+        return with_numbers(cells, PARTS[self.part](cells.numbers)) if self.part else cells
 
     def spell(self, value: Value) -> str:
         if value is None:
@@ -70,14 +69,13 @@ class Sum:
     constant: float = 0.0
     neutral = 0.0
 
-    def value(self, rows: Rows) -> Floats:
-        total: Floats = np.sum([weight * rows[name].numbers for name, weight in self.terms], axis=0)
-        return total + self.constant
+    def value(self, rows: AnyRows) -> Array:
+        return sum(weight * rows[name].numbers for name, weight in self.terms) + self.constant
 
-    def residual(self, numbers: Floats, value: Floats) -> Floats:
+    def residual(self, numbers: Array, value: Array) -> Array:
         return numbers - value
 
-    def restore(self, residual: Floats, value: Floats) -> Floats:
+    def restore(self, residual: Array, value: Array) -> Array:
         return residual + value
 
     def __str__(self) -> str:
@@ -98,20 +96,20 @@ class Product:
     rates: tuple[tuple[str, float], ...] = ()  # such as a discount or a tax, with their weights
     neutral = 1.0
 
-    def value(self, rows: Rows) -> Floats:
+    def value(self, rows: AnyRows) -> Array:
         with np.errstate(all="ignore"):
             factors = [rows[name].numbers ** power for name, power in self.terms]
             factors += [1 + weight * rows[name].numbers for name, weight in self.rates]
-            total = self.constant * np.prod(factors, axis=0)
-        return np.where(np.isfinite(total), total, np.nan)
+            total = self.constant * reduce(mul, factors)
+        return namespace(total).where(abs(total) < np.inf, total, np.nan)
 
-    def residual(self, numbers: Floats, value: Floats) -> Floats:
+    def residual(self, numbers: Array, value: Array) -> Array:
         """NaN unless `value` is positive, so that a larger number always leaves more."""
         with np.errstate(over="ignore"):
-            return numbers / np.where(value > 0, value, np.nan)
+            return numbers / namespace(value).where(value > 0, value, np.nan)
 
-    def restore(self, residual: Floats, value: Floats) -> Floats:
-        return residual * np.where(value > 0, value, np.nan)
+    def restore(self, residual: Array, value: Array) -> Array:
+        return residual * namespace(value).where(value > 0, value, np.nan)
 
     def __str__(self) -> str:
         ordered = sorted(self.terms, key=lambda term: (term[1] < 0, term[0]))

@@ -11,6 +11,7 @@ import torch
 from synthtab.core.errors import SynthtabError
 
 is_row_by_row = ContextVar("is_row_by_row", default=False)
+_is_static = ContextVar("is_static", default=False)
 
 
 def choose_device(name: str) -> torch.device:
@@ -45,9 +46,39 @@ def seeded_dropout(device: torch.device, rng: np.random.Generator) -> Iterator[N
         yield
 
 
+def float64_device(device: torch.device) -> torch.device:
+    """Where the arithmetic on cells runs. MPS has no float64, so it leaves that to the host."""
+    return torch.device("cpu") if device.type == "mps" else device
+
+
+def is_static(device: torch.device) -> bool:
+    """Whether no shape may depend on a value, which a GPU would have to stop and send back.
+
+    A CPU gains by skipping rows that are done, and by sharing the work of equal prefixes.
+    """
+    return device.type != "cpu" or _is_static.get()
+
+
+@contextmanager
+def static_shapes() -> Iterator[None]:
+    """A context in which the CPU takes a GPU's course, so that this can be tested anywhere."""
+    token = _is_static.set(True)
+    try:
+        yield
+    finally:
+        _is_static.reset(token)
+
+
+def rows_where(mask: torch.Tensor) -> torch.Tensor:
+    """The places of these rows or, where shapes are static, of all. The caller masks its result."""
+    if is_static(mask.device):
+        return torch.arange(len(mask), device=mask.device)
+    return mask.nonzero()[:, 0]
+
+
 def roomy(shape: tuple[int, ...], device: torch.device) -> torch.Tensor:
     """A large empty tensor. NumPy asks for huge pages, which are far quicker to fill."""
-    if device.type == "cpu":
+    if not is_static(device):
         return torch.from_numpy(np.empty(shape, np.float32))
     return torch.empty(shape, device=device)
 

@@ -44,9 +44,13 @@ class WorkerPool:
         while waiting:
             yield waiting.popleft().result()
 
+    def runs(self, count: int, most: int) -> int:
+        """How many runs of `most` rows it takes, or of fewer where memory has been short."""
+        return math.ceil(count / max(most >> self._halvings, 1))
+
     def spans(self, count: int, most: int) -> list[slice]:
         """Cut `count` rows into even runs of `most` or fewer, as many for each thread."""
-        needed = math.ceil(count / max(most >> self._halvings, 1))
+        needed = self.runs(count, most)
         runs = max(needed, min(math.ceil(needed / self.size) * self.size, count // FEWEST_ROWS))
         edges = [count * run // runs for run in range(runs)]
         return [slice(*ends) for ends in pairwise([*edges, count])]

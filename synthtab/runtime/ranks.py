@@ -1,7 +1,7 @@
 """The processes that `torchrun` starts. A process that was started alone is the only rank."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -42,14 +42,10 @@ class Ranks:
         if self.count > 1:
             dist.broadcast(tensor, 0)
 
-    def averaged(self, tensors: Sequence[Tensor]) -> Sequence[Tensor]:
-        """The mean over the ranks of each tensor, in one exchange."""
-        if self.count == 1:
-            return tensors
-        joined = torch.cat([tensor.flatten() for tensor in tensors]) / self.count
-        dist.all_reduce(joined)
-        parts = joined.split([tensor.numel() for tensor in tensors])
-        return [part.view_as(tensor) for part, tensor in zip(parts, tensors, strict=True)]
+    def average(self, tensor: Tensor) -> None:
+        """Overwrite it with the mean of every rank's."""
+        if self.count > 1:
+            dist.all_reduce(tensor.div_(self.count))
 
 
 ALONE = Ranks()

@@ -3,8 +3,8 @@
 import numpy as np
 import torch
 
-from synthtab.codecs import Encoded, FieldSupport, TableCodec, stack
-from synthtab.core.cells import Cells, Rows, concatenate, take
+from synthtab.codecs import Encoded, FieldSupport, TableCodec, TensorCells, stack, to_host
+from synthtab.core.cells import Rows, concatenate, take
 from synthtab.core.errors import SynthtabError
 from synthtab.nn import Batch, Network
 from synthtab.sampling.decoding import DecodeState
@@ -20,8 +20,8 @@ def sample(network: Network, codec: TableCodec, count: int, generator: torch.Gen
     while missing or not chunks:
         size = missing + missing // 100 + 16 + min(fruitless, codec.chunk_rows)
         decoder = DecodeState(network, codec, size, generator)
-        rows = decoder.walk()
-        good = np.flatnonzero(~decoder.stuck)[:missing]
+        rows, (stuck,) = to_host(decoder.walk(), decoder.stuck)
+        good = np.flatnonzero(~stuck)[:missing]
         chunks.append(take(rows, good))
         missing -= len(good)
         fruitless = 0 if len(good) else fruitless + size
@@ -47,7 +47,9 @@ def sample_encoded(
 class _EncodingDecoder(DecodeState):
     slots: list[Encoded]
 
-    def fill(self, name: str, part: int, support: FieldSupport, narrow: FieldSupport) -> Cells:
+    def fill(
+        self, name: str, part: int, support: FieldSupport, narrow: FieldSupport
+    ) -> TensorCells:
         cells = super().fill(name, part, support, narrow)
         self.slots.append(support.encode(cells))
         return cells

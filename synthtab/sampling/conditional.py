@@ -11,8 +11,8 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from synthtab.codecs import FieldSupport, TableCodec
-from synthtab.core.cells import Cells, Floats, Rows, concatenate, take
+from synthtab.codecs import FieldSupport, TableCodec, TensorCells
+from synthtab.core.cells import Floats, Rows, concatenate, take
 from synthtab.core.errors import SynthtabError
 from synthtab.nn import Network
 from synthtab.rules import Condition, Constraint, Membership
@@ -34,11 +34,13 @@ class Proposal(ImportanceSampler):
     tilts: Sequence[ProposalTilt]
     bounds: Mapping[str, Constraint]
 
-    def narrowing(self, name: str) -> list[Constraint]:
-        for_totals = constraints_for_totals(self.codec, name, self.rows, self.bounds, self.count)
-        return super().narrowing(name) + for_totals
+    def asked_of(self, name: str) -> list[Constraint]:
+        for_totals = constraints_for_totals(self.codec, name, self.known, self.bounds, self.count)
+        return super().asked_of(name) + for_totals
 
-    def fill(self, name: str, part: int, support: FieldSupport, narrow: FieldSupport) -> Cells:
+    def fill(
+        self, name: str, part: int, support: FieldSupport, narrow: FieldSupport
+    ) -> TensorCells:
         if len(self.choices) == len(self.tilts):
             return super().fill(name, part, support, narrow)
         everywhere, tilt = np.ones(self.count, dtype=bool), self.tilts[len(self.choices)]
@@ -82,9 +84,9 @@ class ConditionalSampler:
             fruitless += size
             if len(accepted):
                 decoder.keep(accepted)
-                rows = decoder.walk()
-                good = np.flatnonzero(~decoder.stuck)[:missing]
-                chunks.append(take(rows, good))
+                decoder.walk()
+                good = np.flatnonzero(~decoder.stuck.cpu().numpy())[:missing]
+                chunks.append(take(decoder.known, good))
                 missing, fruitless = missing - len(good), 0 if len(good) else fruitless
             if fruitless > MOST_FRUITLESS:
                 raise self._refusal("No row that keeps the table's rules meets")
@@ -115,7 +117,7 @@ class ConditionalSampler:
         decoder = Proposal(self.network, self.codec, self.conditions, count, generator)
         decoder.tilts, decoder.bounds = self._tilts, decoder.bounds_asked()
         decoder.walk(self._tilted_columns)
-        decoder.log_weights[decoder.stuck] = -np.inf
+        decoder.log_weights[decoder.stuck.cpu().numpy()] = -np.inf
         return decoder
 
     def _refusal(self, opening: str) -> SynthtabError:

@@ -1,88 +1,76 @@
 """Autoregressive decoding: some rows, part of the way through being drawn from the network."""
 
-from functools import cache
-
-import numpy as np
 import torch
 from torch import Tensor
 
-from synthtab.codecs import FieldSupport, TableCodec, Walker
-from synthtab.core.cells import Cells, Floats, Ints, take
+from synthtab.codecs import FieldSupport, TableCodec, TensorCells, Walker
 from synthtab.nn import Mixture, Network
 from synthtab.nn.heads import RULED_OUT
 from synthtab.nn.mixture import choose
-from synthtab.rules import AnyRule, Condition
-from synthtab.sampling.prefix_tree import PrefixTree, padded
+from synthtab.runtime.devices import is_static
+from synthtab.sampling.prefix_tree import PrefixTree
 
 
 class DecodeState(Walker):
+    """On a GPU, a whole walk reads nothing back and can be captured as a graph."""
+
     @torch.no_grad()
     def __init__(
         self, network: Network, codec: TableCodec, count: int, generator: torch.Generator
     ) -> None:
-        super().__init__(codec, count)
+        super().__init__(codec, count, network.device)
         self.network, self.generator = network, generator
-        self.relations: list[AnyRule | Condition] = [*codec.rules]  # that every row must keep
-        self.stuck = np.zeros(count, dtype=bool)  # the rows that broke one, or ran into a dead end
-        self._hidden, self._cache = network.begin(padded(count))
-        self._tree = PrefixTree(count)
-        self._last: tuple[Ints, Floats] | None = None
+        self.stuck = self.zeros > 0  # the rows that broke a rule, or ran into a dead end
+        self._tree = PrefixTree(count, network.device, shares=not is_static(network.device))
+        self._hidden, self._cache = network.begin(self._tree.most_nodes)
+        self._last: tuple[Tensor, Tensor] | None = None  # the last slot's states and scores
 
-    def fill(self, name: str, part: int, support: FieldSupport, narrow: FieldSupport) -> Cells:
-        states = choose(self.logits(support).softmax(-1), self.generator).cpu().numpy()
-        bounds = cache(lambda: support.bounds(states))
-        cells = support.decode(states, lambda rows: self.scores(rows, states[rows], bounds()[rows]))
+    def fill(
+        self, name: str, part: int, support: FieldSupport, narrow: FieldSupport
+    ) -> TensorCells:
+        state = choose(self.logits(support).softmax(-1), self.generator).to(self.zeros.device)
+        cells, state, _ = support.decode(state, self.scores)
         self.stuck |= support.stuck
-        self.feed(support, cells)
+        # Later slots see the cells as they were rounded, as they saw real cells in training.
+        self._last = state, support.scores(cells.numbers)
         return cells
 
-    def finish(self, name: str, cells: Cells) -> None:
+    def finish(self, name: str, cells: TensorCells) -> None:
         super().finish(name, cells)
-        for relation in self.codec.closed_by(name, self.relations):
-            self.stuck |= relation.broken(self.rows)
+        for rule in self.codec.closed_by(name, self.codec.rules):
+            self.stuck |= rule.broken(self.rows)
 
     @torch.no_grad()
     def logits(self, support: FieldSupport) -> Tensor:
         """Advance the network to the next slot. Returns [rows, states]."""
+        device = self.network.device
         if self._last:
-            self._advance(*self._last, support.hint)
-        logits = self.network.heads.logits_of(self.slot, self._hidden)
-        logits = logits.index_select(0, self.tensor(self._tree.of_rows))
-        return logits.masked_fill_(self.tensor(~support.allowed), RULED_OUT)
+            inputs = [each.to(device) for each in (*self._last, support.hint.float())]
+            if (parents := self._tree.split(*inputs)) is not None:
+                self._cache.take(parents)
+            self._hidden = self.network.advance(self._cache, *map(self._tree.of_nodes, inputs))
+        logits = self.network.heads.logits_of(self._cache.slot, self._hidden)
+        logits = logits.index_select(0, self._tree.nodes)
+        return logits.masked_fill_(~support.allowed.to(device), RULED_OUT)
 
     @torch.no_grad()
-    def mixture(self, rows: Ints, states: Ints) -> Mixture:
+    def mixture(self, rows: Tensor, states: Tensor) -> Mixture:
         """Over [rows, 1]."""
-        hidden = self._hidden.index_select(0, self.tensor(self._tree.of_rows[rows]))
-        return self.network.heads.mixture_of(self.slot, hidden, self.tensor(states))
+        device = self.network.device
+        hidden = self._hidden.index_select(0, self._tree.nodes[rows.to(device)])
+        return self.network.heads.mixture_of(self._cache.slot, hidden, states.to(device))
 
-    def scores(self, rows: Ints, states: Ints, bounds: Floats) -> tuple[Ints, Floats]:
-        """For each of these rows, a view and a score within its bounds."""
-        drawn = self.mixture(rows, states).sample(self.tensor(bounds[:, None]), self.generator)
-        views, scores = (each[:, 0].cpu().numpy() for each in drawn)
-        return views, scores.astype(float)
+    def scores(self, rows: Tensor, states: Tensor, bounds: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """For each of these rows: a view, a score within its bounds, and a log-weight of zero."""
+        bounds = bounds[:, None].float().to(self.network.device)
+        drawn = self.mixture(rows, states).sample(bounds, self.generator)
+        views, scores = (each[:, 0].to(rows.device) for each in drawn)
+        return views, scores, torch.zeros_like(scores)
 
-    def feed(self, support: FieldSupport, cells: Cells) -> None:
-        """Later slots see the cells as they were rounded, as they saw real cells in training."""
-        self._last = support.inputs(cells)
-
-    def keep(self, rows: Ints) -> None:
+    def keep(self, rows: Tensor) -> None:
         """Go on with these rows, some perhaps several times, but no more than at the start."""
         assert self._last
-        self._tree.keep(rows)
-        self.rows, self.stuck, self.count = take(self.rows, rows), self.stuck[rows], len(rows)
+        self._tree.keep(rows.to(self.network.device))
+        self.rows = {name: cells[rows] for name, cells in self.rows.items()}
+        self.stuck, self.zeros = self.stuck[rows], self.zeros[rows]
         self._last = self._last[0][rows], self._last[1][rows]
-
-    @property
-    def slot(self) -> int:
-        return self._cache.slot
-
-    def tensor(self, array: np.ndarray) -> Tensor:
-        dtype = torch.float32 if array.dtype == float else None
-        return torch.as_tensor(array, dtype=dtype, device=self.network.device)
-
-    def _advance(self, states: Ints, scores: Floats, hint: Floats) -> None:
-        if self._tree.may_split:
-            self._cache.take(self.tensor(self._tree.split(states, *scores.T, hint)))
-        inputs = (self.tensor(each[self._tree.leaders]) for each in (states, scores, hint))
-        self._hidden = self.network.advance(self._cache, *inputs)

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from synthtab.codecs import FieldSupport, TableCodec
+from synthtab.codecs import FieldSupport, TableCodec, TensorCells
 from synthtab.core.cells import Bools, Cells, Floats, Ints, Rows, concatenate, replaced, take
 from synthtab.nn import Network
 from synthtab.rules import AnyRule, Condition, Constraint
@@ -85,7 +85,8 @@ class ParticleFilter:
     ) -> tuple[Rows, Floats]:
         """The completed rows, and the effective sample size of each."""
         decoder = Particles(self, partial, particles, generator)
-        done, weights = decoder.walk(), decoder.weights
+        decoder.walk()
+        done, weights = decoder.known, decoder.weights
         ess_of_rows = decoder.ess_of_rows * (ess(weights) / particles)
         if self.guess:
             return self._guesses(done, weights), ess_of_rows
@@ -121,26 +122,37 @@ class Particles(ImportanceSampler):
         """[partial rows, particles]"""
         return normalised(self.log_weights.reshape(-1, self.each))
 
-    def narrowing(self, name: str) -> list[Constraint]:
-        ahead = self._constraints_ahead(name) + super().narrowing(name)
+    def asked_of(self, name: str) -> list[Constraint]:
+        ahead = self._constraints_ahead(name) + super().asked_of(name)
         if not self.partial.known[name].all():
-            ahead += constraints_for_totals(self.codec, name, self.rows, self._wanted(), self.count)
+            ahead += constraints_for_totals(
+                self.codec, name, self.known, self._wanted(), self.count
+            )
         return ahead
 
-    def fill(self, name: str, part: int, support: FieldSupport, narrow: FieldSupport) -> Cells:
-        given = self.codec.columns[name].split(self.partial.rows[name])[part]
+    def fill(
+        self, name: str, part: int, support: FieldSupport, narrow: FieldSupport
+    ) -> TensorCells:
+        of_part = self.codec.columns[name].split(self.partial.rows[name])[part]
+        given = TensorCells.of(of_part, support.field, self.zeros.device)
         known, logits = self.partial.known[name], self.logits(support)
         if known.any():
             self.weigh(logits, support, given, known)
         if self.shun_blanks and None in support.field.labels:
             logits[:, support.field.labels.index(None)] += SHUNNED
-        cells = given.where(known, self.within(logits, support, narrow, ~known))
-        self.feed(support, cells)
-        return cells
+        if not known.all():
+            given = given.where(self.tensor(known), self.within(logits, support, narrow, ~known))
+        self.feed(support, given)
+        return given
 
-    def finish(self, name: str, cells: Cells) -> None:
-        super().finish(name, self.partial.rows[name].where(self.partial.known[name], cells))
-        self.log_weights += FAULT * self.stuck
+    def on_host(self, name: str, cells: TensorCells) -> Cells:
+        """A known label that the model lacks stays as it was given."""
+        return self.partial.rows[name].where(self.partial.known[name], super().on_host(name, cells))
+
+    def finish(self, name: str, cells: TensorCells) -> None:
+        given = TensorCells.of(self.partial.rows[name], cells.field, self.zeros.device)
+        super().finish(name, given.where(self.tensor(self.partial.known[name]), cells))
+        self.log_weights += FAULT * self.stuck.cpu().numpy()
         self.stuck[:] = False
         weights, each = self.weights, self.each
         if (thin := ess(weights) < RESAMPLE_BELOW * each).any():
@@ -162,12 +174,12 @@ class Particles(ImportanceSampler):
         """What rules leave open to a missing cell, given the known cells that come after it."""
         constraints = []
         for rule in self.codec.rules:
-            later = [other for other in rule.columns if other != name and other not in self.rows]
+            later = [other for other in rule.columns if other != name and other not in self.known]
             if name in rule.columns and later:
                 rows = ~self.partial.known[name] & self.partial.knows(later)
                 if rows.any():
                     constraints.append(
-                        rule.constraint(name, {**self.partial.rows, **self.rows}).only(rows)
+                        rule.constraint(name, {**self.partial.rows, **self.known}).only(rows)
                     )
         return constraints
 

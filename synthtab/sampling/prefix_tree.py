@@ -2,42 +2,57 @@
 
 import numpy as np
 import pandas as pd
+import torch
+from torch import Tensor
 
 from synthtab.core.cells import Ints
 
 FEWEST_SHARING = 256  # rows
-LEAST_SPARED = 0.1  # of the rows
+LEAST_SPARED = 0.05  # of the rows
 
 
 class PrefixTree:
-    """Which node each row is on. There are a few spare nodes, which no row is on."""
+    """Which node each row is on. All start on one, and in the end each has its own.
 
-    def __init__(self, count: int) -> None:
-        self.of_rows = np.zeros(count, dtype=np.int64)
-        self.leaders = np.zeros(1, dtype=np.int64)  # for each node, one of its rows
-        self.may_split = True
+    Only a tree that `shares` looks at the cells. It then has a few spare nodes, with no row.
+    """
 
-    def keep(self, rows: Ints) -> None:
-        self.of_rows, self.may_split = self.of_rows[rows], True
+    def __init__(self, count: int, device: torch.device, *, shares: bool) -> None:
+        self.nodes = torch.zeros(count, dtype=torch.long, device=device)
+        self.most_nodes = padded(count) if shares else count
+        self._can_share = self._is_sharing = shares
+        self._leaders: Tensor | None = None  # for each node, one of its rows
+        self._has_moved = True
 
-    def split(self, *columns: np.ndarray) -> Ints:
-        """Part the rows that differ in a column. Returns the node that each new one comes from."""
-        count = len(self.of_rows)
-        groups = _distinct(self.of_rows, *columns) if count >= FEWEST_SHARING else np.arange(count)
-        if groups.max() + 1 > (1 - LEAST_SPARED) * count:
-            groups, self.may_split = np.arange(count), False
-        leaders = np.unique(groups, return_index=True)[1]
-        parents, size = self.of_rows[leaders], padded(len(leaders))
-        places = _places(parents, size)
-        sources = np.arange(size).clip(max=len(self.leaders) - 1)
-        self.of_rows, self.leaders = places[groups], np.zeros(size, dtype=np.int64)
-        sources[places], self.leaders[places] = parents, leaders
-        return sources
+    def keep(self, rows: Tensor) -> None:
+        self.nodes, self._is_sharing, self._has_moved = self.nodes[rows], self._can_share, True
+
+    def split(self, *columns: Tensor) -> Tensor | None:
+        """Part the rows that differ in a column. Returns each new node's parent, if any changed."""
+        if not (self._is_sharing or self._has_moved):
+            return None
+        parents, count = self.nodes, len(self.nodes)
+        self.nodes, self._has_moved = torch.arange(count, device=parents.device), False
+        if not self._can_share:
+            return parents
+        groups = np.arange(count)
+        if count >= FEWEST_SHARING:
+            vectors = (each for column in columns for each in column.numpy().reshape(count, -1).T)
+            groups = _distinct(parents.numpy(), *vectors)
+        self._is_sharing = bool(groups.max() + 1 < (1 - LEAST_SPARED) * count)
+        groups = groups if self._is_sharing else np.arange(count)
+        leaders = np.zeros(padded(int(groups.max()) + 1), dtype=np.int64)
+        leaders[groups] = np.arange(count)
+        self.nodes, self._leaders = torch.from_numpy(groups), torch.from_numpy(leaders)
+        return parents[self._leaders]
+
+    def of_nodes(self, of_rows: Tensor) -> Tensor:
+        return of_rows if self._leaders is None else of_rows.index_select(0, self._leaders)
 
 
 def padded(count: int) -> int:
     """One of few sizes, since a CPU compiles and keeps a bf16 kernel for each size of matrix."""
-    step = max(2 ** (count.bit_length() - 3), 128)
+    step = max(2 ** (count.bit_length() - 5), 64)
     return -(-count // step) * step
 
 
@@ -49,12 +64,3 @@ def _distinct(groups: Ints, *columns: np.ndarray) -> Ints:
             groups = pd.factorize(groups * len(values) + codes)[0]
     numbered: Ints = pd.factorize(groups)[0]
     return numbered
-
-
-def _places(parents: Ints, size: int) -> Ints:
-    """A parent's first child takes its place, so that the parent's cache need not be copied."""
-    places, is_free = np.full(len(parents), -1), np.ones(size, dtype=bool)
-    kept, heirs = np.unique(parents, return_index=True)
-    places[heirs[kept < size]], is_free[kept[kept < size]] = kept[kept < size], False
-    places[places < 0] = np.flatnonzero(is_free)[: (places < 0).sum()]
-    return places

@@ -4,8 +4,10 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import numpy as np
+from torch import Tensor
 
 from synthtab.codecs.views import FAR, as_spans
+from synthtab.core.arrays import constant
 from synthtab.core.cells import Floats, Ints
 from synthtab.nn import Slot
 
@@ -38,11 +40,11 @@ class ProposalTilt:
         return ProposalTilt(self.states + _step(states, weights), self.bands + of_bands)
 
 
-def in_bands(bounds: Floats) -> Floats:
+def in_bands(bounds: Tensor) -> Tensor:
     """[rows, views, 2] -> [rows, bands, views, 2]: the part of each span in each band."""
-    centre, half = bounds[:, None, :, 0], bounds[:, None, :, 1]
-    edges = EDGES[:, None].clip(centre - half, centre + half)
-    return as_spans(np.stack([edges[:, :-1], edges[:, 1:]], axis=-1))
+    centre, half = bounds.permute(2, 1, 0)[..., None]  # each [views, rows, 1]
+    edges = constant(EDGES, bounds).clip(centre - half, centre + half)
+    return as_spans(edges[..., :-1], edges[..., 1:])
 
 
 def _step(choices: Picks, weights: Floats) -> Floats:

@@ -4,7 +4,7 @@ import copy
 from typing import TypeVar
 
 import torch
-from torch import nn
+from torch import Tensor, nn
 
 Module = TypeVar("Module", bound=nn.Module)
 
@@ -17,8 +17,11 @@ def frozen_copy(network: Module) -> Module:
     return average
 
 
-@torch.no_grad()
-def update_average(average: nn.Module, network: nn.Module, step: int) -> None:
+def average_share(step: int) -> float:
     """The average spans about the last tenth of the steps, and at most the last hundred."""
-    share = max(10 / (step + 9), 0.01)
-    torch._foreach_lerp_(tuple(average.parameters()), tuple(network.parameters()), share)
+    return max(10 / (step + 9), 0.01)
+
+
+def update_average(average: nn.Module, network: nn.Module, share: Tensor) -> None:
+    kept: tuple[Tensor, ...] = tuple(average.parameters())
+    torch._foreach_lerp_(kept, tuple(network.parameters()), (share,) * len(kept))

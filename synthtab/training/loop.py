@@ -1,13 +1,15 @@
 """The one training loop. Each kind of fit brings its own gradient and stopping rule."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Generic, Protocol
 
+import torch
 from torch import Tensor
 
 from synthtab.core.errors import SynthtabError
+from synthtab.runtime.graphs import Graphed
 from synthtab.runtime.ranks import ALONE, Ranks
-from synthtab.training.averaging import Module, frozen_copy, update_average
+from synthtab.training.averaging import Module, average_share, frozen_copy, update_average
 from synthtab.training.checkpoint import Checkpoint
 from synthtab.training.optimiser import Optimiser
 from synthtab.training.plan import Plan
@@ -18,12 +20,16 @@ OnStep = Callable[[int, int], None]
 
 
 class Gradient(Protocol):
-    def backward(self, step: int) -> None:
-        """Set the `grad` of each weight, from this step's batch."""
+    def compute(self, step: int, into: Sequence[Tensor]) -> None:
+        """Write this step's gradient of each weight into these tensors, the same at each step."""
 
 
 class Trainer(Generic[Module]):
-    """Fits a network in place, and keeps a running average of its weights."""
+    """Fits a network in place, and keeps a running average of its weights.
+
+    A step has two static halves, which CUDA replays as graphs: the gradient, and the update.
+    Between them, the ranks average their gradients.
+    """
 
     def __init__(
         self,
@@ -37,7 +43,13 @@ class Trainer(Generic[Module]):
         self.network, self.plan, self.gradient, self.stopping = network, plan, gradient, stopping
         self.optimiser = Optimiser(network, plan.decay, muon=plan.muon)
         self.average: Module = frozen_copy(network)
-        self.step = 0
+        self.step, self.ranks = 0, ranks
+        weights = list(network.parameters())
+        sizes = [weight.numel() for weight in weights]
+        self._flat = weights[0].new_zeros(sum(sizes))
+        self._gradients = list(map(Tensor.view_as, self._flat.split(sizes), weights))
+        self._rate, self._share = weights[0].new_zeros(()), weights[0].new_zeros(())
+        self.update = Graphed(self._update, weights[0].device)
         self._checkpoint = checkpoint if ranks.own == 0 else None  # one rank saves for all
         if checkpoint and checkpoint.is_resumed:
             self.step, stopping.validations = checkpoint.restore(self._tensors())
@@ -58,14 +70,21 @@ class Trainer(Generic[Module]):
 
     def take_step(self) -> None:
         self.step += 1
-        self.gradient.backward(self.step)
-        self.optimiser.step(self.plan.rate_at(self.step))
-        update_average(self.average, self.network, self.step)
+        self.gradient.compute(self.step, self._gradients)
+        self.ranks.average(self._flat)
+        self._rate.fill_(self.plan.rate_at(self.step))
+        self._share.fill_(average_share(self.step))
+        self.update()
 
     def save(self) -> bool:
         """Whether a checkpoint was written."""
         state = self.step, self.stopping.validations, self._tensors()
         return self._checkpoint is not None and self._checkpoint.save(*state)
+
+    @torch.no_grad()
+    def _update(self) -> None:
+        self.optimiser.step(self._gradients, self._rate)
+        update_average(self.average, self.network, self._share)
 
     def _tensors(self) -> list[Tensor]:
         weights = [*self.network.parameters(), *self.average.parameters(), *self.stopping.best]

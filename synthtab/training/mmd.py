@@ -74,7 +74,7 @@ def _features(network: Network, batch: Batch, states: list[Tensor], scores: Tens
     scores = torch.where(is_free, scores.clamp(-4, 4), 0)
     scores = torch.zeros_like(batch.hint).index_copy(1, network.heads.free_slots, scores)
     return [
-        torch.cat([of_group, scores.T[group.slots, :, None]], dim=-1)
+        torch.cat([of_group, scores.T.index_select(0, group.slots)[..., None]], dim=-1)
         for of_group, group in zip(states, network.heads.groups, strict=True)
     ]
 

@@ -1,15 +1,16 @@
 """The gradient for tables: the paper's equation 8, which is the log-likelihood plus MMD."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import chain
 
 import torch
 from torch import Tensor, nn
 
 from synthtab.nn import Batch, Network
+from synthtab.runtime.graphs import Graphed
 from synthtab.runtime.pool import WorkerPool
-from synthtab.runtime.ranks import ALONE, Ranks
 from synthtab.training.mmd import KERNELS, mmd
 from synthtab.training.plan import Plan
 from synthtab.training.scheduled import with_own_cells
@@ -21,7 +22,7 @@ Loss = Callable[[Network], Tensor]
 
 
 class TableGradient:
-    """Threads share out the terms of the loss, and ranks average their gradients."""
+    """Threads share out the terms of the loss. Steps with MMD and without are two graphs."""
 
     def __init__(
         self,
@@ -31,31 +32,39 @@ class TableGradient:
         draw: Draw,
         seed: int,
         pool: WorkerPool,
-        ranks: Ranks = ALONE,
     ) -> None:
-        self.network, self.plan, self.draw, self.seed = network, plan, draw, seed
-        self.pool, self.ranks = pool, ranks
-        self._batches = enumerate(batches, 1)
+        """All the batches must be of one size."""
+        self.network, self.plan, self.draw, self.seed, self.pool = network, plan, draw, seed, pool
+        first = next(batches)
+        self._batches = enumerate(chain([first], batches), 1)
+        self._batch = Batch(*map(torch.empty_like, first))
+        self._own_share = torch.zeros((), device=network.device)
+        self._generator = torch.Generator(network.device)
         self._replicas: list[Network] = []
+        self._into: Sequence[Tensor] = ()
+        self.backward = Graphed(self._backward, network.device, [self._generator])
 
-    def backward(self, step: int) -> None:
+    def compute(self, step: int, into: Sequence[Tensor]) -> None:
         # A resumed fit passes over the batches that it has already had.
-        batch = next(batch for number, batch in self._batches if number >= step)
-        total = self.ranks.averaged(self.pool.within_memory(lambda: self._total(batch, step)))
-        for weight, gradient in zip(self.network.parameters(), total, strict=True):
-            weight.grad = gradient.contiguous()
+        self._batch.copy_(next(batch for number, batch in self._batches if number >= step))
+        self._own_share.fill_(self.plan.own_share(step))
+        self._generator.manual_seed(self.seed + step)
+        self._into = into
+        self.backward(self.plan.has_mmd(step))
 
-    def _total(self, batch: Batch, step: int) -> tuple[Tensor, ...]:
+    def _backward(self, has_mmd: bool) -> None:
         def gradient_of(job: tuple[Loss, Network]) -> tuple[Tensor, ...]:
             loss, network = job
             return torch.autograd.grad(loss(network), list(network.parameters()))
 
-        terms = self._terms(batch, step)
-        parts = self.pool.map(gradient_of, zip(terms, self._networks(len(terms)), strict=True))
-        total = next(parts)
-        for part in parts:
-            total = torch._foreach_add(total, part)
-        return total
+        def attempt() -> None:
+            terms = self._terms(has_mmd)
+            parts = self.pool.map(gradient_of, zip(terms, self._networks(len(terms)), strict=True))
+            torch._foreach_copy_(list(self._into), next(parts))
+            for part in parts:
+                torch._foreach_add_(list(self._into), part)
+
+        self.pool.within_memory(attempt)
 
     def _networks(self, count: int) -> list[Network]:
         """One for each term, since threads that differentiate the same tensor can deadlock.
@@ -67,26 +76,24 @@ class TableGradient:
         self._replicas += [_replica(self.network) for _ in range(count - len(self._replicas))]
         return self._replicas[:count]
 
-    def _terms(self, batch: Batch, step: int) -> list[Loss]:
+    def _terms(self, has_mmd: bool) -> list[Loss]:
         """Parts that add up to the loss, the slowest first."""
-        terms: list[Loss] = [partial(self._mmd, batch, step)] * self.plan.has_mmd(step)
-        pieces = enumerate(batch.pieces(self.pool), 1)
-        return terms + [partial(self._nll, *piece, batch.rows, step) for piece in pieces]
+        inputs = self._batch
+        if self.plan.scheduled_sampling:
+            inputs = with_own_cells(self.network, inputs, self._own_share, self._generator)
+        pieces = zip(self._batch.pieces(self.pool), inputs.pieces(self.pool), strict=True)
+        terms: list[Loss] = [self._mmd] if has_mmd else []
+        return terms + [partial(self._nll, *piece) for piece in pieces]
 
-    def _nll(self, place: int, piece: Batch, rows: int, step: int, network: Network) -> Tensor:
-        inputs = piece
-        if share := self.plan.own_share(step):
-            seed = self.seed + step + (place << 20)
-            generator = torch.Generator(network.device).manual_seed(seed)
-            inputs = with_own_cells(network, piece, share, generator)
-        scale = self.plan.likelihood_weight / (rows * len(network.slots))
+    def _nll(self, piece: Batch, inputs: Batch, network: Network) -> Tensor:
+        scale = self.plan.likelihood_weight / self._batch.state.numel()
         return -scale * network(piece, inputs).sum()
 
-    def _mmd(self, batch: Batch, step: int, network: Network) -> Tensor:
-        plan = self.plan
-        generator = torch.Generator(network.device).manual_seed(self.seed + step)
+    def _mmd(self, network: Network) -> Tensor:
+        plan, generator = self.plan, self._generator
         drawn = self.draw(network, plan.mmd_rows, generator)
-        return plan.mmd_weight * mmd(network, batch, drawn, KERNELS[plan.mmd_kernel], generator)
+        kernel = KERNELS[plan.mmd_kernel]
+        return plan.mmd_weight * mmd(network, self._batch, drawn, kernel, generator)
 
 
 def _replica(network: Network) -> Network:

@@ -5,6 +5,7 @@ matrix at a time in bf16, which is slow on a CPU without it.
 """
 
 from collections import defaultdict
+from collections.abc import Sequence
 
 import torch
 from torch import Tensor, nn
@@ -15,32 +16,34 @@ MOMENTUM = 0.9
 
 class Optimiser:
     def __init__(self, network: nn.Module, decay: float, *, muon: bool = True) -> None:
-        matrices: dict[torch.Size, list[Tensor]] = defaultdict(list)
-        tables: list[Tensor] = []
-        biases: list[Tensor] = []
-        for name, parameter in network.named_parameters():
+        matrices: dict[torch.Size, list[int]] = defaultdict(list)
+        tables: list[int] = []
+        biases: list[int] = []
+        for place, (name, parameter) in enumerate(network.named_parameters()):
+            if not parameter.requires_grad:
+                continue
             if parameter.ndim == 1 or name.endswith("bias"):
-                biases.append(parameter)
+                biases.append(place)
             elif muon and parameter.ndim == 2 and name.startswith("trunk."):
-                matrices[parameter.shape].append(parameter)
+                matrices[parameter.shape].append(place)
             else:
-                tables.append(parameter)
-        self.groups: list[_AdamW | _Muon] = [_AdamW(tables, decay), _AdamW(biases, 0)]
-        self.groups += [_Muon(alike, decay) for alike in matrices.values()]
+                tables.append(place)
+        kinds: list[tuple[type[_AdamW | _Muon], list[int], float]]
+        kinds = [(_AdamW, tables, decay), (_AdamW, biases, 0)]
+        kinds += [(_Muon, alike, decay) for alike in matrices.values()]
+        weights = list(network.parameters())
+        self.groups = [(kind([weights[p] for p in places], d), places) for kind, places, d in kinds]
 
     @property
     def state(self) -> list[Tensor]:
         """All that it remembers. Write into these to restore it."""
-        return [tensor for group in self.groups for tensor in group.state]
+        return [tensor for group, _ in self.groups for tensor in group.state]
 
     @torch.no_grad()
-    def step(self, rate: float) -> None:
-        """Follow the gradients, and clear them."""
-        for group in self.groups:
-            gradients = [torch.zeros_like(p) if p.grad is None else p.grad for p in group.members]
-            group.step(gradients, rate)
-            for parameter in group.members:
-                parameter.grad = None
+    def step(self, gradients: Sequence[Tensor], rate: Tensor) -> None:
+        """`gradients` has one for each of the network's parameters."""
+        for group, places in self.groups:
+            group.step([gradients[place] for place in places], rate)
 
 
 class _AdamW:
@@ -51,7 +54,7 @@ class _AdamW:
         self.steps = [member.new_zeros(()) for member in members]
         self.state = [*self.means, *self.squares, *self.steps]
 
-    def step(self, gradients: list[Tensor], rate: float) -> None:
+    def step(self, gradients: list[Tensor], rate: Tensor) -> None:
         adamw(
             self.members,
             gradients,
@@ -60,6 +63,7 @@ class _AdamW:
             [],
             self.steps,
             fused=True,
+            capturable=True,
             amsgrad=False,
             beta1=MOMENTUM,
             beta2=0.99,
@@ -78,13 +82,13 @@ class _Muon:
         self.velocity = members[0].new_zeros(len(members), *members[0].shape)
         self.state = [self.velocity]
 
-    def step(self, gradients: list[Tensor], rate: float) -> None:
+    def step(self, gradients: list[Tensor], rate: Tensor) -> None:
         stacked = torch.stack(gradients)
         self.velocity.lerp_(stacked, 1 - MOMENTUM)
         updates = _orthogonalised(stacked.lerp(self.velocity, MOMENTUM))
         size = rate * max(1, stacked.shape[1] / stacked.shape[2]) ** 0.5
-        for matrix, update in zip(self.members, updates, strict=True):
-            matrix.mul_(1 - rate * self.decay).sub_(update, alpha=size)
+        torch._foreach_mul_(self.members, 1 - rate * self.decay)
+        torch._foreach_sub_(self.members, (size * updates).unbind())
 
 
 def _orthogonalised(matrices: Tensor) -> Tensor:

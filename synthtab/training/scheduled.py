@@ -12,7 +12,7 @@ from synthtab.nn.mixture import choose, uniform
 
 @torch.no_grad()
 def with_own_cells(
-    network: Network, batch: Batch, share: float, generator: torch.Generator
+    network: Network, batch: Batch, share: torch.Tensor, generator: torch.Generator
 ) -> Batch:
     """A number that is a residual of other cells stays real, as its scores depend on them."""
     heads, hidden = network.heads, network.hidden(batch)

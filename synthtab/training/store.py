@@ -47,12 +47,16 @@ class Store:
         return Batch(**safetensors.torch.load(self._file.read(place[1]))).to(self._device)
 
     def batches(self, size: int, rng: np.random.Generator) -> Iterator[Batch]:
-        """Without end: the blocks in random order, and the rows of each in random order."""
+        """Without end: the blocks in random order, and the rows of each in random order.
+
+        Each batch has `size` rows, so a block with fewer repeats some.
+        """
         while True:
             for index in rng.permutation(len(self._blocks)):
                 block = self.block(index)
-                order = torch.as_tensor(rng.permutation(block.rows), device=self._device)
-                for start in range(0, max(block.rows - size, 0) + 1, size):
+                shuffled = np.resize(rng.permutation(block.rows), max(block.rows, size))
+                order = torch.as_tensor(shuffled, device=self._device)
+                for start in range(0, len(order) - size + 1, size):
                     yield block.take(order[start : start + size])
 
 

@@ -37,13 +37,13 @@ class TableTrainer(Trainer[Network]):
         deadline: float = math.inf,
         checkpoint: Checkpoint | None = None,
     ) -> None:
-        first, self._ranks = training.block(0), ranks
+        first = training.block(0)
         network.heads.start_at_frequencies(first.take(slice(COUNTED_ROWS)))
         ranks.broadcast(network.heads.bias.data)
 
         batches = training.batches(math.ceil(plan.batch / ranks.count), rng)
         seed = int(rng.integers(2**62))
-        gradient = TableGradient(network, plan, batches, draw, seed, pool, ranks)
+        gradient = TableGradient(network, plan, batches, draw, seed, pool)
         scored = first.take(torch.arange(min(math.ceil(SCORED_ROWS / ranks.count), first.rows)))
         steps = plan.validation_steps(sum(ranks.each(training.rows)))
         stopping = EarlyStopping(network, scored, validation, steps, pool, ranks, deadline)
@@ -54,7 +54,7 @@ class TableTrainer(Trainer[Network]):
         try:
             self.run(on_step)
         except KeyboardInterrupt:
-            if self._ranks.count > 1:  # the others are at other steps, or gone
+            if self.ranks.count > 1:  # the others are at other steps, or gone
                 raise
             self.stopping.ending = "interrupt"
         return self.stopping.finish(self.step, self.average, self.network)

@@ -7,11 +7,8 @@ from scipy.stats import ks_2samp
 
 from synthtab import Synthesizer
 from synthtab.codecs import TableCodec
-from synthtab.codecs.support import FieldSupport
-from synthtab.core.cells import Cells
 from synthtab.core.records import from_json, to_json
-from synthtab.rules import Constraint
-from tests.making import codec_of, table
+from tests.making import codec_of, round_trip, table
 
 N = 600
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
@@ -48,12 +45,10 @@ def test_numbers_of_any_size_survive_encoding_and_decoding(shape):
     numbers = SHAPES[shape](np.random.default_rng(0))
     codec = from_json(TableCodec, to_json(codec_of(*table(x=numbers))))
     field = codec.columns["x"].field
-    offer = FieldSupport(field, {}, Constraint(), N)
-    encoded = offer.encode(Cells.of_numbers(numbers))
-    decoded = offer.decode(encoded.state, lambda rows: (0 * rows, encoded.spans[0][rows, 0, 0]))
+    decoded = round_trip(field, numbers)
     learned = ~field.withheld(numbers)
     assert learned.mean() > 0.9
-    np.testing.assert_allclose(decoded.numbers[learned], numbers[learned], rtol=1e-6)
+    np.testing.assert_allclose(decoded[learned], numbers[learned], rtol=1e-6)
 
 
 def test_a_model_draws_every_order_of_magnitude_as_often_as_it_occurs():

@@ -1,17 +1,17 @@
 import numpy as np
 import pandas as pd
 import pytest
+import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from synthtab.codecs import TableCodec
+from synthtab.codecs import FieldSupport, TableCodec, TensorCells
 from synthtab.codecs.grids import Lattice, Monthly
-from synthtab.codecs.support import FieldSupport
 from synthtab.core.cells import DAY, Cells
 from synthtab.core.precision import Precision
 from synthtab.core.records import from_json, to_json
 from synthtab.rules import Constraint
-from tests.making import codec_of, table
+from tests.making import codec_of, round_trip, table
 
 N = 4000
 
@@ -52,23 +52,24 @@ def test_month_ends_get_a_grid(rng):
     assert Monthly(-1) in field_of(seconds, ["x"]).grids
 
 
-def test_a_copy_of_an_earlier_column_is_an_echo(rng):
+def test_a_copy_of_an_earlier_column_is_a_derived_value(rng):
     bill = rng.gamma(2, 300, N).round()
     paid = np.where(rng.random(N) < 0.3, bill, rng.gamma(2, 300, N).round(2))
     assert "bill" in map(str, field_of(paid, bill=bill).derived.values())
 
 
-def test_a_percentage_of_the_rest_of_a_total_is_an_echo(rng):
+def test_a_percentage_of_the_rest_of_a_total_is_a_derived_value(rng):
     fare, fee = (rng.gamma(2, 12, N) * 2).round() / 2, rng.choice([1.3, 3.8], N)
     tip = np.where(rng.random(N) < 0.5, 0.2 * (fare + fee), rng.gamma(2, 2, N)).round(2)
     derived = field_of(tip, fare=fare, total=(fare + fee + tip).round(2)).derived
     assert {"0.2 * fare + 0.26", "0.2 * fare + 0.76"} <= set(map(str, derived.values()))
 
 
-def test_a_column_of_nothing_but_echoes_has_a_state_for_rows_without_one(rng):
+def test_a_column_of_nothing_but_derived_values_has_a_state_for_rows_without_one(rng):
     bill = rng.gamma(2, 300, N).round(2)
     field = codec_of(*table(bill=bill, x=bill)).columns["x"].field
-    support = FieldSupport(field, {"bill": Cells.of_numbers([np.nan, 1e9])}, Constraint(), 2)
+    bills = TensorCells.of(Cells.of_numbers([np.nan, 1e9]), field, torch.device("cpu"))
+    support = FieldSupport(field, {"bill": bills}, Constraint(), torch.zeros(2).double())
     assert field.derived
     assert not support.stuck.any()
 
@@ -89,12 +90,8 @@ SHAPES = {
 @given(st.sampled_from(sorted(SHAPES)), st.integers(30, 600), st.integers(0, 2**32))
 def test_cells_survive_encoding_and_decoding(shape, size, seed):
     numbers = SHAPES[shape](np.random.default_rng(seed), size)
-    field, cells = field_of(numbers), Cells.of_numbers(numbers)
-    support = FieldSupport(field, {}, Constraint(), size)
-    encoded = support.encode(cells)
-    decoded = support.decode(
-        encoded.state, lambda rows: (0 * rows, encoded.spans[0][rows, 0, 0])
-    ).numbers
+    field = field_of(numbers)
+    decoded = round_trip(field, numbers)
     learned = ~field.withheld(numbers)
     np.testing.assert_allclose(decoded[learned], numbers[learned], rtol=1e-6)
     assert (np.isnan(decoded) == np.isnan(numbers)).all()

@@ -71,7 +71,9 @@ def test_one_row_moves_the_clipped_sum_by_at_most_the_bound(encoded, others, bou
 @pytest.mark.parametrize("wild", [1e30, float("inf"), float("nan")])
 def test_a_wild_gradient_is_bounded_too(wild):
     gradients = [torch.tensor([[0.3], [wild]]), torch.tensor([[0.4], [1.0]])]
-    assert (clipped(gradients, 1.0) - torch.tensor([0.3, 0.4])).norm() <= 1
+    assert (
+        clipped(gradients, 1.0, torch.tensor([True, True])) - torch.tensor([0.3, 0.4])
+    ).norm() <= 1
 
 
 def test_every_weight_gets_noise_of_the_planned_size_even_from_an_empty_batch(encoded):

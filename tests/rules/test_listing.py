@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from synthtab.core.cells import Cells
-from synthtab.rules import Listing
+from synthtab.core.listing import Listing
 
 VALUES = st.sampled_from([None, "", "a", "b", "1.0", -2.5, 0.0, 1.0, 7.0])
 

@@ -6,10 +6,9 @@ import torch
 from synthtab import Synthesizer
 from synthtab.runtime.pool import WorkerPool
 from synthtab.sampling import sample
-from synthtab.training import Plan
+from synthtab.training import Plan, StoppingRule, Trainer
 from synthtab.training.mmd import KERNELS, mmd
 from synthtab.training.objective import TableGradient
-from synthtab.training.optimiser import Optimiser
 from tests.making import codec_of, drawer, table, untrained
 
 
@@ -33,14 +32,11 @@ def test_mmd_alone_pulls_a_model_onto_shifted_and_skewed_columns(codec, kernel):
         return rows["x"].numbers.mean(), (rows["colour"].labels == "a").mean()
 
     assert mean_and_share() == pytest.approx((0, 1 / 3), abs=0.06)
-    plan = Plan(120, likelihood_weight=0, mmd_weight=1, mmd_every=1, mmd_kernel=kernel)
-    optimiser = Optimiser(network, plan.decay)
+    plan = Plan(120, rate=0.02, likelihood_weight=0, mmd_weight=1, mmd_every=1, mmd_kernel=kernel)
     picks = (torch.randint(target.rows, (128,), generator=generator) for _ in range(plan.steps))
     pool = WorkerPool(network.device)
     gradient = TableGradient(network, plan, map(target.take, picks), drawer(codec), 0, pool)
-    for step in range(1, plan.steps + 1):
-        gradient.backward(step)
-        optimiser.step(0.02 * (1 - step / plan.steps))
+    Trainer(network, plan, gradient, StoppingRule()).run()
     assert mean_and_share() == pytest.approx((1, 0.8), abs=0.08)
 
 

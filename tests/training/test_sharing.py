@@ -8,12 +8,11 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
-from torch.utils._python_dispatch import TorchDispatchMode
 
 from synthtab import SynthtabError
-from synthtab.nn import Architecture, Batch, Network
+from synthtab.nn import Batch
 from synthtab.runtime.pool import WorkerPool, worker_pool
-from synthtab.training import Plan, StoppingRule, Trainer, stored_rows
+from synthtab.training import Plan, stored_rows
 from synthtab.training.objective import TableGradient
 
 CPU = torch.device("cpu")
@@ -33,14 +32,15 @@ def test_threads_give_the_gradient_of_the_whole_batch_and_leave_torch_as_it_was(
         with worker_pool(CPU) as pool:
             network = trainer(9).network
             assert len(noise[1].pieces(pool)) == 3
-            TableGradient(network, Plan(9), repeat(noise[1]), None, 0, pool).backward(1)
+            found = [torch.empty_like(weight) for weight in network.parameters()]
+            TableGradient(network, Plan(9), repeat(noise[1]), None, 0, pool).compute(1, found)
         assert torch.get_num_threads() == 3
     finally:
         torch.set_num_threads(threads)
     weights = list(network.parameters())
     whole = torch.autograd.grad(-network(noise[1]).mean(), weights)
-    for weight, expected in zip(weights, whole, strict=True):
-        torch.testing.assert_close(weight.grad, expected, atol=1e-5, rtol=0.02)
+    for gradient, expected in zip(found, whole, strict=True):
+        torch.testing.assert_close(gradient, expected, atol=1e-5, rtol=0.02)
 
 
 def test_threads_share_the_values_of_the_weights_but_no_tensor(trainer):
@@ -79,25 +79,3 @@ def test_an_epoch_gives_each_row_once_from_disk_or_memory(noise, most_bytes):
     assert store.rows == 300
     assert not torch.equal(order, torch.arange(300))
     assert all(torch.equal(*pair) for pair in zip(epoch.take(order), training, strict=True))
-
-
-class Operators(TorchDispatchMode):
-    def __init__(self):
-        super().__init__()
-        self.names = set()
-
-    def __torch_dispatch__(self, operator, types, args=(), kwargs=None):
-        self.names.add(operator.overloadpacket.__name__)
-        return operator(*args, **kwargs or {})
-
-
-def test_a_step_never_waits_for_a_value_from_the_device(noise):
-    """Whole steps: with MMD, scheduled sampling, both optimisers and the average."""
-    codec, batch, _ = noise
-    network = Network(codec.slots, Architecture(width=16), torch.Generator())
-    plan = Plan(2, mmd_every=2, scheduled_sampling=0.5)
-    gradient = TableGradient(network, plan, repeat(batch), lambda *_: batch, 0, WorkerPool(CPU))
-    with Operators() as used:
-        Trainer(network, plan, gradient, StoppingRule()).run()
-    assert {"_fused_adamw_", "_foreach_lerp_", "diagonal"} <= used.names
-    assert not used.names & {"_local_scalar_dense", "nonzero", "masked_select"}

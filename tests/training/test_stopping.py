@@ -1,4 +1,5 @@
 import pytest
+import torch
 
 from synthtab.training.optimiser import Optimiser
 
@@ -20,8 +21,8 @@ def test_weights_that_know_their_rows_by_heart_are_refused(trainer, noise):
     optimiser, innocent = Optimiser(network, decay=0), stopping.validate(0, network)
     stopping.steps = {30, 40}
     for step in range(1, 41):
-        network(noise[1]).mean().neg().backward()
-        optimiser.step(0.02)
+        gradients = torch.autograd.grad(-network(noise[1]).mean(), list(network.parameters()))
+        optimiser.step([each.contiguous() for each in gradients], torch.tensor(0.02))
         assert stopping.is_met(step, network) == (step == 40)
     history = stopping.finish(40, network, network)
     assert all(each.memorisation > stopping.limit for each in history.validations[1:])
