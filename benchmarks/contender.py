@@ -1,12 +1,14 @@
-"""Fit one generator on a CSV file, write as many rows, and print what that cost as JSON.
+"""Fit one generator on a CSV file, draw rows, and print what that cost as JSON.
+
+As many rows as the table has are written. The rate is that of drawing `--rows`.
 
 This runs in the generator's own environment, so it imports nothing from synthtab unasked.
 Imports and files are not timed.
 """
 
+import argparse
 import json
 import resource
-import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -81,22 +83,34 @@ def read(path: str) -> pd.DataFrame:
     return table
 
 
-def main(name: str, seed: str, source: str, target: str, epsilon: str = "") -> None:
-    fit = PRIVATE[name](int(seed), float(epsilon)) if epsilon else CONTENDERS[name](int(seed))
-    table = read(source)
+def peak_memory() -> float:
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("name", choices=CONTENDERS)
+    parser.add_argument("seed", type=int)
+    parser.add_argument("source")
+    parser.add_argument("target")
+    parser.add_argument("epsilon", type=float, nargs="?")
+    parser.add_argument("--rows", type=int)
+    options = parser.parse_args()
+    name, seed, epsilon = options.name, options.seed, options.epsilon
+    fit = PRIVATE[name](seed, epsilon) if epsilon else CONTENDERS[name](seed)
+    table = read(options.source)
     started = time.perf_counter()
     sample = fit(table)
-    fitted = time.perf_counter()
-    synthetic = sample(len(table))
-    sampled = time.perf_counter()
-    synthetic.to_csv(target, index=False)
-    costs = {
-        "fit": fitted - started,
-        "rate": len(table) / (sampled - fitted),
-        "memory": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
-    }
+    costs = {"fit": time.perf_counter() - started}
+    sample(len(table)).to_csv(options.target, index=False)
+    costs["memory"] = peak_memory()
+    if options.rows:
+        started = time.perf_counter()
+        sample(options.rows)
+        costs["rate"] = options.rows / (time.perf_counter() - started)
+        costs["memory_at_rows"] = peak_memory()
     print(json.dumps(costs))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -1,9 +1,13 @@
-"""Fit one table on a GPU and on the CPU, print what each cost, and exit with 1 if they disagree.
+"""Check and time all that runs on a GPU: its tests, and one table on it and on the CPU.
+
+It exits with 1 if a test fails or the devices disagree.
 
 python -m benchmarks.gpu --table CSV [--device cuda|mps] [--rows N]
 """
 
 import argparse
+import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -15,6 +19,7 @@ import torch
 from benchmarks.common import detection
 from synthtab import Synthesizer, SynthtabError, evaluate
 
+TESTS = Path(__file__).parents[1] / "tests" / "test_gpu.py"
 MOST_AUC_GAP = 0.03  # a seed moves it by up to 0.02
 MOST_SCORE_GAP = 0.01  # nats a cell, for one model on both devices
 
@@ -44,6 +49,7 @@ def main() -> None:
         model, auc = trial(real, options.device, options.rows)
     except SynthtabError as error:
         parser.error(str(error))
+    tests = subprocess.run([sys.executable, "-m", "pytest", "--quiet", TESTS], check=False)
     _, cpu_auc = trial(real, "cpu", options.rows)
     with tempfile.TemporaryDirectory() as folder:
         model.save(Path(folder, "model"))
@@ -52,6 +58,8 @@ def main() -> None:
     print(f"One model's scores differ between the devices by {gap:.4f} nats a cell.")
     if gap > MOST_SCORE_GAP or auc > cpu_auc + MOST_AUC_GAP:
         raise SystemExit("The devices disagree.")
+    if tests.returncode:
+        raise SystemExit("The tests failed.")
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
-"""Run synthtab beside its peers on every CSV table in a folder, and redraw the README's chart.
+"""Run synthtab beside TabularARGN on every CSV table in a folder, or run SDV's generators.
 
-python -m benchmarks.peers --data DIR [--seed N] [--environments DIR]
+python -m benchmarks.peers --data DIR [--sdv] [--seed N] [--environments DIR]
 """
 
 import argparse
@@ -26,10 +26,17 @@ ENVIRONMENTS = {
     ],
     "sdv": [f"{TORCH} sdv==2.0.0"],
 }
-HOMES = {"TabularARGN": "argn", "Gaussian copula": "sdv", "CTGAN": "sdv", "TVAE": "sdv"}
+PAIR, SDV = ("synthtab", "TabularARGN"), ("Gaussian copula", "CTGAN", "TVAE")
+HOMES = {"TabularARGN": "argn"} | dict.fromkeys(SDV, "sdv")
 SLOW, SLOW_TABLES = ("CTGAN", "TVAE"), 2  # they get the smallest tables only
-COSTS = ["fit", "rate", "memory"]
-HEADING = "Table, Generator, Detector, Sharp detector, Fit (s), Rows a second, Peak memory (MiB)"
+ROWS = 1_000_000  # that each of the pair draws
+QUALITY = ["Table", "Generator", "Detector", "Sharp detector"]
+COSTS = {
+    "fit": "Fit (s)",
+    "rate": "Rows a second",
+    "memory": "Peak memory (MiB)",
+    "memory_at_rows": "With a million rows",
+}
 
 
 def python_for(name: str, environments: Path) -> Path:
@@ -50,6 +57,7 @@ def race(path: Path, pythons: dict[str, Path], seed: int, folder: Path) -> Itera
     table.sample(frac=0.8, random_state=seed).to_csv(real, index=False)
     for name, python in pythons.items():
         command = [python, README.with_name("contender.py"), name, str(seed), real, synthetic]
+        command += ["--rows", str(ROWS)] if name in PAIR else []
         done = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True)
         costs = json.loads(done.stdout.splitlines()[-1])
         pair = "--real", real, "--synthetic", synthetic
@@ -58,11 +66,16 @@ def race(path: Path, pythons: dict[str, Path], seed: int, folder: Path) -> Itera
         yield dict(costs, table=path.name.split(".")[0], name=name, plain=plain, sharp=sharp)
 
 
-def rows_of(runs: pd.DataFrame) -> Iterator[list[str]]:
+def quality_of(runs: pd.DataFrame) -> Iterator[list[str]]:
     for run in runs.itertuples():
-        costs = f"{run.fit:.0f}", f"{round(run.rate, -2):,.0f}", f"{run.memory:,.0f}"
-        yield [run.table, run.name, f"{run.plain:.2f}", f"{run.sharp:.2f}", *costs]
-    ours, theirs = (runs[runs.name == name][COSTS].values for name in ("synthtab", "TabularARGN"))
+        yield [run.table, run.name, f"{run.plain:.2f}", f"{run.sharp:.2f}"]
+
+
+def rows_of(runs: pd.DataFrame) -> Iterator[list[str]]:
+    costs = runs[list(COSTS)].round({"rate": -2})
+    for quality, own in zip(quality_of(runs), costs.values, strict=True):
+        yield [*quality, *(f"{cost:,.0f}" for cost in own)]
+    ours, theirs = (costs[runs.name == name].values for name in PAIR)
     ratios = (f"**{geometric_mean(ratio):.2f}**" for ratio in (ours / theirs).T)
     yield ["**geometric mean**", "**synthtab ÷ TabularARGN**", "", "", *ratios]
 
@@ -71,7 +84,7 @@ def draw(runs: pd.DataFrame, path: Path) -> None:
     figure = Figure(figsize=(8, 4.2), layout="constrained")
     axes = figure.add_subplot(xscale="log", xlabel="Seconds to fit", ylabel="Detector's AUC")
     axes.axhline(0.5, color="grey", linestyle=":", label="guessing (ideal)")
-    for (name, own), marker in zip(runs.groupby("name", sort=False), "osD^v", strict=True):
+    for (name, own), marker in zip(runs.groupby("name", sort=False), "os", strict=True):
         axes.scatter(own.fit, own.plain, marker=marker, label=name)
     axes.xaxis.set_major_formatter("{x:g}")
     axes.spines[["top", "right"]].set_visible(False)
@@ -83,10 +96,12 @@ def draw(runs: pd.DataFrame, path: Path) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, required=True, help="a folder of CSV tables")
+    parser.add_argument("--sdv", action="store_true", help="run SDV's generators instead")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--environments", type=Path, default=Path(".peers"), help="for the peers")
     options = parser.parse_args()
-    pythons = {name: python_for(name, options.environments) for name in ("synthtab", *HOMES)}
+    names = SDV if options.sdv else PAIR
+    pythons = {name: python_for(name, options.environments) for name in names}
     paths = sorted(options.data.glob("*.csv*"), key=lambda path: len(pd.read_csv(path)))
     runs = []
     with tempfile.TemporaryDirectory() as folder:
@@ -95,7 +110,10 @@ def main() -> None:
             for run in race(path, entered, options.seed, Path(folder)):
                 print(run, file=sys.stderr)
                 runs.append(run)
-    publish("peers", HEADING.split(", "), rows_of(pd.DataFrame(runs)))
+    if options.sdv:
+        publish("sdv", QUALITY, quality_of(pd.DataFrame(runs)))
+        return
+    publish("peers", [*QUALITY, *COSTS.values()], rows_of(pd.DataFrame(runs)))
     draw(pd.DataFrame(runs), README.with_name("peers.png"))
 
 

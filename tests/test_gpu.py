@@ -1,4 +1,4 @@
-"""Each accelerator against the CPU. These skip where there is none."""
+"""Each accelerator against the CPU. Most of these skip where there is none."""
 
 import numpy as np
 import pytest
@@ -7,10 +7,15 @@ from scipy import stats
 
 from synthtab import DensityEstimator, Synthesizer
 from synthtab.nn import DESIGNS
+from synthtab.runtime.devices import CUDA_FROM_CELLS, choose_device
+from synthtab.runtime.graphs import WARM_UP_CALLS, Graphed
+from synthtab.training import training_cells
 from tests.density.known import keeps_the_rules, known
 
 PRESENT = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available()}
 REAL = known(6000, seed=0)
+
+needs_cuda = pytest.mark.skipif(not PRESENT["cuda"], reason="needs a cuda device")
 
 
 @pytest.fixture(scope="module", params=PRESENT)
@@ -86,3 +91,40 @@ def test_sampling_goes_on_in_little_memory(on_gpu, device):
         assert len(on_gpu.sample(40_000)) == 40_000
     finally:
         torch.cuda.set_per_process_memory_fraction(1.0)
+
+
+def test_auto_keeps_a_small_table_on_the_cpu_and_gives_a_large_one_to_cuda():
+    small, large = training_cells(5000, 15), training_cells(40_000, 15)
+    assert small < CUDA_FROM_CELLS < large
+    assert choose_device("auto", small).type == "cpu"
+    assert choose_device("auto", large).type == ("cuda" if PRESENT["cuda"] else "cpu")
+
+
+@needs_cuda
+@pytest.mark.parametrize("options", [{}, {"architecture": "trade-paper"}, {"epsilon": 4}])
+def test_every_kind_of_step_is_captured(options, caplog):
+    Synthesizer(0, device="cuda", **options).fit(REAL)
+    DensityEstimator(seed=0, device="cuda", steps=40).fit(REAL[["height"]].dropna())
+    assert "CUDA graph" not in caplog.text
+
+
+@needs_cuda
+@pytest.mark.parametrize("reads_a_value", [False, True])
+def test_work_gives_the_same_as_a_graph_or_after_a_failed_capture(reads_a_value, caplog):
+    total, generator = torch.zeros(3, device="cuda"), torch.Generator("cuda")
+
+    def work():
+        total.add_(torch.rand(3, device="cuda", generator=generator))
+        return total.sum().item() if reads_a_value else None
+
+    def run(call):
+        total.zero_()
+        for seed in range(WARM_UP_CALLS + 3):
+            generator.manual_seed(seed)
+            call()
+        return total.clone()
+
+    graphed = Graphed(work, total.device, [generator])
+    assert torch.equal(run(graphed), run(work))
+    assert len(graphed.graphs) == (not reads_a_value)
+    assert caplog.text.count("CUDA graph") == reads_a_value

@@ -19,7 +19,6 @@ from synthtab.model.fitted import Manifest
 from synthtab.nn import DESIGNS, Architecture, Network
 from tests.nn.test_contract import SLOTS, every_row
 
-CPU = torch.device("cpu")
 SAVED = Path(__file__).parent / "saved"
 LATEST = SAVED / f"format-{FORMAT}.synthtab"
 
@@ -35,7 +34,7 @@ def rewritten(target, change, original=LATEST):
 
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))
 def test_a_model_of_each_format_still_gives_its_table_the_same_likelihood(version):
-    fitted = load_model(SAVED / f"format-{version}.synthtab", torch.device("cpu"))
+    fitted = load_model(SAVED / f"format-{version}.synthtab")
     rows = fitted.manifest.schema.parse(read_table(SAVED / f"format-{version}.csv").frame)
     expected = json.loads((SAVED / f"format-{version}.json").read_text())["log_likelihoods"]
     with torch.no_grad():
@@ -60,7 +59,7 @@ def test_a_loaded_model_is_fitted_again_with_its_options(tmp_path):
     table = table.assign(age=range(len(table)))
     Synthesizer(3, schema=tmp_path / "s.toml", **options).fit(table).save(tmp_path / "first")
     Synthesizer.load(tmp_path / "first").fit(table).save(tmp_path / "second")
-    first, second = (load_model(tmp_path / name, CPU).manifest for name in ("first", "second"))
+    first, second = (load_model(tmp_path / name).manifest for name in ("first", "second"))
     assert replace(first, notices=()) == replace(second, notices=())
     assert "7777777" not in json.dumps(to_json(first))
 
@@ -72,7 +71,7 @@ def test_an_older_model_is_fitted_again_with_the_options_that_it_shows(tmp_path)
         state.update(dropped=True, reason="the schema file says so")
 
     path = rewritten(tmp_path / "m", stricter, SAVED / "format-1.synthtab")
-    options = load_model(path, CPU).manifest.schema_options
+    options = load_model(path).manifest.schema_options
     assert (options.min_count, options.overrides.columns["state"]) == (20, {"drop": True})
 
 
@@ -109,7 +108,7 @@ def test_the_latest_format_is_what_is_written():
     with zipfile.ZipFile(LATEST) as archive:
         assert archive.namelist() == ["model.json", "weights.safetensors"]
         stored = json.loads(archive.read("model.json"))["model"]
-    assert to_json(load_model(LATEST, torch.device("cpu")).manifest) == stored
+    assert to_json(load_model(LATEST).manifest) == stored
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):

@@ -14,7 +14,7 @@ from synthtab.codecs import to_host
 from synthtab.core.cells import DAY
 from synthtab.density.fit import ArrayGradient
 from synthtab.density.network import ArrayNetwork
-from synthtab.nn import DESIGNS, Network, sized
+from synthtab.nn import DESIGNS, Network, lean, sized
 from synthtab.privacy.dpsgd import ClippedSum
 from synthtab.runtime.devices import static_shapes
 from synthtab.runtime.graphs import WARM_UP_CALLS
@@ -26,6 +26,8 @@ from synthtab.training.objective import TableGradient
 from tests.making import codec_of, drawer, rules_of, shaken, table
 
 CPU, META = torch.device("cpu"), torch.device("meta")
+FULL = sized("trade", 16)
+LEAN = lean(FULL)
 READS_A_VALUE = {"_local_scalar_dense", "nonzero", "masked_select", "equal", "bincount", "_unique2"}
 FROM_THE_HOST = {"lift_fresh"}
 
@@ -124,14 +126,14 @@ def shop():
     return codec, codec.encode(rows)
 
 
-def network_of(codec, name="trade"):
+def network_of(codec, sizes=LEAN):
     generator = torch.Generator().manual_seed(0)
-    return shaken(Network(codec.slots, sized(name, 16), generator), generator).requires_grad_()
+    return shaken(Network(codec.slots, sizes, generator), generator).requires_grad_()
 
 
-def table_trainer(shop, name="trade", **plan):
+def table_trainer(shop, sizes=LEAN, **plan):
     codec, rows = shop
-    network, plan = network_of(codec, name), Plan(10, mmd_every=2, mmd_rows=16, **plan)
+    network, plan = network_of(codec, sizes), Plan(10, mmd_every=2, mmd_rows=16, **plan)
     batches = cycle(rows.take(slice(start, start + 24)) for start in range(0, 240, 24))
     gradient = TableGradient(network, plan, batches, drawer(codec), 0, WorkerPool(CPU))
     return Trainer(network, plan, gradient, StoppingRule())
@@ -157,7 +159,9 @@ def assert_replays_alike(make):
         torch.testing.assert_close(*pair, rtol=0, atol=0)
 
 
-@pytest.mark.parametrize("plan", [{}, {"scheduled_sampling": 0.5, "mmd_kernel": "subsets"}])
+@pytest.mark.parametrize(
+    "plan", [{}, {"sizes": FULL, "scheduled_sampling": 0.5, "mmd_kernel": "subsets"}]
+)
 def test_replayed_steps_on_a_table_give_the_same_weights(shop, plan):
     assert_replays_alike(lambda: table_trainer(shop, **plan))
 
@@ -191,7 +195,7 @@ def test_two_steps_take_the_same_operators_shapes_and_numbers(shop):
 
 
 def test_replayed_pieces_of_a_private_batch_give_the_same_sum(shop):
-    network = network_of(shop[0])
+    network = network_of(shop[0], FULL)
     eager, replayed = ClippedSum(network, 1.0), ClippedSum(network, 1.0)
     replays, batch = taped(replayed.add), shop[1].take(slice(22))
     assert torch.equal(eager.of(batch, 4), replayed.of(batch, 4))

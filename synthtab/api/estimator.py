@@ -50,7 +50,8 @@ class DensityEstimator:
         device: str = "auto",
         **settings: Any,
     ) -> None:
-        self.seed, self._device = seeds.settle(seed), choose_device(device)
+        self.seed, self._device_name = seeds.settle(seed), device
+        self._device = choose_device(device, cells=0)
         named = {} if architecture is None else {"architecture": architecture}
         self._options = density_options(preset, settings | named)
         self._fitted: tuple[ArrayNetwork, Standardiser] | None = None
@@ -64,6 +65,7 @@ class DensityEstimator:
             checked, training = np.split(rng.permutation(training), [aside])
         else:
             checked = standardiser.encode(validation)
+        self._device = choose_device(self._device_name, self._options.cells(*training.shape))
         parts = [self._tensor(each) for each in (training, checked)]
         if not len(parts[1]):
             raise SynthtabError("The validation array has no rows. Give some, or leave it out.")

@@ -1,11 +1,13 @@
 """The one pipeline: hold out, fit, sample, check and report. It prints nothing."""
 
+import math
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
+import torch
 
 from synthtab.api.assessment import Assessment, assess
 from synthtab.api.holdout import split, usual_share
@@ -17,7 +19,7 @@ from synthtab.core.notices import notify
 from synthtab.evaluation import check_learner, check_targets, share_warnings
 from synthtab.identifiers import overlap
 from synthtab.io import Dialect, Table, check_format, is_delimited, write_table
-from synthtab.model.file import load_model, save_model
+from synthtab.model.file import save_model
 from synthtab.model.fit import fit_model
 from synthtab.model.fitted import FittedModel
 from synthtab.model.options import FitOptions
@@ -26,7 +28,7 @@ from synthtab.runtime.devices import choose_device
 from synthtab.runtime.ranks import ALONE, Ranks
 from synthtab.schema.parsed import ParsedTable
 from synthtab.schema.profile import SchemaOptions, TableProfile
-from synthtab.training import Checkpoint
+from synthtab.training import Checkpoint, training_cells
 
 KEPT_ROWS = 200_000  # of the output, for checking it
 CHECKED_ROWS = 2_000  # enough to see a column that came out blank or all one value
@@ -62,7 +64,8 @@ class Pipeline:
         if seed is None and checkpoint:
             seed = checkpoint.saved_seed()
         self.seed = ranks.each(seeds.settle(None))[0] if seed is None else seeds.settle(seed)
-        self.device, self.listener = choose_device(device), listener
+        choose_device(device, cells=0)  # refuses one that is not here
+        self.device, self.listener = device, listener
         self.checkpoint, self.ranks, self._fit_seconds = checkpoint, ranks, 0.0
 
     def generate(
@@ -140,9 +143,12 @@ class Pipeline:
         self.listener.profiled(profile, held_out, is_private)
         notify(profile.schema.notices)
         started = time.monotonic()
+        # A model names its device, so a private one's must not depend on the number of rows.
+        cells = training_cells(len(profile.frame), len(profile.rows))
+        device = self._device_for(math.inf if is_private else cells)
         with self.listener.progress("Training") as advance:
             model = fit_model(
-                profile, options, dialect, self.seed, self.device, self.checkpoint, ranks, advance
+                profile, options, dialect, self.seed, device, self.checkpoint, ranks, advance
             )
         self._fit_seconds = time.monotonic() - started
         notify(model.manifest.notices)
@@ -152,11 +158,13 @@ class Pipeline:
             self.listener.wrote_model(save_to, is_private)
         return model
 
-    def load(self, path: Path) -> FittedModel:
-        return load_model(path, self.device)
+    def placed(self, model: FittedModel, rows: int) -> FittedModel:
+        """The model on the device that should draw or score so many rows."""
+        return model.on(self._device_for(rows * len(model.manifest.codec.slots)))
 
     def request(self, model: FittedModel, options: SampleOptions, rows: int) -> SampleRequest:
-        return SampleRequest(model, options, rows, seeds.stream(self.seed, "sample"))
+        rng = seeds.stream(self.seed, "sample")
+        return SampleRequest(self.placed(model, rows), options, rows, rng)
 
     def write(self, request: SampleRequest, out: Path, keep: int = 1) -> pd.DataFrame:
         """Write this rank's share of a sample. Returns its first `keep` rows, or a few more."""
@@ -176,6 +184,10 @@ class Pipeline:
             notify(write_table(frames(), out, dialect))
         self.listener.wrote_sample(out, sum(self.ranks.each(own)), self.ranks.count, self.seed)
         return pd.concat(kept, ignore_index=True)
+
+    def _device_for(self, cells: float) -> torch.device:
+        """Several processes have already settled on one, to join each other."""
+        return choose_device(self.device, cells if self.ranks.count == 1 else math.inf)
 
     def _check_identifiers(self, real: Sequence[ParsedTable], synthetic: ParsedTable) -> None:
         schema = synthetic.schema

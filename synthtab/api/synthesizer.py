@@ -19,7 +19,7 @@ from synthtab.model.fitted import FittedModel
 from synthtab.model.options import FitOptions
 from synthtab.model.request import SampleOptions, SampleRequest
 from synthtab.privacy.ledger import Ledger, budget_of
-from synthtab.runtime.devices import choose_device
+from synthtab.sampling.particles import PARTICLES
 from synthtab.schema.profile import SchemaOptions, TableProfile, check_frame
 
 
@@ -28,7 +28,7 @@ class Synthesizer:
 
     Args:
         seed: Makes fitting and sampling repeatable. If None, one is picked; `.seed` holds it.
-        device: "auto", "cpu", "cuda" or "mps".
+        device: "cpu", "cuda", "mps", or "auto", which takes CUDA for a job that is worth its start.
         max_time: Seconds after which training stops, keeping the best model so far.
         schema: A schema file, which overrides what is inferred about columns and rules.
         subject: The column that says whose row it is. If None, it is looked for.
@@ -103,7 +103,9 @@ class Synthesizer:
             given: Partial rows. One row is drawn for each, in order, around the cells it has.
         """
         model, options = self._model(), SampleOptions(rows, where, balance, given)
-        request = SampleRequest(model, options, options.count(), self._stream(seed))
+        count = options.count()
+        model = self._pipeline.placed(model, count)
+        request = SampleRequest(model, options, count, self._stream(seed))
         return pd.concat(request.frames(), ignore_index=True)
 
     def impute(
@@ -116,7 +118,7 @@ class Synthesizer:
                 median number.
         """
         check_frame(table, "The table")
-        imputation = Imputation(self._model(), table, method)
+        imputation = Imputation(self._placed(len(table) * PARTICLES), table, method)
         frames = list(imputation.frames(self._stream(seed)))
         notify(imputation.notices)
         return pd.concat(frames)
@@ -129,12 +131,12 @@ class Synthesizer:
     def score_table(self, table: pd.DataFrame) -> pd.DataFrame:
         """Each row's `log_likelihood`, `percentile` and `surprising_columns`, under its index."""
         check_frame(table, "The table")
-        return self._model().score(table)
+        return self._placed(len(table)).score(table)
 
     def exposure_bias(self, table: pd.DataFrame, *, seed: int | None = None) -> pd.DataFrame:
         """For each column, its `entropy` in drawn rows and its `log_loss` in these unseen ones."""
         check_frame(table, "The table")
-        return self._model().exposure_bias(table, self._stream(seed))
+        return self._placed(len(table)).exposure_bias(table, self._stream(seed))
 
     def save(self, path: str | Path) -> None:
         save_model(self._model(), Path(path))
@@ -145,7 +147,7 @@ class Synthesizer:
 
         A private one cannot be fitted again.
         """
-        model = load_model(Path(path), choose_device(device))
+        model = load_model(Path(path))
         loaded = cls(model.manifest.seed, device=device)
         loaded._schema_options = model.manifest.schema_options or SchemaOptions()
         loaded._fit_options = model.manifest.fit_options
@@ -157,6 +159,9 @@ class Synthesizer:
 
     def _stream(self, seed: int | None) -> np.random.Generator:
         return self._rng if seed is None else seeds.stream(seeds.settle(seed), "sample")
+
+    def _placed(self, rows: int) -> FittedModel:
+        return self._pipeline.placed(self._model(), rows)
 
     def _model(self) -> FittedModel:
         if self._fitted is None:

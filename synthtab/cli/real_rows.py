@@ -11,22 +11,27 @@ from synthtab.core.notices import notify
 from synthtab.io import check_format, is_delimited, write_table
 from synthtab.io.formats import format_of
 from synthtab.model.file import load_model
+from synthtab.model.fitted import FittedModel
 from synthtab.runtime.devices import choose_device
 
 
 class RealRows:
     """The model reads cells without the spaces around them, and the output has those again."""
 
-    def __init__(self, model: Path, path: Path, flags: ReadFlags, out: Path, device: str) -> None:
+    def __init__(self, model: Path, path: Path, flags: ReadFlags, out: Path) -> None:
         check_outputs({"--out": out}, [model, path])
         check_format(out)
-        self.model, self._out = load_model(model, choose_device(device)), out
+        self.model, self._out = load_model(model), out
         has_header = self.model.manifest.dialect.header
         self._table = flags.read_whole(path, has_header=has_header, strip=False)
         check_format(out, self._table.rows)
         self._needs_types = is_delimited(path) and not is_delimited(out)
         self._is_spaced = format_of(path) in ("delimited", "excel")
         self.frame = self._table.frame.apply(_stripped) if self._is_spaced else self._table.frame
+
+    def model_on(self, device: str, passes: int = 1) -> FittedModel:
+        """On the device that should take each row through the network so many times."""
+        return self.model.on(choose_device(device, passes * self.frame.size))
 
     def as_read(self, frame: pd.DataFrame) -> pd.DataFrame:
         if self._needs_types:

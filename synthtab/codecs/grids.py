@@ -1,10 +1,11 @@
 """The round amounts that a column's numbers favour: hundreds, quarters, prices in .99, Mondays."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 import numpy as np
 
-from synthtab.core.arrays import Array, constant, namespace
+from synthtab.core.arrays import Array, constant, look_up, namespace
 from synthtab.core.cells import DAY, Floats
 from synthtab.core.months import first_day_of, month_of
 from synthtab.core.precision import Precision
@@ -46,11 +47,15 @@ class Monthly:
     days: int  # -1 is the last day of the month before
     months: int = 1
 
+    @property
+    def size(self) -> float:
+        return 30.44 * DAY * self.months
+
     def step(self, numbers: Array) -> Array:
-        return namespace(numbers).full_like(numbers, 30.44 * DAY * self.months, dtype=float)
+        return namespace(numbers).full_like(numbers, self.size, dtype=float)
 
     def round(self, numbers: Array) -> Array:
-        return self.round_down(numbers + self.step(numbers) / 2)
+        return self.round_down(numbers + self.size / 2)
 
     def round_down(self, numbers: Array) -> Array:
         return self._point(numbers, 0)
@@ -94,10 +99,16 @@ def grid_of(grids: Sequence[Grid], numbers: Array) -> Array:
 
 def steps_on(grids: Sequence[Grid], numbers: Array, places: Array) -> Array:
     """Each number's step on the grid at its place."""
-    steps = grids[0].step(numbers)
-    for place, grid in enumerate(grids[1:], 1):
-        steps = namespace(numbers).where(places == place, grid.step(numbers), steps)
+    steps = look_up(_fixed_steps(tuple(grids)), places)
+    if finest := next((grid for grid in grids if isinstance(grid, Precision)), None):
+        return namespace(numbers).where(steps > 0, steps, finest.step(numbers))
     return steps
+
+
+@cache
+def _fixed_steps(grids: tuple[Grid, ...]) -> Floats:
+    """Zero for the column's precision, whose step depends on the number."""
+    return np.array([0 if isinstance(grid, Precision) else grid.size for grid in grids], float)
 
 
 def number_grids(numbers: Floats, precision: Precision, in_seconds: bool) -> list[Grid]:

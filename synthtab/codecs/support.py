@@ -3,7 +3,6 @@
 It is all tensors, and reads no value back from their device.
 """
 
-import copy
 from collections.abc import Callable
 from functools import cached_property
 from typing import NamedTuple
@@ -71,7 +70,7 @@ class FieldSupport:
         allowed = self._chosen(
             torch.cat([each.expand(rows, -1) for each in is_open], 1), constraint
         )
-        self.stuck = ~allowed.any(1)  # earlier cells left nothing open
+        self.stuck = ~_any(allowed, 1)  # earlier cells left nothing open
         self.allowed = allowed | self.stuck[:, None]  # [rows, states]
 
     @cached_property
@@ -121,7 +120,7 @@ class FieldSupport:
         state, numbers = cells.codes, cells.numbers
         if self.field.has_numbers:
             numbers = self.field.precision.round(numbers)
-            state = torch.where(numbers.isnan(), state, self._state_of(numbers))
+            state = torch.where(numbers.isnan(), state, self._state_of(numbers, self.derived))
         return state.masked_fill(self._is_unknown(cells), 0), self.scores(numbers)
 
     def scores(self, numbers: Tensor) -> Tensor:
@@ -139,10 +138,13 @@ class FieldSupport:
         numbers, landed, log_weights = self._pointed(state), state.clone(), self.zeros.clone()
         waiting = state >= self.first_grid
         has_rivals = len(self.field.points) + len(self.field.grids) > 1
-        for tries in TRIES[: None if has_rivals else 1] if self.field.grids else ():
+        rounds = TRIES[: None if has_rivals else 1] if self.field.grids else ()
+        ranges = (self.bounds(state), *self._ends(state)) if rounds else ()
+        for tries in rounds:
             if not len(rows := rows_where(waiting)):
                 break
-            found = self._try(rows.repeat(tries), state, draw)
+            again = rows.repeat(tries)
+            found = self._try(again, draw, *(t.index_select(0, again) for t in (state, *ranges)))
             suits = (found[1] == state[rows].repeat(tries)).view(tries, -1)
             first = (~suits).cumprod(0).sum(0, keepdim=True).clamp(max=tries - 1)
             for old, new in zip((numbers, landed, log_weights), found, strict=True):
@@ -152,21 +154,18 @@ class FieldSupport:
         cells = TensorCells(numbers, state.clamp(max=self.first_point), self.field)
         return Decoded(cells, landed, log_weights)
 
-    def _try(self, rows: Tensor, state: Tensor, draw: DrawScores) -> tuple[Tensor, Tensor, Tensor]:
+    def _try(
+        self, rows: Tensor, draw: DrawScores, state: Tensor, bounds: Tensor, *ends: Tensor
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """For each of these rows: a number, the state that it belongs to, and its log-weight."""
         assert self.views
-        part, state = copy.copy(self), state[rows]
-        part.views = self.views.take(rows)
-        part.derived, part.low, part.high = (
-            table[rows] if len(table) > 1 else table
-            for table in (self.derived, self.low, self.high)
-        )
-        views, scores, log_weights = draw(rows, state, part.bounds(state))
-        numbers = drawn = part.views.numbers(views, scores.double())
-        for place, grid in enumerate(self.field.grids):
-            numbers = torch.where(state == self.first_grid + place, grid.round(drawn), numbers)
-        numbers = self.field.precision.round(numbers.clip(*part._ends(state)))
-        return numbers, part._state_of(numbers), log_weights.double()
+        views, scores, log_weights = draw(rows, state, bounds)
+        drawn = self.views.take(rows).numbers(views, scores.double())
+        rounded = torch.stack([grid.round(drawn) for grid in self.field.grids], dim=1)
+        numbers = _each(rounded, (state - self.first_grid).clamp(min=0)).clip(*ends)
+        numbers = self.field.precision.round(numbers)
+        derived = self.derived.index_select(0, rows) if self.field.derived else self.derived
+        return numbers, self._state_of(numbers, derived), log_weights.double()
 
     # Which states are open
 
@@ -203,7 +202,8 @@ class FieldSupport:
         least, most = field.span or (-torch.inf, torch.inf)
         own = constant(field.derived_places, low).expand_as(derived)
         twins = field.states.find_numbers(derived) - self.first_point  # equal point masses
-        repeats = (derived[:, :, None] == derived[:, None]).tril(-1).any(2)
+        values, order = derived.T.contiguous(), own[0, :, None, None]
+        repeats = _any((values[:, None] == values) & (order.transpose(0, 1) < order), 1).T
         is_within = (derived >= fmax(low, least)) & (derived <= fmin(high, most))
         later = torch.where((twins > own) & (twins < len(masses)), twins, own)
         is_open = is_open.expand(len(derived), -1).scatter(1, later, False)
@@ -234,17 +234,17 @@ class FieldSupport:
         if not self.field.derived:
             return numbers
         is_taken = state[:, None] == self.first_point + constant(self.field.derived_places, state)
-        return numbers.where(~is_taken.any(1), self.derived.where(is_taken, 0).sum(1))
+        return numbers.where(~_any(is_taken, 1), self.derived.where(is_taken, 0).sum(1))
 
-    def _state_of(self, numbers: Tensor) -> Tensor:
+    def _state_of(self, numbers: Tensor, derived: Tensor) -> Tensor:
         field = self.field
         state = self.first_grid + grid_of(field.grids, numbers)
         if not field.points:
             return state
         places, points = (each[:, None] for each in field.nearest_point_mass(numbers))
         if field.derived:
-            own = constant(field.derived_places, numbers).expand_as(self.derived)
-            places, points = torch.cat([places, own], 1), torch.cat([points, self.derived], 1)
+            own = constant(field.derived_places, numbers).expand_as(derived)
+            places, points = torch.cat([places, own], 1), torch.cat([points, derived], 1)
         gaps = (points - numbers[:, None]).abs()
         if not field.grids:  # too few subjects have other numbers, so these take the nearest
             state = self.first_point + _each(places, gaps.nan_to_num(torch.inf).argmin(1))
@@ -275,6 +275,11 @@ class FieldSupport:
 
     def _half_step(self, numbers: Tensor, state: Tensor) -> Tensor:
         return steps_on(self.field.grids, numbers, (state - self.first_grid).clamp(min=0)) / 2
+
+
+def _any(mask: Tensor, dim: int) -> Tensor:
+    """`Tensor.any`, which on a CPU is several times as slow."""
+    return mask.view(torch.uint8).amax(dim).bool()
 
 
 def _each(table: Tensor, places: Tensor) -> Tensor:

@@ -31,7 +31,7 @@ from synthtab.rules import (
     names,
 )
 
-CHUNK_CELLS = 60_000
+CHUNK_CELLS = 100_000
 CHUNK_STATES = 4_000_000
 BITS = 2 ** np.arange(7, -1, -1, dtype=np.uint8)
 

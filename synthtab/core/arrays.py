@@ -40,6 +40,8 @@ def constant(value: Array | float, like: Array) -> Array:
 
 def look_up(table: Array, places: Array) -> Array:
     """The entries of a constant vector."""
+    if _is_tensor(places) and places.ndim == 1:  # where this is quicker
+        return constant(table, places).index_select(0, places)
     return constant(table, places).take(places)
 
 

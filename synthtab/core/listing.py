@@ -52,7 +52,8 @@ class Listing:
 
     def find(self, cells: AnyCells) -> Array:
         xp, numbers = namespace(cells.numbers), cells.numbers
-        return xp.where(xp.isnan(numbers), cells.label_places(self), self.find_numbers(numbers))
+        of_numbers = self.find_numbers(numbers) if len(self._numbers[0]) > 1 else len(self.values)
+        return xp.where(xp.isnan(numbers), cells.label_places(self), of_numbers)
 
     def find_numbers(self, numbers: Array) -> Array:
         xp, (known, places) = namespace(numbers), self._numbers

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from synthtab.core.arrays import Array, fmax, fmin, integers, look_up, namespace
+from synthtab.core.arrays import Array, constant, fmax, fmin, look_up, namespace
 from synthtab.core.cells import Bools, Floats, Ints
 from synthtab.core.records import stored
 
@@ -33,7 +33,7 @@ class Precision:
         numbers = numbers[:: len(numbers) // SAMPLE + 1]
         if not len(numbers):
             return cls(0, FULL_DIGITS)
-        magnitude = _decade(numbers) - ALL_DECIMALS
+        magnitude = np.searchsorted(_POWERS, np.abs(numbers), side="right") - 1 - ALL_DECIMALS
         digits = np.full(len(numbers), FULL_DIGITS)
         for tried in range(FULL_DIGITS - 1, 0, -1):
             error = np.abs(_round(numbers, ALL_DECIMALS + FULL_DIGITS, tried) - numbers)
@@ -56,8 +56,8 @@ class Precision:
         size = fmin(abs(numbers), LARGEST)
         if self.is_full:
             return size * 1e-11 + TINIEST
-        steps = look_up(_tables(self.decimals, self.digits).steps, _decade(numbers))
-        return fmax(steps, size * 1e-14 + TINIEST)
+        tables = _tables(self.decimals, self.digits)
+        return fmax(look_up(tables.steps, tables.range_of(size)), size * 1e-14 + TINIEST)
 
     def round(self, numbers: Array) -> Array:
         return numbers if self.is_full else _round(numbers, self.decimals, self.digits)
@@ -85,12 +85,16 @@ class Precision:
 
 
 class _Tables(NamedTuple):
-    """How a precision rounds the numbers of each decade."""
+    """How a precision rounds the numbers in each range of sizes."""
 
+    edges: Floats  # the powers of ten from which one place fewer is kept
     places: Ints
     steps: Floats
     up: Floats  # powers of ten are exact floats and their inverses are not, so a number
     down: Floats  # is multiplied by one and divided by another
+
+    def range_of(self, sizes: Array) -> Array:
+        return namespace(sizes).searchsorted(constant(self.edges, sizes), sizes, side="right")
 
 
 @cache
@@ -98,29 +102,21 @@ def _tables(decimals: int, digits: int) -> _Tables:
     def power(exponents: Ints) -> Floats:
         return _POWERS.take(exponents + ALL_DECIMALS, mode="clip")
 
-    places = np.full(len(_POWERS), decimals)
-    if digits < FULL_DIGITS:
-        places = np.minimum(places, digits - 1 - np.arange(len(_POWERS)) + ALL_DECIMALS)
+    decades = np.arange(digits - decimals, 309) if digits < FULL_DIGITS else np.arange(0)
+    places = np.append(decimals, digits - 1 - decades)
     exact = places.clip(0, _EXACT_POWERS)
-    return _Tables(places, power(-places), power(exact), power(exact - places))
-
-
-def _decade(numbers: Array) -> Array:
-    """The place in `_POWERS` of the greatest one that is not above each number's size."""
-    xp, sizes = namespace(numbers), fmax(abs(numbers), TINIEST).clip(max=LARGEST)
-    # A logarithm cannot tell 999.9999999999999 from 1000.
-    nearest = integers(xp.log10(sizes) + (ALL_DECIMALS + 0.5))
-    return nearest - integers(sizes < look_up(_POWERS, nearest))
+    return _Tables(power(decades), places, power(-places), power(exact), power(exact - places))
 
 
 @np.errstate(over="ignore")
 def _round(numbers: Array, decimals: int, digits: int) -> Array:
-    xp, tables, decades = namespace(numbers), _tables(decimals, digits), _decade(numbers)
-    up, down = look_up(tables.up, decades), look_up(tables.down, decades)
+    xp, tables = namespace(numbers), _tables(decimals, digits)
+    ranges = tables.range_of(abs(numbers))
+    up, down = look_up(tables.up, ranges), look_up(tables.down, ranges)
     rounded = xp.round(numbers * up / down) * down / up + 0.0
     rounded = xp.where(abs(rounded) <= LARGEST, rounded, numbers)
     if xp is np:
-        places = tables.places[decades]
+        places = tables.places[ranges]
         far = (np.abs(places) > _EXACT_POWERS) & np.isfinite(numbers) & (numbers != 0)
         rounded[far] = [*map(_round_exactly, numbers[far].tolist(), places[far].tolist())]
     return rounded

@@ -43,6 +43,12 @@ class DensityOptions:
             usual, width=self.width or usual.width, heads=self.heads, dropout=self.dropout
         )
 
+    def cells(self, rows: int, columns: int) -> float:
+        """The work of a fit, as so many cells through a network of the usual size."""
+        plan, sizes, usual = self.plan(rows), self.sizes, sized(self.architecture)
+        scale = sizes.layers / usual.layers * (sizes.width / usual.width) ** 2
+        return plan.steps * plan.batch * columns * scale
+
     def plan(self, rows: int) -> Plan:
         batch = min(self.batch, rows)
         usual = self.epochs * rows / batch if self.epochs else max(10 * math.sqrt(rows), 300)

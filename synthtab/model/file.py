@@ -45,7 +45,8 @@ def save_model(model: FittedModel, path: Path) -> None:
             archive.writestr(zipfile.ZipInfo(name), content, zipfile.ZIP_DEFLATED)
 
 
-def load_model(path: Path, device: torch.device) -> FittedModel:
+def load_model(path: Path) -> FittedModel:
+    """On the CPU, wherever it was fitted."""
     try:
         with path.open("rb") as file, zipfile.ZipFile(file) as archive:
             document = json.loads(archive.read(MANIFEST))
@@ -70,7 +71,7 @@ def load_model(path: Path, device: torch.device) -> FittedModel:
         ) from error
     if document["format"] < 3 and not manifest.ledger:
         manifest = _with_options(manifest)
-    return FittedModel(manifest, network.to(device))
+    return FittedModel(manifest, network)
 
 
 def weight_name(saved: str) -> str:

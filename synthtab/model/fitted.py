@@ -1,5 +1,6 @@
 """A fitted model: the network, and all that turns its draws into a table."""
 
+import copy
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import partial
@@ -16,7 +17,7 @@ from synthtab.model.options import FitOptions
 from synthtab.model.scoring import Baseline, mean_losses, score
 from synthtab.nn import Architecture, Network
 from synthtab.privacy.ledger import Ledger
-from synthtab.runtime.pool import WorkerPool, worker_pool
+from synthtab.runtime.pool import WorkerPool, ahead, threads_for, worker_pool
 from synthtab.runtime.ranks import ALONE, Ranks
 from synthtab.sampling import sample
 from synthtab.schema import Schema
@@ -24,7 +25,8 @@ from synthtab.schema.profile import SchemaOptions
 from synthtab.training import History
 
 FRAME_CELLS = 500_000
-GPU_CHUNKS = 8  # drawn at once
+LARGE_SAMPLE = 100_000  # rows, from which fewer and longer operations are worth their memory
+CPU_CHUNKS, GPU_CHUNKS = 3, 16  # that are drawn at once; on a CPU, only for a large sample
 
 Source = Callable[[range, torch.Generator], Rows]
 """Gives the rows with these numbers."""
@@ -57,6 +59,11 @@ class FittedModel:
     manifest: Manifest
     network: Network
 
+    def on(self, device: torch.device) -> "FittedModel":
+        if device.type == self.network.device.type:
+            return self
+        return FittedModel(self.manifest, copy.deepcopy(self.network).to(device))
+
     def frames(
         self,
         count: int,
@@ -66,20 +73,21 @@ class FittedModel:
         ranks: Ranks = ALONE,
         source: Source | None = None,
     ) -> Iterator[pd.DataFrame]:
-        """This rank's share of `count` new rows, a chunk at a time.
+        """This rank's share of `count` new rows, a chunk at a time. The next is drawn meanwhile.
 
         With `typed`, text columns get natural dtypes. The rows come from `source`, if any.
         """
         own = ranks.share(count)
         seed = int(rng.integers(2**62))
         writer = self.manifest.schema.writer(count, rng, typed=typed, first_row=own.start)
-        for numbers, rows in self.chunks(own, seed, source or self._unconditional):
+        for numbers, rows in ahead(self.chunks(own, seed, source or self._unconditional)):
             yield writer.render(rows, len(numbers))
 
     def chunks(self, numbers: range, seed: int, source: Source) -> Iterator[tuple[range, Rows]]:
         """A run of rows is seeded by the number of its first one, so no two share a stream."""
         device = self.network.device
-        most = self.manifest.codec.chunk_rows * (1 if device.type == "cpu" else GPU_CHUNKS)
+        on_cpu = CPU_CHUNKS if len(numbers) >= LARGE_SAMPLE else 1
+        most = self.manifest.codec.chunk_rows * (on_cpu if device.type == "cpu" else GPU_CHUNKS)
 
         def draw(run: range) -> Rows:
             return source(run, torch.Generator(device).manual_seed(seed + run.start))
@@ -88,7 +96,9 @@ class FittedModel:
             runs = [chunk[span] for span in pool.spans(len(chunk), most)] or [chunk]
             return concatenate(list(pool.map(draw, runs)))
 
-        step = FRAME_CELLS // len(self.manifest.schema.columns) + 1
+        # A frame is whole runs, as many for each thread.
+        at_once = most * threads_for(device)
+        step = at_once * max(FRAME_CELLS // len(self.manifest.schema.columns) // at_once, 1)
         for start in range(0, max(len(numbers), 1), step):
             chunk = numbers[start : start + step]
             with worker_pool(device) as pool:

@@ -19,8 +19,11 @@ with warnings.catch_warnings(action="ignore"):
 
 
 class KVCache:
-    def __init__(self, layers: int, entries: int, width: int, device: torch.device) -> None:
-        self._keys, self._values = roomy((2, layers, entries, width), device)
+    def __init__(
+        self, layers: int, entries: int, key_width: int, width: int, device: torch.device
+    ) -> None:
+        self._keys = roomy((layers, entries, key_width), device)
+        self._values = roomy((layers, entries, width), device)
         self._filled = 0
         self._places: Tensor | None = None  # [rows, known slots]
         self._of_groups: dict[int, Tensor] = {}
@@ -33,7 +36,7 @@ class KVCache:
         """Take in the next slot, for each layer in turn."""
         if layer == 0:
             start, self._filled = self._filled, self._filled + len(keys)
-            new = torch.arange(start, self._filled, device=keys.device)[:, None]
+            new = torch.arange(start, self._filled, dtype=torch.int32, device=keys.device)[:, None]
             self._places = new if self._places is None else torch.cat([self._places, new], 1)
             self._of_groups.clear()
         own = slice(self._filled - len(keys), self._filled)
@@ -45,7 +48,7 @@ class KVCache:
         keys, places = self._keys[layer].view(-1, size), self._places_of(heads)
         if is_static(keys.device):
             return (F.embedding(places, keys) * queries[:, :, None]).sum(3)
-        starts = torch.arange(0, places.numel() + 1, places.shape[2])
+        starts = torch.arange(0, places.numel() + 1, places.shape[2], dtype=torch.int32)
         shape, blank = (rows * heads, len(keys)), torch.zeros(places.numel())
         mask = torch.sparse_csr_tensor(
             starts, places.flatten(), blank, shape, check_invariants=False
@@ -67,6 +70,6 @@ class KVCache:
         """[rows, groups, known slots], where each entry is cut into so many parts."""
         assert self._places is not None
         if groups not in self._of_groups:
-            parts = torch.arange(groups, device=self._places.device)[:, None]
+            parts = torch.arange(groups, dtype=torch.int32, device=self._places.device)[:, None]
             self._of_groups[groups] = (self._places * groups)[:, None] + parts
         return self._of_groups[groups]

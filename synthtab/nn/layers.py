@@ -5,6 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from synthtab.nn.kv_cache import KVCache
+from synthtab.nn.trunk import Architecture
 from synthtab.runtime.devices import is_row_by_row
 
 OCTAVES = 4
@@ -28,15 +29,15 @@ def fourier_features(scores: Tensor) -> Tensor:
 class Block(nn.Module):
     """Causal self-attention and a feed-forward layer, each normalised first and added back."""
 
-    def __init__(
-        self, width: int, heads: int, slots: int | None, dropout: float, generator: torch.Generator
-    ) -> None:
+    def __init__(self, sizes: Architecture, slots: int | None, generator: torch.Generator) -> None:
         """With the number of `slots`, it has static attention too."""
         super().__init__()
-        self.heads, self.dropout = heads, nn.Dropout(dropout)
+        width, key_width = sizes.width, sizes.key_width or sizes.width
+        self.heads, self.dropout = sizes.heads, nn.Dropout(sizes.dropout)
+        self.widths = [key_width, key_width, width]  # of the queries, the keys and the values
         self.attention_norm, self.feed_norm = nn.LayerNorm(width), nn.LayerNorm(width)
         scale = 0.6 * width**-0.5
-        self.attend = weight(3 * width, width, scale=scale, generator=generator)
+        self.attend = weight(sum(self.widths), width, scale=scale, generator=generator)
         self.static_attention = (
             nn.Parameter(torch.zeros(STATIC_HEADS, slots, slots)) if slots else None
         )
@@ -54,19 +55,17 @@ class Block(nn.Module):
 
     def _attend(self, x: Tensor) -> Tensor:
         """Columns never move, so static attention simply learns where each slot should look."""
-        packed = F.linear(x, self.attend).unflatten(-1, (3, self.heads, -1))
-        queries, keys, values = packed.permute(2, 1, 3, 0, 4).contiguous()  # [rows, heads, slots]
-        attended = _causal_attention(queries, keys, values).permute(2, 0, 1, 3)
+        queries, keys, values = (F.linear(x, part) for part in self.attend.split(self.widths))
+        attended = _causal_attention(queries, keys, values, self.heads)
         if self.static_attention is None:
             return attended.flatten(2)
-        groups = values.unflatten(-1, (STATIC_HEADS // self.heads, -1))
-        static = self.static_attention.tril().unflatten(0, (self.heads, -1))
-        fixed = torch.einsum("hgst,rhtgw->srhgw", static, groups)
+        groups = values.unflatten(-1, (STATIC_HEADS, -1))
+        fixed = torch.einsum("gst,trgw->srgw", self.static_attention.tril(), groups)
         return fixed.flatten(2) + attended.flatten(2)
 
     def _attend_cached(self, x: Tensor, cache: KVCache, layer: int) -> Tensor:
         """The same, for one slot."""
-        queries, keys, values = F.linear(x, self.attend).chunk(3, dim=1)
+        queries, keys, values = F.linear(x, self.attend).split(self.widths, dim=1)
         cache.append(layer, keys, values)
         queries = queries.float().unflatten(1, (self.heads, -1))
         shares = cache.scores(layer, queries * queries.shape[2] ** -0.5).softmax(-1)
@@ -77,11 +76,13 @@ class Block(nn.Module):
         return cache.weighted_sum(layer, shares)
 
 
-def _causal_attention(queries: Tensor, keys: Tensor, values: Tensor) -> Tensor:
-    *_, slots, width = queries.shape
-    if (not queries.is_cpu or slots > LONG) and not is_row_by_row.get():
-        return F.scaled_dot_product_attention(queries, keys, values, is_causal=True)
+def _causal_attention(queries: Tensor, keys: Tensor, values: Tensor, heads: int) -> Tensor:
+    """Each is [slots, rows, any width]. Returns [slots, rows, heads, width / heads]."""
+    slots, rows, _ = queries.shape
+    q, k, v = (t.unflatten(2, (heads, -1)).movedim(0, 2) for t in (queries, keys, values))
+    if (not q.is_cpu or slots > LONG) and not is_row_by_row.get():
+        return F.scaled_dot_product_attention(q, k, v, is_causal=True).movedim(2, 0)
     # The CPU's fused kernel is made for long sequences, and takes twice as long on a row.
-    future = queries.new_full((slots, slots), -torch.inf).triu(1)
-    scores = torch.baddbmm(future, queries.flatten(0, 1), keys.flatten(0, 1).mT, alpha=width**-0.5)
-    return torch.bmm(scores.softmax(-1), values.flatten(0, 1)).view_as(values)
+    future = q.new_full((slots, slots), -torch.inf).triu(1)
+    scores = torch.baddbmm(future, q.flatten(0, 1), k.flatten(0, 1).mT, alpha=q.shape[3] ** -0.5)
+    return torch.bmm(scores.softmax(-1), v.flatten(0, 1)).unflatten(0, (rows, heads)).movedim(2, 0)

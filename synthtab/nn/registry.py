@@ -1,7 +1,7 @@
 """The architectures by name. A new one is a `Trunk` in a file here, and a line in `DESIGNS`."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import torch
@@ -24,6 +24,7 @@ class Design:
     trunk: Callable[[int, Architecture, torch.Generator], Trunk]
     widening: float = 1  # of the width that suits a transformer, for about the same work
     mmd: bool = False
+    has_lean_form: bool = False  # which all but large tables get
     by_slot: bool = True  # whether each slot embeds its number with weights of its own
     dense: bool = False  # whether the trunk itself has a bias for each slot, and sums over them
     tied: bool = False  # whether the heads' weights also embed the cells
@@ -33,8 +34,8 @@ class Design:
 _PAPERS = partial(TraDE, static_attention=False)
 
 DESIGNS = {
-    "trade": Design(TraDE, mmd=True),
-    "trade-no-mmd": Design(TraDE),
+    "trade": Design(TraDE, mmd=True, has_lean_form=True),
+    "trade-no-mmd": Design(TraDE, has_lean_form=True),
     "trade-sinusoidal": Design(partial(TraDE, positions="sinusoids"), mmd=True),
     "trade-paper": Design(_PAPERS, mmd=True, by_slot=False),
     "trade-paper-no-mmd": Design(_PAPERS, by_slot=False),
@@ -64,3 +65,8 @@ def design_of(name: str) -> Design:
 def sized(name: str, width: int = 64, layers: int = 2, components: int = 16) -> Architecture:
     """The named architecture, about as large as a transformer of this width."""
     return Architecture(round(width * design_of(name).widening), layers, 2, components, name)
+
+
+def lean(architecture: Architecture) -> Architecture:
+    """With one narrow head and no GRU. Where each column has its own weights, they add little."""
+    return replace(architecture, heads=1, key_width=architecture.width // 4, gru=False)

@@ -1,4 +1,4 @@
-"""TraDE (Fakoor and others, 2020): a GRU that tells positions apart, then a causal transformer."""
+"""TraDE (Fakoor and others, 2020): a causal transformer, with a GRU or sinusoids for positions."""
 
 from typing import Literal
 
@@ -25,12 +25,15 @@ class TraDE(Trunk):
         static_attention: bool = True,
     ) -> None:
         super().__init__()
-        width, heads, dropout = architecture.width, architecture.heads, architecture.dropout
+        width = architecture.width
+        self.widths = architecture.key_width or width, width  # of the keys and the values
+        if positions == "gru" and not architecture.gru:
+            positions = "sinusoids"
         self.gru = recurrent(nn.GRU, width, generator) if positions == "gru" else None
         table = _sinusoids(slots, width) * (positions == "sinusoids")
         self.register_buffer("sinusoids", table, persistent=False)
         self.blocks = nn.ModuleList(
-            Block(width, heads, slots if static_attention else None, dropout, generator)
+            Block(architecture, slots if static_attention else None, generator)
             for _ in range(architecture.layers)
         )
         self.norm = nn.LayerNorm(width)
@@ -46,8 +49,8 @@ class TraDE(Trunk):
         return self.norm(x.float())
 
     def cache(self, most_rows: int) -> Cache:
-        (slots, _, width), device = self.sinusoids.shape, self.sinusoids.device
-        return Cache(KVCache(len(self.blocks), slots * most_rows, width, device))
+        entries = len(self.sinusoids) * most_rows
+        return Cache(KVCache(len(self.blocks), entries, *self.widths, self.sinusoids.device))
 
 
 def _sinusoids(slots: int, width: int) -> Tensor:

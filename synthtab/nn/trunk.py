@@ -18,6 +18,8 @@ class Architecture:
     components: int = 16
     name: str = "trade"
     dropout: float = 0.0
+    key_width: int | None = None  # of the queries and keys of all heads together; None is `width`
+    gru: bool = True  # if not, a design that would have one takes sinusoidal positions
 
 
 @dataclass

@@ -1,5 +1,6 @@
 """Choosing the device, and bf16 where it has it."""
 
+import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
@@ -10,21 +11,23 @@ import torch
 
 from synthtab.core.errors import SynthtabError
 
+CUDA_FROM_CELLS = 1_000_000  # a CPU passes fewer through the network while CUDA is starting
+
 is_row_by_row = ContextVar("is_row_by_row", default=False)
 _is_static = ContextVar("is_static", default=False)
 
 
-def choose_device(name: str) -> torch.device:
-    present = {
-        "cuda": torch.cuda.is_available(),
-        "mps": torch.backends.mps.is_available(),
-        "cpu": True,
-    }
+def choose_device(name: str, cells: float = math.inf) -> torch.device:
+    """The named device or, for "auto", the faster one for a job of so many `cells`.
+
+    That is never MPS, which has no graphs and leaves the arithmetic on cells to the host.
+    """
     if name == "auto":
-        return torch.device(next(kind for kind, found in present.items() if found))
-    if name not in present:
+        is_worth_it = cells > CUDA_FROM_CELLS and torch.cuda.is_available()
+        return torch.device("cuda" if is_worth_it else "cpu")
+    if name not in ("cpu", "cuda", "mps"):
         raise SynthtabError(f"The device must be auto, cpu, cuda or mps, but is {name!r}.")
-    if not present[name]:
+    if not torch.get_device_module(name).is_available():
         raise SynthtabError(f"PyTorch finds no {name} device here. Choose the device auto or cpu.")
     return torch.device(name)
 

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import copy_context
 from itertools import pairwise
 from typing import TypeVar
 
@@ -19,7 +20,8 @@ from synthtab.core.errors import SynthtabError
 T = TypeVar("T")
 U = TypeVar("U")
 
-MOST_THREADS = 4  # more would mostly queue for Python's lock
+MOST_THREADS = 16
+MOST_CUTS = 4  # of a small job; the threads of smaller pieces would queue for Python's lock
 FEWEST_ROWS = 32  # that are worth a thread
 MOST_HALVINGS = 10
 
@@ -51,7 +53,8 @@ class WorkerPool:
     def spans(self, count: int, most: int) -> list[slice]:
         """Cut `count` rows into even runs of `most` or fewer, as many for each thread."""
         needed = self.runs(count, most)
-        runs = max(needed, min(math.ceil(needed / self.size) * self.size, count // FEWEST_ROWS))
+        threads = min(self.size, max(needed, MOST_CUTS))
+        runs = max(needed, min(math.ceil(needed / threads) * threads, count // FEWEST_ROWS))
         edges = [count * run // runs for run in range(runs)]
         return [slice(*ends) for ends in pairwise([*edges, count])]
 
@@ -68,17 +71,35 @@ class WorkerPool:
         )
 
 
+def threads_for(device: torch.device) -> int:
+    return min(torch.get_num_threads(), MOST_THREADS) if device.type == "cpu" else 1
+
+
 @contextmanager
 def worker_pool(device: torch.device) -> Iterator[WorkerPool]:
     """On a CPU, PyTorch is held to one core in each thread while the pool exists."""
-    threads = torch.get_num_threads()
-    if device.type != "cpu" or threads == 1:
+    threads, size = torch.get_num_threads(), threads_for(device)
+    if size == 1:
         yield WorkerPool(device)
         return
-    size = min(threads, MOST_THREADS)
     try:
         torch.set_num_threads(1)
         with ThreadPoolExecutor(size, initializer=lambda: torch.set_num_threads(1)) as pool:
             yield WorkerPool(device, pool, size)
     finally:
         torch.set_num_threads(threads)
+
+
+def ahead(items: Iterator[T]) -> Iterator[T]:
+    """The same items. A thread makes each next one while the caller is busy with the last."""
+    # A new thread would otherwise start with none of the caller's settings.
+    threads, context = torch.get_num_threads(), copy_context()
+
+    def make() -> T | None:
+        return context.run(lambda: next(items, None))
+
+    with ThreadPoolExecutor(1, initializer=lambda: torch.set_num_threads(threads)) as thread:
+        coming = thread.submit(make)
+        while (item := coming.result()) is not None:
+            coming = thread.submit(make)
+            yield item

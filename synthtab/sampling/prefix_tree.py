@@ -56,11 +56,14 @@ def padded(count: int) -> int:
     return -(-count // step) * step
 
 
-def _distinct(groups: Ints, *columns: np.ndarray) -> Ints:
-    """Split the groups until the rows of each agree in all the columns."""
-    for column in columns:
-        if (column != column[0]).any():
+def _distinct(parents: Ints, *columns: np.ndarray) -> Ints:
+    """Number the groups of rows that agree in their parent and in all the columns."""
+    groups = parents
+    for place, column in enumerate(columns):
+        of_groups = np.empty(groups.max() + 1, column.dtype)
+        of_groups[groups] = column
+        # Most often the state fixes the scores, and so they part no rows.
+        if place == 0 or (of_groups[groups] != column).any():
             codes, values = pd.factorize(column)
             groups = pd.factorize(groups * len(values) + codes)[0]
-    numbered: Ints = pd.factorize(groups)[0]
-    return numbered
+    return groups

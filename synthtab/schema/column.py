@@ -97,7 +97,9 @@ class Column:
         texts = pa.concat_arrays([spelled, self._canonical(labels) if natural else labels])
         labelled = cells.labels.codes >= 0
         codes[labelled] = cells.labels.codes[labelled].astype(np.int64) + len(spelled)
-        return self.to_series(texts.take(pa.array(codes, mask=codes < 0)), typed=typed)
+        places, used = pd.factorize(codes)  # each distinct cell is converted once
+        distinct = self.to_series(texts.take(pa.array(used, mask=used < 0)), typed=typed)
+        return distinct.take(places).reset_index(drop=True)
 
     def to_series(self, texts: Texts, *, typed: bool = False) -> pd.Series:
         """The column from its cells' texts, with null for a blank."""

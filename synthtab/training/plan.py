@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from synthtab.nn import Architecture, Slot, design_of, sized
+from synthtab.nn import Architecture, Slot, design_of, lean, sized
 
 FEWEST_STEPS, MOST_STEPS = 200, 4000
 WARM_UP = 20
@@ -55,15 +55,26 @@ def decay_for(batch: int, rows: int) -> float:
     return min(5 * batch / rows, 1)
 
 
+def training_cells(rows: int, columns: int) -> int:
+    """About how many cells a fit passes through the network, before the slots are known."""
+    return math.prod(_steps_and_batch(rows, columns // 2)) * columns
+
+
+def _steps_and_batch(rows: int, free_slots: int) -> tuple[int, int]:
+    # Mixtures take longer to sharpen than softmaxes do.
+    steps = round((3 + min(free_slots, 12) / 2) * math.sqrt(rows))
+    return min(max(steps, FEWEST_STEPS), MOST_STEPS), min(128 if rows < 16_000 else 256, rows)
+
+
 def plan_for(
     rows: int, slots: Sequence[Slot], name: str, *, on_gpu: bool = False
 ) -> tuple[Architecture, Plan]:
-    # Mixtures take longer to sharpen than softmaxes do.
-    continuous = min(sum(slot.free > 0 for slot in slots), 12)
-    steps = min(max(round((3 + continuous / 2) * math.sqrt(rows)), FEWEST_STEPS), MOST_STEPS)
-    architecture, batch = sized(name), min(128 if rows < 16_000 else 256, rows)
+    steps, batch = _steps_and_batch(rows, sum(slot.free > 0 for slot in slots))
+    architecture = sized(name)
     if rows >= LARGE_ROWS:
         architecture = sized(name, *((128, 3) if on_gpu else (96, 2)))
         batch = 1024 if on_gpu else batch
+    elif design_of(name).has_lean_form:
+        architecture = lean(architecture)
     mmd_weight = Plan.mmd_weight * design_of(name).mmd
     return architecture, Plan(steps, batch, decay=decay_for(batch, rows), mmd_weight=mmd_weight)

@@ -6,19 +6,20 @@ import numpy as np
 import pytest
 import torch
 
-from synthtab.nn import DESIGNS, Batch, Network, Slot, sized
+from synthtab.nn import DESIGNS, Batch, Network, Slot, lean, sized
 from synthtab.nn.mixture import VIEWS
 from synthtab.runtime import devices
 from tests.making import shaken
 
 SLOTS = (Slot((None, None, None)), Slot((None, 0.5, None), free=1), Slot((-1.0, 1.0) * 5))
 EDGES = (-6.0, -1.0, 0.2, 6.0)
+SIZES = {name: sized(name, 16) for name in DESIGNS} | {"lean": lean(sized("trade", 16))}
 
 
-@pytest.fixture(scope="module", params=DESIGNS)
+@pytest.fixture(scope="module", params=SIZES)
 def network(request):
     generator = torch.Generator().manual_seed(0)
-    return shaken(Network(SLOTS, sized(request.param, 16), generator), generator)
+    return shaken(Network(SLOTS, SIZES[request.param], generator), generator)
 
 
 def batch_of(rows):

@@ -1,5 +1,6 @@
 """However the rows are stored and the work is shared out, the fit is the same."""
 
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from itertools import islice, repeat
 
@@ -11,18 +12,40 @@ from hypothesis import strategies as st
 
 from synthtab import SynthtabError
 from synthtab.nn import Batch
-from synthtab.runtime.pool import WorkerPool, worker_pool
+from synthtab.runtime.pool import WorkerPool, ahead, worker_pool
 from synthtab.training import Plan, stored_rows
 from synthtab.training.objective import TableGradient
 
 CPU = torch.device("cpu")
 
 
-@given(st.integers(0, 10_000), st.integers(1, 3000), st.integers(1, 4))
+@given(st.integers(0, 10_000), st.integers(1, 3000), st.integers(1, 16))
 def test_spans_cover_every_row_once_and_keep_within_their_size(count, most, threads):
     runs = [range(count)[span] for span in WorkerPool(CPU, size=threads).spans(count, most)]
     assert [row for run in runs for row in run] == list(range(count))
     assert all(0 < len(run) <= most for run in runs)
+
+
+@pytest.mark.parametrize(("count", "pieces"), [(256, 4), (6000, 6), (20_000, 32)])
+def test_more_than_four_threads_get_work_only_from_a_large_job(count, pieces):
+    assert len(WorkerPool(CPU, size=16).spans(count, 1000)) == pieces
+
+
+def test_the_next_item_is_made_while_the_caller_holds_the_last():
+    is_made = threading.Event()
+
+    def items():
+        yield torch.get_num_threads()
+        is_made.set()
+        yield "second"
+        raise SynthtabError("The third fails.")
+
+    found = ahead(items())
+    assert next(found) == torch.get_num_threads()
+    assert is_made.wait(60)
+    assert next(found) == "second"
+    with pytest.raises(SynthtabError, match="third"):
+        next(found)
 
 
 def test_threads_give_the_gradient_of_the_whole_batch_and_leave_torch_as_it_was(trainer, noise):

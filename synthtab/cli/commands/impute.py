@@ -30,9 +30,11 @@ def run(
     from synthtab.cli.real_rows import RealRows
     from synthtab.core import seeds
     from synthtab.model.completion import Imputation
+    from synthtab.sampling.particles import PARTICLES
 
-    real, seed = RealRows(model, table, reading, out, device.value), seeds.settle(seed)
-    imputation, rows = Imputation(real.model, real.frame, method.value), len(real.frame)
+    real, seed = RealRows(model, table, reading, out), seeds.settle(seed)
+    fitted, rows = real.model_on(device.value, PARTICLES), len(real.frame)
+    imputation = Imputation(fitted, real.frame, method.value)
     frames: list[pd.DataFrame] = []
     with progress("Imputing") as advance:
         for frame in imputation.frames(seeds.stream(seed, "sample")):

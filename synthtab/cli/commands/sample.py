@@ -22,10 +22,11 @@ def run(
     from synthtab.cli.messages import Messages
     from synthtab.cli.torchrun import own_part, together
     from synthtab.io import check_format
+    from synthtab.model.file import load_model
 
     with together(device.value) as ranks:
         pipeline = Pipeline(seed, device.value, Messages(model), ranks=ranks)
-        fitted, options = pipeline.load(model), sampling.options(rows)
+        fitted, options = load_model(model), sampling.options(rows)
         count = options.count()
         part = own_part(out, ranks) if ranks.count > 1 else out
         check_outputs({"--out": part}, [model, sampling.given])

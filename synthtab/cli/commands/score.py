@@ -21,9 +21,10 @@ def run(
 
     from synthtab.cli.real_rows import RealRows
 
-    real = RealRows(model, table, reading, out, device.value)
+    real = RealRows(model, table, reading, out)
     with progress("Scoring"):
-        scores = real.model.score(real.frame).round({"log_likelihood": 3, "percentile": 2})
+        scores = real.model_on(device.value).score(real.frame)
+    scores = scores.round({"log_likelihood": 3, "percentile": 2})
     if taken := scores.columns.intersection(real.frame.columns).tolist():
         raise SynthtabError(f"{table} already has a column {taken[0]!r}. Rename it.")
     unlikely = f"{(scores.percentile < 1).sum():,} of {counted(len(scores), 'row')}"
