@@ -4,6 +4,9 @@ BIN := $(VENV)/bin
 # The version that the tests and the measured figures use. The package accepts a range.
 TORCH ?= torch==2.13.0
 
+# Compiling all that pip installs takes minutes. Python compiles, and must keep, only what is used.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint
 
 demo: $(VENV)/.installed
@@ -20,6 +23,6 @@ lint: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet "$(TORCH)"
-	$(BIN)/pip install --quiet --editable ".[dev]"
+	$(BIN)/pip install --quiet --no-compile "$(TORCH)"
+	$(BIN)/pip install --quiet --no-compile --editable ".[dev]"
 	touch $@

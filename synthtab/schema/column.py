@@ -11,6 +11,7 @@ from synthtab.core.cells import Cells, Floats, Ints, Measure, Rows
 from synthtab.core.records import stored
 from synthtab.identifiers import Identifier
 from synthtab.identifiers.detection.subject import identifies_people
+from synthtab.schema import recast
 from synthtab.schema.headers import ColumnHeader
 from synthtab.schema.kinds import AnyFormat
 from synthtab.schema.kinds.time import Time
@@ -99,7 +100,7 @@ class Column:
         codes[labelled] = cells.labels.codes[labelled].astype(np.int64) + len(spelled)
         places, used = pd.factorize(codes)  # each distinct cell is converted once
         distinct = self.to_series(texts.take(pa.array(used, mask=used < 0)), typed=typed)
-        return distinct.take(places).reset_index(drop=True)
+        return recast.take(distinct, places)
 
     def to_series(self, texts: Texts, *, typed: bool = False) -> pd.Series:
         """The column from its cells' texts, with null for a blank."""

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from synthtab.core.cells import Ints
 from synthtab.schema.zones import Moments
 
 _BASES = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
@@ -38,3 +39,10 @@ def view_base(dtype: Any) -> pd.ArrowDtype | None:
 def cast_view(column: pd.Series, dtype: pd.ArrowDtype) -> pd.Series:
     array = column.array.__arrow_array__().cast(dtype.pyarrow_dtype)
     return pd.Series(pd.arrays.ArrowExtensionArray(array))
+
+
+def take(column: pd.Series, places: Ints) -> pd.Series:
+    """The cells at these places, numbered from 0."""
+    if base := view_base(column.dtype):
+        return cast_view(take(cast_view(column, base), places), column.dtype)
+    return column.take(places).reset_index(drop=True)

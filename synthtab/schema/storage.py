@@ -84,4 +84,4 @@ class Storage:
             array = pa.array(cells, dtype.pyarrow_dtype).take(codes)
             return pd.Series(pd.arrays.ArrowExtensionArray(array))
         objects = np.fromiter(cells, dtype=object)
-        return pd.Series(objects, dtype=object).astype(dtype).take(codes).reset_index(drop=True)
+        return recast.take(pd.Series(objects, dtype=object).astype(dtype), codes)
