@@ -202,20 +202,19 @@ class FieldSupport:
         least, most = field.span or (-torch.inf, torch.inf)
         own = constant(field.derived_places, low).expand_as(derived)
         twins = field.states.find_numbers(derived) - self.first_point  # equal point masses
-        values, order = derived.T.contiguous(), own[0, :, None, None]
-        repeats = _any((values[:, None] == values) & (order.transpose(0, 1) < order), 1).T
         is_within = (derived >= fmax(low, least)) & (derived <= fmin(high, most))
         later = torch.where((twins > own) & (twins < len(masses)), twins, own)
         is_open = is_open.expand(len(derived), -1).scatter(1, later, False)
-        return is_open.scatter_(1, own, is_within & ~repeats & (twins > own))
+        return is_open.scatter_(1, own, is_within & ~_repeats(derived) & (twins > own))
 
     def _chosen(self, allowed: Tensor, constraint: Constraint) -> Tensor:
         field = self.field
         for choice in constraint.choices:
-            table = constant(choice.table, allowed).index_select(0, choice.case)
-            is_open = table[:, constant(choice.values.places_of(field.states), table)[:-2]]
+            table = constant(choice.table, allowed)
+            of_states = table[:, constant(choice.values.places_of(field.states), table)[:-2]]
+            is_open = of_states.index_select(0, choice.case)
             if field.derived:
-                of_derived = table.gather(1, choice.values.find_numbers(self.derived))
+                of_derived = table[choice.case[:, None], choice.values.find_numbers(self.derived)]
                 is_open.index_copy_(
                     1, self.first_point + constant(field.derived_places, table), of_derived
                 )
@@ -280,6 +279,15 @@ class FieldSupport:
 def _any(mask: Tensor, dim: int) -> Tensor:
     """`Tensor.any`, which on a CPU is several times as slow."""
     return mask.view(torch.uint8).amax(dim).bool()
+
+
+def _repeats(table: Tensor) -> Tensor:
+    """Which entries equal an earlier one in their row."""
+    columns = table.T.contiguous()
+    found = torch.zeros_like(columns, dtype=torch.bool)
+    for place in range(1, len(columns)):
+        found[place:] |= columns[place:] == columns[place - 1]
+    return found.T
 
 
 def _each(table: Tensor, places: Tensor) -> Tensor:

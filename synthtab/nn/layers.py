@@ -5,6 +5,7 @@ import torch.nn.functional as F
 from torch import Tensor, nn
 
 from synthtab.nn.kv_cache import KVCache
+from synthtab.nn.mixture import softmax
 from synthtab.nn.trunk import Architecture
 from synthtab.runtime.devices import is_row_by_row
 
@@ -68,7 +69,7 @@ class Block(nn.Module):
         queries, keys, values = F.linear(x, self.attend).split(self.widths, dim=1)
         cache.append(layer, keys, values)
         queries = queries.float().unflatten(1, (self.heads, -1))
-        shares = cache.scores(layer, queries * queries.shape[2] ** -0.5).softmax(-1)
+        shares = softmax(cache.scores(layer, queries * queries.shape[2] ** -0.5))
         if self.static_attention is not None:
             known = shares.shape[2]
             static = self.static_attention[:, known - 1, :known].unflatten(0, (self.heads, -1))

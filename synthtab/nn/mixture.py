@@ -15,6 +15,7 @@ VIEWS = 4
 NARROWEST = 1e-3
 TINY = 1e-20
 FARTHEST = 7.0
+SHORT_AXIS = 16  # floats in the widest vector register
 
 
 @dataclass(frozen=True)
@@ -101,6 +102,13 @@ def _narrowing(half: Tensor) -> tuple[Tensor, Tensor]:
 
 def uniform(like: Tensor, generator: torch.Generator) -> Tensor:
     return torch.rand(like.shape, device=like.device, generator=generator)
+
+
+def softmax(logits: Tensor) -> Tensor:
+    """Along the last axis. A CPU is several times as quick if a short one is moved to the front."""
+    if logits.shape[-1] >= SHORT_AXIS:
+        return logits.softmax(-1)
+    return logits.movedim(-1, 0).contiguous().softmax(0).movedim(0, -1).contiguous()
 
 
 def choose(weights: Tensor, generator: torch.Generator) -> Tensor:

@@ -6,7 +6,7 @@ from torch import Tensor
 from synthtab.codecs import FieldSupport, TableCodec, TensorCells, Walker
 from synthtab.nn import Mixture, Network
 from synthtab.nn.heads import RULED_OUT
-from synthtab.nn.mixture import choose
+from synthtab.nn.mixture import choose, softmax
 from synthtab.runtime.devices import is_static
 from synthtab.sampling.prefix_tree import PrefixTree
 
@@ -28,7 +28,7 @@ class DecodeState(Walker):
     def fill(
         self, name: str, part: int, support: FieldSupport, narrow: FieldSupport
     ) -> TensorCells:
-        state = choose(self.logits(support).softmax(-1), self.generator).to(self.zeros.device)
+        state = choose(softmax(self.logits(support)), self.generator).to(self.zeros.device)
         cells, state, _ = support.decode(state, self.scores)
         self.stuck |= support.stuck
         # Later slots see the cells as they were rounded, as they saw real cells in training.
