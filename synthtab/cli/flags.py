@@ -38,7 +38,9 @@ def file(text: str, panel: str | None = None, *names: str) -> Any:
 
 RealTable = Annotated[Path, file("The real table: CSV, TSV, Parquet, Excel or JSON Lines.")]
 SavedModel = Annotated[Path, file("A model saved by fit or generate.")]
-Device = Annotated[DeviceName, option(TRAINING, None, "Where the network runs.")]
+Device = Annotated[
+    DeviceName, option(TRAINING, None, "Where the network runs. auto takes CUDA for large jobs.")
+]
 Seed = Annotated[
     int | None,
     option(None, "N", "Gives the same output again. Default: a new one, printed.", min=0),
