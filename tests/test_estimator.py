@@ -130,6 +130,7 @@ def test_samples_differ_unless_seeded_and_any_count_will_do(linear):
         (lambda: DensityEstimator().fit(FRAME.assign(a=pd.NaT)), "use Synthesizer"),
         (lambda: DensityEstimator().fit(np.zeros((20, 1), "M8[s]")), "use Synthesizer"),
         (lambda: DensityEstimator("made", rate=1e20).fit(ROWS), "diverged"),
+        (lambda: DensityEstimator(seed=0, width=16, rate=1e6).fit(ROWS), "diverged"),
         (lambda: DensityEstimator().fit(ROWS > 0, ROWS), "Column 0 is binary"),
     ],
 )

@@ -164,7 +164,7 @@ class Pipeline:
 
     def request(self, model: FittedModel, options: SampleOptions, rows: int) -> SampleRequest:
         rng = seeds.stream(self.seed, "sample")
-        return SampleRequest(self.placed(model, rows), options, rows, rng)
+        return SampleRequest(self.placed(model, rows * options.passes), options, rows, rng)
 
     def write(self, request: SampleRequest, out: Path, keep: int = 1) -> pd.DataFrame:
         """Write this rank's share of a sample. Returns its first `keep` rows, or a few more."""

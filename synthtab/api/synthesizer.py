@@ -104,7 +104,7 @@ class Synthesizer:
         """
         model, options = self._model(), SampleOptions(rows, where, balance, given)
         count = options.count()
-        model = self._pipeline.placed(model, count)
+        model = self._pipeline.placed(model, count * options.passes)
         request = SampleRequest(model, options, count, self._stream(seed))
         return pd.concat(request.frames(), ignore_index=True)
 

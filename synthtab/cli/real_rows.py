@@ -31,7 +31,8 @@ class RealRows:
 
     def model_on(self, device: str, passes: int = 1) -> FittedModel:
         """On the device that should take each row through the network so many times."""
-        return self.model.on(choose_device(device, passes * self.frame.size))
+        cells = passes * len(self.frame) * len(self.model.manifest.codec.slots)
+        return self.model.on(choose_device(device, cells))
 
     def as_read(self, frame: pd.DataFrame) -> pd.DataFrame:
         if self._needs_types:

@@ -73,14 +73,16 @@ class FittedModel:
         ranks: Ranks = ALONE,
         source: Source | None = None,
     ) -> Iterator[pd.DataFrame]:
-        """This rank's share of `count` new rows, a chunk at a time. The next is drawn meanwhile.
+        """This rank's share of `count` new rows, a chunk at a time.
 
         With `typed`, text columns get natural dtypes. The rows come from `source`, if any.
         """
         own = ranks.share(count)
         seed = int(rng.integers(2**62))
         writer = self.manifest.schema.writer(count, rng, typed=typed, first_row=own.start)
-        for numbers, rows in ahead(self.chunks(own, seed, source or self._unconditional)):
+        chunks = self.chunks(own, seed, source or self._unconditional)
+        # A source can take minutes over a chunk, and Ctrl-C would have to wait for one drawn ahead.
+        for numbers, rows in chunks if source else ahead(chunks):
             yield writer.render(rows, len(numbers))
 
     def chunks(self, numbers: range, seed: int, source: Source) -> Iterator[tuple[range, Rows]]:

@@ -13,6 +13,7 @@ from synthtab.model.conditions import BalancedSampler, Conditions, Where
 from synthtab.model.fitted import FittedModel, Source
 from synthtab.model.vocabulary import Vocabulary
 from synthtab.runtime.ranks import ALONE, Ranks
+from synthtab.sampling.particles import PARTICLES
 from synthtab.schema.profile import TableProfile, check_frame
 
 
@@ -24,6 +25,11 @@ class SampleOptions:
     where: Where = ()
     balance: str | None = None
     given: pd.DataFrame | None = None
+
+    @property
+    def passes(self) -> int:
+        """How many times each row goes through the network, at least."""
+        return 1 if self.given is None else PARTICLES
 
     def count(self, default: int | None = None) -> int:
         """How many rows to draw."""

@@ -81,9 +81,10 @@ def _causal_attention(queries: Tensor, keys: Tensor, values: Tensor, heads: int)
     """Each is [slots, rows, any width]. Returns [slots, rows, heads, width / heads]."""
     slots, rows, _ = queries.shape
     q, k, v = (t.unflatten(2, (heads, -1)).movedim(0, 2) for t in (queries, keys, values))
-    if (not q.is_cpu or slots > LONG) and not is_row_by_row.get():
+    if (q.is_cuda or (q.is_cpu and slots > LONG)) and not is_row_by_row.get():
         return F.scaled_dot_product_attention(q, k, v, is_causal=True).movedim(2, 0)
     # The CPU's fused kernel is made for long sequences, and takes twice as long on a row.
+    # Before PyTorch 2.12, that of MPS is wrong where the values are wider than the keys.
     future = q.new_full((slots, slots), -torch.inf).triu(1)
     scores = torch.baddbmm(future, q.flatten(0, 1), k.flatten(0, 1).mT, alpha=q.shape[3] ** -0.5)
     return torch.bmm(scores.softmax(-1), v.flatten(0, 1)).unflatten(0, (rows, heads)).movedim(2, 0)

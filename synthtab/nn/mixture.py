@@ -115,4 +115,5 @@ def choose(weights: Tensor, generator: torch.Generator) -> Tensor:
     """Draw an index along the last axis in proportion to `weights`."""
     running = weights.contiguous().cumsum(-1)
     total = running[..., -1:]
-    return torch.searchsorted(running, total * (1 - uniform(total, generator)))[..., 0]
+    found = torch.searchsorted(running, total * (1 - uniform(total, generator)))[..., 0]
+    return found.clamp(max=weights.shape[-1] - 1)  # NaN, from a fit that diverged, sorts last

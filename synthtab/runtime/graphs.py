@@ -51,7 +51,7 @@ class Graphed:
         try:
             self.graphs[arguments] = self._captured(work)
         except RuntimeError as error:
-            _tell_once(type(error).__name__)
+            _tell_once(str(error).partition("\n")[0])
             # Generators stay locked to a capture until one ends well.
             with suppress(RuntimeError):
                 self._captured(lambda: torch.zeros(1, device="cuda"))

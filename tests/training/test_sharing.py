@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from itertools import islice, repeat
 
 import numpy as np
@@ -11,10 +12,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from synthtab import SynthtabError
+from synthtab.core.cells import take
+from synthtab.model.file import load_model
 from synthtab.nn import Batch
 from synthtab.runtime.pool import WorkerPool, ahead, worker_pool
+from synthtab.sampling import sample
 from synthtab.training import Plan, stored_rows
 from synthtab.training.objective import TableGradient
+from tests.test_modelfile import LATEST
 
 CPU = torch.device("cpu")
 
@@ -46,6 +51,19 @@ def test_the_next_item_is_made_while_the_caller_holds_the_last():
     assert next(found) == "second"
     with pytest.raises(SynthtabError, match="third"):
         next(found)
+
+
+def test_a_slow_source_is_not_drawn_ahead_since_an_interrupt_would_wait_for_it():
+    model, asked = load_model(LATEST), []
+    rows = sample(model.network, model.manifest.codec, 1, torch.Generator().manual_seed(0))
+
+    def source(numbers, generator):
+        asked.extend(numbers)
+        return take(rows, np.zeros(len(numbers), int))
+
+    with closing(model.frames(10**6, np.random.default_rng(0), source=source)) as frames:
+        first = next(frames)
+    assert len(asked) == len(first) < 10**6
 
 
 def test_threads_give_the_gradient_of_the_whole_batch_and_leave_torch_as_it_was(trainer, noise):
