@@ -116,6 +116,20 @@ def test_ordinary_columns_are_modelled_with_or_without_their_header(header):
     assert kind_of("column_1", ORDINARY[header]) is None
 
 
+@pytest.mark.parametrize(
+    ("header", "values", "kind"),
+    [
+        ("Division Name", ["General", "General Petite", "Lingerie"], None),
+        ("Wing Name", ["Victoria", "Annex", "Maternity"], None),
+        ("Captain Name", ["Victoria", "Henry", "Zyxander"], "first_name"),
+        ("Nurse Name", ["Victoria", "Quorra", "Zyxander"], "first_name"),
+        ("Name", ["Victoria", "Quorra", "Zyxander"], "first_name"),
+    ],
+)
+def test_one_given_name_among_the_names_of_things_is_chance(header, values, kind):
+    assert kind_of(header, values * 100) == kind
+
+
 def test_names_outweigh_a_misleading_header():
     assert kind_of("Sales", drawn(lambda f: f.name(), 40)) == "name"
 

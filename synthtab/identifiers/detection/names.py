@@ -115,6 +115,7 @@ def _find_part(column: ColumnEvidence, header: str, *, given: bool) -> str | Non
     known = column.share(_known)
     if column.header_has(NAME_HEADER) or column.topic in ("person", "staff"):
         found = column.distinct >= 3 and known >= 0.3 and _ordinary_share(column) < 0.25
+        found = found and not _matches_by_chance(column)
     else:
         found = (
             column.distinct >= 8
@@ -123,6 +124,14 @@ def _find_part(column: ColumnEvidence, header: str, *, given: bool) -> str | Non
             and _ordinary_share(column) < 0.1
         )
     return f"its values look like {part}" if found else None
+
+
+def _matches_by_chance(column: ColumnEvidence) -> bool:
+    """Anything can have a name, so one known word says little: a division may be General."""
+    if column.topic or re.fullmatch(NAME_HEADER, column.header):
+        return False
+    words = {word for value in column.sample for word in name_words(value)}
+    return sum(map(_known, words)) == 1
 
 
 def _spelt_as_names(column: ColumnEvidence) -> bool:
