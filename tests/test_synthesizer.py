@@ -46,11 +46,11 @@ def model(real):
 
 @pytest.fixture(scope="module")
 def made(model):
-    return model.sample(8000, seed=0)
+    return model.sample(40_000, seed=0)
 
 
 def test_the_columns_and_dtypes_come_back(real, made, model):
-    assert len(made) == 8000
+    assert len(made) == 40_000
     assert made.dtypes.equals(real.dtypes)
     assert model.sample(0).dtypes.equals(real.dtypes)
 
