@@ -9,6 +9,8 @@ from synthtab.nn import Architecture, Slot, design_of, lean, sized
 FEWEST_STEPS, MOST_STEPS = 200, 4000
 WARM_UP = 20
 VALIDATIONS = 12
+WIDE_SLOTS = 32  # beyond which validations come closer together
+MOST_CLOSENESS = 6
 LARGE_ROWS = 200_000
 
 
@@ -41,12 +43,16 @@ class Plan:
         """The share of the cells that later ones see as the model drew them. It rises from 0."""
         return self.scheduled_sampling * step / self.steps
 
-    def validation_steps(self, rows: int) -> set[int]:
-        """Evenly spaced, but closer at the start, since a small table is soon memorised."""
-        steps = [0]
+    def validation_steps(self, rows: int, slots: int) -> set[int]:
+        """Evenly spaced, but closer at the start, since a small table is soon memorised.
+
+        Each slot adds to what tells a row apart, so a wide table can go from half learned to
+        memorised within one epoch.
+        """
+        steps, closeness = [0], min(max(slots / WIDE_SLOTS, 1), MOST_CLOSENESS)
         while steps[-1] < self.steps:
-            gap = min(max(rows / self.batch, steps[-1] / 2), self.steps / VALIDATIONS)
-            steps.append(steps[-1] + math.ceil(gap))
+            early_gap = max(rows / self.batch, steps[-1] / 2) / closeness
+            steps.append(steps[-1] + math.ceil(min(early_gap, self.steps / VALIDATIONS)))
         return set(steps)
 
 

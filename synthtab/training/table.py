@@ -45,7 +45,7 @@ class TableTrainer(Trainer[Network]):
         seed = int(rng.integers(2**62))
         gradient = TableGradient(network, plan, batches, draw, seed, pool)
         scored = first.take(torch.arange(min(math.ceil(SCORED_ROWS / ranks.count), first.rows)))
-        steps = plan.validation_steps(sum(ranks.each(training.rows)))
+        steps = plan.validation_steps(sum(ranks.each(training.rows)), first.slots)
         stopping = EarlyStopping(network, scored, validation, steps, pool, ranks, deadline)
         super().__init__(network, plan, gradient, stopping, checkpoint, ranks)
 

@@ -1,6 +1,11 @@
+from itertools import pairwise
+
 import pytest
 import torch
+from hypothesis import given
+from hypothesis import strategies as st
 
+from synthtab.training import Plan
 from synthtab.training.optimiser import Optimiser
 
 
@@ -41,3 +46,22 @@ def test_ctrl_c_keeps_the_best_model_so_far(trainer):
 
     history = trainer(150).fit(interrupt)
     assert (history.ending, history.validations[-1].step) == ("interrupt", 3)
+
+
+def test_a_wide_table_is_validated_several_times_in_each_early_epoch():
+    plan, rows = Plan(steps=600, batch=128), 3600
+
+    def in_two_epochs(slots):
+        return sorted(step for step in plan.validation_steps(rows, slots) if 0 < step <= 58)
+
+    assert in_two_epochs(5) == in_two_epochs(32) == [29, 58]
+    assert in_two_epochs(120) == list(range(8, 58, 8))
+    assert in_two_epochs(300) == in_two_epochs(3000) == list(range(5, 58, 5))
+
+
+@given(st.integers(200, 4000), st.integers(10, 10**6), st.integers(1, 2000))
+def test_validations_reach_the_last_step_and_are_neither_far_apart_nor_many(steps, rows, slots):
+    checked = sorted(Plan(steps).validation_steps(rows, slots))
+    assert checked[-1] >= steps
+    assert all(later - step <= steps / 12 + 1 for step, later in pairwise(checked))
+    assert len(checked) < 100
