@@ -15,7 +15,7 @@ from synthtab.core.records import stored
 from synthtab.io import Dialect
 from synthtab.model.options import FitOptions
 from synthtab.model.scoring import Baseline, mean_losses, score
-from synthtab.nn import Architecture, Network
+from synthtab.nn import Architecture, Network, lean
 from synthtab.privacy.ledger import Ledger
 from synthtab.runtime.pool import WorkerPool, ahead, threads_for, worker_pool
 from synthtab.runtime.ranks import ALONE, Ranks
@@ -87,8 +87,10 @@ class FittedModel:
 
     def chunks(self, numbers: range, seed: int, source: Source) -> Iterator[tuple[range, Rows]]:
         """A run of rows is seeded by the number of its first one, so no two share a stream."""
-        device = self.network.device
-        on_cpu = CPU_CHUNKS if len(numbers) >= LARGE_SAMPLE else 1
+        device, architecture = self.network.device, self.manifest.architecture
+        # Longer runs make only the lean network quicker, and double the memory of the others.
+        is_lean = architecture == lean(architecture)
+        on_cpu = CPU_CHUNKS if is_lean and len(numbers) >= LARGE_SAMPLE else 1
         most = self.manifest.codec.chunk_rows * (on_cpu if device.type == "cpu" else GPU_CHUNKS)
 
         def draw(run: range) -> Rows:
