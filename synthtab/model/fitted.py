@@ -88,7 +88,7 @@ class FittedModel:
     def chunks(self, numbers: range, seed: int, source: Source) -> Iterator[tuple[range, Rows]]:
         """A run of rows is seeded by the number of its first one, so no two share a stream."""
         device, architecture = self.network.device, self.manifest.architecture
-        # Longer runs make only the lean network quicker, and double the memory of the others.
+        # Longer runs make the lean network quicker. They only double the full one's memory.
         is_lean = architecture == lean(architecture)
         on_cpu = CPU_CHUNKS if is_lean and len(numbers) >= LARGE_SAMPLE else 1
         most = self.manifest.codec.chunk_rows * (on_cpu if device.type == "cpu" else GPU_CHUNKS)
