@@ -49,6 +49,11 @@ class Cells:
     def __getitem__(self, rows: NDArray[Any] | slice) -> "Cells":
         return Cells(self.numbers[rows], self.labels[rows])
 
+    def at(self, rows: Ints) -> "Cells":
+        """These rows' cells, with a blank for -1."""
+        numbers = np.append(self.numbers, np.nan)[rows]
+        return Cells(numbers, self.labels.take(rows, allow_fill=True))
+
     @property
     def blank(self) -> Bools:
         return np.isnan(self.numbers) & (self.labels.codes < 0)

@@ -130,6 +130,11 @@ def names(expression: Expression) -> tuple[str, ...]:
     return tuple(name for name, _ in (*expression.terms, *rates))
 
 
+def applied(function: str, name: str) -> str:
+    """The name of a column that a history adds, such as `previous(date)`."""
+    return f"{function}({spell_name(name)})"
+
+
 def spell_name(name: str) -> str:
     is_plain = re.fullmatch(r"[^\W\d]\w*", name) and name not in KEYWORDS
     return name if is_plain else "`" + name.replace("`", "``") + "`"

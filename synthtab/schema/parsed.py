@@ -5,6 +5,7 @@ from functools import cached_property
 import pandas as pd
 
 from synthtab.core.cells import Ints, Rows
+from synthtab.relational import Nesting, with_context
 from synthtab.schema.table import Schema
 
 
@@ -36,3 +37,14 @@ class ParsedTable:
     @property
     def subjects(self) -> Ints:
         return self.people_by_key[:, 0]
+
+    @cached_property
+    def nesting(self) -> Nesting:
+        """Only for a schema with a hierarchy."""
+        return self.schema.nesting(self.frame, self.subjects, self.rows)
+
+    @cached_property
+    def histories(self) -> Rows:
+        """The rows in history order, with their counts, places and previous cells."""
+        assert self.schema.hierarchy
+        return with_context(self.schema.hierarchy, self.nesting, self.nesting.ordered(self.rows))

@@ -10,6 +10,8 @@ from synthtab.core.cells import Cells, Ints, Measure, Rows
 from synthtab.core.errors import SynthtabError, nearest_name
 from synthtab.core.records import stored
 from synthtab.identifiers import Identifier, IdentifierGenerator, number_people, number_subjects
+from synthtab.identifiers.detection.evidence import codes_of
+from synthtab.relational import Hierarchy, Nesting, nest
 from synthtab.schema import dtypes
 from synthtab.schema.column import Column
 from synthtab.schema.headers import index_of, named_columns
@@ -30,6 +32,7 @@ class Schema:
     rules_off: tuple[str, ...] = ()
     subject_fallbacks: tuple[str, ...] = ()  # what says whose row it is where the subject is blank
     person_keys: tuple[tuple[str, ...], ...] = ()  # the other ways to count people
+    hierarchy: Hierarchy | None = None  # None where rows are independent
 
     @property
     def measures(self) -> dict[str, Measure]:
@@ -87,6 +90,14 @@ class Schema:
         given = set(named_columns(frame))
         keys = (self._texts(frame, key) for key in self.person_keys if given.issuperset(key))
         return number_people(self.subjects(frame), keys)
+
+    def nesting(self, frame: pd.DataFrame, subjects: Ints, rows: Rows) -> Nesting:
+        """Of a frame with these subjects and cells. It may lack keys."""
+        assert self.hierarchy
+        given = named_columns(frame)
+        names = [name for level in self.hierarchy.levels[1:] for name in level.key if name in given]
+        keys = dict(zip(names, map(codes_of, self._texts(frame, names)), strict=True))
+        return nest(self.hierarchy, subjects, keys, rows)
 
     def _texts(self, frame: pd.DataFrame, names: Iterable[str]) -> Iterator[pd.Series]:
         given, columns = named_columns(frame), {column.name: column for column in self.columns}
