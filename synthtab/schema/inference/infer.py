@@ -11,10 +11,12 @@ from synthtab import identifiers
 from synthtab.core.cells import Ints
 from synthtab.core.errors import SynthtabError, nearest_name
 from synthtab.identifiers import NAMELIKE_KINDS, Identifier, IdentifierSearch
+from synthtab.relational.finding.search import find_hierarchy, has_histories
 from synthtab.schema import kinds
 from synthtab.schema.column import Column
 from synthtab.schema.headers import ColumnHeader, named_columns
 from synthtab.schema.inference.aligning import aligned
+from synthtab.schema.inference.levels import traits_of
 from synthtab.schema.kinds import AnyFormat
 from synthtab.schema.kinds.category import Category
 from synthtab.schema.kinds.format import Decision, Format, Hints
@@ -84,7 +86,7 @@ def infer_schema(
         notices += [_redaction_notice(column, settings)] if column.redacts else []
         notices += _notices(column, values[name], decision, given[name], rarity)
     levels = tuple(None if level is None else str(level) for level in frame.columns.names)
-    return Schema(
+    schema = Schema(
         aligned(columns, values),
         (*notices, *found.notices()),
         found.subject,
@@ -95,6 +97,10 @@ def infer_schema(
         found.fallbacks,
         found.person_keys,
     )
+    if found.subject and has_histories(subjects := found.people[:, 0], min_count):
+        traits = traits_of(schema.columns, values)
+        return replace(schema, hierarchy=find_hierarchy(traits, (found.subject,), subjects))
+    return schema
 
 
 def find_subject(

@@ -1,0 +1,1 @@
+"""Finding a table's levels from its cells."""

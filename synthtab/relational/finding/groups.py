@@ -1,0 +1,60 @@
+"""Finding the groups within a subject, such as its orders or visits."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from synthtab.relational.finding.evidence import DIRTY, ENOUGH, Trait, Units, whole
+from synthtab.relational.finding.ordering import is_clock
+
+_FILLED = 0.8  # of the rows, the share that must have a group's key
+_RECURRING = 0.01  # of the rows, the share that must be a group's second or later
+
+
+def find_groups(parents: Units, traits: Sequence[Trait]) -> list[str]:
+    """The keys, highest first. `traits` are the columns that vary within a parent."""
+    best = max(
+        filter(None, (_weigh(key, parents, traits) for key in traits)),
+        key=lambda found: (found[0].is_key, len(found[2])),
+        default=None,
+    )
+    if best is None:
+        return []
+    key, groups, constants = best
+    # Above, each group counts once, or its own rows would pass for evidence of a higher one.
+    above = find_groups(parents.at(groups.firsts), [each.at(groups.firsts) for each in constants])
+    below = find_groups(groups, [each for each in traits if each not in (key, *constants)])
+    return [*above, key.name, *below]
+
+
+def _weigh(
+    key: Trait, parents: Units, traits: Sequence[Trait]
+) -> tuple[Trait, Units, list[Trait]] | None:
+    """The key, its groups and what they hold constant; None if it makes no groups."""
+    if not (key.is_key or key.measure) or np.mean(key.codes >= 0) < _FILLED:
+        return None
+    groups, rows = parents.split(key.codes), len(key.codes)
+    if groups.recurrences < max(ENOUGH, _RECURRING * rows) or len(groups) < len(parents) + ENOUGH:
+        return None
+    if key.measure and not (groups.are_runs(parents.gathered) or _marks_time(key, groups, parents)):
+        return None
+    values = whole(rows).split(key.codes)
+    is_nested = len(groups) - len(values) <= DIRTY * values.recurrences
+    if key.is_key and not is_nested:
+        return None
+    others = [each for each in traits if each is not key]
+    constants = [each for each in others if groups.holds_constant(each.codes, parents)]
+    if key.is_key:
+        return key, groups, constants
+    # What the key settles alone, as a product does its price, is no sign of a group.
+    chances = [parents] if is_nested else [parents, values]
+    is_shown = any(
+        all(groups.beats_chance(groups.strays, each.codes, within) for within in chances)
+        for each in constants
+    )
+    are_copies = not any(each.measure or each.is_key for each in others if each not in constants)
+    return (key, groups, constants) if is_shown and not are_copies else None
+
+
+def _marks_time(key: Trait, groups: Units, parents: Units) -> bool:
+    return key.is_numeric and is_clock(key.at(groups.firsts), parents.at(groups.firsts))
