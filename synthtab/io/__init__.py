@@ -21,6 +21,7 @@ from synthtab.io.excel_output import write_excel
 from synthtab.io.formats import format_of, split_name, table_extension
 from synthtab.io.jsonl import read_jsonl, write_jsonl
 from synthtab.io.parquet import read_parquet, write_parquet
+from synthtab.io.subjects import SubjectKey
 from synthtab.io.text import Text
 
 _SLICE_CELLS = 1_000_000
@@ -34,6 +35,7 @@ def read_table(
     header: bool | None = None,
     separator: str | None = None,
     strip: bool = True,
+    key: SubjectKey | None = None,
     most_cells: int = limits.MOST_CELLS,
     most_rows: int = limits.MOST_ROWS,
     most_text_bytes: int = limits.MOST_TEXT_BYTES,
@@ -46,10 +48,11 @@ def read_table(
     Without `strip`, the cells of delimited files and workbooks keep the spaces around them.
 
     A table beyond `most_cells`, `most_rows` or `most_text_bytes` gives a uniform random sample of
-    its rows, in order: the same on every call, whatever `chunk_bytes` is.
+    its rows, in order: the same on every call, whatever `chunk_bytes` is. With a `key`, it is a
+    sample of whole subjects, unless so few would fit that the longest must be cut short.
     """
     path = Path(path)
-    bounds = limits.ReadLimits(most_rows, most_cells, most_text_bytes, chunk_bytes)
+    bounds = limits.ReadLimits(most_rows, most_cells, most_text_bytes, chunk_bytes, key)
     with _explained(f"Cannot read {path}"):
         try:
             _check_file(path)

@@ -42,14 +42,11 @@ def read_excel(
     check_width(len(used))
     written = [top[i] if isinstance(top[i], str) else spell(_value(top[i])) for i in used]
     names, renamed = layout.name_columns(written)
-    pieces = {
-        name: _column([row[at] for row in body], strip)
-        for name, at in zip(names, used, strict=True)
-    }
+    pieces = (_column([row[at] for row in body], strip) for at in used)
     reservoir = Reservoir(limits)
-    reservoir.add(pieces, len(body), len(names))
+    reservoir.add(dict(enumerate(pieces)), len(body), names)
     notices += found.notices + renamed + skipped + _error_notices(path, sheet) + reservoir.finish()
-    frame = pd.DataFrame({name: join(reservoir.pieces(name)) for name in names})
+    frame = pd.DataFrame({name: join(reservoir.pieces(at)) for at, name in enumerate(names)})
     dialect = Dialect(
         header=found.header,
         written_names=layout.written_names(names, written) if found.header else (),

@@ -30,11 +30,15 @@ def read_jsonl(text: Text, limits: ReadLimits) -> Table:
         present = dict.fromkeys(chain.from_iterable(batch))
         keys |= present
         check_width(len(keys))
-        pieces = {key: gather([row.get(key) for row in batch]) for key in present}
-        reservoir.add(pieces, len(batch), len(keys))
+        pieces = {
+            at: gather([row.get(key) for row in batch])
+            for at, key in enumerate(keys)
+            if key in present
+        }
+        reservoir.add(pieces, len(batch), name_columns(list(keys))[0])
     sampled = reservoir.finish()
     names, renamed = name_columns(list(keys))
-    columns = {name: join(reservoir.pieces(key)) for name, key in zip(names, keys, strict=True)}
+    columns = {name: join(reservoir.pieces(at)) for at, name in enumerate(names)}
     dialect = Dialect(written_names=written_names(names, list(keys)))
     frame = pd.DataFrame(columns, copy=False)
     return Table(frame, dialect, reservoir.rows, text.notices + renamed + sampled)

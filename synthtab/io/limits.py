@@ -6,6 +6,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synthtab.core.errors import SynthtabError
+from synthtab.io.subjects import SubjectKey
 
 MOST_ROWS = 1_100_000  # a table beyond any of these three is sampled
 MOST_CELLS = 25_000_000
@@ -28,6 +29,7 @@ class ReadLimits:
     cells: int
     text_bytes: int
     chunk_bytes: int
+    key: SubjectKey | None = None  # of the subjects that a sample keeps whole
 
 
 def check_width(columns: int) -> None:

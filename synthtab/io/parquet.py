@@ -40,7 +40,7 @@ def read_parquet(path: Path, limits: ReadLimits) -> Table:
             names, renamed = name_columns([index.levels.get(f.name) or f.name for f in fields])
             for columns, rows in _batches(source, limits.chunk_bytes):
                 columns = index.columns(columns, reservoir.rows, rows)
-                reservoir.add(dict(zip(names, columns, strict=True)), rows, len(names))
+                reservoir.add(dict(enumerate(columns)), rows, names)
         except (pa.ArrowException, OSError, UnicodeError) as error:
             raise SynthtabError(
                 "it is damaged, or not a Parquet file. Copy or export it again."
@@ -56,7 +56,7 @@ def read_parquet(path: Path, limits: ReadLimits) -> Table:
         arrow_schema=base64.b64encode(schema.serialize()).decode(),
         index=tuple(index.levels.items()),
     )
-    series = {name: to_series(_column(reservoir, schema.field(name))) for name in names}
+    series = {f.name: to_series(_column(reservoir.pieces(at), f)) for at, f in enumerate(schema)}
     return Table(pd.DataFrame(series, copy=False), dialect, reservoir.rows, notices)
 
 
@@ -83,8 +83,8 @@ def _held(cells: pa.Array, position: int, known: dict[int, pa.Array]) -> pa.Arra
     )
 
 
-def _column(reservoir: Reservoir, field: pa.Field) -> pa.ChunkedArray:
-    cells = pa.chunked_array(reservoir.pieces(field.name) or [pa.nulls(0, field.type)])
+def _column(pieces: Sequence[pa.Array], field: pa.Field) -> pa.ChunkedArray:
+    cells = pa.chunked_array(pieces or [pa.nulls(0, field.type)])
     if field.type == pa.uuid():
         return pa.chunked_array([[key and str(key) for key in cells.to_pylist()]], pa.string())
     return cells

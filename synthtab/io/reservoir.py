@@ -1,16 +1,17 @@
-"""Reservoir sampling: a uniform random sample of rows that arrive chunk by chunk."""
+"""Reservoir sampling: a random sample of the rows, or the subjects, that arrive chunk by chunk."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import compress
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from synthtab.core.wording import counted
 from synthtab.io.limits import ReadLimits, check_cells
+from synthtab.io.subjects import Quotas
 from synthtab.io.values import Piece
 
 _SEED = 1_000_003
@@ -19,7 +20,7 @@ _SLACK = 1.2  # how far the rows that are held may outgrow the limits before the
 
 @dataclass(frozen=True, eq=False)
 class _Chunk:
-    columns: Mapping[Any, Piece]
+    columns: Mapping[int, Piece]
     priorities: NDArray[np.float64]
     sizes: NDArray[np.int64]  # each row's bytes of text
 
@@ -39,7 +40,8 @@ class _Chunk:
 class Reservoir:
     """Each row draws a random priority, and the lowest ones stay, as many as the limits allow.
 
-    A priority depends on the row's number alone, so it does not matter where the chunks end.
+    A priority depends on the row's number alone, or on its subject's key if there is one, so it
+    does not matter where the chunks end.
     """
 
     def __init__(self, limits: ReadLimits) -> None:
@@ -47,21 +49,23 @@ class Reservoir:
         self._limits = limits
         self._random = np.random.default_rng(_SEED)
         self._chunks: list[_Chunk] = []
-        self._threshold = 1.0  # the lowest priority that did not fit
+        self._quotas = Quotas()
+        self._threshold = np.inf  # the lowest priority that did not fit
         self._room = limits.rows
         self._held_rows = self._held_bytes = 0
 
-    def add(self, columns: Mapping[Any, Piece], rows: int, width: int) -> None:
-        """`width` is the number of columns that the table is known to have. It may grow."""
+    def add(self, columns: Mapping[int, Piece], rows: int, names: Sequence[str]) -> None:
+        """`columns` go by position. `names` are those known so far, and more may follow."""
         sizes = np.zeros(rows, np.int64)
-        for key, cells in columns.items():
+        for position, cells in columns.items():
             if (texts := _texts(cells)) is not None:
-                check_cells(key, texts)
+                check_cells(names[position] if position < len(names) else position + 1, texts)
                 sizes += pc.binary_length(texts).fill_null(0).to_numpy()
-        chunk = _Chunk(columns, self._random.random(rows), sizes).below(self._threshold)
+        self._room = min(self._limits.rows, self._limits.cells // max(len(names), 1))
+        named = {names[at]: cells for at, cells in columns.items() if at < len(names)}
+        chunk = _Chunk(columns, self._priorities(named, sizes), sizes).below(self._threshold)
         self._chunks.append(chunk)
         self.rows += rows
-        self._room = min(self._limits.rows, self._limits.cells // max(width, 1))
         self._held_rows += len(chunk.priorities)
         self._held_bytes += int(chunk.sizes.sum())
         self._thin(_SLACK)
@@ -69,15 +73,37 @@ class Reservoir:
     def finish(self) -> tuple[str, ...]:
         """Settle the sample after the last chunk. Returns a notice if rows were left out."""
         self._thin(1)
-        notice = (
-            f"Read all {self.rows:,} rows and kept a random {self._held_rows:,} to stand for them, "
-            "so that the table fits in memory."
-        )
-        return (notice,) if self._held_rows < self.rows else ()
+        return (self._notice(),) if self._held_rows < self.rows else ()
 
-    def pieces(self, key: str | int) -> list[Piece]:
+    def pieces(self, at: int) -> list[Piece]:
         """One column of the sample, in the file's order, with nulls where a chunk lacked it."""
-        return [chunk.columns.get(key, pa.nulls(len(chunk.priorities))) for chunk in self._chunks]
+        return [chunk.columns.get(at, pa.nulls(len(chunk.priorities))) for chunk in self._chunks]
+
+    def _priorities(
+        self, columns: Mapping[str, Piece], sizes: NDArray[np.int64]
+    ) -> NDArray[np.float64]:
+        priorities, key = self._random.random(len(sizes)), self._limits.key
+        if key is None:
+            return priorities
+        hashes = key.hashes([columns.get(name, pa.nulls(len(sizes))) for name in key.columns])
+        priorities = np.where(np.isnan(hashes), priorities, hashes)
+        held = hashes < self._threshold
+        room = self._room, self._limits.text_bytes
+        priorities[held] = self._quotas.priorities(hashes[held], sizes[held], *room)
+        return priorities
+
+    def _notice(self) -> str:
+        read, kept = f"Read all {self.rows:,} rows and kept", f"{self._held_rows:,}"
+        why, key = "to stand for them, so that the table fits in memory", self._limits.key
+        if key is None or not self._quotas:
+            return f"{read} a random {kept} {why}."
+        subjects = f"{counted(len(self._quotas), 'subject')} by {key.name}"
+        if cut := self._quotas.cut_short(self._threshold):
+            return (
+                f"{read} {kept} {why}: those of {subjects}. For {cut:,} of these there was room "
+                "for only the first rows, so the longest histories are cut short."
+            )
+        return f"{read} {kept} {why}: the whole histories of {subjects}, chosen at random."
 
     def _thin(self, slack: float) -> None:
         most_bytes = self._limits.text_bytes
@@ -88,7 +114,10 @@ class Reservoir:
         totals = np.concatenate([chunk.sizes for chunk in self._chunks])[order].cumsum()
         kept = max(min(self._room, int(np.searchsorted(totals, most_bytes, "right"))), 1)
         if kept < len(order):
-            self._threshold = priorities[order[kept]]
+            ranked = priorities[order]
+            self._threshold = max(ranked[kept], np.nextafter(ranked[0], np.inf))
+            kept = int(np.searchsorted(ranked, self._threshold))  # a subject's rows go together
+            self._quotas.forget(self._threshold)
             self._held_rows, self._held_bytes = kept, int(totals[kept - 1])
             for index, chunk in enumerate(self._chunks):  # in place: one chunk is held twice
                 self._chunks[index] = chunk.below(self._threshold)

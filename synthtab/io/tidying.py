@@ -31,7 +31,8 @@ def tidy(
     width = _last([bool(name.strip()) for name in written])
     # An empty row is clutter, but in one column it is a missing value. Until a second column has
     # shown a name or a cell, either may be the case.
-    narrow, wide = _Body(limits, detect_labels=False), _Body(limits, detect_labels)
+    names = name_columns(written)[0]
+    narrow, wide = _Body(limits, names, detect_labels=False), _Body(limits, names, detect_labels)
     for chunk in chain([first[int(dialect.header) :]], chunks):
         table, blanks = _stripped(chunk, paddings)
         width = max(width, _last([not pc.all(blank, min_count=0).as_py() for blank in blanks]))
@@ -132,8 +133,9 @@ def _repeats_header(table: pa.Table, blanks: Sequence[pa.Array], header: Sequenc
 class _Body:
     """The data rows, chunk by chunk. The latest are held back, as they may be totals or notes."""
 
-    def __init__(self, limits: ReadLimits, detect_labels: bool) -> None:
+    def __init__(self, limits: ReadLimits, names: Sequence[str], detect_labels: bool) -> None:
         self._reservoir = Reservoir(limits)
+        self._names = names  # with any separators that trail
         self._detect_labels = detect_labels
         self._head: list[Row] = []  # the first rows, once they have been passed on
         self._held: list[pa.Table] = []
@@ -185,7 +187,7 @@ class _Body:
             for index, cells in enumerate(table.columns)
             if index < self._width or pc.any(pc.not_equal(cells, "")).as_py()
         }
-        self._reservoir.add(columns, len(table), self._width)
+        self._reservoir.add(columns, len(table), self._names[: self._width])
 
 
 def _column(pieces: Sequence[pa.Array]) -> pa.ChunkedArray:
