@@ -12,6 +12,7 @@ import resource
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 
 import pandas as pd
 
@@ -19,16 +20,33 @@ Sample = Callable[[int], pd.DataFrame]
 Fit = Callable[[pd.DataFrame], Sample]
 
 
-def synthtab(seed: int) -> Fit:
+def synthtab(seed: int, subject: str | None = None) -> Fit:
     from synthtab import Synthesizer
 
-    return lambda table: Synthesizer(seed, device="cpu").fit(table).sample
+    return lambda table: Synthesizer(seed, device="cpu", subject=subject).fit(table).sample
 
 
 def argn(seed: int) -> Fit:
     from mostlyai.engine import TabularARGN
 
     return lambda table: TabularARGN(random_state=seed, device="cpu").fit(table).sample
+
+
+def sequential_argn(seed: int, subject: str, cap: float | None, costs: dict[str, float]) -> Fit:
+    """Its context is a table of the subjects' keys. `costs` is told if training reached the cap."""
+    from mostlyai.engine import TabularARGN
+
+    options = {"random_state": seed, "device": "cpu", "ctx_primary_key": subject}
+    options |= {"max_training_time": cap / 60} if cap else {}
+
+    def fit(table: pd.DataFrame) -> Sample:
+        subjects = table[[subject]].drop_duplicates()
+        model = TabularARGN(tgt_context_key=subject, ctx_data=subjects, **options).fit(table)
+        log = pd.read_csv(next(Path(model.workspace_path_).rglob("progress-messages.csv")))
+        costs["capped"] = bool(cap and log["total_time"].max() >= cap)
+        return lambda rows: model.sample(rows * len(subjects) // len(table))[list(table)]
+
+    return fit
 
 
 def private_synthtab(seed: int, epsilon: float) -> Fit:
@@ -95,19 +113,27 @@ def main() -> None:
     parser.add_argument("target")
     parser.add_argument("epsilon", type=float, nargs="?")
     parser.add_argument("--rows", type=int)
+    parser.add_argument("--subject", help="fit whole histories, by this column")
+    parser.add_argument("--cap", type=float, help="seconds, for TabularARGN's sequential model")
     options = parser.parse_args()
     name, seed, epsilon = options.name, options.seed, options.epsilon
-    fit = PRIVATE[name](seed, epsilon) if epsilon else CONTENDERS[name](seed)
+    costs: dict[str, float] = {}
+    if options.subject and name == "TabularARGN":
+        fit = sequential_argn(seed, options.subject, options.cap, costs)
+    elif options.subject:
+        fit = synthtab(seed, options.subject)
+    else:
+        fit = PRIVATE[name](seed, epsilon) if epsilon else CONTENDERS[name](seed)
     table = read(options.source)
     started = time.perf_counter()
     sample = fit(table)
-    costs = {"fit": time.perf_counter() - started}
+    costs["fit"] = time.perf_counter() - started
     sample(len(table)).to_csv(options.target, index=False)
     costs["memory"] = peak_memory()
     if options.rows:
         started = time.perf_counter()
-        sample(options.rows)
-        costs["rate"] = options.rows / (time.perf_counter() - started)
+        drawn = len(sample(options.rows))
+        costs["rate"] = drawn / (time.perf_counter() - started)
         costs["memory_at_rows"] = peak_memory()
     print(json.dumps(costs))
 

@@ -51,15 +51,20 @@ def python_for(name: str, environments: Path) -> Path:
     return home / "bin/python"
 
 
+def contend(python: Path, *arguments: object) -> dict[str, float]:
+    """Run contender.py in a process of its own, and return the costs that it prints."""
+    command = [python, README.with_name("contender.py"), *map(str, arguments)]
+    done = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True)
+    return json.loads(done.stdout.splitlines()[-1])
+
+
 def race(path: Path, pythons: dict[str, Path], seed: int, folder: Path) -> Iterator[dict]:
     real, synthetic, results = folder / "real.csv", folder / "synthetic.csv", folder / "found.json"
     table = pd.read_csv(path, dtype=str, keep_default_na=False)
     table.sample(frac=0.8, random_state=seed).to_csv(real, index=False)
     for name, python in pythons.items():
-        command = [python, README.with_name("contender.py"), name, str(seed), real, synthetic]
-        command += ["--rows", str(ROWS)] if name in PAIR else []
-        done = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True)
-        costs = json.loads(done.stdout.splitlines()[-1])
+        more = ["--rows", ROWS] if name in PAIR else []
+        costs = contend(python, name, seed, real, synthetic, *more)
         pair = "--real", real, "--synthetic", synthetic
         synthtab("evaluate", *pair, "--no-report", "--json", results, "--seed", seed)
         plain, sharp = detection(results.read_text("utf-8"))
