@@ -40,10 +40,11 @@ def customers(request):
     return request.getfixturevalue(request.param)
 
 
-def test_the_script_writes_the_committed_table(tmp_path):
-    path = tmp_path / "customers.csv"
-    subprocess.run([sys.executable, EXAMPLES / "simulate_customers.py", path], check=True)
-    assert path.read_text("utf-8") == (EXAMPLES / "customers.csv").read_text("utf-8")
+@pytest.mark.parametrize("name", ["customers", "orders"])
+def test_the_script_writes_the_committed_table(name, tmp_path):
+    path = tmp_path / f"{name}.csv"
+    subprocess.run([sys.executable, EXAMPLES / f"simulate_{name}.py", path], check=True)
+    assert path.read_text("utf-8") == (EXAMPLES / path.name).read_text("utf-8")
 
 
 def test_identifiers_are_unique_and_reach_nobody(customers):
