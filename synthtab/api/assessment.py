@@ -105,7 +105,7 @@ def assess(
             profile,
             synthetic,
             holdout,
-            rules=profile.rules,
+            rules=profile.row_rules,
             targets=targets,
             seed=seed,
             min_count=profile.min_count,

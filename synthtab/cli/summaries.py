@@ -59,7 +59,8 @@ def _size(profile: TableProfile) -> str:
 
 
 def _standing(profile: TableProfile, rule: AnyRule) -> str:
-    broken = int(rule.broken(profile.rows).sum())
+    rows = profile.histories if profile.schema.hierarchy else profile.rows
+    broken = int(rule.broken(rows).sum())
     standing = f"broken by {counted(broken, 'real row')}" if broken else "holds in every real row"
     if isinstance(rule, Lookup):
         return f"{standing}; covers {counted(len(dict(rule.pairs)), 'value')}"

@@ -53,7 +53,13 @@ def fit_model(
     common = hide_rare_labels(rows, people, min_count, rng)
     masked = {name: surplus(cells.numbers, people, min_count) for name, cells in common.items()}
     codec = TableCodec.fit(
-        common, measures, profile.rules, people, min_count=min_count, quasi=profile.quasi, rng=rng
+        common,
+        measures,
+        profile.row_rules,
+        people,
+        min_count=min_count,
+        quasi=profile.quasi,
+        rng=rng,
     )
 
     wanted = min(math.ceil(VALIDATION_SHARE * len(people)), MOST_VALIDATION_ROWS)

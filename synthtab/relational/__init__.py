@@ -3,3 +3,4 @@
 from synthtab.relational.context import context_measures, known_at, owned_by, with_context
 from synthtab.relational.levels import Arrangement, Hierarchy, Level
 from synthtab.relational.nesting import Nesting, nest
+from synthtab.relational.rules import find_history_rules, rules_at, stated_rules

@@ -51,6 +51,8 @@ class _ConditionParser(Parser):
     such as `hours-per-week` and `New York` may go without.
     """
 
+    no_history = "Only rules take previous(), place() and count(). Name a column of the table."
+
     def __init__(self, text: str, measures: Mapping[str, Measure], read: Reader, noun: str) -> None:
         super().__init__(text, measures)
         self.read, self.noun, self.bounds_parts = read, noun, True

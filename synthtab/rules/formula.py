@@ -1,11 +1,14 @@
 """One column is a sum or a product of others, exactly or up to rounding."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from synthtab.core.arrays import Array, namespace
 from synthtab.core.cells import Value
 from synthtab.core.listing import with_numbers
 from synthtab.core.records import stored
+from synthtab.rules.guard import Guard, named_by, tested_by
 from synthtab.rules.rule import AnyRows, Constraint
 from synthtab.rules.terms import Expression, Product, Sum, names, spell_name, spell_number
 
@@ -15,21 +18,24 @@ SOLVING_SLACK = 1e-9
 
 @stored("Formula")
 class Formula:
-    """`target = expression within slack`"""
+    """`target = expression within slack`, in the rows that pass the guard."""
 
     target: str
     expression: Expression
     slack: float = 0.0
+    guard: Guard | None = None
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return self.target, *names(self.expression)
+        return self.target, *names(self.expression), *tested_by(self.guard)
 
     def broken(self, rows: AnyRows) -> Array:
         constraint, numbers = self.constraint(self.target, rows), rows[self.target].numbers
         return (numbers < constraint.low) | (numbers > constraint.high)
 
     def constraint(self, column: str, known: AnyRows) -> Constraint:
+        if self.guard:
+            return self.guard.constraint(replace(self, guard=None), column, known)
         if column != self.target:
             return self._solved(column, known)
         value = self.expression.value(known)
@@ -60,9 +66,22 @@ class Formula:
             first, second = xp.where(is_defined, ends, np.nan) ** power
             return Constraint(xp.minimum(first, second), xp.maximum(first, second))
 
+    def turned(self, part: str) -> "Formula | None":
+        """The same relation with a part on the left, if its weight or power is 1 or -1."""
+        expression, terms = self.expression, dict(self.expression.terms)
+        sign = terms.pop(part, 0)
+        is_product = isinstance(expression, Product)
+        if abs(sign) != 1 or (isinstance(expression, Product) and (self.slack or expression.rates)):
+            return None
+        moved = sorted([(self.target, sign), *((name, -sign * w) for name, w in terms.items())])
+        if is_product and not expression.constant:
+            return None
+        constant = expression.constant**-sign if is_product else 0 - sign * expression.constant
+        return replace(self, target=part, expression=type(expression)(tuple(moved), constant))
+
     def named(self, column: str) -> tuple[Value, ...]:
-        return ()
+        return named_by(self.guard, column)
 
     def __str__(self) -> str:
         within = f" within {spell_number(self.slack)}" if self.slack else ""
-        return f"{spell_name(self.target)} = {self.expression}{within}"
+        return f"{self.guard or ''}{spell_name(self.target)} = {self.expression}{within}"

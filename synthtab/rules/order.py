@@ -1,10 +1,13 @@
 """One column never exceeds another, or a constant."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from synthtab.core.arrays import Array, just_above
 from synthtab.core.cells import DAY, Value
 from synthtab.core.records import stored
+from synthtab.rules.guard import Guard, named_by, tested_by
 from synthtab.rules.rule import AnyRows, Constraint
 from synthtab.rules.terms import Term
 
@@ -16,17 +19,21 @@ class Order:
     low: Term
     high: Term
     strict: bool
+    guard: Guard | None = None
     target = None
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return self.low.column, self.high.column
+        return self.low.column, self.high.column, *tested_by(self.guard)
 
     def broken(self, rows: AnyRows) -> Array:
         low, high = self.low.read(rows).numbers, self.high.read(rows).numbers
-        return low >= high if self.strict else low > high
+        broken = low >= high if self.strict else low > high
+        return broken & self.guard.holds(rows) if self.guard else broken
 
     def constraint(self, column: str, known: AnyRows) -> Constraint:
+        if self.guard:
+            return self.guard.constraint(replace(self, guard=None), column, known)
         span = DAY if self.low.part else 0  # a date stands for all times up to the next one
         if column == self.high.column:
             low = self.low.read(known).numbers
@@ -37,10 +44,10 @@ class Order:
         return Constraint(high=-just_above(-high - span) if span else high)
 
     def named(self, column: str) -> tuple[Value, ...]:
-        return ()
+        return named_by(self.guard, column)
 
     def __str__(self) -> str:
-        return f"{self.low} {'<' if self.strict else '<='} {self.high}"
+        return f"{self.guard or ''}{self.low} {'<' if self.strict else '<='} {self.high}"
 
 
 @stored("Bound")

@@ -12,9 +12,20 @@ from typing import NoReturn
 from synthtab.core.cells import Measure, Value
 from synthtab.core.errors import SynthtabError, nearest_name
 from synthtab.rules.formula import Formula
+from synthtab.rules.guard import Guard
 from synthtab.rules.lookup import Among, Conditional, Lookup
 from synthtab.rules.order import Bound, Order
-from synthtab.rules.terms import PARTS, Expression, Product, Sum, Term
+from synthtab.rules.terms import (
+    FUNCTIONS,
+    PARTS,
+    Expression,
+    Product,
+    Sum,
+    Term,
+    applied,
+    spell_name,
+    unquoted,
+)
 
 TOKEN = re.compile(
     r"""`(?:[^`]|``)*` | "(?:[^"\\]|\\.)*" | '[^']*'
@@ -43,6 +54,10 @@ def parse_rules(text: str, measures: Mapping[str, Measure]) -> list[AnyRule]:
 
 class Parser:
     noun = "rule"
+    no_history = (
+        "previous() takes a modelled column that changes within a subject's history, and place() "
+        "and count() take a level below the subject. inspect shows the table's levels, if any."
+    )
     bounds_parts = False  # whether a part of a time, such as its year, may have a bound
 
     def __init__(self, text: str, measures: Mapping[str, Measure]) -> None:
@@ -51,9 +66,12 @@ class Parser:
 
     def rules(self) -> list[AnyRule]:
         if self.accept("if"):
-            return [self.conditional()]
+            return self.conditional()
         if "->" in self.tokens:
             return self.lookups()
+        return self.arithmetic()
+
+    def arithmetic(self) -> list[AnyRule]:
         if any(token in COMPARISONS for token in self.tokens):
             return self.orders()
         target = self.numeric(self.column())
@@ -61,12 +79,31 @@ class Parser:
         expression = self.expression()
         return [Formula(target, expression, self.number() if self.accept("within") else 0.0)]
 
-    def conditional(self) -> Conditional:
+    def conditional(self) -> list[AnyRule]:
         key = self.term()
         when = self.among(key)
         self.expect("then")
+        if self.is_arithmetic():
+            return [self.guarded(rule, Guard(key, when)) for rule in self.arithmetic()]
         value = self.whole(self.column())
-        return Conditional(key, value, when, self.among(value))
+        return [Conditional(key, value, when, self.among(value))]
+
+    def is_arithmetic(self) -> bool:
+        """Whether a comparison or a formula is left, and not a test such as `a = 0`."""
+        ahead = self.tokens.copy()
+        if any(token in COMPARISONS for token in ahead):
+            return True
+        is_number = self.measures[self.column()] != "category" and self.accept("=", "==")
+        right, self.tokens = self.tokens, ahead
+        columns = {"(", *map(spell_name, self.measures)}
+        return bool(is_number) and any(token in columns or token[0] == "`" for token in right)
+
+    def guarded(self, rule: AnyRule, guard: Guard) -> Formula | Order:
+        if guard.term.part:
+            self.refuse(f"the test before a formula or a comparison cannot be on {guard.term}.")
+        if not isinstance(rule, Formula | Order):
+            self.refuse("after 'then', a comparison must be of two columns.")
+        return replace(rule, guard=guard)
 
     def among(self, term: Term) -> Among:
         if self.accept("is"):
@@ -173,7 +210,7 @@ class Parser:
         return inner.terms[0]
 
     def term(self) -> Term:
-        if self.tokens[1:2] != ["("]:
+        if self.tokens[1:2] != ["("] or self.tokens[0] in FUNCTIONS:
             return self.whole(self.column())
         part = self.expect(*PARTS)
         self.expect("(")
@@ -187,10 +224,14 @@ class Parser:
         return Term(name, self.measures[name] == "time")
 
     def column(self) -> str:
-        if not self.tokens or not re.match(r"\w|`.", self.tokens[0], re.DOTALL):
-            self.fail("a column")
-        token = self.tokens.pop(0)
-        name = token[1:-1].replace("``", "`") if token[0] == "`" else token
+        if self.tokens[1:2] == ["("] and (function := self.accept(*FUNCTIONS)):
+            self.expect("(")
+            name = applied(function, self.name())
+            self.expect(")")
+            if name not in self.measures:
+                self.refuse(f"there is no {name} here. {self.no_history}")
+            return name
+        name = self.name()
         if name not in self.measures:
             self.refuse(
                 f"no modelled column is called {name!r}. {nearest_name(name, self.measures)} "
@@ -198,6 +239,11 @@ class Parser:
                 "goes in `backticks`."
             )
         return name
+
+    def name(self) -> str:
+        if not self.tokens or not re.match(r"\w|`.", self.tokens[0], re.DOTALL):
+            self.fail("a column")
+        return unquoted(self.tokens.pop(0))
 
     def numeric(self, name: str) -> str:
         if self.measures[name] == "category":

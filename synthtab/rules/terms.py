@@ -16,6 +16,7 @@ from synthtab.core.records import stored
 from synthtab.rules.rule import AnyRows
 
 KEYWORDS = {"if", "then", "in", "is", "not", "blank", "within"}
+FUNCTIONS = ("previous", "place", "count")
 
 
 def _months(seconds: Array) -> Array:
@@ -132,10 +133,24 @@ def names(expression: Expression) -> tuple[str, ...]:
 
 def applied(function: str, name: str) -> str:
     """The name of a column that a history adds, such as `previous(date)`."""
-    return f"{function}({spell_name(name)})"
+    return f"{function}({_quoted(name)})"
+
+
+def previous_of(name: str) -> str:
+    return applied("previous", name)
 
 
 def spell_name(name: str) -> str:
+    function, _, inside = name.removesuffix(")").partition("(")
+    is_applied = function in FUNCTIONS and name == applied(function, unquoted(inside))
+    return name if is_applied else _quoted(name)
+
+
+def unquoted(token: str) -> str:
+    return token[1:-1].replace("``", "`") if token.startswith("`") else token
+
+
+def _quoted(name: str) -> str:
     is_plain = re.fullmatch(r"[^\W\d]\w*", name) and name not in KEYWORDS
     return name if is_plain else "`" + name.replace("`", "``") + "`"
 

@@ -1,7 +1,7 @@
 """All that is decided about a table before any training: its schema, subjects and rules."""
 
 from dataclasses import field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Self
 
@@ -11,6 +11,7 @@ import pandas as pd
 from synthtab.core.cells import Bools, Ints, countable
 from synthtab.core.errors import SynthtabError
 from synthtab.core.records import stored
+from synthtab.relational import find_history_rules
 from synthtab.rules import AnyRule, find_rules
 from synthtab.schema import Overrides, infer_schema, read_overrides
 from synthtab.schema.overrides import CELL_KEYS
@@ -67,15 +68,25 @@ class TableProfile(ParsedTable):
 
     @cached_property
     def rules(self) -> tuple[AnyRule, ...]:
-        return find_rules(
-            self.rows,
+        """With a hierarchy, they may name any column of `histories`."""
+        search, rows, people = partial(find_rules), self.rows, self.people
+        if self.schema.hierarchy:
+            search = partial(find_history_rules, self.schema.hierarchy, self.nesting)
+            rows, people = self.histories, people[self.nesting.source]
+        return search(
+            rows,
             self.schema.measures,
-            self.people,
+            people,
             min_count=self.min_count,
             quasi=self.quasi,
             declared=self.schema.rules,
             off=self.schema.rules_off,
         )
+
+    @property
+    def row_rules(self) -> tuple[AnyRule, ...]:
+        """Those that name only the table's own columns, so that a row alone keeps or breaks one."""
+        return tuple(rule for rule in self.rules if set(rule.columns) <= self.rows.keys())
 
 
 def set_aside(subjects: Ints, wanted: int, rng: np.random.Generator) -> Bools:

@@ -1,6 +1,6 @@
 """Finding the columns that are sums or products of others."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -10,24 +10,24 @@ from synthtab.core.precision import Precision
 from synthtab.rules.formula import Formula
 from synthtab.rules.precedence import Precedence
 from synthtab.rules.rule import EVIDENCE, stands
-from synthtab.rules.search.guesses import guesses, sample_of
+from synthtab.rules.search.guesses import carries_on, guesses, sample_of
 from synthtab.rules.terms import Expression, Sum
 
 SINGLE_FLOAT_SLACK = 3e-7
 
 
-def find_formulas(rows: Rows, measures: Mapping[str, Measure], subjects: Ints) -> list[Formula]:
+def find_formulas(
+    rows: Rows, measures: Mapping[str, Measure], subjects: Ints, known: Collection[str] = ()
+) -> list[Formula]:
     """At most one a column and none circular. Exact ones go first, then totals."""
     sample = sample_of(rows)
     precisions = {name: Precision.of(cells.numbers) for name, cells in sample.items()}
     ranked = []
-    for target, expression in guesses(sample, measures):
+    for target, expression in guesses(sample, measures, known):
         for formula in _variants(target, expression, sample, precisions):
             nearly_holds = formula.broken(sample).sum() <= 0.01 * len(sample[target]) + 3
             if nearly_holds and _holds(formula, rows, subjects):
-                inverted = sum(weight < 0 for _, weight in expression.terms)
-                dirty = round(formula.broken(rows).mean(), 3)
-                ranked.append(((dirty, formula.slack > 0, inverted, len(formula.columns)), formula))
+                ranked.append((_rank(formula, rows, known), formula))
                 break
     chosen: dict[str, Formula] = {}
     precedence = Precedence()
@@ -35,6 +35,16 @@ def find_formulas(rows: Rows, measures: Mapping[str, Measure], subjects: Ints) -
         if formula.target not in chosen and precedence.add(formula.target, formula.columns):
             chosen[formula.target] = formula
     return list(chosen.values())
+
+
+def _rank(formula: Formula, rows: Rows, known: Collection[str]) -> tuple[float, ...]:
+    """Least is best. Known cells that fix every row, as places do, beat those with blanks."""
+    target, expression = formula.target, formula.expression
+    dirty = round(formula.broken(rows).mean(), 3)
+    is_given = all(name in known and not rows[name].blank.any() for name in formula.columns[1:])
+    inverted = sum(weight < 0 for _, weight in expression.terms)
+    kind = 0 if is_given else 1 if carries_on(target, expression) else 2
+    return dirty, formula.slack > 0, kind, inverted, len(formula.columns)
 
 
 def _variants(

@@ -1,13 +1,14 @@
 """Proposing expressions that might explain a column, without trying every set of columns."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from itertools import pairwise, permutations
 
 import numpy as np
 
 from synthtab.core.cells import DAY, Floats, Measure, Rows, take
 from synthtab.core.precision import Precision
-from synthtab.rules.terms import Expression, Product, Sum
+from synthtab.rules.formula import Formula
+from synthtab.rules.terms import Expression, Product, Sum, previous_of
 
 SAMPLE = 3000
 MOST_TERMS = 5
@@ -24,7 +25,9 @@ def sample_of(rows: Rows) -> Rows:
     return take(rows, np.random.default_rng(0).permutation(count)[:SAMPLE])
 
 
-def guesses(sample: Rows, measures: Mapping[str, Measure]) -> list[tuple[str, Expression]]:
+def guesses(
+    sample: Rows, measures: Mapping[str, Measure], known: Collection[str] = ()
+) -> list[tuple[str, Expression]]:
     """Pairs of a column and an expression over others, whose constant is still to be found."""
     varied = [name for name, cells in sample.items() if _varies(cells.numbers)]
     times = [name for name in varied if measures[name] == "time"]
@@ -36,7 +39,25 @@ def guesses(sample: Rows, measures: Mapping[str, Measure]) -> list[tuple[str, Ex
         found += [(name, Sum(terms)) for name, terms in _regressions(table, numbers, 1)]
         found += [(name, Product(terms)) for name, terms in _regressions(logs, numbers, 2)]
         found += _with_rates(table, logs, numbers)
-    return list(dict.fromkeys(found))
+    for name in varied:
+        if previous_of(name) in known:
+            last = ((previous_of(name), 1.0),)
+            found += [(name, Sum(last)), *[(name, Product(last))] * (name in numbers)]
+    formulas = (each for guess in found for each in facing_drawn(Formula(*guess), known))
+    return list(dict.fromkeys((formula.target, formula.expression) for formula in formulas))
+
+
+def facing_drawn(formula: Formula, known: Collection[str]) -> list[Formula]:
+    """The formula, or if its target is known, the ways to turn it round to one that is not."""
+    if formula.target not in known:
+        return [formula]
+    turned = (formula.turned(part) for part in formula.columns if part not in known)
+    return [each for each in turned if each]
+
+
+def carries_on(target: str, expression: Expression) -> bool:
+    """Whether it starts from the column's previous cell, as a balance does."""
+    return (previous_of(target), 1) in expression.terms
 
 
 def _with_rates(table: Floats, logs: Floats, names: list[str]) -> Iterator[tuple[str, Product]]:

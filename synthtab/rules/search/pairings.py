@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,7 @@ import pandas as pd
 from synthtab.core.cells import DAY, Bools, Floats, Ints, Measure, Rows, Value, count_subjects
 from synthtab.rules.lookup import Among, Conditional, Lookup
 from synthtab.rules.rule import EVIDENCE, stands
-from synthtab.rules.terms import PARTS, Term
+from synthtab.rules.terms import PARTS, Term, previous_of
 
 MOST_NUMBERS = 2000
 SCREENED_CELLS = 2e8
@@ -50,18 +51,22 @@ def find_pairings(
     subjects: Ints,
     min_count: int,
     quasi: Collection[str],
+    known: Collection[str] = (),
 ) -> list[Lookup | Conditional]:
     def coded(name: str, part: str | None = None) -> Coded:
         term = Term(name, measures[name] == "time", part)
         return Coded.of(term, rows, subjects, min_count, name in quasi and not part)
 
     columns = [column for column in map(coded, rows) if len(column.values) and column.shares[0] < 1]
-    times = [name for name in rows if measures[name] == "time"]
+    past = set(map(previous_of, rows)).intersection(known)
+    times = [name for name in rows if measures[name] == "time" and name not in past]
     parts = [coded(name, part) for name in times for part in PARTS if part != "date"]
     parts = [part for part in parts if sum(isinstance(v, float) for v in part.values) > 1]
     lookups: list[Lookup] = []
     conditionals: list[Conditional] = []
-    for key, value in _promising([*columns, *parts], columns):
+    drawn = [column for column in columns if column.term.column not in known]
+    given = [column for column in columns if column.term.column in known]
+    for key, value in chain(_promising([*columns, *parts], drawn), _promising(drawn, given)):
         counts = _cross_tabulate(key, value, subjects)
         if lookup := _lookup(key, value, counts, min_count):
             lookups.append(lookup)
@@ -90,7 +95,7 @@ def learn_lookup(
 
 def _promising(keys: list[Coded], values: list[Coded]) -> Iterator[tuple[Coded, Coded]]:
     """The pairs in which rows that share a key nearly always share a value, for some key."""
-    if len(values) < 1:
+    if not (keys and values):
         return
     count = len(values[0].codes)
     size = max(int(SCREENED_CELLS / len(keys) / len(values)), 3000)

@@ -11,8 +11,8 @@ from synthtab.core.precision import Precision
 from synthtab.rules.formula import Formula
 from synthtab.rules.precedence import Precedence
 from synthtab.rules.rule import Rule
-from synthtab.rules.search.guesses import guesses, sample_of
-from synthtab.rules.terms import Expression, names
+from synthtab.rules.search.guesses import carries_on, guesses, sample_of
+from synthtab.rules.terms import Expression, Sum, names, previous_of
 
 LEAST_GAIN = 0.3  # nats a cell: a residual blurs the fine detail of a column, so it must pay
 LEAST_FURTHER_GAIN = 0.03
@@ -26,26 +26,41 @@ class _Option:
     predictor: Expression
     odds: Floats  # how much likelier each cell is as a residual than as itself
     gain: float
+    least_gain: float
 
 
 class ResidualSearch:
     """Predictors: the expressions to take away from a column, or to divide it by."""
 
-    def __init__(self, rows: Rows, measures: Mapping[str, Measure], rules: Sequence[Rule]) -> None:
-        precedence = Precedence()
+    def __init__(
+        self,
+        rows: Rows,
+        measures: Mapping[str, Measure],
+        rules: Sequence[Rule],
+        known: Collection[str] = (),
+    ) -> None:
+        """The `known` columns come before all others, and have no predictors."""
+        precedence = Precedence(known=known)
         exact: dict[str, Expression] = {}
         for rule in rules:
             placed = rule.target and precedence.add(rule.target, rule.columns)
-            if placed and isinstance(rule, Formula):
+            if not (placed and isinstance(rule, Formula)):
+                continue
+            if not rule.guard:
                 exact[rule.target] = replace(rule.expression, constant=rule.expression.neutral)
+            elif carries_on(rule.target, rule.expression):
+                exact.setdefault(rule.target, Sum(((previous_of(rule.target), 1.0),)))
         sample = sample_of(rows)
         precisions = {name: Precision.of(cells.numbers) for name, cells in sample.items()}
         self._options: dict[str, list[_Option]] = {name: [] for name in rows}
-        for target, predictor in _totals_first(guesses(sample, measures)):
+        for target, predictor in _totals_first(guesses(sample, measures, known)):
             odds = _odds(sample[target].numbers, predictor, sample, precisions[target])
             gain = _mixed(np.ones(len(odds)), odds)[0] - TERM_PRICE * len(names(predictor))
             if gain > 0 and target not in exact:
-                self._options[target].append(_Option(predictor, odds, gain))
+                least = LEAST_GAIN
+                if carries_on(target, predictor):  # first rows neither gain nor lose by it
+                    least *= 1 - sample[previous_of(target)].blank.mean()
+                self._options[target].append(_Option(predictor, odds, gain, least))
         self.best = exact | dict(_least_regret(self._options, precedence))
         """The one predictor of each column whose sources must be drawn before it."""
 
@@ -71,7 +86,7 @@ class ResidualSearch:
 def _totals_first(guessed: list[tuple[str, Expression]]) -> list[tuple[str, Expression]]:
     """Given `c = a + b`, drop `a = c - b`: the parts have the point masses and round amounts."""
     relations = [(type(e), frozenset([target, *names(e)])) for target, e in guessed]
-    is_total = [all(weight > 0 for _, weight in e.terms) for _, e in guessed]
+    is_total = [all(weight > 0 for _, weight in e.terms) or carries_on(t, e) for t, e in guessed]
     with_total = set(compress(relations, is_total))
     kept = (total or r not in with_total for r, total in zip(relations, is_total, strict=True))
     return list(compress(guessed, kept))
@@ -85,7 +100,7 @@ def _least_regret(
     A chain such as twelve monthly balances then grows from one end, and every link is used.
     """
     waiting = {
-        name: sorted((o for o in found if o.gain > LEAST_GAIN), key=lambda o: -o.gain)
+        name: sorted((o for o in found if o.gain > o.least_gain), key=lambda o: -o.gain)
         for name, found in options.items()
     }
 

@@ -1,6 +1,6 @@
 """All of a table's rules: those found, less those switched off, plus those declared."""
 
-from collections.abc import Collection, Hashable, Mapping, Sequence
+from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from synthtab.core.errors import SynthtabError
 from synthtab.rules.formula import Formula
 from synthtab.rules.lookup import Conditional, Lookup
 from synthtab.rules.search.formulas import find_formulas
+from synthtab.rules.search.guesses import facing_drawn
 from synthtab.rules.search.orders import find_orders
 from synthtab.rules.search.pairings import find_pairings, learn_lookup
 from synthtab.rules.syntax import AnyRule, parse_rules
@@ -16,7 +17,6 @@ from synthtab.rules.syntax import AnyRule, parse_rules
 MOST_DIRT = 0.01
 
 
-@np.errstate(over="ignore", invalid="ignore")  # the largest float is some tables' sentinel
 def find_rules(
     rows: Rows,
     measures: Mapping[str, Measure],
@@ -26,30 +26,72 @@ def find_rules(
     quasi: Collection[str] = (),
     declared: Sequence[str] = (),
     off: Sequence[str] = (),
+    known: Collection[str] = (),
 ) -> tuple[AnyRule, ...]:
-    """No rule names a value held by under `min_count` subjects, or a number of a `quasi` column."""
-    rules: dict[str, AnyRule] = {}
-    for text in declared:
-        for rule in parse_rules(text, measures):
-            if isinstance(rule, Lookup):
-                rule = learn_lookup(rule.key, rule.value, rows, subjects, min_count, quasi)
-            _check_declared(rule, rows, subjects, min_count)
-            rules[str(rule)] = rule
-    if rows:
-        formulas = find_formulas(rows, measures, subjects)
-        pairings = find_pairings(rows, measures, subjects, min_count, quasi)
-        totals = {formula.target for formula in formulas}
-        found: list[AnyRule] = [
-            *formulas,
-            *find_orders(rows, measures, subjects),
-            # That a total happens to give its parts away is nobody's rule.
-            *(p for p in pairings if not (isinstance(p, Lookup) and p.key.column in totals)),
-        ]
-        unwanted = {_gist(rule) for text in off for rule in parse_rules(text, measures)}
-        for rule in found:
-            if _gist(rule) not in unwanted:
-                rules.setdefault(str(rule), rule)
-    return tuple(rules.values())
+    """No rule names a value held by under `min_count` subjects, or a number of a `quasi` column.
+
+    The `known` columns are given before the others are drawn, so each rule narrows another.
+    """
+    parsed = (rule for text in declared for rule in parse_rules(text, measures))
+    rules = [
+        facing(confirmed(rule, rows, subjects, min_count, quasi), known)
+        for rule in parsed
+        if not set(rule.columns) <= set(known)
+    ]
+    found = _search(rows, measures, subjects, min_count, quasi, known) if rows else []
+    return distinct([*rules, *switched_on(found, off, measures)])
+
+
+@np.errstate(over="ignore", invalid="ignore")  # the largest float is some tables' sentinel
+def _search(
+    rows: Rows,
+    measures: Mapping[str, Measure],
+    subjects: Ints,
+    min_count: int,
+    quasi: Collection[str],
+    known: Collection[str],
+) -> list[AnyRule]:
+    formulas = find_formulas(rows, measures, subjects, known)
+    pairings = find_pairings(rows, measures, subjects, min_count, quasi, known)
+    totals = {each.target for each in formulas if not set(each.columns[1:]) <= set(known)}
+    found: list[AnyRule] = [
+        *formulas,
+        *find_orders(rows, measures, subjects),
+        # That a total happens to give its parts away is nobody's rule.
+        *(p for p in pairings if not (isinstance(p, Lookup) and p.key.column in totals)),
+    ]
+    return [rule for rule in found if not set(rule.columns) <= set(known)]
+
+
+def distinct(rules: Iterable[AnyRule]) -> tuple[AnyRule, ...]:
+    """The first of those that read alike."""
+    by_text: dict[str, AnyRule] = {}
+    for rule in rules:
+        by_text.setdefault(str(rule), rule)
+    return tuple(by_text.values())
+
+
+def switched_on(
+    rules: Iterable[AnyRule], off: Sequence[str], measures: Mapping[str, Measure]
+) -> list[AnyRule]:
+    unwanted = {_gist(rule) for text in off for rule in parse_rules(text, measures)}
+    return [rule for rule in rules if _gist(rule) not in unwanted]
+
+
+def facing(rule: AnyRule, known: Collection[str]) -> AnyRule:
+    """A declared formula whose target is known is turned round, where it can be."""
+    return next(iter(facing_drawn(rule, known)), rule) if isinstance(rule, Formula) else rule
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def confirmed(
+    rule: AnyRule, rows: Rows, subjects: Ints, min_count: int, quasi: Collection[str]
+) -> AnyRule:
+    """A declared rule that the rows bear out, with its pairs if it is a lookup."""
+    if isinstance(rule, Lookup):
+        rule = learn_lookup(rule.key, rule.value, rows, subjects, min_count, quasi)
+    _check_declared(rule, rows, subjects, min_count)
+    return rule
 
 
 def _check_declared(rule: AnyRule, rows: Rows, subjects: Ints, min_count: int) -> None:
@@ -60,8 +102,9 @@ def _check_declared(rule: AnyRule, rows: Rows, subjects: Ints, min_count: int) -
             f"{len(broken):,} rows break it, and at most {MOST_DIRT:.0%} may. "
             "Correct the rule or the rows, or take it out of the schema file."
         )
-    for column in rule.columns if isinstance(rule, Conditional) else ():
-        values = rule.named(column)
+    for column in () if isinstance(rule, Lookup) else rule.columns:
+        if not (values := rule.named(column)):
+            continue
         holders = count_subjects(rows[column].find(values), subjects, len(values) + 1)
         for value, count in zip(values, holders, strict=False):
             if isinstance(value, str) and not count:
@@ -79,5 +122,6 @@ def _check_declared(rule: AnyRule, rows: Rows, subjects: Ints, min_count: int) -
 def _gist(rule: AnyRule) -> Hashable:
     """What stays the same when a rule is found again in other rows of the table."""
     if isinstance(rule, Formula):
-        return frozenset(rule.columns)
+        adds = sum(weight > 0 for _, weight in rule.expression.terms)
+        return frozenset(rule.columns), adds if rule.guard else None
     return type(rule).__name__, rule.columns, rule.then if isinstance(rule, Conditional) else None

@@ -1,0 +1,90 @@
+"""The rules of a hierarchy. Each narrows a column of one level, given what that level is told."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+
+from synthtab.core.cells import Ints, Measure, Rows
+from synthtab.core.errors import SynthtabError
+from synthtab.relational.context import context_measures, known_at, owned_by, previous_at
+from synthtab.relational.levels import Hierarchy
+from synthtab.relational.nesting import Nesting
+from synthtab.rules import AnyRule, find_rules, parse_rules
+from synthtab.rules.guard import Guard
+from synthtab.rules.lookup import Among
+from synthtab.rules.order import Order
+from synthtab.rules.search.rulebook import confirmed, distinct, facing, switched_on
+from synthtab.rules.terms import Term, previous_of
+
+
+def find_history_rules(
+    hierarchy: Hierarchy,
+    nesting: Nesting,
+    histories: Rows,
+    measures: Mapping[str, Measure],
+    subjects: Ints,
+    *,
+    min_count: int = 5,
+    quasi: Collection[str] = (),
+    declared: Sequence[str] = (),
+    off: Sequence[str] = (),
+) -> tuple[AnyRule, ...]:
+    """`measures` has the table's own columns, and `subjects` is in history order."""
+    told, quasi = context_measures(hierarchy, measures), {*quasi, *map(previous_of, quasi)}
+    rules = [
+        confirmed(rule, histories, subjects, min_count, quasi)
+        for rule in _declared(hierarchy, measures, declared)
+    ]
+    found: list[AnyRule] = [*_order_rules(hierarchy, measures)]
+    for depth in range(len(hierarchy.levels)):
+        if drawn := owned_by(hierarchy, depth, measures):
+            known, firsts = known_at(hierarchy, depth, measures), nesting.firsts(depth)
+            units = {name: histories[name][firsts] for name in (*known, *drawn)}
+            found += find_rules(
+                units, told, subjects[firsts], min_count=min_count, quasi=quasi, known=known
+            )
+    found = [rule for rule in found if not measures.keys().isdisjoint(rule.columns)]
+    return distinct([*rules, *switched_on(found, off, told)])
+
+
+def stated_rules(
+    hierarchy: Hierarchy,
+    measures: Mapping[str, Measure],
+    declared: Sequence[str] = (),
+    off: Sequence[str] = (),
+) -> tuple[AnyRule, ...]:
+    """The rules that need no look at any row: those declared, and that histories run forwards."""
+    told = context_measures(hierarchy, measures)
+    orders = switched_on(_order_rules(hierarchy, measures), off, told)
+    return distinct([*_declared(hierarchy, measures, declared), *orders])
+
+
+def rules_at(
+    hierarchy: Hierarchy, depth: int, columns: Collection[str], rules: Sequence[AnyRule]
+) -> tuple[AnyRule, ...]:
+    """Those that are kept when a unit at this depth is drawn. `columns` are the table's own."""
+    drawn = set(owned_by(hierarchy, depth, columns))
+    seen = drawn.union(known_at(hierarchy, depth, columns))
+    return tuple(r for r in rules if seen.issuperset(r.columns) and drawn.intersection(r.columns))
+
+
+def _declared(
+    hierarchy: Hierarchy, measures: Mapping[str, Measure], texts: Sequence[str]
+) -> Iterator[AnyRule]:
+    told, depths = context_measures(hierarchy, measures), range(len(hierarchy.levels))
+    for rule in (rule for text in texts for rule in parse_rules(text, told)):
+        depth = next((d for d in depths if rules_at(hierarchy, d, measures, [rule])), None)
+        if depth is None:
+            raise SynthtabError(
+                f"The declared rule {str(rule)!r} cannot be kept. A rule with previous() or "
+                "place() must name a column of the same level, and none of a lower level."
+            )
+        yield facing(rule, known_at(hierarchy, depth, measures))
+
+
+def _order_rules(hierarchy: Hierarchy, measures: Mapping[str, Measure]) -> Iterator[Order]:
+    """Within a group, the first unit is exempt: the one before it belongs to another group."""
+    for depth, level in enumerate(hierarchy.levels):
+        for last, name in previous_at(hierarchy, depth, measures).items():
+            if name == level.order and measures[name] != "category":
+                is_time = measures[name] == "time"
+                guard = Guard(Term(level.place), Among((1.0,), negated=True)) if depth > 1 else None
+                yield Order(Term(last, is_time), Term(name, is_time), name in level.unique, guard)
