@@ -3,7 +3,7 @@
 import math
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import pandas as pd
@@ -99,9 +99,11 @@ class Pipeline:
 
         model = self.fit(profile, fit_options, table.dialect, model_path, len(holdout))
         ledger = model.manifest.ledger
-        if ledger and sample_options.rows is None and sample_options.given is None:
-            rows = round(ledger.count / (1 - share))
-            notify([f"The true number of rows is private too, so {rows:,} is that with noise."])
+        if ledger and not sample_options.has_size:
+            rows, things = round(ledger.count / (1 - share)), "rows"
+            if model.manifest.schema.hierarchy and sample_options.balance is None:
+                sample_options, things = replace(sample_options, subjects=rows), "subjects"
+            notify([f"The true number of {things} is private too, so {rows:,} is that with noise."])
         request = self.request(model, sample_options, rows)
         synthetic, unseen = (
             profile.alike(self.write(request, out, KEPT_ROWS)),
@@ -111,7 +113,8 @@ class Pipeline:
         self._check_identifiers([profile, unseen], synthetic)
         if request.source:  # those rows differ on purpose, so only others can show a fault
             size = min(len(profile.frame), KEPT_ROWS if report_options.wanted else CHECKED_ROWS)
-            synthetic = profile.alike(pd.concat(model.frames(size, request.rng), ignore_index=True))
+            plain = SampleRequest(model, SampleOptions(), size, request.rng)
+            synthetic = profile.alike(pd.concat(plain.frames(), ignore_index=True))
         notify(share_warnings(profile, synthetic))
         if not report_options.wanted:
             return None
@@ -168,21 +171,22 @@ class Pipeline:
 
     def write(self, request: SampleRequest, out: Path, keep: int = 1) -> pd.DataFrame:
         """Write this rank's share of a sample. Returns its first `keep` rows, or a few more."""
-        dialect, own = request.model.manifest.dialect, len(self.ranks.share(request.rows))
+        dialect, written = request.model.manifest.dialect, 0
+        expected = 0 if request.by_subjects else len(self.ranks.share(request.count))
         typed = is_delimited(f"table{dialect.extension}") and not is_delimited(out)
         kept: list[pd.DataFrame] = []
 
         def frames() -> Iterator[pd.DataFrame]:
-            done = 0
+            nonlocal written
             for frame in request.frames(typed=typed, ranks=self.ranks):
-                if done < keep:
+                if written < keep:
                     kept.append(frame)
                 yield frame
-                advance(done := done + len(frame), own or 1)
+                advance(written := written + len(frame), max(expected, written, 1))
 
         with self.listener.progress("Sampling") as advance:
             notify(write_table(frames(), out, dialect))
-        self.listener.wrote_sample(out, sum(self.ranks.each(own)), self.ranks.count, self.seed)
+        self.listener.wrote_sample(out, sum(self.ranks.each(written)), self.ranks.count, self.seed)
         return pd.concat(kept, ignore_index=True)
 
     def _device_for(self, cells: float) -> torch.device:

@@ -93,16 +93,18 @@ class Synthesizer:
         where: str | Sequence[str] = (),
         balance: str | None = None,
         given: pd.DataFrame | None = None,
+        subjects: int | None = None,
     ) -> pd.DataFrame:
         """New rows, with the table's dtypes. Each call gives others, unless `seed` is given.
 
         Args:
-            rows: How many. Leave it out with `given`.
+            rows: How many. Leave it out with `given` or `subjects`.
             where: Conditions that every row meets, such as "age >= 65" or "country in [DE, FR]".
             balance: A column whose values get equal shares, or "churn: yes=0.3, no=0.7".
             given: Partial rows. One row is drawn for each, in order, around the cells it has.
+            subjects: How many subjects to draw, each with a whole history.
         """
-        model, options = self._model(), SampleOptions(rows, where, balance, given)
+        model, options = self._model(), SampleOptions(rows, where, balance, given, subjects)
         count = options.count()
         model = self._pipeline.placed(model, count * options.passes)
         request = SampleRequest(model, options, count, self._stream(seed))

@@ -163,6 +163,10 @@ class FitFlags:
 
 @dataclass(frozen=True)
 class SampleFlags:
+    subjects: Annotated[
+        int | None,
+        option(ROWS, "N", "Write this many whole subjects, in place of a number of rows.", min=1),
+    ] = None
     where: Annotated[
         list[str] | None,
         option(ROWS, "CONDITION", 'Such as "age >= 65" or "plan != Free". May be repeated.'),
@@ -181,7 +185,8 @@ class SampleFlags:
         from synthtab.model.request import SampleOptions
 
         given = ReadFlags().read_whole(self.given, has_header=True).frame if self.given else None
-        return SampleOptions(rows, self.where or (), next(iter(self.balance or ()), None), given)
+        balance = next(iter(self.balance or ()), None)
+        return SampleOptions(rows, self.where or (), balance, given, self.subjects)
 
 
 @dataclass(frozen=True)

@@ -127,7 +127,7 @@ def fit_codec(cells: Cells, measure: Measure, context: FitContext) -> Codec:
     if not has_clock:
         return Moment(date, None)
     of_clocks = replace(
-        of_dates, earlier=_mapped(earlier, earlier, _clock), predictors=(), named=()
+        of_dates, earlier=_mapped(earlier, earlier, _clock), predictors=(), named=(), formulas=()
     )
     return Moment(date, fit_field(Cells.of_numbers(clocks), "seconds", of_clocks))
 

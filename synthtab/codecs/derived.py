@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 
@@ -24,9 +25,11 @@ def find_derived(
 ) -> tuple[list[Expression], Bools]:
     """The derived values, and which of the numbers they give."""
     candidates = [
+        *context.formulas,
         *_predicted(numbers, precision, finest, context),
         *_shares(numbers, precision, context),
         *_copies(numbers, context.earlier),
+        *_running(numbers, precision, context),
     ]
     derived: list[Expression] = []
     covered = np.zeros(len(numbers), dtype=bool)
@@ -107,3 +110,17 @@ def _copies(numbers: Floats, earlier: Rows) -> list[Expression]:
             excess[name] = hits - chance
     best = sorted(excess, key=lambda name: -excess[name])[:MOST_COPIED]
     return [Sum(((name, 1.0),)) for name in best]
+
+
+def _running(numbers: Floats, precision: Precision, context: FitContext) -> Iterator[Sum]:
+    """The previous cell plus or minus another column, as a balance is, if that is no accident."""
+    if not (context.previous and context.previous in context.earlier):
+        return
+    last, shuffled = context.earlier[context.previous].numbers, np.random.default_rng(0).permutation
+    for (name, cells), sign in product(context.earlier.items(), (1.0, -1.0)):
+        hits, chance = (
+            (_gives(last + sign * step, numbers, precision) & (step != 0)).sum()
+            for step in (cells.numbers, shuffled(cells.numbers))
+        )
+        if name != context.previous and hits > 3 * chance + 4 * np.sqrt(chance + 1):
+            yield Sum(((context.previous, 1.0), (name, sign)))

@@ -1,6 +1,7 @@
 """A whole table to tensors: the columns in the order they are drawn, and the rules between them."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property, reduce
 from operator import and_
 from typing import Self, TypeVar
@@ -11,25 +12,30 @@ import torch.nn.functional as F
 
 from synthtab.codecs.columns import Codec, fit_codec
 from synthtab.codecs.context import FitContext
+from synthtab.codecs.field import Field
 from synthtab.codecs.support import Encoded
 from synthtab.codecs.views import MOST_RESIDUALS
 from synthtab.codecs.walk import Encoder
 from synthtab.core.arrays import constant
 from synthtab.core.cells import Bools, Floats, Ints, Measure, Rows
 from synthtab.core.records import stored
-from synthtab.nn import Batch, Slot
+from synthtab.nn import Batch, Past, Slot
 from synthtab.nn.mixture import VIEWS
+from synthtab.relational import Hierarchy
+from synthtab.relational.context import previous_at
 from synthtab.rules import (
     AnyRows,
     AnyRule,
     Condition,
     Constraint,
     Expression,
+    Formula,
     Precedence,
     ResidualSearch,
     Sum,
     names,
 )
+from synthtab.rules.terms import applied
 
 CHUNK_CELLS = 100_000
 CHUNK_STATES = 4_000_000
@@ -40,8 +46,11 @@ Relation = TypeVar("Relation", bound=AnyRule | Condition)
 
 @stored("TableCodec")
 class TableCodec:
+    """In a table with levels, the columns go level by level, and include each one's count."""
+
     columns: dict[str, Codec]
     rules: tuple[AnyRule, ...]
+    hierarchy: Hierarchy | None = None
 
     @classmethod
     def fit(
@@ -54,30 +63,82 @@ class TableCodec:
         min_count: int,
         quasi: Collection[str],
         rng: np.random.Generator,
+        known: Sequence[str] = (),
     ) -> Self:
-        residuals = ResidualSearch(rows, measures, rules)
+        """The `known` columns come before all others, and get no codec."""
+        residuals = ResidualSearch(rows, measures, rules, known=known)
         precedence = Precedence(rules)
         for name, predictor in residuals.best.items():
             precedence.add(name, names(predictor))
         # Times come first, since much depends on them; then the columns with the fewest values.
         ranks = {name: (measures[name] != "time", len(rows[name].factorise()[1])) for name in rows}
+        order = precedence.ordered([*known, *sorted(rows, key=ranks.__getitem__)])
         columns: dict[str, Codec] = {}
-        for name in precedence.ordered(sorted(rows, key=ranks.__getitem__)):
-            alike = [other for other in columns if measures[other] == measures[name] != "category"]
-            predictors = residuals.predictors(name, columns, MOST_RESIDUALS)
-            sources = [source for predictor in predictors for source in names(predictor)]
+        for name in (name for name in order if name not in known):
+            before = [*known, *columns]
+            alike = [other for other in before if measures[other] == measures[name] != "category"]
+            predictors = residuals.predictors(name, before, MOST_RESIDUALS)
+            formulas = [r.expression for r in rules if isinstance(r, Formula) and r.target == name]
+            formulas = [each for each in formulas if known and set(names(each)) <= set(before)]
+            sources = [source for each in (*predictors, *formulas) for source in names(each)]
             earlier = {other: rows[other] for other in (*alike, *sources)}
             named = [value for rule in rules if name in rule.columns for value in rule.named(name)]
             subtotals = list(_subtotals(name, rows, residuals.best, earlier))
             context = FitContext(
                 subjects, min_count, rng, earlier, predictors, named, name in quasi, subtotals
             )
+            context = replace(context, formulas=formulas, previous=applied("previous", name))
             columns[name] = fit_codec(rows[name], measures[name], context)
         return cls(columns, tuple(rules))
 
     @cached_property
     def slots(self) -> tuple[Slot, ...]:
-        return tuple(field.slot for codec in self.columns.values() for field in codec.fields)
+        return tuple(
+            replace(field.slot, depth=self.hierarchy.depth_of(name) if self.hierarchy else 0)
+            for name, codec in self.columns.items()
+            for field in codec.fields
+        )
+
+    @cached_property
+    def counts(self) -> list[str]:
+        """The columns that say how many units each level below the subject has."""
+        return [level.count for level in self.hierarchy.levels[1:]] if self.hierarchy else []
+
+    @cached_property
+    def longest(self) -> Floats:
+        """For each level, the most units that a parent can be given."""
+        return np.array([1, *((self.columns[name].span or (1, 1))[1] for name in self.counts)])
+
+    @cached_property
+    def series_key(self) -> tuple[str, ...]:
+        """The subject's key, if that is several columns, which are learned and not invented."""
+        key = self.hierarchy.levels[0].key if self.hierarchy else ()
+        return key if len(key) > 1 and set(key) <= set(self.columns) else ()
+
+    @cached_property
+    def previous(self) -> dict[str, str]:
+        """Each `previous(x)`, with its x."""
+        if not self.hierarchy:
+            return {}
+        own = [name for name in self.columns if name not in self.counts]
+        depths = range(len(self.hierarchy.levels))
+        return {
+            n: x for depth in depths for n, x in previous_at(self.hierarchy, depth, own).items()
+        }
+
+    @cached_property
+    def known(self) -> dict[str, Field]:
+        """The columns that a row is told before it is drawn, with the fields that list them."""
+        levels = self.hierarchy.levels[1:] if self.hierarchy else ()
+        places = {level.place: Field() for level in levels}
+        return places | {name: self.columns[x].fields[0] for name, x in self.previous.items()}
+
+    @cached_property
+    def alone(self) -> "TableCodec":
+        """For rows that stand alone: without the rules that tie a row to the rest of a history."""
+        ties = {*self.known, *self.counts}
+        rules = tuple(rule for rule in self.rules if ties.isdisjoint(rule.columns))
+        return replace(self, rules=rules) if ties else self
 
     @cached_property
     def chunk_rows(self) -> int:
@@ -95,9 +156,11 @@ class TableCodec:
         places = self._places
         return [rule for rule in rules if max(rule.columns, key=places.__getitem__) == name]
 
-    def encode(self, rows: Rows, masked: Mapping[str, Bools] | None = None) -> Batch:
+    def encode(
+        self, rows: Rows, masked: Mapping[str, Bools] | None = None, past: Past | None = None
+    ) -> Batch:
         """Later slots see a `masked` cell, but it has no loss."""
-        return stack(self.encode_slots(rows, masked))
+        return self.stack(self.encode_slots(rows, masked), past)
 
     def encode_slots(
         self, rows: Rows, masked: Mapping[str, Bools] | None = None, *, censor: bool = True
@@ -106,9 +169,26 @@ class TableCodec:
         encoder.walk()
         return encoder.slots
 
+    def stack(self, slots: Sequence[Encoded], past: Past | None = None) -> Batch:
+        def side_by_side(tensors: Iterable[torch.Tensor]) -> torch.Tensor:
+            return torch.stack(list(tensors), dim=1)
+
+        rows, spans = len(slots[0].state), [slot.spans for slot in slots if slot.spans]
+        none = slots[0].scores.new_zeros(rows, 0, VIEWS, 2)
+        bits = torch.cat([F.pad(s.allowed, (0, -s.allowed.shape[1] % 8)) for s in slots], 1)
+        return Batch(
+            side_by_side(slot.state for slot in slots),
+            side_by_side(slot.scores for slot in slots),
+            side_by_side(slot.hint for slot in slots).float(),
+            side_by_side(cell for cell, _ in spans).float() if spans else none,
+            side_by_side(bounds for _, bounds in spans).float() if spans else none,
+            (bits.unflatten(1, (-1, 8)) * constant(BITS, bits)).sum(2, dtype=torch.uint8),
+            *(past or Past.unknown(self.slots, rows, bits.device)),
+        )
+
     @cached_property
     def _places(self) -> dict[str, int]:
-        return {name: place for place, name in enumerate(self.columns)}
+        return {name: place for place, name in enumerate([*self.known, *self.columns])}
 
 
 def _subtotals(
@@ -119,20 +199,3 @@ def _subtotals(
             others = Sum(tuple(term for term in predictor.terms if term[0] != name))
             if set(names(others)) <= set(earlier):
                 yield others, rows[total].numbers - rows[name].numbers
-
-
-def stack(slots: Sequence[Encoded]) -> Batch:
-    def side_by_side(tensors: Iterable[torch.Tensor]) -> torch.Tensor:
-        return torch.stack(list(tensors), dim=1)
-
-    spans = [slot.spans for slot in slots if slot.spans]
-    none = slots[0].scores.new_zeros(len(slots[0].state), 0, VIEWS, 2)
-    bits = torch.cat([F.pad(slot.allowed, (0, -slot.allowed.shape[1] % 8)) for slot in slots], 1)
-    return Batch(
-        side_by_side(slot.state for slot in slots),
-        side_by_side(slot.scores for slot in slots),
-        side_by_side(slot.hint for slot in slots).float(),
-        side_by_side(cell for cell, _ in spans).float() if spans else none,
-        side_by_side(bounds for _, bounds in spans).float() if spans else none,
-        (bits.unflatten(1, (-1, 8)) * constant(BITS, bits)).sum(2, dtype=torch.uint8),
-    )

@@ -29,6 +29,11 @@ class TensorCells:
         numbers = torch.tensor(cells.numbers, device=device)
         return cls(numbers, torch.tensor(codes, device=device), field)
 
+    @classmethod
+    def blanks(cls, field: Field, zeros: Tensor) -> "TensorCells":
+        code = field.labels.index(None) if None in field.labels else len(field.labels) + 1
+        return cls(zeros + torch.nan, zeros.long() + code, field)
+
     def __getitem__(self, rows: Tensor) -> "TensorCells":
         return TensorCells(self.numbers[rows], self.codes[rows], self.field)
 

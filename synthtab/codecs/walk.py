@@ -21,14 +21,21 @@ if TYPE_CHECKING:
 class Walker(ABC):
     """Builds `count` rows slot by slot. A subclass says where each slot's cells come from."""
 
-    def __init__(self, codec: "TableCodec", count: int, device: torch.device) -> None:
+    def __init__(
+        self, codec: "TableCodec", count: int, device: torch.device, told: TensorRows | None = None
+    ) -> None:
+        """`told` has the codec's known columns. Any that it lacks are blank."""
         self.codec = codec
         self.zeros = torch.zeros(count, dtype=torch.float64, device=float64_device(device))
-        self.rows: dict[str, TensorCells] = {}  # the columns that are done
+        self.rows: dict[str, TensorCells] = {  # those, and the columns that are done
+            name: (told or {}).get(name) or TensorCells.blanks(field, self.zeros)
+            for name, field in codec.known.items()
+        }
 
     def walk(self, until: int | None = None) -> TensorRows:
         """Go on to the end, or until so many columns are done."""
-        for name, column in list(self.codec.columns.items())[len(self.rows) : until]:
+        done = len(self.rows) - len(self.codec.known)
+        for name, column in list(self.codec.columns.items())[done:until]:
             by_rules, more = self.codec.constraint(name, self.rows), self.narrowing(name)
             narrowed = reduce(and_, more, by_rules)
             parts: list[TensorCells] = []
@@ -37,7 +44,7 @@ class Walker(ABC):
                 narrow = column.support(parts, self.rows, narrowed, self.zeros) if more else support
                 parts.append(self.fill(name, len(parts), support, narrow))
             self.finish(name, column.join(parts))
-        return self.rows
+        return {name: cells for name, cells in self.rows.items() if name in self.codec.columns}
 
     def narrowing(self, name: str) -> list[Constraint]:
         """What is asked of the next column, beyond its rules."""
@@ -53,13 +60,20 @@ class Walker(ABC):
         self.rows[name] = cells
 
 
+def told_of(codec: "TableCodec", rows: Rows, device: torch.device) -> TensorRows:
+    """Those of the codec's known columns that the rows have."""
+    fields = ((name, field) for name, field in codec.known.items() if name in rows)
+    return {name: TensorCells.of(rows[name], field, device) for name, field in fields}
+
+
 class Encoder(Walker):
     """Takes the cells from a table. Later slots see a `masked` cell, but it has no loss."""
 
     def __init__(
         self, codec: "TableCodec", rows: Rows, masked: Mapping[str, Bools], censor: bool
     ) -> None:
-        super().__init__(codec, len(next(iter(rows.values()))), torch.device("cpu"))
+        cpu = torch.device("cpu")
+        super().__init__(codec, len(next(iter(rows.values()))), cpu, told_of(codec, rows, cpu))
         self._parts = {name: column.split(rows[name]) for name, column in codec.columns.items()}
         self._masked = {name: torch.tensor(mask) for name, mask in masked.items()}
         self._censor = censor

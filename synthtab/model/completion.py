@@ -11,6 +11,7 @@ import torch
 from synthtab.core.cells import Bools, Cells, Rows, replaced, take
 from synthtab.core.errors import SynthtabError, nearest_name
 from synthtab.model.fitted import FittedModel
+from synthtab.model.real_histories import HistoryImputation, has_histories
 from synthtab.model.vocabulary import Vocabulary
 from synthtab.rules import AnyRule, Condition
 from synthtab.sampling import Partial, ParticleFilter
@@ -30,7 +31,8 @@ class Imputation:
             raise SynthtabError(f"The method must be {' or '.join(METHODS)}, but is {method!r}.")
         self.model, self.table, self.schema = model, table, model.manifest.schema
         self.schema.check_whole(table)
-        codec = model.manifest.codec
+        self.has_histories = has_histories(self.schema, table) and len(table) > 0
+        codec = model.manifest.codec if self.has_histories else model.manifest.codec.alone
         self.partial = _partial(self.schema, codec.columns, table)
         self.particle_filter = ParticleFilter(
             model.network, codec, method == "best", shun_blanks=True
@@ -40,7 +42,7 @@ class Imputation:
 
     def frames(self, rng: np.random.Generator) -> Iterator[pd.DataFrame]:
         numbers, seed = range(len(self.table)), int(rng.integers(2**62))
-        for chunk, rows in self.model.chunks(numbers, seed, self._complete):
+        for chunk, rows in self._chunks(numbers, seed):
             frame = self.table.iloc[chunk.start : chunk.stop].copy()
             places = {name: place for place, name in enumerate(named_columns(frame))}
             for column in (column for column in self.schema.columns if column.measure):
@@ -63,9 +65,16 @@ class Imputation:
             if words := [value for value in used if value in MISSING_WORDS]:
                 yield f"{words[0]!r} in {name!r} counts as a value. Empty those cells to fill them."
 
+    def _chunks(self, numbers: range, seed: int) -> Iterable[tuple[range, Rows]]:
+        if not self.has_histories:
+            return self.model.chunks(numbers, seed, self._complete)
+        histories = HistoryImputation(self.particle_filter, self.schema, self.table, self.partial)
+        generator = torch.Generator(self.model.network.device).manual_seed(seed)
+        return [(numbers, histories.complete(generator))]
+
     def _complete(self, numbers: range, generator: torch.Generator) -> Rows:
         partial = self.partial[numbers.start : numbers.stop]
-        lacking = np.flatnonzero(~partial.knows(partial.known))
+        lacking = np.flatnonzero(~partial.knows(self.schema.measures or partial.known))
         if not len(lacking):
             return partial.rows
         completed = self.particle_filter.complete(partial[lacking], generator)
@@ -82,7 +91,7 @@ class Given:
     """The source of one synthetic row for each partial row. A blank there means "draw this"."""
 
     def __init__(self, model: FittedModel, table: pd.DataFrame, conditions: Sequence[Condition]):
-        schema, codec = model.manifest.schema, model.manifest.codec
+        schema, codec = model.manifest.schema, model.manifest.codec.alone
         check_given(Vocabulary.of_model(schema, codec), table)
         self.partial = _partial(schema, codec.columns, table)
         self.particle_filter = ParticleFilter(model.network, codec, conditions=conditions)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import torch
 
-from synthtab.core.cells import DAY, Cells, Rows, Value, concatenate, take
+from synthtab.core.cells import DAY, Cells, Floats, Rows, Value, concatenate, take
 from synthtab.core.counter_rng import CounterRNG
 from synthtab.core.errors import SynthtabError
 from synthtab.model.fitted import FittedModel
@@ -57,11 +57,12 @@ class BalancedSampler:
     """The source of `count` rows that meet the conditions. Each value gets its share exactly."""
 
     def __init__(self, model: FittedModel, asked: Conditions, count: int, rng: np.random.Generator):
-        network, codec = model.network, model.manifest.codec
+        network, codec = model.network, model.manifest.codec.alone
         self.notices: list[str] = []
         groups = self._groups(model, asked, generator_on(network.device, rng))
         self._count, self._rng = count, CounterRNG(int(rng.integers(2**63)))
         ends = np.cumsum([share for _, share in groups])
+        self._shares = np.diff(ends, prepend=0) / ends[-1]
         self._ends = np.round(count * ends / ends[-1])
         seeded = [(conditions, generator_on(network.device, rng)) for conditions, _ in groups]
         with worker_pool(network.device) as pool:
@@ -76,6 +77,12 @@ class BalancedSampler:
             for sampler in self._samplers
             if sampler.share < least
         ]
+
+    @property
+    def parts(self) -> tuple[list[Sequence[Condition]], Floats, Floats]:
+        """Each part's conditions, its share of the sample, and the chance that a row meets them."""
+        chances = np.array([sampler.share for sampler in self._samplers])
+        return [sampler.conditions for sampler in self._samplers], self._shares, chances
 
     def __call__(self, numbers: range, generator: torch.Generator) -> Rows:
         places = self._rng.shuffle(np.array(numbers, dtype=np.int64), max(self._count, 1))
@@ -100,7 +107,7 @@ class BalancedSampler:
         self, model: FittedModel, asked: Conditions, term: Term, generator: torch.Generator
     ) -> list[Value]:
         """Those that get equal shares: all but the blank, and what conditions exclude."""
-        codec, name = model.manifest.codec, term.column
+        codec, name = model.manifest.codec.alone, term.column
         listed = Vocabulary.of_model(model.manifest.schema, codec).lists.get(name, ())
         simple = [each for each in asked.conditions if _is_simple(each, name)]
         values: list[Value] = [v for v in listed if v is not None and _meets(v, name, simple)]

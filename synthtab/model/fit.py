@@ -2,33 +2,28 @@
 
 import math
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
-import numpy as np
 import torch
 
-from synthtab.codecs import TableCodec, hide_rare_labels, surplus
 from synthtab.core import seeds
-from synthtab.core.cells import Bools, Cells, Ints, Measure, Rows, take
 from synthtab.core.errors import SynthtabError
 from synthtab.core.fingerprint import fingerprint_of
 from synthtab.io import Dialect
+from synthtab.model.examples import MOST_VALIDATION_ROWS, Examples
 from synthtab.model.fitted import FittedModel, Manifest
+from synthtab.model.history_examples import HistoryExamples
 from synthtab.model.options import FitOptions
 from synthtab.model.scoring import Baseline
-from synthtab.nn import Batch, Network, log_probs
+from synthtab.nn import Network, log_probs
 from synthtab.runtime.devices import generator_on
-from synthtab.runtime.pool import WorkerPool, worker_pool
+from synthtab.runtime.pool import worker_pool
 from synthtab.runtime.ranks import ALONE, Ranks
 from synthtab.sampling import sample_encoded
-from synthtab.schema.profile import TableProfile, set_aside
+from synthtab.schema.profile import TableProfile
 from synthtab.training import Checkpoint, History, OnStep, TableTrainer, plan_for, stored_rows
 
-VALIDATION_SHARE = 0.1
-MOST_VALIDATION_ROWS = 2000
-MOST_TRAINING_ROWS = 1_000_000  # the longest training draws no more
 MUCH_HIDDEN = 0.1
 UNUSED = "The schema file's min, max, categories and examples count only in a fit with an epsilon."
 
@@ -47,57 +42,41 @@ def fit_model(
         return _private_model(profile, options, dialect, seed, device, checkpoint, on_step)
     deadline = time.monotonic() + (math.inf if options.max_time is None else options.max_time)
     _check_subjects(profile)
-    rng, people, min_count = seeds.stream(seed, "fit"), profile.people, profile.min_count
+    rng, min_count = seeds.stream(seed, "fit"), profile.min_count
+    examples = (HistoryExamples if profile.schema.hierarchy else Examples)(profile, rng)
+    codec, training = examples.codec, examples.training
 
-    rows, measures = _modelled(profile)
-    common = hide_rare_labels(rows, people, min_count, rng)
-    masked = {name: surplus(cells.numbers, people, min_count) for name, cells in common.items()}
-    codec = TableCodec.fit(
-        common,
-        measures,
-        profile.row_rules,
-        people,
-        min_count=min_count,
-        quasi=profile.quasi,
-        rng=rng,
-    )
-
-    wanted = min(math.ceil(VALIDATION_SHARE * len(people)), MOST_VALIDATION_ROWS)
-    aside = set_aside(profile.subjects, wanted, rng)
-    training = rng.permutation(np.flatnonzero(~aside))[:MOST_TRAINING_ROWS]
     on_gpu = device.type == "cuda"
     architecture, plan = plan_for(len(training), codec.slots, options.architecture, on_gpu=on_gpu)
     plan = replace(
         plan, mmd_kernel=options.mmd_kernel, scheduled_sampling=options.scheduled_sampling
     )
     network = Network(codec.slots, architecture, generator_on(torch.device("cpu"), rng)).to(device)
-    fingerprint = fingerprint_of(common, codec, architecture, plan, seed, ranks.count)
+    fingerprint = fingerprint_of(examples.common, codec, architecture, plan, seed, ranks.count)
     _check_ranks(ranks, fingerprint, len(training))
 
     with worker_pool(device) as pool:
-        encoded = partial(_encoded, codec, common, masked, pool)
-        validation = Batch.joined(encoded(np.flatnonzero(aside))).to(device)
-        with stored_rows(encoded(training[ranks.share(len(training))]), device) as store:
+        seen, validation = examples.scored(pool)
+        own = examples.encoded(training[ranks.share(len(training))], pool)
+        with stored_rows(own, device) as store:
             history = TableTrainer(
                 network,
                 store,
-                validation.take(slice(ranks.own, None, ranks.count)),
+                validation.share(ranks),
                 plan,
-                lambda network, count, generator: sample_encoded(network, codec, count, generator),
+                examples.drawer(device),
                 rng.spawn(ranks.count)[ranks.own],
                 pool,
                 ranks,
                 deadline,
                 checkpoint and checkpoint.of_fit(seed, fingerprint),
+                seen and seen.share(ranks),
             ).fit(on_step)
-        baseline = Baseline.of(codec, log_probs(network, validation, pool).numpy())
+        baseline = Baseline.of(codec, examples.log_likelihoods(network, validation, pool))
 
-    hidden = {
-        name: float(np.mean(cells.differs(common[name]) | codec.columns[name].withheld(cells)))
-        for name, cells in profile.rows.items()
-    }
+    hidden = {name: examples.hidden(name) for name in profile.rows}
     manifest = Manifest(
-        profile.schema,
+        examples.schema,
         codec,
         architecture,
         dialect,
@@ -105,7 +84,7 @@ def fit_model(
         device.type,
         min_count,
         len(training),
-        validation.rows,
+        validation.batch.rows,
         history,
         baseline,
         hidden,
@@ -167,23 +146,6 @@ def _check_subjects(profile: TableProfile) -> None:
             f"Nothing can be learned that {profile.min_count} subjects share, because the table "
             f"has only {count}. Choose another subject column, or a lower minimum count."
         )
-
-
-def _modelled(profile: TableProfile) -> tuple[Rows, dict[str, Measure]]:
-    """A table of nothing but identifiers gets one blank column, so that it needs no other path."""
-    if profile.rows:
-        return profile.rows, profile.schema.measures
-    return {"": Cells.of_labels([None] * len(profile.frame))}, {"": "category"}
-
-
-def _encoded(
-    codec: TableCodec, rows: Rows, masked: Mapping[str, Bools], pool: WorkerPool, which: Ints
-) -> Iterator[Batch]:
-    def encode(span: slice) -> Batch:
-        chosen = which[span]
-        return codec.encode(take(rows, chosen), {name: m[chosen] for name, m in masked.items()})
-
-    return pool.map(encode, pool.spans(len(which), codec.chunk_rows))
 
 
 def _check_ranks(ranks: Ranks, fingerprint: int, rows: int) -> None:

@@ -9,14 +9,16 @@ import numpy as np
 import pandas as pd
 import torch
 
-from synthtab.codecs import TableCodec
+from synthtab.codecs import HistoryEncoder, TableCodec
 from synthtab.core.cells import Cells, Rows, concatenate
 from synthtab.core.records import stored
 from synthtab.io import Dialect
 from synthtab.model.options import FitOptions
+from synthtab.model.real_histories import has_histories, nested
 from synthtab.model.scoring import Baseline, mean_losses, score
 from synthtab.nn import Architecture, Network, lean
 from synthtab.privacy.ledger import Ledger
+from synthtab.relational import Nesting, with_context
 from synthtab.runtime.pool import WorkerPool, ahead, threads_for, worker_pool
 from synthtab.runtime.ranks import ALONE, Ranks
 from synthtab.sampling import sample
@@ -73,7 +75,7 @@ class FittedModel:
         ranks: Ranks = ALONE,
         source: Source | None = None,
     ) -> Iterator[pd.DataFrame]:
-        """This rank's share of `count` new rows, a chunk at a time.
+        """This rank's share of `count` new rows that stand alone, a chunk at a time.
 
         With `typed`, text columns get natural dtypes. The rows come from `source`, if any.
         """
@@ -111,18 +113,37 @@ class FittedModel:
 
     def score(self, table: pd.DataFrame) -> pd.DataFrame:
         codec, baseline = self.manifest.codec, self.manifest.baseline
-        return score(self.network, codec, baseline, self._rows(table)).set_axis(table.index)
+        rows, nesting = self._rows(table)
+        if nesting and has_histories(self.manifest.schema, table):
+            with worker_pool(torch.device("cpu")) as pool:
+                histories = HistoryEncoder(codec, nesting, rows, pool)
+            scores = score(self.network, codec, baseline, rows, histories)
+        else:
+            scores = score(self.network, codec.alone, baseline, _alone(codec, rows))
+        return (scores.iloc[nesting.source.argsort()] if nesting else scores).set_axis(table.index)
 
     def exposure_bias(self, table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
-        """In nats. Entropy is the mean loss of the model's own rows."""
+        """In nats, of rows that stand alone. Entropy is the mean loss of the model's own rows."""
+        codec = self.manifest.codec.alone
         chunks = self.chunks(range(len(table)), int(rng.integers(2**62)), self._unconditional)
-        both = {"entropy": concatenate([rows for _, rows in chunks]), "log_loss": self._rows(table)}
-        losses = {key: mean_losses(self.network, self.manifest.codec, both[key]) for key in both}
+        drawn, real = concatenate([rows for _, rows in chunks]), _alone(codec, self._rows(table)[0])
+        both = {"entropy": drawn, "log_loss": real}
+        losses = {key: mean_losses(self.network, codec, both[key]) for key in both}
         return pd.DataFrame(losses).loc[list(self.manifest.schema.measures)]
 
-    def _rows(self, table: pd.DataFrame) -> Rows:
-        self.manifest.schema.check_whole(table)
-        return self.manifest.schema.parse(table) or {"": Cells.of_labels([None] * len(table))}
+    def _rows(self, table: pd.DataFrame) -> tuple[Rows, Nesting | None]:
+        """Where the model has levels, the rows are in history order, with their context."""
+        schema = self.manifest.schema
+        schema.check_whole(table)
+        rows: Rows = schema.parse(table) or {"": Cells.of_labels([None] * len(table))}
+        if not schema.hierarchy:
+            return rows, None
+        nesting, rows = nested(schema, self.manifest.codec, table, rows)
+        return with_context(schema.hierarchy, nesting, rows), nesting
 
     def _unconditional(self, numbers: range, generator: torch.Generator) -> Rows:
-        return sample(self.network, self.manifest.codec, len(numbers), generator)
+        return sample(self.network, self.manifest.codec.alone, len(numbers), generator)
+
+
+def _alone(codec: TableCodec, rows: Rows) -> Rows:
+    return {name: rows[name] for name in codec.columns}

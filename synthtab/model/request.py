@@ -11,10 +11,17 @@ from synthtab.core.notices import notify
 from synthtab.model.completion import Given, check_given
 from synthtab.model.conditions import BalancedSampler, Conditions, Where
 from synthtab.model.fitted import FittedModel, Source
+from synthtab.model.history_frames import HistoryFrames, Selection
 from synthtab.model.vocabulary import Vocabulary
 from synthtab.runtime.ranks import ALONE, Ranks
 from synthtab.sampling.particles import PARTICLES
+from synthtab.schema import Schema
 from synthtab.schema.profile import TableProfile, check_frame
+
+LEAST_KEPT = 0.02  # of the rows of histories that are drawn
+MOST_DRAWN = 500_000  # rows, where fewer are kept
+RARE = "Few rows of a history would meet the conditions, so each row has a subject of its own."
+GIVEN_ALONE = "Each given row gets a subject of its own."
 
 
 @dataclass(frozen=True)
@@ -25,14 +32,26 @@ class SampleOptions:
     where: Where = ()
     balance: str | None = None
     given: pd.DataFrame | None = None
+    subjects: int | None = None
 
     @property
     def passes(self) -> int:
         """How many times each row goes through the network, at least."""
         return 1 if self.given is None else PARTICLES
 
+    @property
+    def has_size(self) -> bool:
+        return any(each is not None for each in (self.rows, self.given, self.subjects))
+
     def count(self, default: int | None = None) -> int:
-        """How many rows to draw."""
+        """How many rows to draw, or how many subjects if those are asked for."""
+        if self.subjects is not None:
+            if any(each is not None for each in (self.rows, self.given, self.balance)):
+                raise SynthtabError(
+                    "A number of subjects cannot go with a number of rows, with given rows, or "
+                    "with balancing, which shares out rows. Leave one of them out."
+                )
+            return _counted(self.subjects, "subjects")
         if self.given is not None:
             check_frame(self.given, "The given rows")
             if self.balance is not None:
@@ -46,34 +65,68 @@ class SampleOptions:
         rows = default if self.rows is None else self.rows
         if rows is None:
             raise SynthtabError(
-                "Say how many rows to draw (--rows), or give partial ones (--given)."
+                "Say how many rows (--rows) or subjects (--subjects) to draw, or give partial "
+                "rows (--given)."
             )
-        if not isinstance(rows, int | np.integer) or rows < 0:
-            raise SynthtabError(f"The number of rows must be 0 or more, but is {rows!r}.")
-        return int(rows)
+        return _counted(rows, "rows")
 
     def check(self, profile: TableProfile) -> None:
         """Refuse, before any training, what no model of this table could give."""
+        self.check_subjects(profile.schema)
         if self.where or self.balance is not None:
             Conditions.read(Vocabulary.of_table(profile), self.where, self.balance)
         if self.given is not None:
             check_given(Vocabulary.of_table(profile), self.given)
 
+    def check_subjects(self, schema: Schema) -> None:
+        if self.subjects is not None and schema.subject and not schema.hierarchy:
+            raise SynthtabError(
+                f"The rows of each {schema.subject!r} are drawn independently here, so there can "
+                "be no set number of subjects. Ask for a number of rows, or fit with histories."
+            )
+
+
+def _counted(count: object, things: str) -> int:
+    if not isinstance(count, int | np.integer) or count < 0:
+        raise SynthtabError(f"The number of {things} must be 0 or more, but is {count!r}.")
+    return int(count)
+
 
 class SampleRequest:
+    """`count` is of subjects if the options ask for those, and otherwise of rows."""
+
     def __init__(
-        self, model: FittedModel, options: SampleOptions, rows: int, rng: np.random.Generator
+        self, model: FittedModel, options: SampleOptions, count: int, rng: np.random.Generator
     ) -> None:
-        self.model, self.rows, self.rng = model, rows, rng
+        self.model, self.count, self.rng = model, count, rng
+        self.by_subjects, hierarchy = options.subjects is not None, model.manifest.schema.hierarchy
+        options.check_subjects(model.manifest.schema)
         vocabulary = Vocabulary.of_model(model.manifest.schema, model.manifest.codec)
         wanted = Conditions.read(vocabulary, options.where, options.balance)
         self.source: Source | None = None  # None draws on no condition
+        self._selection: Selection | None = None
         if options.given is not None:
             self.source = Given(model, options.given, wanted.conditions)
             notify(["The given cells are copied into the output. Real ones stay real."])
         elif wanted:
-            self.source = sampler = BalancedSampler(model, wanted, rows, rng)
+            self.source = sampler = BalancedSampler(model, wanted, count, rng)
             notify(sampler.notices)
+            if hierarchy:
+                depth = hierarchy.depth_of(wanted.balanced.column) if wanted.balanced else 0
+                self._selection = _if_common(Selection(*sampler.parts, depth), count)
+        self._is_whole = bool(hierarchy and (self._selection or not self.source))
+        if hierarchy and not self._is_whole:
+            notify([RARE if options.given is None else GIVEN_ALONE])
 
     def frames(self, *, typed: bool = False, ranks: Ranks = ALONE) -> Iterator[pd.DataFrame]:
-        return self.model.frames(self.rows, self.rng, typed=typed, ranks=ranks, source=self.source)
+        model, count, rng = self.model, self.count, self.rng
+        if not self._is_whole:
+            return model.frames(count, rng, typed=typed, ranks=ranks, source=self.source)
+        sample = HistoryFrames(model, count, self.by_subjects, self._selection, rng, ranks)
+        return sample.frames(typed)
+
+
+def _if_common(selection: Selection, count: int) -> Selection | None:
+    """Whole histories are drawn to choose from, unless nearly all that work would be lost."""
+    is_worth_it = selection.kept >= LEAST_KEPT or count <= selection.kept * MOST_DRAWN
+    return selection if is_worth_it else None

@@ -1,6 +1,6 @@
 """What the network knows of a table: a row is a sequence of slots."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -10,6 +10,8 @@ from torch import Tensor
 from synthtab.runtime.pool import FEWEST_ROWS, WorkerPool
 
 PIECE_CELLS = {"cpu": 8192, "gpu": 262_144}
+LAGS = 12  # the earlier units of its level that a slot is told of
+PAST_SCORES, POSITIONS = 4, 3
 
 
 @dataclass(frozen=True)
@@ -18,10 +20,38 @@ class Slot:
 
     scores: tuple[float | None, ...]  # for each state that is a fixed number, its normal score
     free: int = 0  # how many of the last states are free
+    depth: int = 0  # of its level
 
     @property
     def states(self) -> int:
         return len(self.scores)
+
+
+class Past(NamedTuple):
+    """What rows are told of their histories. In a table of one level, each last axis is empty."""
+
+    states: Tensor  # [rows, slots, lags]: in the last units of the slot's level; -1 for none
+    scores: Tensor  # [rows, slots, 4]: the slot's two scores in the last one, then their means
+    # [rows, levels, 3]: how many units come before and after it in its parent, and before it in
+    # its subject; -1 where that is not known
+    position: Tensor
+
+    @classmethod
+    def unknown(cls, slots: Sequence[Slot], rows: int, device: torch.device) -> "Past":
+        """Of rows that stand alone, which may come from anywhere in a history."""
+        levels = 1 + slots[-1].depth
+        sizes = (LAGS, PAST_SCORES, POSITIONS) if levels > 1 else (0, 0, 0)
+        return cls(
+            torch.full((rows, len(slots), sizes[0]), -1, dtype=torch.int32, device=device),
+            torch.zeros(rows, len(slots), sizes[1], device=device),
+            torch.full((rows, levels, sizes[2]), -1.0, device=device),
+        )
+
+    def take(self, rows: Tensor) -> "Past":
+        return Past(*(tensor.index_select(0, rows) for tensor in self))
+
+    def to(self, device: torch.device) -> "Past":
+        return Past(*(tensor.to(device) for tensor in self))
 
 
 class Batch(NamedTuple):
@@ -33,6 +63,13 @@ class Batch(NamedTuple):
     cell: Tensor  # [rows, free slots, views, 2]: the span of scores that round to this cell
     bounds: Tensor  # likewise, the span open to it; equal to `cell` unless its state is free
     allowed_bits: Tensor  # [rows, bytes]: each slot's open states, packed from a whole byte
+    past_states: Tensor
+    past_scores: Tensor
+    position: Tensor
+
+    @property
+    def past(self) -> Past:
+        return Past(self.past_states, self.past_scores, self.position)
 
     @property
     def rows(self) -> int:

@@ -8,7 +8,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from synthtab.nn.batch import Batch, Slot
+from synthtab.nn.batch import LAGS, Batch, Slot
 from synthtab.nn.layers import FEATURES, fourier_features
 from synthtab.nn.mixture import VIEWS, Mixture
 
@@ -63,6 +63,9 @@ class Heads(nn.Module):
         self.bias = nn.Parameter(torch.zeros(self.starts[-1]))
         # Near numbers share weights through their scores, so what holds at 41 informs 42.
         self.smooth = nn.Parameter(torch.zeros(len(slots), FEATURES, width))
+        # A bonus for the state of each of the last units makes a habit cheap to learn.
+        has_past = slots[-1].depth > 0
+        self.habits = nn.Parameter(torch.zeros(len(slots), LAGS, width)) if has_past else None
 
         flat, means = torch.zeros(components), torch.linspace(-1.5, 1.5, components)
         start = torch.cat([flat, means.view(-1, VIEWS).T.flatten(), flat - 0.8])
@@ -100,6 +103,10 @@ class Heads(nn.Module):
             bias = self.bias.index_select(0, group.states.flatten()).view(len(weights), 1, -1)
             seen = hidden.index_select(0, group.slots)
             logits = torch.baddbmm(penalties.flatten(2) + bias, seen, weights.mT, alpha=self.gain)
+            if self.habits is not None:
+                earlier = batch.past_states.transpose(0, 1).index_select(0, group.slots)
+                habits = self.habits.index_select(0, group.slots)
+                logits = _favouring(logits, earlier, self.gain * seen @ habits.mT)
             log_shares.append(logits.log_softmax(-1))
         states = batch.state[:, self.free_slots]
         mixture = self._mixtures(slice(None), hidden.index_select(0, self.free_slots), states)
@@ -121,19 +128,29 @@ class Heads(nn.Module):
 
     @torch.no_grad()
     def start_at_frequencies(self, batch: Batch) -> None:
-        """Set each state's bias to how often it was taken when it was open."""
+        """Set each state's bias to how often it was taken when it was open.
+
+        In a history, most rows repeat their parent's cells with no choice, and do not count.
+        """
         start = 0
         for slot, bias in enumerate(self.bias.tensor_split(self.starts[1:-1])):
             packed = batch.allowed_bits[:, start : (start := start + (len(bias) + 7) // 8)]
+            states = batch.state[:, slot]
+            if self.habits is not None:
+                is_choice = (self.penalties == 0).sum(1)[packed.long()].sum(1) > 1
+                packed, states = packed[is_choice], states[is_choice]
             times_open = _bits_set(packed)[: len(bias)]
-            taken = torch.bincount(batch.state[:, slot], minlength=len(bias))
+            taken = torch.bincount(states, minlength=len(bias))
             bias.copy_(((taken + 0.5) / (times_open + 1)).log())
 
-    def logits_of(self, slot: int, hidden: Tensor) -> Tensor:
-        """[rows, states], for one slot, with no state ruled out."""
+    def logits_of(self, slot: int, hidden: Tensor, earlier: Tensor | None = None) -> Tensor:
+        """[rows, states], for one slot, with no state ruled out. `earlier` is [rows, lags]."""
         own = slice(self.starts[slot], self.starts[slot + 1])
         weights = torch.addmm(self.states[own], self.shapes[own], self.smooth[slot])
-        return F.linear(hidden, self.gain * weights, self.bias[own])
+        logits = F.linear(hidden, self.gain * weights, self.bias[own])
+        if earlier is None or self.habits is None:
+            return logits
+        return _favouring(logits, earlier, F.linear(hidden, self.gain * self.habits[slot]))
 
     def mixture_of(self, slot: int, hidden: Tensor, state: Tensor) -> Mixture:
         """Over [rows, 1], for one slot."""
@@ -149,6 +166,11 @@ class Heads(nn.Module):
         if self.linear:
             return Mixture.gaussian(raw[..., 0], self.mixture_bias[which, -1])
         return Mixture.from_raw(raw)
+
+
+def _favouring(logits: Tensor, states: Tensor, bonuses: Tensor) -> Tensor:
+    """Add each bonus to the logit of its state, unless that is -1."""
+    return logits.scatter_add(-1, states.clamp(min=0).long(), bonuses * (states >= 0))
 
 
 def _bits_set(packed: Tensor) -> Tensor:

@@ -63,7 +63,7 @@ class KVCache:
         places = self._places_of(groups)
         if is_static(values.device):
             return (F.embedding(places, values) * shares[..., None]).sum(2).flatten(1)
-        places, shares = places.view(-1, known), shares.float().view(-1, known)
+        places, shares = places.view(-1, known), shares.float().reshape(-1, known)
         return F.embedding_bag(places, values, mode="sum", per_sample_weights=shares).view(rows, -1)
 
     def _places_of(self, groups: int) -> Tensor:

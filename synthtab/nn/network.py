@@ -7,9 +7,10 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from synthtab.nn.batch import Batch, Slot
+from synthtab.nn.batch import Batch, Past, Slot
 from synthtab.nn.heads import Heads, Prediction
 from synthtab.nn.layers import FEATURES, fourier_features, weight
+from synthtab.nn.recall import Recall
 from synthtab.nn.registry import design_of
 from synthtab.nn.trunk import Architecture, Cache
 from synthtab.runtime.pool import WorkerPool
@@ -35,6 +36,7 @@ class Network(nn.Module):
         self.slot_vectors = weight(own, 1, width, scale=0.3, generator=generator)
         self.trunk = design.trunk(len(slots), architecture, generator)
         self.heads = Heads(slots, width, architecture.components, linear=design.linear)
+        self.recall = Recall(slots, width, generator) if slots[-1].depth else None
 
     @property
     def device(self) -> torch.device:
@@ -51,18 +53,27 @@ class Network(nn.Module):
         """[slots, rows, width]: what each slot knows of the cells before it."""
         state, scores, hint = (t.transpose(0, 1) for t in (batch.state, batch.scores, batch.hint))
         inputs = self._embed(state[:-1], scores[:-1], hint[1:], slice(-1))
-        return self.trunk(F.pad(inputs, (0, 0, 0, 0, 1, 0)) + self.slot_vectors)
+        return self.trunk(F.pad(inputs, (0, 0, 0, 0, 1, 0)) + self._starts(batch.past))
 
-    def begin(self, most_rows: int) -> tuple[Tensor, Cache]:
-        """The first slot's hidden vector, for one row, and the cache to pass to `advance`."""
+    def begin(self, most_rows: int, past: Past | None = None) -> tuple[Tensor, Cache]:
+        """The first slot's hidden vectors, and the cache to pass to `advance`.
+
+        Without a past all rows begin alike, and so there is only one.
+        """
         cache = self.trunk.cache(most_rows)
-        return self.trunk(self.slot_vectors[:1], cache)[0], cache
+        starts = self._starts(past or Past.unknown(self.slots, 1, self.device))
+        cache.starts = self._each(starts)
+        return self.trunk(starts[:1], cache)[0], cache
 
     def advance(self, cache: Cache, state: Tensor, scores: Tensor, hint: Tensor) -> Tensor:
         """Take in the slot just drawn and the next one's hint; return that one's hidden vectors."""
         cell = self._embed(state[None], scores[None], hint[None], slice(cache.slot, cache.slot + 1))
         cache.slot += 1
-        return self.trunk(cell + self._each(self.slot_vectors)[cache.slot], cache)[0]
+        return self.trunk(cell + cache.starts[cache.slot], cache)[0]
+
+    def _starts(self, past: Past) -> Tensor:
+        """What is added to each slot's input: its own vector, and what it recalls."""
+        return self.slot_vectors + self.recall(past) if self.recall else self.slot_vectors
 
     def _embed(self, state: Tensor, scores: Tensor, hint: Tensor, slots: slice) -> Tensor:
         """[slots, rows, width]: each cell, together with the hint of the slot after it."""

@@ -29,6 +29,7 @@ class Cache:
     kv_cache: KVCache | None = None
     kept: dict[str, Tensor] = field(default_factory=dict)  # each is [any, rows, any]
     slot: int = 0
+    starts: Tensor = field(init=False)  # the network's own: [slots, rows or 1, width]
 
     def past(self, name: str, x: Tensor) -> Tensor:
         """Every slot that was passed under this name, ending with `x`."""
@@ -38,6 +39,8 @@ class Cache:
     def take(self, rows: Tensor) -> None:
         """Go on with these rows, some perhaps several times."""
         self.kept = {name: tensor.index_select(1, rows) for name, tensor in self.kept.items()}
+        if self.starts.shape[1] > 1:
+            self.starts = self.starts.index_select(1, rows)
         if self.kv_cache:
             self.kv_cache.take(rows)
 

@@ -1,7 +1,7 @@
 """A table's rows in history order: subject by subject, and within each as time goes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
@@ -16,22 +16,23 @@ class Nesting:
 
     source: Ints  # each row's place in the table
     opens: Ints  # the depth of the highest unit that begins at each row
+    _levels: dict[int, tuple[Ints, Ints]] = field(default_factory=dict, init=False, repr=False)
 
     def __len__(self) -> int:
         return len(self.opens)
 
     def units(self, depth: int) -> Ints:
         """Each row's unit at this depth, numbered from 0."""
-        return np.cumsum(self.opens <= depth) - 1
+        return self._level(depth)[0]
 
     def firsts(self, depth: int) -> Ints:
         """Each unit's first row."""
-        return np.flatnonzero(self.opens <= depth)
+        return self._level(depth)[1]
 
-    def places(self, depth: int) -> Ints:
-        """For each row, how many units of its parent come before its own."""
-        units = self.units(depth)
-        return units - units[self.firsts(depth - 1)][self.units(depth - 1)]
+    def places(self, depth: int, within: int | None = None) -> Ints:
+        """For each row, how many units come before its own in its parent, or a higher unit."""
+        units, within = self.units(depth), depth - 1 if within is None else within
+        return units - units[self.firsts(within)][self.units(within)]
 
     def counts(self, depth: int) -> Ints:
         """For each row, how many units its parent has."""
@@ -41,7 +42,7 @@ class Nesting:
     def earlier(self, depth: int, lags: Ints, rows: Ints | slice = slice(None)) -> Ints:
         """[rows, lags]: the first rows of the subject's units so many back; -1 for none."""
         units = self.units(depth)
-        least = units[self.firsts(0)][self.units(0)][rows, None]
+        least = units[self.firsts(0)[self.units(0)[rows]], None]
         wanted = units[rows, None] - lags
         return np.where(wanted >= least, self.firsts(depth)[wanted.clip(min=0)], -1)
 
@@ -56,6 +57,12 @@ class Nesting:
     def ordered(self, rows: Rows) -> dict[str, Cells]:
         """The table's rows, in history order."""
         return take(rows, self.source)
+
+    def _level(self, depth: int) -> tuple[Ints, Ints]:
+        if depth not in self._levels:
+            is_first = self.opens <= depth
+            self._levels[depth] = np.cumsum(is_first) - 1, np.flatnonzero(is_first)
+        return self._levels[depth]
 
 
 def nest(hierarchy: Hierarchy, subjects: Ints, keys: Mapping[str, Ints], rows: Rows) -> Nesting:

@@ -3,7 +3,7 @@
 import numpy as np
 import torch
 
-from synthtab.codecs import Encoded, FieldSupport, TableCodec, TensorCells, stack, to_host
+from synthtab.codecs import Context, Encoded, FieldSupport, TableCodec, TensorCells, to_host
 from synthtab.core.cells import Rows, concatenate, take
 from synthtab.core.errors import SynthtabError
 from synthtab.nn import Batch, Network
@@ -26,22 +26,42 @@ def sample(network: Network, codec: TableCodec, count: int, generator: torch.Gen
         missing -= len(good)
         fruitless = 0 if len(good) else fruitless + size
         if fruitless > GIVE_UP_AFTER:
-            worst = max(codec.rules, key=lambda rule: rule.broken(rows).sum(), default="")
-            raise SynthtabError(
-                f"No row can keep all the rules; {str(worst)!r} breaks most. "
-                "Switch it off in a schema file, and fit again."
-            )
+            raise no_row_can(codec, rows)
     return concatenate(chunks)
 
 
+def no_row_can(codec: TableCodec, tried: Rows | None) -> SynthtabError:
+    if tried is None:
+        return SynthtabError(
+            "No history can keep all the rules. Switch some off in a schema file, and fit again."
+        )
+    worst = max(codec.rules, key=lambda rule: rule.broken(tried).sum(), default="")
+    return SynthtabError(
+        f"No row can keep all the rules; {str(worst)!r} breaks most. "
+        "Switch it off in a schema file, and fit again."
+    )
+
+
 def sample_encoded(
-    network: Network, codec: TableCodec, count: int, generator: torch.Generator
+    network: Network,
+    codec: TableCodec,
+    count: int,
+    generator: torch.Generator,
+    contexts: Context | None = None,
 ) -> Batch:
-    """As the network takes them in. Rows that broke a rule are among them."""
-    decoder = _EncodingDecoder(network, codec, count, generator)
+    """As the network takes them in. Rows that broke a rule are among them.
+
+    Each row is given one of the `contexts` at random.
+    """
+    if contexts:
+        picks = torch.randint(
+            len(contexts.opens), (count,), generator=generator, device=network.device
+        )
+        contexts = contexts[picks.to(contexts.opens.device)]
+    decoder = _EncodingDecoder(network, codec, count, generator, contexts)
     decoder.slots = []
     decoder.walk()
-    return stack(decoder.slots).to(network.device)
+    return codec.stack(decoder.slots, contexts.past if contexts else None).to(network.device)
 
 
 class _EncodingDecoder(DecodeState):
@@ -51,5 +71,5 @@ class _EncodingDecoder(DecodeState):
         self, name: str, part: int, support: FieldSupport, narrow: FieldSupport
     ) -> TensorCells:
         cells = super().fill(name, part, support, narrow)
-        self.slots.append(support.encode(cells))
+        self.slots.append(support.encode(cells, masked=self.is_held))
         return cells

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor
 
-from synthtab.codecs import FieldSupport, TableCodec, TensorCells, Walker
+from synthtab.codecs import Context, FieldSupport, TableCodec, TensorCells, Walker
 from synthtab.nn import Mixture, Network
 from synthtab.nn.heads import RULED_OUT
 from synthtab.nn.mixture import choose, softmax
@@ -16,13 +16,24 @@ class DecodeState(Walker):
 
     @torch.no_grad()
     def __init__(
-        self, network: Network, codec: TableCodec, count: int, generator: torch.Generator
+        self,
+        network: Network,
+        codec: TableCodec,
+        count: int,
+        generator: torch.Generator,
+        context: Context | None = None,
     ) -> None:
-        super().__init__(codec, count, network.device)
-        self.network, self.generator = network, generator
+        """Without a `context`, each row stands alone."""
+        told, past = (context.told, context.past) if context else (None, None)
+        super().__init__(codec, count, device := network.device, told)
+        self.network, self.generator, self.context = network, generator, context
         self.stuck = self.zeros > 0  # the rows that broke a rule, or ran into a dead end
-        self._tree = PrefixTree(count, network.device, shares=not is_static(network.device))
-        self._hidden, self._cache = network.begin(self._tree.most_nodes)
+        self._tree = (
+            PrefixTree.apart(count, device)
+            if context
+            else PrefixTree(count, device, shares=not is_static(device))
+        )
+        self._hidden, self._cache = network.begin(self._tree.most_nodes, past)
         self._last: tuple[Tensor, Tensor] | None = None  # the last slot's states and scores
 
     def fill(
@@ -30,10 +41,19 @@ class DecodeState(Walker):
     ) -> TensorCells:
         state = choose(softmax(self.logits(support)), self.generator).to(self.zeros.device)
         cells, state, _ = support.decode(state, self.scores)
+        if self.context and self.codec.slots[self._cache.slot].depth < len(self.codec.counts):
+            cells = self.context.held[self._cache.slot].where(self.is_held, cells)
+            state = support.inputs(cells)[0]
         self.stuck |= support.stuck
         # Later slots see the cells as they were rounded, as they saw real cells in training.
         self._last = state, support.scores(cells.numbers)
         return cells
+
+    @property
+    def is_held(self) -> Tensor:
+        """The rows that take the present slot from their parent."""
+        opens = self.context.opens if self.context else self.zeros
+        return opens > self.codec.slots[self._cache.slot].depth
 
     def finish(self, name: str, cells: TensorCells) -> None:
         super().finish(name, cells)
@@ -49,7 +69,8 @@ class DecodeState(Walker):
             if (parents := self._tree.split(*inputs)) is not None:
                 self._cache.take(parents)
             self._hidden = self.network.advance(self._cache, *map(self._tree.of_nodes, inputs))
-        logits = self.network.heads.logits_of(self._cache.slot, self._hidden)
+        earlier = self.context.past.states[:, self._cache.slot] if self.context else None
+        logits = self.network.heads.logits_of(self._cache.slot, self._hidden, earlier)
         logits = logits.index_select(0, self._tree.nodes)
         return logits.masked_fill_(~support.allowed.to(device), RULED_OUT)
 
@@ -73,4 +94,5 @@ class DecodeState(Walker):
         self._tree.keep(rows.to(self.network.device))
         self.rows = {name: cells[rows] for name, cells in self.rows.items()}
         self.stuck, self.zeros = self.stuck[rows], self.zeros[rows]
+        self.context = self.context and self.context[rows]
         self._last = self._last[0][rows], self._last[1][rows]

@@ -7,7 +7,7 @@ import torch
 from scipy.special import logsumexp
 from torch import Tensor
 
-from synthtab.codecs import FieldSupport, TableCodec, TensorCells, to_host
+from synthtab.codecs import Context, FieldSupport, TableCodec, TensorCells, to_host
 from synthtab.core.cells import Bools, Cells, Floats, Ints, take
 from synthtab.nn import Network
 from synthtab.nn.heads import RULED_OUT
@@ -33,8 +33,9 @@ class ImportanceSampler(DecodeState):
         conditions: Sequence[Condition],
         count: int,
         generator: torch.Generator,
+        context: Context | None = None,
     ) -> None:
-        super().__init__(network, codec, count, generator)
+        super().__init__(network, codec, count, generator, context)
         self.conditions = conditions
         self.known: dict[str, Cells] = {}
         self.log_weights = np.zeros(count)

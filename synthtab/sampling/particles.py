@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from synthtab.codecs import FieldSupport, TableCodec, TensorCells
+from synthtab.codecs import Context, FieldSupport, TableCodec, TensorCells
 from synthtab.core.cells import Bools, Cells, Floats, Ints, Rows, concatenate, replaced, take
 from synthtab.nn import Network
 from synthtab.rules import AnyRule, Condition, Constraint
@@ -30,6 +30,7 @@ class Partial:
 
     rows: Rows
     known: Mapping[str, Bools]
+    context: Context | None = None  # of rows in histories, which also have what they are told
 
     def __len__(self) -> int:
         return len(next(iter(self.known.values())))
@@ -41,7 +42,8 @@ class Partial:
 
     def __getitem__(self, which: Ints | slice) -> "Partial":
         known = {name: mask[which] for name, mask in self.known.items()}
-        return Partial(take(self.rows, which), known)
+        context = self.context and self.context[torch.tensor(np.arange(len(self))[which])]
+        return Partial(take(self.rows, which), known, context)
 
 
 @dataclass(frozen=True)
@@ -113,8 +115,10 @@ class Particles(ImportanceSampler):
         self, owner: ParticleFilter, partial: Partial, each: int, generator: torch.Generator
     ) -> None:
         count = len(partial) * each
-        super().__init__(owner.network, owner.codec, owner.conditions, count, generator)
         self.partial, self.each = partial[np.arange(count) // each], each
+        context = self.partial.context
+        super().__init__(owner.network, owner.codec, owner.conditions, count, generator, context)
+        self.known = {name: self.partial.rows[name] for name in self.codec.known if context}
         self.shun_blanks, self.ess_of_rows = owner.shun_blanks, np.full(len(partial), float(each))
 
     @property

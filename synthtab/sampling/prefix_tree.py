@@ -24,6 +24,13 @@ class PrefixTree:
         self._leaders: Tensor | None = None  # for each node, one of its rows
         self._has_moved = True
 
+    @classmethod
+    def apart(cls, count: int, device: torch.device) -> "PrefixTree":
+        """For rows that differ from the start, as those with a past do."""
+        tree = cls(count, device, shares=False)
+        tree.nodes, tree._has_moved = torch.arange(count, device=device), False
+        return tree
+
     def keep(self, rows: Tensor) -> None:
         self.nodes, self._is_sharing, self._has_moved = self.nodes[rows], self._can_share, True
 

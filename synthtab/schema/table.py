@@ -1,6 +1,6 @@
 """The schema of a whole table, and the writer that spells rows its way."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 import numpy as np
@@ -12,6 +12,7 @@ from synthtab.core.records import stored
 from synthtab.identifiers import Identifier, IdentifierGenerator, number_people, number_subjects
 from synthtab.identifiers.detection.evidence import codes_of
 from synthtab.relational import Hierarchy, Nesting, nest
+from synthtab.relational.inventing import LevelledGenerator
 from synthtab.schema import dtypes
 from synthtab.schema.column import Column
 from synthtab.schema.headers import index_of, named_columns
@@ -107,23 +108,42 @@ class Schema:
         self, total_rows: int, rng: np.random.Generator, *, typed: bool = False, first_row: int = 0
     ) -> "Writer":
         """With `typed`, columns that came as text get their natural dtypes instead."""
+        if self.hierarchy:
+            levels = len(self.hierarchy.levels)
+            return self.levelled_writer(
+                [total_rows] * levels, [first_row] * levels, rng, typed=typed
+            )
         # A dropped key is still drawn, so that the names that follow it recur as they did.
         identifiers = {c.name: c.identifier for c in self.columns if c.identifier}
         generator = IdentifierGenerator(identifiers, total_rows, rng, self.locale, first_row)
         return Writer(self, generator, typed)
 
+    def levelled_writer(
+        self, totals: Sequence[int], firsts: Sequence[int], rng: np.random.Generator, *, typed: bool
+    ) -> "Writer":
+        """Each level has `totals` units in the whole sample, of which `firsts` come earlier."""
+        assert self.hierarchy
+        invented = self.hierarchy, self.identifiers
+        return Writer(self, LevelledGenerator(*invented, totals, firsts, rng, self.locale), typed)
+
 
 class Writer:
     """Turns chunk after chunk of cells into DataFrames like the original, inventing identifiers."""
 
-    def __init__(self, schema: Schema, generator: IdentifierGenerator, typed: bool) -> None:
+    def __init__(
+        self, schema: Schema, generator: IdentifierGenerator | LevelledGenerator, typed: bool
+    ) -> None:
         self._generator = generator
         self._columns = [column for column in schema.columns if not column.dropped]
         self._labels = index_of((column.header for column in self._columns), schema.levels)
         self._typed = typed
 
-    def render(self, rows: Rows, count: int) -> pd.DataFrame:
-        invented = self._generator.draw(count, rows)
+    def render(self, rows: Rows, count: int, units: Sequence[Ints] = ()) -> pd.DataFrame:
+        """In a table with levels, `units` has each row's unit at each of them."""
+        if isinstance(self._generator, LevelledGenerator):
+            invented = self._generator.draw(count, rows, units)
+        else:
+            invented = self._generator.draw(count, rows)
         columns = [
             self._invented_series(column, invented[column.name])
             if column.identifier

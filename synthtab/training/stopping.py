@@ -2,6 +2,7 @@
 
 import math
 import time
+from dataclasses import dataclass
 from typing import Literal
 
 import torch
@@ -27,7 +28,7 @@ class Validation:
     step: int
     training_loss: float
     validation_loss: float
-    memorisation: float  # AUC of telling training from validation rows by their likelihood
+    memorisation: float  # AUC of telling training from validation subjects by their likelihood
 
 
 @stored("History", validations="checks")
@@ -36,6 +37,30 @@ class History:
     kept: Validation
     limit: float  # on memorisation
     ending: Ending
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """Rows that memorisation is judged by: each on its own, or with those of the same owner."""
+
+    batch: Batch
+    owners: Tensor | None = None  # numbered from 0, on the CPU
+
+    def __len__(self) -> int:
+        return self.batch.rows if self.owners is None else len(self.owners.unique())
+
+    def share(self, ranks: Ranks) -> "Scored":
+        if self.owners is None:
+            return Scored(self.batch.take(slice(ranks.own, None, ranks.count)))
+        own = (self.owners % ranks.count == ranks.own).nonzero()[:, 0]
+        batch = self.batch.take(own.to(self.batch.state.device))
+        return Scored(batch, self.owners[own] // ranks.count)
+
+    def by_owner(self, of_rows: Tensor) -> Tensor:
+        """The mean over each one's rows."""
+        if self.owners is None:
+            return of_rows
+        return self.owners.bincount(of_rows).float() / self.owners.bincount()
 
 
 class StoppingRule:
@@ -67,8 +92,8 @@ class EarlyStopping(StoppingRule):
     def __init__(
         self,
         network: nn.Module,
-        training: Batch,
-        validation: Batch,
+        training: Scored,
+        validation: Scored,
         steps: set[int],
         pool: WorkerPool,
         ranks: Ranks = ALONE,
@@ -77,7 +102,7 @@ class EarlyStopping(StoppingRule):
         super().__init__()
         self.training, self.validation, self.steps = training, validation, steps
         self.pool, self.ranks, self.deadline = pool, ranks, deadline
-        counts = sum(ranks.each(training.rows)), sum(ranks.each(validation.rows))
+        counts = sum(ranks.each(len(training))), sum(ranks.each(len(validation)))
         standard_error = math.sqrt((1 / counts[0] + 1 / counts[1]) / 12)  # of the AUC
         self.limit = MEMORISATION_LIMIT + standard_error
         self.ending: Ending = "planned"
@@ -96,11 +121,12 @@ class EarlyStopping(StoppingRule):
         return self.ending == "time"
 
     def validate(self, step: int, average: nn.Module) -> Validation:
-        seen, unseen = (
-            self.ranks.gathered(log_probs(average, rows, self.pool).sum(1))
-            for rows in (self.training, self.validation)
-        )
-        latest = Validation(step, -seen.mean().item(), -unseen.mean().item(), _auc(seen, unseen))
+        losses, owners = [], []
+        for scored in (self.training, self.validation):
+            of_rows = log_probs(average, scored.batch, self.pool).sum(1)
+            losses.append(-self.ranks.gathered(of_rows).mean().item())
+            owners.append(self.ranks.gathered(scored.by_owner(of_rows)))
+        latest = Validation(step, losses[0], losses[1], _auc(*owners))
         self.validations.append(latest)
         if self.kept is latest:
             self.keep(average)
@@ -110,10 +136,11 @@ class EarlyStopping(StoppingRule):
     def kept(self) -> Validation:
         """Later weights give sharper rows, so they win unless their loss is clearly worse."""
         kept, least = self.validations[0], math.inf
+        tolerance = TOLERANCE * self.validation.batch.slots
         for each in self.validations:
             if each.memorisation <= self.limit:
                 least = min(least, each.validation_loss)
-                margin = (each.memorisation <= TOLERANT_BELOW) * TOLERANCE * self.validation.slots
+                margin = (each.memorisation <= TOLERANT_BELOW) * tolerance
                 kept = each if each.validation_loss <= least + margin else kept
         return kept
 

@@ -5,14 +5,14 @@ import math
 import numpy as np
 import torch
 
-from synthtab.nn import Batch, Network
+from synthtab.nn import Network
 from synthtab.runtime.pool import WorkerPool
 from synthtab.runtime.ranks import ALONE, Ranks
 from synthtab.training.checkpoint import Checkpoint
 from synthtab.training.loop import OnStep, Trainer
 from synthtab.training.objective import Draw, TableGradient
 from synthtab.training.plan import Plan
-from synthtab.training.stopping import EarlyStopping, History
+from synthtab.training.stopping import EarlyStopping, History, Scored
 from synthtab.training.store import Store
 
 SCORED_ROWS = 1500  # training rows whose likelihood is set against that of the validation rows
@@ -28,7 +28,7 @@ class TableTrainer(Trainer[Network]):
         self,
         network: Network,
         training: Store,
-        validation: Batch,
+        validation: Scored,
         plan: Plan,
         draw: Draw,
         rng: np.random.Generator,
@@ -36,7 +36,9 @@ class TableTrainer(Trainer[Network]):
         ranks: Ranks = ALONE,
         deadline: float = math.inf,
         checkpoint: Checkpoint | None = None,
+        seen: Scored | None = None,
     ) -> None:
+        """`seen` are the training rows to set against the validation rows; by default, any."""
         first = training.block(0)
         network.heads.start_at_frequencies(first.take(slice(COUNTED_ROWS)))
         ranks.broadcast(network.heads.bias.data)
@@ -44,9 +46,11 @@ class TableTrainer(Trainer[Network]):
         batches = training.batches(math.ceil(plan.batch / ranks.count), rng)
         seed = int(rng.integers(2**62))
         gradient = TableGradient(network, plan, batches, draw, seed, pool)
-        scored = first.take(torch.arange(min(math.ceil(SCORED_ROWS / ranks.count), first.rows)))
+        if seen is None:
+            count = min(math.ceil(SCORED_ROWS / ranks.count), first.rows)
+            seen = Scored(first.take(torch.arange(count)))
         steps = plan.validation_steps(sum(ranks.each(training.rows)), first.slots)
-        stopping = EarlyStopping(network, scored, validation, steps, pool, ranks, deadline)
+        stopping = EarlyStopping(network, seen, validation, steps, pool, ranks, deadline)
         super().__init__(network, plan, gradient, stopping, checkpoint, ranks)
 
     def fit(self, on_step: OnStep = lambda step, steps: None) -> History:

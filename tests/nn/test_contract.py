@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 
-from synthtab.nn import DESIGNS, Batch, Network, Slot, lean, sized
+from synthtab.nn import DESIGNS, Batch, Network, Past, Slot, lean, sized
 from synthtab.nn.mixture import VIEWS
 from synthtab.runtime import devices
 from tests.making import shaken
@@ -33,7 +33,9 @@ def batch_of(rows):
             cell[row, 0] = torch.tensor([sum(ends) / 2, (ends[1] - ends[0]) / 2])
     hint = state.roll(1, dims=1) * torch.tensor([0, 0.5, -1])
     everything = np.concatenate([np.packbits(np.ones(slot.states, bool)) for slot in SLOTS])
-    return Batch(state, scores, hint, cell, bounds, torch.tensor(everything).repeat(len(rows), 1))
+    allowed = torch.tensor(everything).repeat(len(rows), 1)
+    past = Past.unknown(SLOTS, len(rows), state.device)
+    return Batch(state, scores, hint, cell, bounds, allowed, *past)
 
 
 def every_row():

@@ -8,7 +8,7 @@ import torch
 from synthtab.nn import Architecture, Network
 from synthtab.runtime.pool import WorkerPool
 from synthtab.runtime.ranks import ALONE
-from synthtab.training import Plan, TableTrainer, stored_rows
+from synthtab.training import Plan, Scored, TableTrainer, stored_rows
 from tests.making import codec_of, drawer, table
 
 CPU = torch.device("cpu")
@@ -36,7 +36,7 @@ def trainer(noise):
         store = stack.enter_context(stored_rows(chunks, CPU, most_bytes))
         rng, pool = np.random.default_rng(0), pool or WorkerPool(CPU)
         given = Plan(steps, **plan), drawer(codec), rng, pool, ALONE, deadline, checkpoint
-        return TableTrainer(network, store, validation, *given)
+        return TableTrainer(network, store, Scored(validation), *given)
 
     with ExitStack() as stack:
         yield make

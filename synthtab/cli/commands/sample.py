@@ -11,7 +11,8 @@ def run(
     model: flags.SavedModel,
     out: Annotated[Path, file("The synthetic table. Its extension picks the format.")],
     rows: Annotated[
-        int | None, option(None, "N", "Rows to write. Needed, unless there is --given.", min=1)
+        int | None,
+        option(None, "N", "Rows to write. Needed, unless there is --subjects or --given.", min=1),
     ] = None,
     seed: flags.Seed = None,
     sampling: flags.SampleFlags,

@@ -1,6 +1,6 @@
 """Drawing replacements. Each row gets a number in each column, and the number gives the value."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from graphlib import TopologicalSorter
 
@@ -25,7 +25,9 @@ class IdentifierGenerator:
         rng: np.random.Generator,
         locale: str,
         first_row: int = 0,
+        keys: Collection[str] = (),
     ) -> None:
+        """`keys` never run out of values. Past the last of their pattern, they grow a number."""
         if identifiers:
             check_locale(locale)
         root = CounterRNG(int(rng.integers(2**63)))
@@ -41,7 +43,7 @@ class IdentifierGenerator:
             units = self._plans[repeats.follows].context.size if repeats.follows else total_rows
             person = repeats.follows if repeats.same_person else name
             context = WriteContext(units, root.named(f"values {person}"), pools, name)
-            self._plans[name] = _ColumnPlan(name, identifiers[name], context)
+            self._plans[name] = _ColumnPlan(name, identifiers[name], context, name in keys)
 
     def draw(self, count: int, modelled: Rows | None = None) -> dict[str, pd.Series]:
         """The next `count` rows, as text. Names agree with the sex in those rows' `modelled`."""
@@ -58,7 +60,7 @@ class IdentifierGenerator:
 class _ColumnPlan:
     """Gives each unit (see `Repeats`) a value: shuffled units are cut into runs, then blanks."""
 
-    def __init__(self, name: str, identifier: Identifier, units: WriteContext) -> None:
+    def __init__(self, name: str, identifier: Identifier, units: WriteContext, grows: bool) -> None:
         self.repeats, self._format = identifier.repeats, identifier.format
         self._sex_column = identifier.sex_column
         self._units = max(units.size, 1)
@@ -71,7 +73,9 @@ class _ColumnPlan:
         values = np.cumsum([0, *weights]) * filled / (sizes @ weights)
         self._ramp = np.cumsum([0, *(np.diff(values) * sizes)]), values
         size = self._units if self.repeats.same_person else max(1, int(np.ceil(values[-1] - 1e-6)))
-        if size > self._format.capacity and not self.repeats.sizes and self.repeats.follows is None:
+        is_unique = not self.repeats.sizes and self.repeats.follows is None
+        self._grows = grows and is_unique and size > self._format.capacity
+        if size > self._format.capacity and is_unique and not grows:
             raise SynthtabError(
                 f"The column {name!r} is unique, but its pattern has only "
                 f"{self._format.capacity:,} values and {size:,} are needed. Ask for fewer rows, or "
@@ -92,7 +96,9 @@ class _ColumnPlan:
         elif not self.repeats.same_person:
             numbers = places
         blank = np.searchsorted(self._blank_starts, places, side="right")
-        numbers = np.where(blank > 0, -1 - blank, numbers % self.context.size)
+        numbers = np.where(
+            blank > 0, -1 - blank, numbers if self._grows else numbers % self.context.size
+        )
         alone = self._rng.weighted(rows, [1 - self.repeats.alone, self.repeats.alone]) > 0
         # People never run out, so an address without a name can be a new one, and stay unique.
         unlinked = self._units + rows if self.repeats.same_person else borrowed % self.context.size
@@ -105,6 +111,11 @@ class _ColumnPlan:
         filled = distinct >= 0
         texts = np.empty(len(distinct), dtype=object)
         context = replace(self.context, sexes=sexes[filled])
-        texts[filled] = self._format.write(distinct[filled], context)
+        if self._grows:
+            laps, numbers = np.divmod(distinct[filled], context.size)
+            written = zip(self._format.write(numbers, context), laps.tolist(), strict=True)
+            texts[filled] = [f"{text}{lap or ''}" for text, lap in written]
+        else:
+            texts[filled] = self._format.write(distinct[filled], context)
         texts[~filled] = np.array(["", *self.repeats.blanks], dtype=object)[-1 - distinct[~filled]]
         return pd.Series(texts[codes], dtype=str)

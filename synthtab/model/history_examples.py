@@ -1,0 +1,185 @@
+"""Histories as the network learns them. Each row is an example that is told its past.
+
+A parent's cells have a loss in its first row alone. Some rows are learned again with no past, so
+that the network can also draw, complete and score a row that stands alone.
+"""
+
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from synthtab.codecs import HistoryEncoder, TableCodec, hide_rare_labels, surplus
+from synthtab.codecs.columns import Codec, Single
+from synthtab.codecs.field import Field
+from synthtab.core.cells import Bools, Cells, Floats, Ints, Measure, take
+from synthtab.model.examples import (
+    MOST_TRAINING_ROWS,
+    MOST_VALIDATION_ROWS,
+    VALIDATION_SHARE,
+    Examples,
+    masks_at,
+    modelled,
+)
+from synthtab.nn import Batch, Network, log_probs
+from synthtab.relational import context_measures, known_at, owned_by, with_context
+from synthtab.relational.inventing import blank_flags, recurring_by_level
+from synthtab.relational.rules import rules_at
+from synthtab.runtime.pool import WorkerPool, worker_pool
+from synthtab.sampling import sample_encoded
+from synthtab.schema import Schema
+from synthtab.schema.profile import TableProfile, set_aside
+from synthtab.training import Scored
+from synthtab.training.objective import Draw
+
+ALONE_SHARE = 0.1
+SCORED_SUBJECTS, SCORED_ROWS = 600, 4000  # on each side
+LEAST_SHARE = 0.05  # of the examples, for the first rows of subjects
+MOST_REPEATS = 12  # of a first row, to come near that share
+MMD_CONTEXTS = 4096
+
+
+class HistoryExamples(Examples):
+    """The examples are the rows in history order, and after them the same rows standing alone."""
+
+    def __init__(self, profile: TableProfile, rng: np.random.Generator) -> None:
+        assert profile.schema.hierarchy
+        self._profile, self._rng = profile, rng
+        self._hierarchy, self._nesting = profile.schema.hierarchy, profile.nesting
+        self._people = profile.people[self._nesting.source]
+        self.schema = _levelled_schema(profile)
+
+        rows, measures = modelled(profile)
+        flags = blank_flags(self._hierarchy, profile.texts, profile.subjects, profile.min_count)
+        measures |= dict.fromkeys(flags, "category")
+        self.real = self._nesting.ordered(rows | flags)
+        self.common = with_context(self._hierarchy, self._nesting, self._without_rare())
+        self._repeated: dict[str, Bools] = {}
+        columns = dict(self._codecs(measures))
+        self.codec = TableCodec(columns, profile.rules, self._hierarchy)
+        with worker_pool(torch.device("cpu")) as pool:
+            self._encoder = HistoryEncoder(self.codec, self._nesting, self.common, pool)
+        self._split()
+
+    def scored(self, pool: WorkerPool) -> tuple[Scored, Scored]:
+        def of(which: Ints) -> Scored:
+            owners = np.unique(self._nesting.units(0)[which], return_inverse=True)[1]
+            batch = Batch.joined(self.encoded(which, pool)).to(pool.device)
+            return Scored(batch, torch.tensor(owners))
+
+        return of(self._seen), of(self.validation)
+
+    def drawer(self, device: torch.device) -> Draw:
+        which = self.training[self.training < len(self._nesting)][:MMD_CONTEXTS]
+        contexts = self._encoder.context(which, device)
+        return lambda network, count, rng: sample_encoded(network, self.codec, count, rng, contexts)
+
+    def log_likelihoods(self, network: Network, validation: Scored, pool: WorkerPool) -> Floats:
+        """Each row bears its parents' cells too, as it does when it is scored."""
+        return log_probs(network, self._encoder.encode(self.validation), pool).numpy()
+
+    def _levels(self) -> Iterator[tuple[int, Ints, int]]:
+        """Each level's depth, its units' first rows, and how many people make a value common."""
+        for depth in range(len(self._hierarchy.levels)):
+            # Series are nobody. Their rows are counted, and one series has enough of those.
+            is_series = depth == 0 and self.schema.subject is None
+            yield depth, self._nesting.firsts(depth), 1 if is_series else self._profile.min_count
+
+    def _without_rare(self) -> dict[str, Cells]:
+        """A unit's first row settles its cells, so that no dirty row is learned."""
+        common: dict[str, Cells] = {}
+        for depth, firsts, least in self._levels():
+            own = {n: c for n, c in self.real.items() if self._hierarchy.depth_of(n) == depth}
+            units = hide_rare_labels(take(own, firsts), self._people[firsts], least, self._rng)
+            common |= take(units, self._nesting.units(depth))
+        return {name: common[name] for name in self.real}
+
+    def _codecs(self, measures: dict[str, Measure]) -> Iterator[tuple[str, Codec]]:
+        """Each level's, from one row for each of its units."""
+        hierarchy, told = self._hierarchy, context_measures(self._hierarchy, measures)
+        for depth, firsts, least in self._levels():
+            own, known = owned_by(hierarchy, depth, measures), known_at(hierarchy, depth, measures)
+            units, people = (
+                {n: self.common[n][firsts] for n in (*known, *own)},
+                self._people[firsts],
+            )
+            for name in own:
+                repeated = surplus(units[name].numbers, people, least)
+                self._repeated[name] = repeated[self._nesting.units(depth)]
+            # Every cell needs a state in a row that stands alone, too.
+            has_past = self._rng.random(len(firsts)) >= ALONE_SHARE
+            for name in (n for n in known if n not in measures and not self._is_count(n)):
+                units[name] = units[name].at(np.where(has_past, np.arange(len(firsts)), -1))
+            rules = rules_at(hierarchy, depth, measures, self._profile.rules)
+            quasi = self._profile.quasi
+            fitted = TableCodec.fit(
+                units, told, rules, people, min_count=least, quasi=quasi, rng=self._rng, known=known
+            )
+            for name, codec in fitted.columns.items():
+                yield name, _counting(codec, units[name]) if self._is_count(name) else codec
+
+    def _is_count(self, name: str) -> bool:
+        return any(level.count == name for level in self._hierarchy.levels[1:])
+
+    def _split(self) -> None:
+        """By whole subjects. No subject brings more units than the model can give one."""
+        nesting, rng, subjects = self._nesting, self._rng, self._nesting.units(0)
+        rows, longest = len(nesting), self.codec.longest
+        usable = np.all([nesting.places(d) < longest[d] for d in range(1, len(longest))], axis=0)
+        mean = usable.sum() / (subjects[-1] + 1)
+        wanted = min(
+            VALIDATION_SHARE * usable.sum(), max(MOST_VALIDATION_ROWS, SCORED_SUBJECTS * mean)
+        )
+        aside = np.zeros(rows, bool)
+        aside[usable] = set_aside(subjects[usable], math.ceil(wanted), rng)
+        trained = usable & ~aside
+
+        seen = rng.permutation(np.unique(subjects[trained]))[:SCORED_SUBJECTS]
+        stride = math.ceil(min(wanted, SCORED_SUBJECTS * mean) / SCORED_ROWS)
+        is_scored = nesting.places(len(longest) - 1, within=0) % stride == 0
+        self.validation = np.flatnonzero(aside & is_scored)
+        self._seen = np.flatnonzero(trained & is_scored & np.isin(subjects, seen))
+
+        is_alone = trained & (rng.random(rows) < ALONE_SHARE)
+        self._opens = np.append(nesting.opens, np.zeros(rows, np.int64))
+        self._opens[rows:][is_alone] = nesting.only(is_alone).opens
+        # Where histories are long, a batch would seldom hold a subject's own cells.
+        firsts = np.flatnonzero(trained & (nesting.opens == 0))
+        repeats = min(int(LEAST_SHARE * mean), MOST_REPEATS)
+        examples = [np.flatnonzero(trained), rows + np.flatnonzero(is_alone), *[firsts] * repeats]
+        self.training = rng.permutation(np.concatenate(examples))[:MOST_TRAINING_ROWS]
+
+    def _encode(self, which: Ints) -> Batch:
+        rows, encoder, parts = len(self._nesting), self._encoder, []
+        for is_alone, encode in (False, encoder.encode), (True, encoder.encode_alone):
+            if len(own := which[(which >= rows) == is_alone]):
+                parts.append(encode(own % rows, self._masks(own, is_alone)))
+        return Batch.joined(parts)
+
+    def _masks(self, which: Ints, is_alone: bool) -> dict[str, Bools]:
+        rows = which % len(self._nesting)
+        masks = masks_at(self._repeated, rows)
+        for name, source in () if is_alone else self.codec.previous.items():
+            # To repeat the last number is a habit, which tells nothing of the number.
+            masks[source] &= self.common[name].numbers[rows] != self.common[source].numbers[rows]
+        opens = self._opens[which]
+        return {name: m | (opens > self._hierarchy.depth_of(name)) for name, m in masks.items()}
+
+
+def _levelled_schema(profile: TableProfile) -> Schema:
+    schema = profile.schema
+    assert schema.hierarchy
+    table = profile.texts, profile.nesting, profile.people, profile.min_count
+    learned = recurring_by_level(schema.hierarchy, schema.identifiers, *table)
+    columns = (replace(c, identifier=learned.get(c.name, c.identifier)) for c in schema.columns)
+    return replace(schema, columns=tuple(columns))
+
+
+def _counting(codec: Codec, counts: Cells) -> Codec:
+    """Where too few subjects show how many units they have, all get a round number near that."""
+    if codec.span:
+        return codec
+    usual = float(2 ** np.round(np.log2(np.median(counts.numbers))))
+    return Single(Field(points=(usual,), span=(usual, usual)))

@@ -1,0 +1,208 @@
+"""Drawing whole histories, place by place: each round adds one row to every unfinished subject."""
+
+import math
+from collections.abc import Hashable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from synthtab.codecs import Context, Cursor, FieldSupport, TableCodec, TensorCells, to_host
+from synthtab.core.cells import Bools, Ints, Rows, concatenate, take
+from synthtab.nn import Network
+from synthtab.relational import Histories, Nesting
+from synthtab.runtime.devices import generator_on
+from synthtab.runtime.pool import WorkerPool
+from synthtab.sampling.ancestral import GIVE_UP_AFTER, no_row_can
+from synthtab.sampling.decoding import DecodeState
+from synthtab.sampling.lanes import Lanes
+from synthtab.sampling.prefix_tree import padded
+from synthtab.sampling.transcript import Record, Transcript, record_of
+
+FIRST_SUBJECTS = 256  # that show how long histories are
+MARGIN = 1.05
+MOST_FAILURES = 5  # rounds; each has three times the tries of the last
+KEY_TRIES = 3000  # in a row that give no new key, before the keys of series count as used up
+
+
+@dataclass(frozen=True, eq=False)
+class Tries:
+    """Rows that were drawn, some perhaps in vain."""
+
+    record: Record
+    rows: Rows  # on the host: the counts, and the columns that must not repeat
+    stuck: Bools
+
+
+class HistorySampler:
+    """Each `draw` gives other subjects. Series never share a key, within one `lap` of the keys."""
+
+    def __init__(self, network: Network, codec: TableCodec, rng: np.random.Generator) -> None:
+        assert codec.hierarchy
+        self.network, self.codec, self.rng = network, codec, rng
+        self.levels = levels = codec.hierarchy.levels
+        self.lap, self._keys = 0, set[Hashable]()
+        self._series = codec.series_key
+        # An order that never repeats is kept so by a rule.
+        self._unique = [
+            (depth, name)
+            for depth, level in enumerate(levels)
+            for name in level.unique
+            if name in codec.columns and name != level.order
+        ]
+        # Where a rule names a count, a history that has to be cut short is of no use.
+        named = {name for rule in codec.rules for name in rule.columns}
+        self._is_counted = np.array([level.count in named for level in levels])
+
+    @torch.inference_mode()
+    def draw(
+        self, pool: WorkerPool, subjects: float, rows: float, most_rows: float = math.inf
+    ) -> Histories:
+        """Subjects until there are so many, or so many rows. The last is cut at `most_rows`."""
+        self._pool, self._transcript = pool, Transcript(self.codec, self.network.device)
+        self._lanes = lanes = Lanes(len(self.levels))
+        self._log: list[tuple[Ints, Ints]] = []  # for each round, its rows' lanes and `opens`
+        self._laps: list[int] = []
+        self._used = set[Hashable]()
+        while True:
+            expected, begun = lanes.expected, np.count_nonzero(~lanes.is_dropped)
+            if len(lanes) - begun > GIVE_UP_AFTER + 20 * begun:
+                raise no_row_can(self.codec, None)
+            if begun < subjects and (missing := rows - expected.sum()) > 0:
+                more = MARGIN * missing / expected.mean() + 8 if expected.any() else FIRST_SUBJECTS
+                self._begin(int(min(more, subjects - begun, missing + 1)))
+                continue
+            before = expected.cumsum() - expected
+            due = np.flatnonzero(
+                lanes.is_open & (before < rows) & (before + lanes.done < most_rows)
+            )
+            if not len(due):
+                return self._histories((before < rows) & ~lanes.is_dropped, most_rows)
+            self._go_on(due)
+
+    def _begin(self, count: int) -> None:
+        """Draw the first rows of so many subjects."""
+        fruitless = 0
+        while count:
+            size = count + min(fruitless, self.codec.chunk_rows) + 16
+            tries = self._try(Cursor.first(size, len(self.levels)), np.full(size, -1))
+            good = np.fromiter(self._with_new_keys(tries, count), np.int64)
+            self._laps += [self.lap] * len(good)
+            self._take(self._lanes.add(len(good)), tries, good)
+            count, fruitless = count - len(good), 0 if len(good) else fruitless + size
+            if fruitless > KEY_TRIES and self._keys and not tries.stuck.all():
+                self.lap, self._keys, fruitless = self.lap + 1, set(), 0
+            elif fruitless > GIVE_UP_AFTER:
+                raise no_row_can(self.codec, None)
+
+    def _with_new_keys(self, tries: Tries, most: int) -> Iterator[int]:
+        columns = [_values(tries.rows, name) for name in self._series]
+        for place in np.flatnonzero(~tries.stuck).tolist():
+            if most and (key := tuple(column[place] for column in columns)) not in self._keys:
+                self._keys.update([key] if columns else ())
+                most -= 1
+                yield place
+
+    def _go_on(self, due: Ints) -> None:
+        """Draw the next row of these lanes. One that has met dead ends gets several tries."""
+        lanes = self._lanes
+        owners = due.repeat(3 ** lanes.failures[due])
+        owners = np.resize(owners, padded(len(owners)))
+        tries = self._try(lanes.cursor.take(owners), lanes.last[owners])
+        is_good = ~tries.stuck
+        for places, marks in self._marks(owners, tries.rows):
+            is_good[places] &= np.array([mark not in self._used for mark in marks], bool)
+        lucky, first = np.unique(owners[is_good], return_index=True)
+        lanes.failures[due] += 1
+        self._take(lucky, tries, np.flatnonzero(is_good)[first])
+        if len(hopeless := due[lanes.failures[due] >= MOST_FAILURES]):
+            is_counted = self._is_counted[lanes.cursor.opens[hopeless]]
+            lanes.skip(hopeless[~is_counted])
+            lanes.drop(hopeless[is_counted])
+
+    def _try(self, cursor: Cursor, last: Ints) -> Tries:
+        network, codec = self.network, self.codec
+        watched = [*codec.counts, *self._series, *(name for _, name in self._unique)]
+
+        @torch.inference_mode()
+        def draw(job: tuple[slice, torch.Generator]) -> Tries:
+            span, generator = job
+            size = len(last[span])
+            which = np.resize(np.arange(span.start, span.stop), padded(size))
+            context = self._transcript.context(cursor.take(which), last[which])
+            decoder = _RecordingDecoder(network, codec, context, generator)
+            drawn = decoder.walk()
+            rows, (stuck,) = to_host({name: drawn[name] for name in watched}, decoder.stuck)
+            record = tuple(each[:size] for each in record_of(decoder.cells, decoder.inputs))
+            return Tries(record, take(rows, slice(size)), stuck[:size])
+
+        def attempt() -> list[Tries]:
+            is_few = len(last) < FIRST_SUBJECTS  # and then a thread would only wait for another
+            spans = (
+                [slice(0, len(last))] if is_few else self._pool.spans(len(last), codec.chunk_rows)
+            )
+            jobs = [(span, generator_on(network.device, self.rng)) for span in spans]
+            return list(self._pool.map(draw, jobs))
+
+        parts = self._pool.within_memory(attempt)
+        return Tries(
+            tuple(map(torch.cat, zip(*(part.record for part in parts), strict=True))),
+            concatenate([part.rows for part in parts]),
+            np.concatenate([part.stuck for part in parts]),
+        )
+
+    def _take(self, lanes: Ints, tries: Tries, chosen: Ints) -> None:
+        rows, start = take(tries.rows, chosen), self._transcript.rows
+        for _, marks in self._marks(lanes, rows):
+            self._used.update(marks)
+        self._log.append((lanes, self._lanes.cursor.opens[lanes]))
+        places = torch.tensor(chosen, device=tries.record[0].device)
+        self._transcript.append(tuple(each[places] for each in tries.record))
+        counts = np.stack([rows[name].numbers for name in self.codec.counts], axis=1)
+        self._lanes.took(lanes, start + np.arange(len(lanes)), counts.astype(np.int64))
+
+    def _marks(self, lanes: Ints, rows: Rows) -> Iterator[tuple[Ints, list[Hashable]]]:
+        """For each unique column: the rows that draw a cell in it, and their cells and parents."""
+        cursor = self._lanes.cursor
+        for depth, name in self._unique:
+            places = np.flatnonzero((cursor.opens[lanes] <= depth) & ~rows[name].blank)
+            own, values = lanes[places], _values(rows, name)
+            parents = zip(own.tolist(), cursor.position[own, depth - 1, 2].tolist(), strict=True)
+            yield places, [(name, *p, values[i]) for p, i in zip(parents, places, strict=True)]
+
+    def _histories(self, is_kept: Bools, most_rows: float) -> Histories:
+        lanes, opens = (
+            np.concatenate([[], *parts]).astype(np.int64) for parts in _columns(self._log)
+        )
+        source = np.argsort(lanes, kind="stable")
+        source = source[is_kept[lanes[source]]][: None if most_rows == math.inf else int(most_rows)]
+        nesting = Nesting(np.arange(len(source)), opens[source])
+        laps = np.array(self._laps, np.int64)[lanes[source]]
+        return Histories(self._transcript.table(source), nesting, laps)
+
+
+class _RecordingDecoder(DecodeState):
+    def __init__(
+        self, network: Network, codec: TableCodec, context: Context, generator: torch.Generator
+    ) -> None:
+        super().__init__(network, codec, len(context.opens), generator, context)
+        self.cells: list[TensorCells] = []
+        self.inputs: list[tuple[Tensor, Tensor]] = []
+
+    def fill(
+        self, name: str, part: int, support: FieldSupport, narrow: FieldSupport
+    ) -> TensorCells:
+        self.cells.append(super().fill(name, part, support, narrow))
+        assert self._last
+        self.inputs.append(self._last)
+        return self.cells[-1]
+
+
+def _columns(log: list[tuple[Ints, Ints]]) -> tuple[list[Ints], list[Ints]]:
+    return [lanes for lanes, _ in log], [opens for _, opens in log]
+
+
+def _values(rows: Rows, name: str) -> list[Hashable]:
+    codes, values = rows[name].factorise()
+    return [values[code] for code in codes.tolist()]

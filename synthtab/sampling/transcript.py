@@ -1,0 +1,75 @@
+"""The rows that have been drawn for some histories, kept where the next ones can read them."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor
+
+from synthtab.codecs import Context, Cursor, TableCodec, TensorCells, to_host
+from synthtab.core.cells import Cells, Ints
+from synthtab.runtime.devices import float64_device
+
+Record = tuple[Tensor, ...]
+"""Some rows' numbers, codes, states and scores, each [rows, slots, ...]."""
+
+
+class Transcript:
+    def __init__(self, codec: TableCodec, device: torch.device) -> None:
+        self.codec, self.device, self.rows = codec, device, 0
+        slots, cells_on = len(codec.slots), float64_device(device)
+        self._record: Record = (
+            torch.zeros(1, slots, dtype=torch.float64, device=cells_on),
+            *(torch.zeros(1, slots, dtype=torch.int32, device=cells_on) for _ in range(2)),
+            torch.zeros(1, slots, 2, device=cells_on),
+        )
+
+    def append(self, record: Record) -> None:
+        start, self.rows = self.rows, self.rows + len(record[0])
+        if (room := len(self._record[0])) < self.rows:
+            more = max(self.rows - room, room // 2)
+            self._record = tuple(
+                torch.cat([each, each.new_zeros(more, *each.shape[1:])]) for each in self._record
+            )
+        for each, new in zip(self._record, record, strict=True):
+            each[start : self.rows] = new
+
+    def context(self, cursor: Cursor, last: Ints) -> Context:
+        """For rows that stand at `cursor`, each after the row `last`."""
+        hierarchy = self.codec.hierarchy
+        assert hierarchy
+        cells_on, told = self._record[0].device, {}
+        for depth, level in enumerate(hierarchy.levels[1:], 1):
+            places = torch.tensor(cursor.position[:, depth, 0] + 1.0, device=cells_on)
+            told[level.place] = TensorCells(
+                places, 0 * places.long(), self.codec.known[level.place]
+            )
+            rows = cursor.earlier[:, depth, 0]
+            columns, exists = self._columns(rows), torch.tensor(rows >= 0, device=cells_on)
+            for name, source in self.codec.previous.items():
+                if hierarchy.depth_of(source) == depth:
+                    blanks = TensorCells.blanks(columns[source].field, 0 * places)
+                    told[name] = columns[source].where(exists, blanks)
+        past = cursor.past(self.codec, *self._record[2:]).to(self.device)
+        return Context(told, past, torch.tensor(cursor.opens, device=cells_on), self._slots(last))
+
+    def table(self, rows: Ints) -> dict[str, Cells]:
+        return to_host(self._columns(rows))[0]
+
+    def _columns(self, rows: Ints) -> dict[str, TensorCells]:
+        slots = iter(self._slots(rows))
+        return {
+            name: column.join([next(slots) for _ in column.fields])
+            for name, column in self.codec.columns.items()
+        }
+
+    def _slots(self, rows: Ints) -> list[TensorCells]:
+        places = torch.tensor(rows.clip(min=0), device=self._record[0].device)
+        numbers, codes = (each[places].T.contiguous() for each in self._record[:2])
+        fields = (field for column in self.codec.columns.values() for field in column.fields)
+        return [TensorCells(*each) for each in zip(numbers, codes.long(), fields, strict=True)]
+
+
+def record_of(cells: Sequence[TensorCells], inputs: Sequence[tuple[Tensor, Tensor]]) -> Record:
+    """From each slot's cells, and its states and scores."""
+    parts = ((c.numbers, c.codes, *each) for c, each in zip(cells, inputs, strict=True))
+    return tuple(torch.stack(part, dim=1) for part in zip(*parts, strict=True))
