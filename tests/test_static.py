@@ -113,7 +113,8 @@ def shop():
         paid=np.where(rng.random(n) < 0.4, price, (rng.gamma(2, 3, n) * 10).round(-1)),
         p=10 ** -rng.uniform(0, 200, n),
     )
-    codec = codec_of(rows, measures, rules_of(rows, measures, declared=["price >= 0"]))
+    declared = ["price >= 0", "if fee = 0 then total = price", "if city = a then start < end"]
+    codec = codec_of(rows, measures, rules_of(rows, measures, declared=declared))
     fields = [field for column in codec.columns.values() for field in column.fields]
     assert {type(rule).__name__ for rule in codec.rules} >= {"Formula", "Order", "Bound", "Lookup"}
     assert {type(g).__name__ for f in fields for g in f.grids} >= {

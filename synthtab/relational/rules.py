@@ -1,12 +1,14 @@
 """The rules of a hierarchy. Each narrows a column of one level, given what that level is told."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
 
 from synthtab.core.cells import Ints, Measure, Rows
 from synthtab.core.errors import SynthtabError
 from synthtab.relational.context import context_measures, known_at, owned_by, previous_at
 from synthtab.relational.levels import Hierarchy
 from synthtab.relational.nesting import Nesting
+from synthtab.relational.pruning import pruned
 from synthtab.rules import AnyRule, find_rules, parse_rules
 from synthtab.rules.guard import Guard
 from synthtab.rules.lookup import Among
@@ -33,16 +35,18 @@ def find_history_rules(
         confirmed(rule, histories, subjects, min_count, quasi)
         for rule in _declared(hierarchy, measures, declared)
     ]
-    found: list[AnyRule] = [*_order_rules(hierarchy, measures)]
     for depth in range(len(hierarchy.levels)):
-        if drawn := owned_by(hierarchy, depth, measures):
-            known, firsts = known_at(hierarchy, depth, measures), nesting.firsts(depth)
-            units = {name: histories[name][firsts] for name in (*known, *drawn)}
-            found += find_rules(
-                units, told, subjects[firsts], min_count=min_count, quasi=quasi, known=known
-            )
-    found = [rule for rule in found if not measures.keys().isdisjoint(rule.columns)]
-    return distinct([*rules, *switched_on(found, off, told)])
+        known, firsts = known_at(hierarchy, depth, measures), nesting.firsts(depth)
+        units = {n: histories[n][firsts] for n in (*known, *owned_by(hierarchy, depth, measures))}
+        if not units:
+            continue
+        found = find_rules(
+            units, told, subjects[firsts], min_count=min_count, quasi=quasi, known=known
+        )
+        orders = [_at_its_strictest(o, found) for o in _order_rules(hierarchy, depth, measures)]
+        wanted = switched_on(distinct([*orders, *found]), off, told)
+        rules += pruned(wanted, units, measures, known, fixed=[o for o in orders if not o.guard])
+    return distinct(rules)
 
 
 def stated_rules(
@@ -53,8 +57,9 @@ def stated_rules(
 ) -> tuple[AnyRule, ...]:
     """The rules that need no look at any row: those declared, and that histories run forwards."""
     told = context_measures(hierarchy, measures)
-    orders = switched_on(_order_rules(hierarchy, measures), off, told)
-    return distinct([*_declared(hierarchy, measures, declared), *orders])
+    depths = range(len(hierarchy.levels))
+    orders = (rule for depth in depths for rule in _order_rules(hierarchy, depth, measures))
+    return distinct([*_declared(hierarchy, measures, declared), *switched_on(orders, off, told)])
 
 
 def rules_at(
@@ -80,11 +85,18 @@ def _declared(
         yield facing(rule, known_at(hierarchy, depth, measures))
 
 
-def _order_rules(hierarchy: Hierarchy, measures: Mapping[str, Measure]) -> Iterator[Order]:
+def _order_rules(
+    hierarchy: Hierarchy, depth: int, measures: Mapping[str, Measure]
+) -> Iterator[Order]:
     """Within a group, the first unit is exempt: the one before it belongs to another group."""
-    for depth, level in enumerate(hierarchy.levels):
-        for last, name in previous_at(hierarchy, depth, measures).items():
-            if name == level.order and measures[name] != "category":
-                is_time = measures[name] == "time"
-                guard = Guard(Term(level.place), Among((1.0,), negated=True)) if depth > 1 else None
-                yield Order(Term(last, is_time), Term(name, is_time), name in level.unique, guard)
+    level = hierarchy.levels[depth]
+    guard = Guard(Term(level.place), Among((1.0,), negated=True)) if depth > 1 else None
+    for last, name in previous_at(hierarchy, depth, measures).items():
+        if name == level.order and measures[name] != "category":
+            is_time = measures[name] == "time"
+            yield Order(Term(last, is_time), Term(name, is_time), name in level.unique, guard)
+
+
+def _at_its_strictest(order: Order, found: Sequence[AnyRule]) -> Order:
+    strict = replace(order, strict=True)
+    return strict if strict in found else order

@@ -68,16 +68,16 @@ class Formula:
 
     def turned(self, part: str) -> "Formula | None":
         """The same relation with a part on the left, if its weight or power is 1 or -1."""
-        expression, terms = self.expression, dict(self.expression.terms)
+        old, terms = self.expression, dict(self.expression.terms)
         sign = terms.pop(part, 0)
-        is_product = isinstance(expression, Product)
-        if abs(sign) != 1 or (isinstance(expression, Product) and (self.slack or expression.rates)):
+        if abs(sign) != 1:
             return None
         moved = sorted([(self.target, sign), *((name, -sign * w) for name, w in terms.items())])
-        if is_product and not expression.constant:
+        if isinstance(old, Sum):
+            return replace(self, target=part, expression=Sum(tuple(moved), 0 - sign * old.constant))
+        if self.slack or old.rates or not old.constant:
             return None
-        constant = expression.constant**-sign if is_product else 0 - sign * expression.constant
-        return replace(self, target=part, expression=type(expression)(tuple(moved), constant))
+        return replace(self, target=part, expression=Product(tuple(moved), old.constant**-sign))
 
     def named(self, column: str) -> tuple[Value, ...]:
         return named_by(self.guard, column)

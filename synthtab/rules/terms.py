@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import reduce
 from operator import mul
 
@@ -138,6 +138,11 @@ def applied(function: str, name: str) -> str:
 
 def previous_of(name: str) -> str:
     return applied("previous", name)
+
+
+def past_among(known: Collection[str], columns: Iterable[str]) -> dict[str, str]:
+    """Each `previous(x)` that is known, with its x."""
+    return {previous_of(name): name for name in columns if previous_of(name) in known}
 
 
 def spell_name(name: str) -> str:

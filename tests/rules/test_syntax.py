@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from synthtab import SynthtabError
-from synthtab.rules import parse_rules
+from synthtab.rules import Formula, Sum, parse_condition, parse_rules
+from synthtab.rules.terms import FUNCTIONS, applied
 from tests.making import rules_of, table
 
 MEASURES = {
@@ -67,7 +68,7 @@ def test_mistakes_are_named(text, cause):
         parse_rules(text, MEASURES)
 
 
-WORDS = """a b city start if then in is not blank within year
+WORDS = """a b city start if then in is not blank within year previous
 ( ) [ ] , = < >= -> - + * / 0 1e999 ` " 'x'"""
 
 
@@ -108,3 +109,66 @@ def test_a_declared_rule_may_not_name_a_rare_value():
     rows, measures = table(city=["Rome"] * 97 + ["Hermitage"] * 3, a=np.zeros(100))
     with pytest.raises(SynthtabError, match="fewer than 5 subjects"):
         rules_of(rows, measures, declared=["if city = Hermitage then a = 0"])
+
+
+HISTORY = MEASURES | {
+    **dict.fromkeys(["previous(a)", "previous(`unit price`)", "place(rows)"], "number"),
+    "count(`order id`)": "number",
+    "previous(end)": "time",
+    "previous(city)": "category",
+}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "previous(`unit price`) <= `unit price`",
+        "date(previous(end)) < date(start)",
+        "count(`order id`) <= 40",
+        "a = 10 * place(rows) - 10",
+        "a = 1.5 * previous(a) * (1 + b / 100)",
+        "previous(city) -> state",
+        "weekday(previous(end)) -> city",
+        'if previous(city) is blank then city not in ["x", "y"]',
+        'if city = "x" then previous(a) = 0',
+        'if city in ["x", "y"] then a = previous(a) - b within 0.01',
+        "if b is blank then a = `unit price`",
+        "if place(rows) != 1 then previous(a) < a",
+    ],
+)
+def test_a_rule_on_histories_is_written_as_it_is_read(text):
+    assert [str(rule) for rule in parse_rules(text, HISTORY)] == [text]
+
+
+@given(st.text(max_size=6), st.sampled_from(FUNCTIONS), st.integers(0, 2), st.booleans())
+def test_any_name_is_read_back_inside_a_function(name, function, times, is_raw):
+    for _ in range(times):
+        name = f"{function}({name})" if is_raw else applied(function, name)
+    formula = Formula("the total", Sum(((name, 2.0),)))
+    assert parse_rules(str(formula), dict.fromkeys(formula.columns, "number")) == [formula]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("previous(b) <= b", r"there is no previous\(b\) here.*levels"),
+        ("a = place(city)", r"there is no place\(city\) here"),
+        ("previous(previous(a)) < a", r"expected '\)'"),
+        ("if city = x then a < 5", "two columns"),
+        ("if year(end) = 2020 then a = b", r"cannot be on year\(end\)"),
+        ("if b = 0 then a = b + c", "both sides"),
+    ],
+)
+def test_mistakes_about_histories_and_guards_are_named(text, cause):
+    with pytest.raises(SynthtabError, match=cause):
+        parse_rules(text, HISTORY)
+
+
+def test_a_condition_takes_no_history():
+    with pytest.raises(SynthtabError, match="Only rules take previous"):
+        parse_condition("previous(a) > 3", MEASURES, lambda _, text: text)
+
+
+def test_a_word_after_then_is_a_label_unless_it_names_a_column():
+    label, formula = (parse_rules(f"if city = x then a = {word}", MEASURES)[0] for word in "zb")
+    assert (label.then.values, formula.expression) == (("z",), Sum((("b", 1.0),)))

@@ -1,6 +1,6 @@
 """Finding the columns that are sums or products of others."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -11,7 +11,7 @@ from synthtab.rules.formula import Formula
 from synthtab.rules.precedence import Precedence
 from synthtab.rules.rule import EVIDENCE, stands
 from synthtab.rules.search.guesses import carries_on, guesses, sample_of
-from synthtab.rules.terms import Expression, Sum
+from synthtab.rules.terms import Expression, Sum, past_among, previous_of
 
 SINGLE_FLOAT_SLACK = 3e-7
 
@@ -26,25 +26,42 @@ def find_formulas(
     for target, expression in guesses(sample, measures, known):
         for formula in _variants(target, expression, sample, precisions):
             nearly_holds = formula.broken(sample).sum() <= 0.01 * len(sample[target]) + 3
-            if nearly_holds and _holds(formula, rows, subjects):
+            if nearly_holds and is_proven(formula, rows, subjects):
                 ranked.append((_rank(formula, rows, known), formula))
                 break
     chosen: dict[str, Formula] = {}
     precedence = Precedence()
     for _, formula in sorted(ranked, key=lambda entry: entry[0]):
-        if formula.target not in chosen and precedence.add(formula.target, formula.columns):
+        if formula.target in chosen or _is_other_side(formula, chosen.values(), rows):
+            continue
+        if precedence.add(formula.target, formula.columns):
             chosen[formula.target] = formula
     return list(chosen.values())
 
 
+def _is_other_side(formula: Formula, chosen: Iterable[Formula], rows: Rows) -> bool:
+    """As a debit is, in rows whose credit is blank. It is for a guarded formula of the balance."""
+    is_filled = ~np.isnan(rows[formula.target].numbers)
+    return any(
+        carries_on(each.target, each.expression)
+        and {each.target, previous_of(each.target)} < set(formula.columns)
+        and np.isnan(each.expression.value(rows)[is_filled]).all()
+        for each in chosen
+    )
+
+
 def _rank(formula: Formula, rows: Rows, known: Collection[str]) -> tuple[float, ...]:
-    """Least is best. Known cells that fix every row, as places do, beat those with blanks."""
-    target, expression = formula.target, formula.expression
-    dirty = round(formula.broken(rows).mean(), 3)
-    is_given = all(name in known and not rows[name].blank.any() for name in formula.columns[1:])
-    inverted = sum(weight < 0 for _, weight in expression.terms)
-    kind = 0 if is_given else 1 if carries_on(target, expression) else 2
-    return dirty, formula.slack > 0, kind, inverted, len(formula.columns)
+    """Least is best. A previous cell comes last, since it says nothing of a first row."""
+    parts = formula.columns[1:]
+    return (
+        not past_among(known, rows).keys().isdisjoint(parts),
+        round(formula.broken(rows).mean(), 3),
+        formula.slack > 0,
+        not set(parts) <= set(known),
+        not carries_on(formula.target, formula.expression),
+        sum(weight < 0 for _, weight in formula.expression.terms),
+        len(parts),
+    )
 
 
 def _variants(
@@ -56,13 +73,13 @@ def _variants(
     defined = np.isfinite(residual)
     if defined.sum() < 10:
         return
-    step = _step(numbers, precisions[target])
+    step = step_of(numbers, precisions[target])
     rounding = step / 2
     if isinstance(expression, Sum):
         for name, weight in expression.terms:
             # Whole numbers with a large weight are counts, which nobody rounded.
             factor = abs(weight) if precisions[name].decimals else min(abs(weight), 1)
-            rounding += factor * _step(sample[name].numbers, precisions[name]) / 2
+            rounding += factor * step_of(sample[name].numbers, precisions[name]) / 2
     rounding = max(rounding, step, SINGLE_FLOAT_SLACK * np.nanmax(np.abs(numbers)))
     low, middle, high = np.quantile(residual[defined], [0.02, 0.5, 0.98])
     scale = 1 if isinstance(expression, Sum) else np.median(expression.value(sample)[defined])
@@ -75,11 +92,11 @@ def _variants(
             yield Formula(target, replace(expression, constant=constant), float(f"{slack:.2g}"))
 
 
-def _step(numbers: Floats, precision: Precision) -> float:
+def step_of(numbers: Floats, precision: Precision) -> float:
     return float(precision.step(np.nanmax(np.abs(numbers), keepdims=True))[0])
 
 
-def _holds(formula: Formula, rows: Rows, subjects: Ints) -> bool:
+def is_proven(formula: Formula, rows: Rows, subjects: Ints) -> bool:
     numbers = rows[formula.target].numbers
     constraint = formula.constraint(formula.target, rows)
     defined = ~np.isnan(numbers + constraint.low)

@@ -8,7 +8,7 @@ import numpy as np
 from synthtab.core.cells import DAY, Floats, Measure, Rows, take
 from synthtab.core.precision import Precision
 from synthtab.rules.formula import Formula
-from synthtab.rules.terms import Expression, Product, Sum, previous_of
+from synthtab.rules.terms import Expression, Product, Sum, past_among, previous_of
 
 SAMPLE = 3000
 MOST_TERMS = 5
@@ -33,18 +33,18 @@ def guesses(
     times = [name for name in varied if measures[name] == "time"]
     numbers = [name for name in varied if measures[name] != "time"]
     found: list[tuple[str, Expression]] = list(_from_times(sample, times, numbers))
-    if len(numbers) > 1:
-        table = np.stack([sample[name].numbers for name in numbers], axis=1)
-        logs = np.log(np.where(table > 0, table, np.nan))
-        found += [(name, Sum(terms)) for name, terms in _regressions(table, numbers, 1)]
-        found += [(name, Product(terms)) for name, terms in _regressions(logs, numbers, 2)]
-        found += _with_rates(table, logs, numbers)
-    for name in varied:
-        if previous_of(name) in known:
-            last = ((previous_of(name), 1.0),)
-            found += [(name, Sum(last)), *[(name, Product(last))] * (name in numbers)]
+    past = past_among(known, sample)
+    if not past.keys().isdisjoint(numbers):  # a previous cell may hide a relation within the row
+        found += _from_numbers(sample, [name for name in numbers if name not in past])
+    found += _from_numbers(sample, numbers)
     formulas = (each for guess in found for each in facing_drawn(Formula(*guess), known))
-    return list(dict.fromkeys((formula.target, formula.expression) for formula in formulas))
+    found = [(formula.target, formula.expression) for formula in formulas]
+    for name in (name for name in varied if previous_of(name) in known):
+        # A regression's weight, such as 0.999, would hide the steps that recur.
+        found = [guess for guess in found if Formula(*guess).columns != (name, previous_of(name))]
+        last = ((previous_of(name), 1.0),)
+        found += [(name, Sum(last)), *[(name, Product(last))] * (name in numbers)]
+    return list(dict.fromkeys(found))
 
 
 def facing_drawn(formula: Formula, known: Collection[str]) -> list[Formula]:
@@ -58,6 +58,15 @@ def facing_drawn(formula: Formula, known: Collection[str]) -> list[Formula]:
 def carries_on(target: str, expression: Expression) -> bool:
     """Whether it starts from the column's previous cell, as a balance does."""
     return (previous_of(target), 1) in expression.terms
+
+
+def _from_numbers(sample: Rows, numbers: list[str]) -> Iterator[tuple[str, Expression]]:
+    if len(numbers) > 1:
+        table = np.stack([sample[name].numbers for name in numbers], axis=1)
+        logs = np.log(np.where(table > 0, table, np.nan))
+        yield from ((name, Sum(terms)) for name, terms in _regressions(table, numbers, 1))
+        yield from ((name, Product(terms)) for name, terms in _regressions(logs, numbers, 2))
+        yield from _with_rates(table, logs, numbers)
 
 
 def _with_rates(table: Floats, logs: Floats, names: list[str]) -> Iterator[tuple[str, Product]]:

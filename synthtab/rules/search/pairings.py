@@ -1,7 +1,7 @@
 """Finding lookups and conditional values, by cross-tabulating promising pairs of columns."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
@@ -11,7 +11,7 @@ import pandas as pd
 from synthtab.core.cells import DAY, Bools, Floats, Ints, Measure, Rows, Value, count_subjects
 from synthtab.rules.lookup import Among, Conditional, Lookup
 from synthtab.rules.rule import EVIDENCE, stands
-from synthtab.rules.terms import PARTS, Term, previous_of
+from synthtab.rules.terms import PARTS, Term, past_among
 
 MOST_NUMBERS = 2000
 SCREENED_CELLS = 2e8
@@ -45,33 +45,42 @@ class Coded:
         return cls(term, kept, recoded, holders[common], np.bincount(codes)[common] / len(codes))
 
 
-def find_pairings(
+def coded_columns(
     rows: Rows,
     measures: Mapping[str, Measure],
     subjects: Ints,
     min_count: int,
     quasi: Collection[str],
-    known: Collection[str] = (),
-) -> list[Lookup | Conditional]:
-    def coded(name: str, part: str | None = None) -> Coded:
-        term = Term(name, measures[name] == "time", part)
-        return Coded.of(term, rows, subjects, min_count, name in quasi and not part)
+) -> list[Coded]:
+    """Those that vary and have a common value."""
+    terms = (Term(name, measures[name] == "time") for name in rows)
+    columns = (Coded.of(term, rows, subjects, min_count, term.column in quasi) for term in terms)
+    return [column for column in columns if len(column.values) and column.shares[0] < 1]
 
-    columns = [column for column in map(coded, rows) if len(column.values) and column.shares[0] < 1]
-    past = set(map(previous_of, rows)).intersection(known)
+
+def find_pairings(
+    rows: Rows,
+    measures: Mapping[str, Measure],
+    subjects: Ints,
+    columns: Sequence[Coded],
+    min_count: int,
+    known: Collection[str],
+) -> list[Lookup | Conditional]:
+    past = past_among(known, rows)
     times = [name for name in rows if measures[name] == "time" and name not in past]
-    parts = [coded(name, part) for name in times for part in PARTS if part != "date"]
+    terms = (Term(name, True, part) for name in times for part in PARTS if part != "date")
+    parts = [Coded.of(term, rows, subjects, min_count, quasi=False) for term in terms]
     parts = [part for part in parts if sum(isinstance(v, float) for v in part.values) > 1]
     lookups: list[Lookup] = []
     conditionals: list[Conditional] = []
     drawn = [column for column in columns if column.term.column not in known]
     given = [column for column in columns if column.term.column in known]
     for key, value in chain(_promising([*columns, *parts], drawn), _promising(drawn, given)):
-        counts = _cross_tabulate(key, value, subjects)
+        counts = cross_tabulate(key, value, subjects)
         if lookup := _lookup(key, value, counts, min_count):
             lookups.append(lookup)
         elif not key.term.part:
-            cases = list(_conditionals(key, value, counts))
+            cases = list(conditionals_of(key, value, counts))
             if len(cases) > MOST_CASES:
                 lookups.append(_merged(cases))
             else:
@@ -89,7 +98,7 @@ def learn_lookup(
         Coded.of(term, rows, subjects, min_count, term.column in quasi and not term.part)
         for term in (key, value)
     )
-    counts = _cross_tabulate(keys, values, subjects)
+    counts = cross_tabulate(keys, values, subjects)
     return _listing(keys, values, counts[counts.is_top & (counts.value >= 0)])
 
 
@@ -122,7 +131,7 @@ def _promising(keys: list[Coded], values: list[Coded]) -> Iterator[tuple[Coded, 
                 yield key, values[place]
 
 
-def _cross_tabulate(key: Coded, value: Coded, subjects: Ints) -> pd.DataFrame:
+def cross_tabulate(key: Coded, value: Coded, subjects: Ints) -> pd.DataFrame:
     """A line for each pair of a common key and a value that occurs with it."""
     known, width = key.codes >= 0, len(value.values) + 1
     places, pairs = pd.factorize(key.codes[known] * width + value.codes[known] + 1, sort=True)
@@ -170,7 +179,7 @@ def _listing(key: Coded, value: Coded, lines: pd.DataFrame) -> Lookup:
     return Lookup(key.term, value.term, tuple((key.values[k], value.values[v]) for k, v in pairs))
 
 
-def _conditionals(key: Coded, value: Coded, counts: pd.DataFrame) -> Iterator[Conditional]:
+def conditionals_of(key: Coded, value: Coded, counts: pd.DataFrame) -> Iterator[Conditional]:
     cases: dict[Value, list[Value]] = defaultdict(list)
     proven: set[Value] = set()
     for line in counts[counts.is_top & (counts.value >= 0)].itertuples():

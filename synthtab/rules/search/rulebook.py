@@ -8,10 +8,12 @@ from synthtab.core.cells import Ints, Measure, Rows, count_subjects
 from synthtab.core.errors import SynthtabError
 from synthtab.rules.formula import Formula
 from synthtab.rules.lookup import Conditional, Lookup
+from synthtab.rules.search.balances import find_balances
 from synthtab.rules.search.formulas import find_formulas
 from synthtab.rules.search.guesses import facing_drawn
 from synthtab.rules.search.orders import find_orders
-from synthtab.rules.search.pairings import find_pairings, learn_lookup
+from synthtab.rules.search.pairings import coded_columns, find_pairings, learn_lookup
+from synthtab.rules.search.transitions import find_transitions
 from synthtab.rules.syntax import AnyRule, parse_rules
 
 MOST_DIRT = 0.01
@@ -52,11 +54,14 @@ def _search(
     known: Collection[str],
 ) -> list[AnyRule]:
     formulas = find_formulas(rows, measures, subjects, known)
-    pairings = find_pairings(rows, measures, subjects, min_count, quasi, known)
+    columns = coded_columns(rows, measures, subjects, min_count, quasi)
+    pairings = find_pairings(rows, measures, subjects, columns, min_count, known)
+    formulas += find_balances(rows, measures, subjects, columns, formulas, known)
     totals = {each.target for each in formulas if not set(each.columns[1:]) <= set(known)}
     found: list[AnyRule] = [
         *formulas,
         *find_orders(rows, measures, subjects),
+        *find_transitions(columns, subjects, known),
         # That a total happens to give its parts away is nobody's rule.
         *(p for p in pairings if not (isinstance(p, Lookup) and p.key.column in totals)),
     ]

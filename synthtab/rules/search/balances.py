@@ -1,0 +1,151 @@
+"""Finding guarded formulas: a balance is the last one plus or minus an amount, by its type."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import product
+
+import numpy as np
+
+from synthtab.core.cells import Bools, Floats, Ints, Measure, Rows, take
+from synthtab.core.precision import Precision
+from synthtab.rules.formula import Formula
+from synthtab.rules.guard import Guard
+from synthtab.rules.lookup import Among
+from synthtab.rules.precedence import Precedence
+from synthtab.rules.rule import EVIDENCE, stands
+from synthtab.rules.search.formulas import is_proven, step_of
+from synthtab.rules.search.guesses import Terms, carries_on, sample_of
+from synthtab.rules.search.pairings import Coded
+from synthtab.rules.terms import Sum, Term, names, past_among, previous_of
+
+FEWEST_VALUES = 20  # a column with fewer is a status
+MOST_CASES = 50
+LEAST_SHARE = 0.005  # of the rows, for an amount to be worth trying
+
+
+def find_balances(
+    rows: Rows,
+    measures: Mapping[str, Measure],
+    subjects: Ints,
+    columns: Sequence[Coded],
+    formulas: Sequence[Formula],
+    known: Collection[str],
+) -> list[Formula]:
+    """For the rows that `formulas` leave open. Several may share a target."""
+    past = past_among(known, rows)
+    numeric = [name for name in rows if measures[name] in ("number", "seconds")]
+    numeric = [name for name in numeric if name not in past]
+    precedence, sample = Precedence(formulas, known), sample_of(rows)
+    found: list[Formula] = []
+    for target in (name for name in numeric if previous_of(name) in known):
+        own = [formula for formula in formulas if formula.target == target]
+        is_open = _with_last(target, rows)
+        for formula in own:
+            is_open &= np.isnan(formula.expression.value(rows))
+        steps = list(_steps(target, numeric, sample)) if is_open.any() else []
+        guarded = list(_by_cases(target, steps, rows, subjects, columns, is_open, precedence))
+        found += [*guarded, *_openings([*own, *guarded], rows, subjects)]
+    return found
+
+
+def _with_last(target: str, rows: Rows) -> Bools:
+    return ~np.isnan(rows[target].numbers + rows[previous_of(target)].numbers)
+
+
+def _steps(target: str, numeric: Sequence[str], sample: Rows) -> Iterator[Formula]:
+    """The last cell, alone or with one or two amounts, where that fits more rows than by chance."""
+    numbers, last = sample[target].numbers, previous_of(target)
+    if len(np.unique(numbers[~np.isnan(numbers)])) < FEWEST_VALUES:
+        return
+    precision, change = Precision.of(numbers), numbers - sample[last].numbers
+    step = step_of(numbers, precision)
+    slacks = (0.0, float(f"{step:.2g}")) if precision.decimals > 0 else (0.0,)
+
+    def recurs(left: Floats, amounts: Floats) -> bool:
+        found, by_chance = (
+            np.sum((np.abs(left - each) <= 1.01 * slacks[-1]) & (each != 0))
+            for each in (amounts, np.roll(amounts, 1))
+        )
+        return bool(found > 3 * by_chance + max(LEAST_SHARE * len(left), 3))
+
+    signed = {
+        (name, sign): sign * sample[name].numbers
+        for name, sign in product(numeric, (1.0, -1.0))
+        if name != target
+    }
+    singles = [term for term, amounts in signed.items() if recurs(change, amounts)]
+    parts: list[Terms] = [()] * recurs(numbers, sample[last].numbers) + [(t,) for t in singles]
+    for first in (term for term in signed if term[0] in dict(singles)):
+        fees = (term for term in signed if term[0] != first[0])
+        parts += [(first, fee) for fee in fees if recurs(change - signed[first], signed[fee])]
+    for slack, terms in product(slacks, parts):
+        yield Formula(target, Sum(tuple(sorted([(last, 1.0), *terms]))), slack)
+
+
+def _by_cases(
+    target: str,
+    steps: Sequence[Formula],
+    rows: Rows,
+    subjects: Ints,
+    columns: Sequence[Coded],
+    is_open: Bools,
+    precedence: Precedence,
+) -> Iterator[Formula]:
+    """Again and again, the step and the guard that explain the most rows that are still open."""
+    hits = {step: ~(step.broken(rows) | np.isnan(step.expression.value(rows))) for step in steps}
+    tried = _with_last(target, rows)
+    trials = [
+        (replace(step, guard=guard), covered & is_open)
+        for step, column in product(hits, columns)
+        if column.term.column not in step.columns
+        for guard, covered in _guards(column, hits[step], tried)
+    ]
+    while trials:
+        sizes = [np.count_nonzero(covered & is_open) for _, covered in trials]
+        formula, covered = trials.pop(int(np.argmax(sizes)))
+        if max(sizes) <= 0.9 * np.count_nonzero(covered):  # it mostly repeats another
+            continue
+        if _is_proven(formula, rows, subjects) and precedence.add(formula.target, formula.columns):
+            is_open = is_open & ~covered
+            yield formula
+
+
+def _guards(column: Coded, hits: Bools, tried: Bools) -> Iterator[tuple[Guard, Bools]]:
+    """The values of the column with which every row tried is a hit, if any, and their rows."""
+    size = len(column.values)
+    tries = np.bincount(column.codes[tried] + 1, minlength=size + 1)
+    kept = np.bincount(column.codes[tried & hits] + 1, minlength=size + 1)
+    misses, rate = tries - kept, max(kept.sum(), 1) / tries.sum()
+    evidence = -kept * np.log(rate) - misses * np.log(np.maximum(tries, 1))
+    clean = [
+        place
+        for place in np.flatnonzero(kept[1:]) + 1
+        if size <= MOST_CASES or not isinstance(v := column.values[place - 1], float) or v == 0
+        if stands(misses[place], tries[place], tries[place] * (1 - rate))
+    ]
+    if kept[clean].sum() < 0.95 * kept.sum():  # a case may then be clean by luck
+        clean = [place for place in clean if evidence[place] >= EVIDENCE / 3]
+    if evidence[clean].sum() >= EVIDENCE and len(clean) <= MOST_CASES:
+        among = Among(tuple(column.values[place - 1] for place in clean))
+        yield Guard(column.term, among), np.isin(column.codes + 1, clean)
+
+
+def _openings(formulas: Sequence[Formula], rows: Rows, subjects: Ints) -> list[Formula]:
+    """A balance that starts from nothing: in a first row it is the amount alone."""
+    openings = []
+    for formula in formulas:
+        target, expression, last = formula.target, formula.expression, previous_of(formula.target)
+        is_running = isinstance(expression, Sum) and carries_on(target, expression)
+        if is_running and len(names(expression)) > 1:
+            rest = replace(expression, terms=tuple(t for t in expression.terms if t[0] != last))
+            guard = Guard(Term(last), Among((None,)))
+            openings.append(replace(formula, expression=rest, guard=guard))
+    return [opening for opening in openings if _is_proven(opening, rows, subjects)]
+
+
+def _is_proven(formula: Formula, rows: Rows, subjects: Ints) -> bool:
+    assert formula.guard
+    inside = formula.guard.holds(rows) & ~np.isnan(formula.expression.value(rows))
+    inside &= ~np.isnan(rows[formula.target].numbers)
+    within = take({name: rows[name] for name in formula.columns}, inside)
+    return bool(inside.any()) and is_proven(formula, within, subjects[inside])
