@@ -38,7 +38,7 @@ def test_no_subject_is_searched_for_when_nothing_is_held_out():
 
 @pytest.mark.parametrize(("given", "expected"), [(None, "customer_id"), ("email",) * 2, ("", None)])
 def test_the_search_finds_the_subjects_of_the_whole_schema(given, expected):
-    subject, subjects = find_subject(VISITS, Overrides(), given, min_count=5)
+    key, subjects = find_subject(VISITS, Overrides(), given, min_count=5)
     schema = infer_schema(VISITS, subject=given)
-    assert subject == schema.subject == expected
+    assert next(iter(key), None) == schema.subject == expected
     assert np.array_equal(subjects, schema.subjects(VISITS))

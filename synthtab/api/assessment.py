@@ -63,6 +63,7 @@ def evaluate(
     targets: str | Sequence[str] = (),
     schema: str | Path | None = None,
     subject: str | None = None,
+    independent_rows: bool = False,
     min_count: int = 5,
     locale: str = "en_US",
     seed: int = 0,
@@ -74,14 +75,14 @@ def evaluate(
         synthetic: The rows that it made.
         holdout: Real rows that it never saw. Without them, privacy is untested.
         targets: Columns to predict when measuring utility. If none, a few are chosen.
-        schema, subject, min_count, locale: As for `Synthesizer`.
+        schema, subject, independent_rows, min_count, locale: As for `Synthesizer`.
         seed: Makes subsampling and the detectors repeatable.
     """
     check_frame(real, "The real table")
     check_frame(synthetic, "The synthetic table")
     if holdout is not None:
         check_frame(holdout, "The holdout")
-    options = SchemaOptions.read(schema, subject, min_count, locale)
+    options = SchemaOptions.read(schema, subject, min_count, locale, independent_rows)
     profile = TableProfile(without_holdout(real, holdout), options)
     targets = [targets] if isinstance(targets, str) else [str(target) for target in targets]
     return assess(

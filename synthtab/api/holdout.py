@@ -5,34 +5,58 @@ from dataclasses import replace
 import pandas as pd
 
 from synthtab.core import seeds
+from synthtab.core.cells import Bools
 from synthtab.core.notices import LOGGER
-from synthtab.privacy.units import hashed_holdout
+from synthtab.privacy.units import hashed_holdout, texts_of
+from synthtab.relational.finding.declared import DeclaredLevel
 from synthtab.schema import FEWEST_ROWS, find_subject
+from synthtab.schema.headers import named_columns
 from synthtab.schema.profile import SchemaOptions, TableProfile, set_aside
 
 SHARE = 0.1
 MOST_ROWS = 5000
-
-
-def usual_share(rows: int, is_private: bool) -> float:
-    return SHARE if is_private else min(SHARE, MOST_ROWS / rows)
+ENOUGH_SUBJECTS = 500  # for which `MOST_ROWS` gives way, since histories are judged whole
 
 
 def split(
-    frame: pd.DataFrame, options: SchemaOptions, share: float, seed: int, is_private: bool
+    frame: pd.DataFrame,
+    options: SchemaOptions,
+    share: float,
+    seed: int,
+    is_private: bool,
+    *,
+    is_capped: bool = False,
 ) -> tuple[TableProfile, pd.DataFrame]:
-    """The training rows' profile, and the holdout. Only the subject is found on the whole table."""
+    """The training rows' profile, and the holdout. Only the subject is found on the whole table.
+
+    With `is_capped`, a large table gives less than its share, unless the fit is private.
+    """
     if not share:
         return TableProfile(frame, options), frame[:0]
-    subject, subjects = find_subject(frame, options.overrides, options.subject, options.min_count)
+    asked = options.overrides.with_flags(options.subject, options.independent_rows)
+    key, subjects = find_subject(frame, asked, None, options.min_count)
     if is_private:
-        aside = hashed_holdout(frame, subject, share, seed)
+        aside = _hashed(frame, key, share, seed)
     else:
-        aside = set_aside(subjects, round(share * len(frame)), seeds.stream(seed, "holdout"))
+        length = 1 if asked.independent_rows else len(frame) / (subjects.max() + 1)
+        most = max(MOST_ROWS, ENOUGH_SUBJECTS * length) if is_capped else len(frame)
+        wanted = round(min(share * len(frame), most))
+        aside = set_aside(subjects, wanted, seeds.stream(seed, "holdout"))
     if not aside.any() or ((~aside).sum() < FEWEST_ROWS and not is_private):
         return TableProfile(frame, options), frame[:0]
-    options = replace(options, subject=subject or options.subject)
+    # The training rows alone might be too few to show the key again.
+    if len(key) == 1:
+        options = replace(options, subject=key[0])
+    elif key and not (asked.levels or is_private):
+        options = replace(options, overrides=replace(asked, levels=(DeclaredLevel(key),)))
     return TableProfile(frame[~aside].reset_index(drop=True), options), frame[aside]
+
+
+def _hashed(frame: pd.DataFrame, key: tuple[str, ...], share: float, seed: int) -> Bools:
+    if len(key) < 2:
+        return hashed_holdout(frame, next(iter(key), None), share, seed)
+    first, *others = (texts_of(named_columns(frame)[name]) for name in key)
+    return hashed_holdout(first.str.cat(others, "×").to_frame("series"), "series", share, seed)
 
 
 def without_holdout(real: pd.DataFrame, holdout: pd.DataFrame | None) -> pd.DataFrame:

@@ -10,7 +10,7 @@ import pandas as pd
 import torch
 
 from synthtab.api.assessment import Assessment, assess
-from synthtab.api.holdout import split, usual_share
+from synthtab.api.holdout import SHARE, split
 from synthtab.api.listener import SILENT, Listener
 from synthtab.api.provenance import provenance_of
 from synthtab.core import seeds
@@ -87,10 +87,13 @@ class Pipeline:
             check_format(holdout_path)
         if report_options.wanted:
             check_learner()
+        is_usual = share is None
         if share is None:
             is_needed = report_options.wanted or holdout_path is not None
-            share = is_needed * usual_share(len(table.frame), is_private)
-        profile, holdout = split(table.frame, schema_options, share, self.seed, is_private)
+            share = is_needed * SHARE
+        profile, holdout = split(
+            table.frame, schema_options, share, self.seed, is_private, is_capped=is_usual
+        )
         check_targets(profile.schema, report_options.targets)
         sample_options.check(profile)
         if holdout_path:

@@ -32,6 +32,7 @@ class Synthesizer:
         max_time: Seconds after which training stops, keeping the best model so far.
         schema: A schema file, which overrides what is inferred about columns and rules.
         subject: The column that says whose row it is. If None, it is looked for.
+        independent_rows: Draw each row alone, and keep no histories.
         min_count: A value that fewer subjects hold is neither stored nor written.
         locale: The Faker locale of invented names and addresses.
         mmd_kernel: The regulariser's kernel, "gaussians" or "subsets".
@@ -50,6 +51,7 @@ class Synthesizer:
         max_time: float | None = None,
         schema: str | Path | None = None,
         subject: str | None = None,
+        independent_rows: bool = False,
         min_count: int = 5,
         locale: str = "en_US",
         mmd_kernel: str = "gaussians",
@@ -60,7 +62,9 @@ class Synthesizer:
     ) -> None:
         self._pipeline = Pipeline(seed, device)
         self.seed = self._pipeline.seed
-        self._schema_options = SchemaOptions.read(schema, subject, min_count, locale)
+        self._schema_options = SchemaOptions.read(
+            schema, subject, min_count, locale, independent_rows
+        )
         self._fit_options: FitOptions | None = FitOptions(
             architecture, mmd_kernel, scheduled_sampling, max_time, budget_of(epsilon, delta)
         )

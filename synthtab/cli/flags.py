@@ -96,6 +96,10 @@ class SchemaFlags:
     locale: Annotated[
         str, option(COLUMNS, "NAME", "The locale of invented names and addresses.")
     ] = "en_US"
+    independent_rows: Annotated[
+        bool,
+        option(COLUMNS, None, "Draw each row alone, and keep no histories.", "--independent-rows"),
+    ] = False
 
     def options(self) -> "SchemaOptions":
         from synthtab.schema.profile import SchemaOptions

@@ -1,5 +1,8 @@
 """A table's profile on the terminal: whole for `inspect`, and in brief before a fit."""
 
+from collections.abc import Sequence
+
+from synthtab.cli.levels import arrangement_of, level_lines, outline_of
 from synthtab.cli.terminal import grid, say, text
 from synthtab.core.notices import notify
 from synthtab.core.wording import counted
@@ -22,6 +25,11 @@ def show_profile(profile: TableProfile, name: str) -> list[tuple[str, str]]:
     )
     grid([heading, *lines])
     say()
+    if hierarchy := profile.schema.hierarchy:
+        say(text("Levels", "bold"), f": {arrangement_of(hierarchy)}")
+        facts = level_lines(profile, hierarchy)
+        grid((text(level, "bold"), text(label, "dim"), words) for level, label, words in facts)
+        say()
     rules = [(str(rule), _standing(profile, rule)) for rule in profile.rules]
     say(text("Rules that every synthetic row will keep", "bold") if rules else "No rules found.")
     grid((rule, text(standing, "dim")) for rule, standing in rules)
@@ -41,8 +49,11 @@ def show_brief(profile: TableProfile, name: str, held_out: int, *, is_private: b
             groups.setdefault(column.kind, []).append(column.name)
     lines = []
     for kind, names in groups.items():
-        more = f" and {len(names) - BRIEF_NAMES} more" if len(names) > BRIEF_NAMES else ""
-        lines.append((kind, ", ".join(names[:BRIEF_NAMES]) + more))
+        lines.append((kind, _first_few(names)))
+    if hierarchy := profile.schema.hierarchy:
+        lines.append(("levels", outline_of(hierarchy)))
+        for level in (level for level in hierarchy.levels if level.constants):
+            lines.append(("", f"constant in {level.name}: {_first_few(level.constants)}"))
     rules = profile.schema.rules if is_private else profile.rules
     for place, rule in enumerate(map(str, rules[:BRIEF_RULES])):
         short = rule if len(rule) <= BRIEF_RULE_LENGTH else f"{rule[:BRIEF_RULE_LENGTH]}..."
@@ -52,9 +63,15 @@ def show_brief(profile: TableProfile, name: str, held_out: int, *, is_private: b
     grid(((text(label, "dim"), words) for label, words in lines), aside=True)
 
 
+def _first_few(names: Sequence[str]) -> str:
+    more = f" and {len(names) - BRIEF_NAMES} more" if len(names) > BRIEF_NAMES else ""
+    return ", ".join(names[:BRIEF_NAMES]) + more
+
+
 def _size(profile: TableProfile) -> str:
     rows, columns = profile.frame.shape
     of = f" of {counted(profile.subjects.max() + 1, 'subject')}" if profile.schema.subject else ""
+    of = f" in {profile.subjects.max() + 1:,} series" if profile.schema.series_key else of
     return f"{counted(columns, 'column')}, {counted(rows, 'row')}{of}"
 
 

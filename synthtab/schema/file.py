@@ -15,6 +15,11 @@ from synthtab.schema.overrides import Overrides
 from synthtab.schema.table import Schema
 
 _CONTROL = "[\x00-\x1f\x7f-\x9f\u2028\u2029]"
+_LEVELS = (
+    "How the rows nest: the subject, then any groups within it, and last the rows, which have no "
+    'key. Each level may have columns that it holds constant, one that orders it ("" for none), '
+    "and some that never repeat within the level above."
+)
 _MEANINGS = {
     "day_first": "true reads 03/04 as 3 April, false as March 4",
     "decimal": 'the decimal mark: "." or ","',
@@ -33,7 +38,7 @@ def write_schema(
     """
     declared = declared or Overrides()
     columns = (_column(c, declared.columns.get(c.name, {})) for c in schema.columns)
-    sections = [_preamble(schema, declared), *columns, _rules(schema, rules)]
+    sections = [_preamble(schema, declared), *_levels(schema), *columns, _rules(schema, rules)]
     text = "\n\n".join("\n".join(lines) for lines in sections) + "\n"
     with written_whole(Path(path)) as draft:
         draft.write_text(text, encoding="utf-8")
@@ -56,8 +61,23 @@ def _preamble(schema: Schema, declared: Overrides) -> Iterator[str]:
     )
     # Where people may recur, only the user can say that they do not: a private fit relies on it.
     may_recur = bool(schema.person_keys) or any(c.identifies_people for c in schema.columns)
-    is_open = may_recur and (schema.subject, declared.subject) == (None, None)
+    is_unsaid = (schema.subject, declared.subject) == (None, None)
+    is_open = is_unsaid and (may_recur or bool(schema.series_key))
     yield f"{'# ' * is_open}subject = {_value(schema.subject or '')}"
+    if schema.hierarchy or declared.independent_rows:
+        yield from _comment("With true, each row is drawn alone, and no history is kept.")
+        yield f"independent_rows = {_value(declared.independent_rows)}"
+
+
+def _levels(schema: Schema) -> Iterator[list[str]]:
+    for depth, level in enumerate(schema.hierarchy.levels if schema.hierarchy else ()):
+        settings: dict[str, Any] = {"key": list(level.key)}
+        if level.key:
+            settings["constants"] = list(level.constants)
+        if depth:
+            settings |= {"order": level.order or "", "unique": list(level.unique)}
+        lines = (f"{key} = {_value(value)}" for key, value in settings.items())
+        yield [*(() if depth else _comment(_LEVELS)), "[[levels]]", *lines]
 
 
 def _column(column: Column, declared: dict[str, Any]) -> Iterator[str]:

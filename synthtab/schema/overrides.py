@@ -2,13 +2,14 @@
 
 import tomllib
 from collections.abc import Collection
-from dataclasses import field
+from dataclasses import field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from synthtab import identifiers
 from synthtab.core.errors import SynthtabError, nearest_name
 from synthtab.core.records import stored
+from synthtab.relational.finding.declared import DeclaredLevel, check_shape
 from synthtab.schema import kinds
 
 _CHOICES: dict[str, tuple[Any, ...]] = {
@@ -22,6 +23,8 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
 _LISTS = "categories", "examples"
 CELL_KEYS = ("min", "max", *_LISTS)
 _KEYS = (*_CHOICES, *CELL_KEYS)
+_SETTINGS = "subject", "independent_rows"
+_LEVEL_KEYS = "key", "constants", "order", "unique"
 # What other tools call the kinds. The nearest spelling to "float" would be "date".
 _OTHER_NAMES = {
     **dict.fromkeys(("float", "double", "decimal", "currency", "money", "percent"), "number"),
@@ -39,10 +42,22 @@ class Overrides:
     subject: str | None = None  # "" says that there is none
     rules: tuple[str, ...] = ()
     rules_off: tuple[str, ...] = ()
+    levels: tuple[DeclaredLevel, ...] = ()
+    independent_rows: bool = False
 
     def __post_init__(self) -> None:
         for name, settings in self.columns.items():
             _check_column(name, settings)
+        check_shape(self.levels)
+
+    def with_flags(self, subject: str | None, independent_rows: bool = False) -> Self:
+        """Flags overrule the file. Where neither names a subject, the first level's key does."""
+        independent_rows = independent_rows or self.independent_rows
+        levels = () if independent_rows or subject == "" else self.levels
+        subject = self.subject if subject is None else str(subject)
+        if subject is None and self.levels and len(self.levels[0].key) == 1:
+            subject = self.levels[0].key[0]
+        return replace(self, subject=subject, levels=levels, independent_rows=independent_rows)
 
     @property
     def declares_values(self) -> bool:
@@ -72,7 +87,7 @@ def _from_document(document: dict[str, Any]) -> Overrides:
     for key, value in document.items():
         if key not in ("columns", "rules") and isinstance(value, dict) and set(value) & set(_KEYS):
             raise SynthtabError(f'[{key}] is no section. For a column, write [columns."{key}"].')
-    _check_keys(document, ("subject", "columns", "rules"), "The top level")
+    _check_keys(document, (*_SETTINGS, "levels", "columns", "rules"), "The top level")
     columns, rules = document.get("columns", {}), document.get("rules", {})
     if not isinstance(columns, dict):
         raise SynthtabError('Each column needs a section of its own, such as [columns."age"].')
@@ -85,13 +100,37 @@ def _from_document(document: dict[str, Any]) -> Overrides:
     subject = document.get("subject")
     if not isinstance(subject, str | None):
         raise SynthtabError('subject must be a column\'s name in quotes, or "" for none.')
-    return Overrides(columns, subject, tuple(rules.get("keep", ())), tuple(rules.get("off", ())))
+    levels, independent_rows = document.get("levels", []), document.get("independent_rows", False)
+    if not isinstance(levels, list) or not all(isinstance(level, dict) for level in levels):
+        raise SynthtabError("Each level needs a section of its own, headed [[levels]].")
+    if not isinstance(independent_rows, bool):
+        raise SynthtabError("independent_rows must be true or false, without quotes.")
+    keep, off = tuple(rules.get("keep", ())), tuple(rules.get("off", ()))
+    return Overrides(columns, subject, keep, off, tuple(map(_level, levels)), independent_rows)
+
+
+def _level(section: dict[str, Any]) -> DeclaredLevel:
+    _check_keys(section, _LEVEL_KEYS, "[[levels]]")
+
+    def names(key: str) -> tuple[str, ...] | None:
+        value = section.get(key)
+        value = [value] if isinstance(value, str) else value
+        if value is None:
+            return None
+        if not isinstance(value, list) or not all(isinstance(name, str) for name in value):
+            raise SynthtabError(f'{key} must be a list of columns in quotes: {key} = ["a"].')
+        return tuple(dict.fromkeys(value))
+
+    if not isinstance(order := section.get("order"), str | None):
+        raise SynthtabError('order must be one column\'s name in quotes, or "" for none.')
+    return DeclaredLevel(names("key") or (), names("constants"), order, names("unique"))
 
 
 def _check_keys(section: dict[str, Any], valid: Collection[str], where: str) -> None:
     for key in section:
-        if key == "subject" and key not in valid:
-            raise SynthtabError('subject = "NAME" belongs at the top, before any [section].')
+        if key in _SETTINGS and key not in valid:
+            line = 'subject = "NAME"' if key == "subject" else key
+            raise SynthtabError(f"{line} belongs at the top, before any [section].")
         if key not in valid:
             raise SynthtabError(f"{where} has an unknown key {key!r}. {nearest_name(key, valid)}")
 

@@ -34,8 +34,10 @@ class ParsedTable:
     def people_by_key(self) -> Ints:
         return self.schema.people(self.frame)
 
-    @property
+    @cached_property
     def subjects(self) -> Ints:
+        if self.schema.series_key:
+            return self.schema.subjects(self.frame)
         return self.people_by_key[:, 0]
 
     @cached_property

@@ -26,6 +26,7 @@ class SchemaOptions:
     subject: str | None = None
     min_count: int = 5
     locale: str = "en_US"
+    independent_rows: bool = False
 
     def __post_init__(self) -> None:
         if self.min_count < 1:
@@ -33,10 +34,15 @@ class SchemaOptions:
 
     @classmethod
     def read(
-        cls, schema: str | Path | None, subject: str | None, min_count: int, locale: str
+        cls,
+        schema: str | Path | None,
+        subject: str | None,
+        min_count: int,
+        locale: str,
+        independent_rows: bool = False,
     ) -> Self:
         overrides = Overrides() if schema is None else read_overrides(schema)
-        return cls(overrides, subject, min_count, locale)
+        return cls(overrides, subject, min_count, locale, independent_rows)
 
     def without_values(self) -> Self:
         """Without the cells that a schema file lists, which only a private fit reads."""
@@ -62,7 +68,10 @@ class TableProfile(ParsedTable):
         schema = infer_schema(frame, **vars(options))
         super().__init__(frame, schema)
         self.options = options
-        self.is_subject_chosen = (options.subject, options.overrides.subject) != (None, None)
+        self.is_subject_chosen = options.overrides.with_flags(options.subject).subject is not None
+        declared, hierarchy = self.overrides.levels, schema.hierarchy
+        if declared and not (hierarchy and hierarchy.levels[0].key == declared[0].key):
+            self.overrides = replace(self.overrides, levels=())  # they were not used
         self.people = countable(self.people_by_key, self.min_count)  # for thresholds
         self.quasi = [column.name for column in self.schema.columns if column.quasi]
 

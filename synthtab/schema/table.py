@@ -12,6 +12,7 @@ from synthtab.core.records import stored
 from synthtab.identifiers import Identifier, IdentifierGenerator, number_people, number_subjects
 from synthtab.identifiers.detection.evidence import codes_of
 from synthtab.relational import Hierarchy, Nesting, nest
+from synthtab.relational.finding.evidence import numbered
 from synthtab.relational.inventing import LevelledGenerator
 from synthtab.schema import dtypes
 from synthtab.schema.column import Column
@@ -42,6 +43,11 @@ class Schema:
     @property
     def identifiers(self) -> dict[str, Identifier]:
         return {c.name: c.identifier for c in self.columns if c.identifier and not c.dropped}
+
+    @property
+    def series_key(self) -> tuple[str, ...]:
+        """The modelled columns that tell series apart, where they stand in for a subject."""
+        return self.hierarchy.levels[0].key if self.hierarchy and not self.subject else ()
 
     def parse(self, frame: pd.DataFrame) -> dict[str, Cells]:
         """The modelled columns that the frame has. A cell that cannot be read becomes a label."""
@@ -81,16 +87,23 @@ class Schema:
         return dict(zip(names, self._texts(frame, names), strict=True))
 
     def subjects(self, frame: pd.DataFrame) -> Ints:
-        """Each row's subject, numbered from 0. A row that names none is a subject of its own."""
+        """Each row's subject or series, from 0. A row that names none is a subject of its own."""
         given = named_columns(frame)
+        if self.series_key and set(given).issuperset(self.series_key):
+            return numbered([codes_of(texts) for texts in self._texts(frame, self.series_key)])
         names = [name for name in (self.subject, *self.subject_fallbacks) if name in given]
         return number_subjects(self._texts(frame, names), len(frame))
 
     def people(self, frame: pd.DataFrame) -> Ints:
-        """[rows, ways]: each row's subject, then its person by each key that the frame has."""
+        """[rows, ways]: each row's subject, then its person by each key that the frame has.
+
+        A series is nobody, so each of its rows counts.
+        """
         given = set(named_columns(frame))
         keys = (self._texts(frame, key) for key in self.person_keys if given.issuperset(key))
-        return number_people(self.subjects(frame), keys)
+        return number_people(
+            np.arange(len(frame)) if self.series_key else self.subjects(frame), keys
+        )
 
     def nesting(self, frame: pd.DataFrame, subjects: Ints, rows: Rows) -> Nesting:
         """Of a frame with these subjects and cells. It may lack keys."""

@@ -18,7 +18,7 @@ def orders():
 def test_the_customer_is_the_subject_with_or_without_headers():
     schema = schema_of(orders())
     assert schema.subject == "Customer ID"
-    assert "history is not reproduced" in " ".join(schema.notices)
+    assert "'Customer ID' is the subject" in " ".join(schema.notices)
     assert schema_of(without_headers(orders())).subject == "column_2"
 
 
@@ -109,7 +109,13 @@ def test_an_identifier_that_another_column_goes_with_is_the_subject(header):
     assert subjects_of(histories(header, LONE_IDENTIFIERS[header])) == EACH_PERSON
 
 
-@pytest.mark.parametrize("header", LONE_IDENTIFIERS)
+def test_the_key_of_a_record_is_the_subject_if_its_rows_are_together():
+    columns = histories("session_id", LONE_IDENTIFIERS["session_id"])
+    del columns["salary"]
+    assert subjects_of(columns) == EACH_PERSON
+
+
+@pytest.mark.parametrize("header", [each for each in LONE_IDENTIFIERS if each != "session_id"])
 def test_an_identifier_that_nothing_goes_with_gets_a_notice(header):
     columns = histories(header, LONE_IDENTIFIERS[header])
     del columns["salary"]

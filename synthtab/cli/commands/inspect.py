@@ -1,4 +1,3 @@
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -25,9 +24,7 @@ def run(
     profile = TableProfile(reading.read(table).frame, options)
     rules = show_profile(profile, table.name)
     if out:
-        declared = options.overrides
-        if options.subject is not None:
-            declared = replace(declared, subject=options.subject)
+        declared = options.overrides.with_flags(options.subject, options.independent_rows)
         write_schema(profile.schema, out, rules, declared)
         say()
         say(f"Wrote {out}. Edit it, and pass it back with --schema.")

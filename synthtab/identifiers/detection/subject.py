@@ -132,8 +132,7 @@ class SubjectCandidates:
             own = (subject, *self.fallbacks(subject))
             recurring = [name for name in recurring if name not in own or self._spans(name, codes)]
             notices.append(
-                f"{subject!r} is the subject, so thresholds count its values, not rows. Rows are "
-                "generated independently: one subject's history is not reproduced."
+                f"{subject!r} is the subject, so thresholds count its values, not rows."
                 if is_used
                 else f"{subject!r} looks like the subject, but none was asked for, so thresholds "
                 "count rows, and what belongs to one subject may pass as common."

@@ -6,13 +6,26 @@ import numpy as np
 
 from synthtab.relational.finding.evidence import DIRTY, ENOUGH, Trait, Units, whole
 from synthtab.relational.finding.ordering import is_clock
+from synthtab.relational.finding.series import find_series
 
 _FILLED = 0.8  # of the rows, the share that must have a group's key
 _RECURRING = 0.01  # of the rows, the share that must be a group's second or later
+_ENOUGH_ROWS, _ENOUGH_PARENTS = 50_000, 100  # a larger table is sampled by whole parents
 
 
 def find_groups(parents: Units, traits: Sequence[Trait]) -> list[str]:
     """The keys, highest first. `traits` are the columns that vary within a parent."""
+    stride = max(1, min(len(parents.of_row) // _ENOUGH_ROWS, len(parents) // _ENOUGH_PARENTS))
+    rows = np.flatnonzero(parents.of_row % stride == 0)
+    parents, traits = parents.at(rows), [each.at(rows) for each in traits]
+    if keys := _holding_constants(parents, traits):
+        return keys
+    # A store's departments hold nothing constant, but each has one row in every week.
+    series = find_series(parents, traits, longest=2)
+    return [*series.key, *series.clock[:-1]] if series else []
+
+
+def _holding_constants(parents: Units, traits: Sequence[Trait]) -> list[str]:
     best = max(
         filter(None, (_weigh(key, parents, traits) for key in traits)),
         key=lambda found: (found[0].is_key, len(found[2])),
@@ -22,8 +35,9 @@ def find_groups(parents: Units, traits: Sequence[Trait]) -> list[str]:
         return []
     key, groups, constants = best
     # Above, each group counts once, or its own rows would pass for evidence of a higher one.
-    above = find_groups(parents.at(groups.firsts), [each.at(groups.firsts) for each in constants])
-    below = find_groups(groups, [each for each in traits if each not in (key, *constants)])
+    firsts = groups.firsts
+    above = _holding_constants(parents.at(firsts), [each.at(firsts) for each in constants])
+    below = _holding_constants(groups, [each for each in traits if each not in (key, *constants)])
     return [*above, key.name, *below]
 
 
@@ -38,8 +52,7 @@ def _weigh(
         return None
     if key.measure and not (groups.are_runs(parents.gathered) or _marks_time(key, groups, parents)):
         return None
-    values = whole(rows).split(key.codes)
-    is_nested = len(groups) - len(values) <= DIRTY * values.recurrences
+    is_nested = parents.crossings(key.codes) <= DIRTY
     if key.is_key and not is_nested:
         return None
     others = [each for each in traits if each is not key]
@@ -47,7 +60,7 @@ def _weigh(
     if key.is_key:
         return key, groups, constants
     # What the key settles alone, as a product does its price, is no sign of a group.
-    chances = [parents] if is_nested else [parents, values]
+    chances = [parents] if is_nested else [parents, whole(rows).split(key.codes)]
     is_shown = any(
         all(groups.beats_chance(groups.strays, each.codes, within) for within in chances)
         for each in constants

@@ -18,7 +18,7 @@ _REGULAR = 0.8  # of a counter's steps, the share that are of one size
 _PERIOD = re.compile(
     r"((fiscal|calendar|school|study|survey|model|time|unix) )?"
     r"(year|yr|season|quarter|month|week|wk|day|date|period|wave|round|cycle|visit|line|step"
-    r"|seq|sequence|time|timestamp|ts|t)( (id|no|nr|num|number|index))?"
+    r"|hour|hr|seq|sequence|time|timestamp|ts|t)( (id|no|nr|num|number|index))?"
 )
 _BIRTH = re.compile(r"birth|\b(dob|born)\b")
 _SEQUEL = re.compile(
@@ -43,7 +43,7 @@ def find_order(parents: Units, traits: Sequence[Trait]) -> Trait | None:
             ways[clock] == "mixed" and is_counter,
             clock.measure == "time",
             not any(_follows(clock, other) for other in clocks),
-            _is_year(clock),
+            is_year(clock),
         )
 
     return max(clocks, key=rank)
@@ -51,15 +51,15 @@ def find_order(parents: Units, traits: Sequence[Trait]) -> Trait | None:
 
 def is_clock(trait: Trait, parents: Units) -> bool:
     """Whether it says when: a time, a numbered period, or a counter such as a line number."""
+    return tells_time(trait) or _is_counter(trait, parents)
+
+
+def tells_time(trait: Trait) -> bool:
+    """Whether it is the time of an event, or its header says that it numbers periods."""
+    words = header_words(trait.name)
     if trait.measure == "time":
-        return not _BIRTH.search(header_words(trait.name))
-    return names_period(trait) or _is_counter(trait, parents)
-
-
-def names_period(trait: Trait) -> bool:
-    return trait.measure == "number" and (
-        bool(_PERIOD.fullmatch(header_words(trait.name))) or _is_year(trait)
-    )
+        return not _BIRTH.search(words)
+    return trait.measure == "number" and (bool(_PERIOD.fullmatch(words)) or is_year(trait))
 
 
 def direction_of(steps: Floats) -> Direction:
@@ -100,7 +100,7 @@ def _is_counter(trait: Trait, parents: Units) -> bool:
     return len(steps) >= ENOUGH and regularity(steps) >= _REGULAR
 
 
-def _is_year(trait: Trait) -> bool:
+def is_year(trait: Trait) -> bool:
     words = header_words(trait.name)
     if _BIRTH.search(words) or not re.search(r"\b(year|yr|jahr|annee|ano|anno)( id)?$", words):
         return False

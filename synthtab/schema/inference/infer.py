@@ -10,13 +10,14 @@ import pandas as pd
 from synthtab import identifiers
 from synthtab.core.cells import Ints
 from synthtab.core.errors import SynthtabError, nearest_name
-from synthtab.identifiers import NAMELIKE_KINDS, Identifier, IdentifierSearch
-from synthtab.relational.finding.search import find_hierarchy, has_histories
+from synthtab.identifiers import Identifier
+from synthtab.relational.finding.declared import check_names
 from synthtab.schema import kinds
 from synthtab.schema.column import Column
 from synthtab.schema.headers import ColumnHeader, named_columns
 from synthtab.schema.inference.aligning import aligned
-from synthtab.schema.inference.levels import traits_of
+from synthtab.schema.inference.identifying import identify
+from synthtab.schema.inference.levels import LevelSearch
 from synthtab.schema.kinds import AnyFormat
 from synthtab.schema.kinds.category import Category
 from synthtab.schema.kinds.format import Decision, Format, Hints
@@ -40,11 +41,13 @@ def infer_schema(
     subject: str | None = None,
     min_count: int = 5,
     locale: str = "en_US",
+    independent_rows: bool = False,
 ) -> Schema:
-    """Decide each column's kind and spelling. `subject` takes precedence over the overrides'."""
+    """Decide each column's kind, spelling and level. The flags take precedence over overrides."""
     identifiers.check_locale(locale)
     given = named_columns(frame)
-    values, storages, decisions, found = _detect(frame, overrides, subject, min_count)
+    storages, search = _detect(frame, overrides.with_flags(subject, independent_rows), min_count)
+    values, decisions, found = dict(search.values), search.decisions, search.found
     learned = identifiers.learn_identifiers(found)
     rarity = RarityThreshold(found.people, min_count)
 
@@ -62,6 +65,7 @@ def infer_schema(
     }
     if left:
         decisions = _decide_all(values | left, storages, overrides)
+        search = replace(search, values=values | left, decisions=decisions)
 
     columns, notices = [], []
     for name, label in zip(given, frame.columns, strict=True):
@@ -86,9 +90,9 @@ def infer_schema(
         notices += [_redaction_notice(column, settings)] if column.redacts else []
         notices += _notices(column, values[name], decision, given[name], rarity)
     levels = tuple(None if level is None else str(level) for level in frame.columns.names)
-    schema = Schema(
+    return Schema(
         aligned(columns, values),
-        (*notices, *found.notices()),
+        (*notices, *found.notices(), *search.notices()),
         found.subject,
         locale,
         levels,
@@ -96,45 +100,32 @@ def infer_schema(
         overrides.rules_off,
         found.fallbacks,
         found.person_keys,
+        search.hierarchy,
     )
-    if found.subject and has_histories(subjects := found.people[:, 0], min_count):
-        traits = traits_of(schema.columns, values)
-        return replace(schema, hierarchy=find_hierarchy(traits, (found.subject,), subjects))
-    return schema
 
 
 def find_subject(
     frame: pd.DataFrame, overrides: Overrides, subject: str | None, min_count: int
-) -> tuple[str | None, Ints]:
-    """The subject column and each row's subject, as `infer_schema` would find them."""
-    values, _, _, found = _detect(frame, overrides, subject, min_count)
-    names = (found.subject, *found.fallbacks) if found.subject else ()
-    owners = (replace(values[n], are_names=found.kinds[n] in NAMELIKE_KINDS) for n in names)
-    return found.subject, identifiers.number_subjects((v.stripped() for v in owners), len(frame))
+) -> tuple[tuple[str, ...], Ints]:
+    """The subject's or the series' key, and each row's number by it, as `infer_schema` has them."""
+    _, search = _detect(frame, overrides.with_flags(subject), min_count)
+    return search.key, search.subjects
 
 
 def _detect(
-    frame: pd.DataFrame, overrides: Overrides, subject: str | None, min_count: int
-) -> tuple[dict[str, Values], dict[str, Storage], dict[str, Decision[Format]], IdentifierSearch]:
+    frame: pd.DataFrame, overrides: Overrides, min_count: int
+) -> tuple[dict[str, Storage], LevelSearch]:
     """Read each column, decide its kind, and then find the identifiers and the subject."""
     given = named_columns(frame)
-    subject = overrides.subject if subject is None else str(subject)
-    _check(frame, list(given), overrides, subject)
+    _check(frame, list(given), overrides)
     values = {name: Values.of(column) for name, column in given.items()}
     storages = {name: Storage.of(column) for name, column in given.items()}
-    decisions = _decide_all(values, storages, overrides)
-    found = _find_identifiers(values, decisions, overrides, subject, min_count)
-    # In a column of names, `Null` is a surname. That can change who the subjects are.
-    names = [name for name, kind in found.kinds.items() if kind in NAMELIKE_KINDS]
-    values |= {name: replace(values[name], are_names=True) for name in names}
-    if any(values[name].namelike.any() for name in names):
-        found = _find_identifiers(values, decisions, overrides, subject, min_count)
-    return values, storages, decisions, found
+    return storages, identify(
+        values, _decide_all(values, storages, overrides), overrides, min_count
+    )
 
 
-def _check(
-    frame: pd.DataFrame, names: list[str], overrides: Overrides, subject: str | None
-) -> None:
+def _check(frame: pd.DataFrame, names: list[str], overrides: Overrides) -> None:
     if not names:
         raise SynthtabError("The table has no columns. Give a table with at least one.")
     if len(frame) < FEWEST_ROWS:
@@ -148,7 +139,8 @@ def _check(
                 f"The schema file names a column {name!r}, which the table does not have. "
                 f"{nearest_name(name, names)}"
             )
-    if subject and subject not in names:
+    check_names(overrides.levels, names)
+    if (subject := overrides.subject) and subject not in names:
         raise SynthtabError(
             f"The subject {subject!r} is not a column of the table. {nearest_name(subject, names)}"
         )
@@ -203,47 +195,6 @@ def _check_settings(values: Values, hints: Hints, found: Decision[Format]) -> No
                 f"The schema file sets {key} for column {hints.name!r}, but {lost:,} of its "
                 "values cannot be read that way. Change that line or remove it."
             )
-
-
-def _find_identifiers(
-    values: dict[str, Values],
-    decisions: dict[str, Decision[Format]],
-    overrides: Overrides,
-    subject: str | None,
-    min_count: int,
-) -> IdentifierSearch:
-    """Force only the kinds that detection gets wrong, so an unedited schema file is a no-op."""
-    texts = {name: column.stripped() for name, column in values.items()}
-    measures = {name: decision.format.measure for name, decision in decisions.items()}
-    declared: dict[str, str | None] = {}
-    named = None
-    while True:
-        found = IdentifierSearch(
-            texts,
-            measures,
-            declared=declared,
-            subject=named,
-            min_count=min_count,
-            count_people=subject != "",
-        )
-        wrong = {
-            name: wanted
-            for name, settings in overrides.columns.items()
-            if name not in declared
-            and (wanted := _wanted(settings, found.kinds.get(name))) != found.kinds.get(name)
-        }
-        if not wrong and (not subject or subject in (named, found.subject)):
-            return found
-        declared, named = declared | wrong, subject or None
-
-
-def _wanted(settings: dict[str, str | bool], found: str | None) -> str | None:
-    """The kind of identifier that a column must be, or None if it must be none."""
-    if kind := settings.get("kind"):
-        return str(kind) if kind in identifiers.KINDS else None
-    if "identifier" in settings:
-        return (found or "key") if settings["identifier"] else None
-    return found
 
 
 def as_identifier(

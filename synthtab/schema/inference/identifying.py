@@ -1,0 +1,70 @@
+"""Finding a table's identifiers and its subject, within what the user has declared."""
+
+from dataclasses import replace
+
+from synthtab import identifiers
+from synthtab.identifiers import NAMELIKE_KINDS, IdentifierSearch
+from synthtab.schema.inference.levels import LevelSearch
+from synthtab.schema.kinds.format import Decision, Format
+from synthtab.schema.overrides import Overrides
+from synthtab.schema.values import Values
+
+
+def identify(
+    values: dict[str, Values],
+    decisions: dict[str, Decision[Format]],
+    overrides: Overrides,
+    min_count: int,
+) -> LevelSearch:
+    found = _find_identifiers(values, decisions, overrides, min_count)
+    # In a column of names, `Null` is a surname. That can change who the subjects are.
+    names = [name for name, kind in found.kinds.items() if kind in NAMELIKE_KINDS]
+    values = values | {name: replace(values[name], are_names=True) for name in names}
+    if any(values[name].namelike.any() for name in names):
+        found = _find_identifiers(values, decisions, overrides, min_count)
+    search = LevelSearch(values, decisions, found, overrides, min_count)
+    if subject := search.unnoticed_subject():
+        return identify(values, decisions, replace(overrides, subject=subject), min_count)
+    return search
+
+
+def _find_identifiers(
+    values: dict[str, Values],
+    decisions: dict[str, Decision[Format]],
+    overrides: Overrides,
+    min_count: int,
+) -> IdentifierSearch:
+    """Force only the kinds that detection gets wrong, so an unedited schema file is a no-op."""
+    texts = {name: column.stripped() for name, column in values.items()}
+    measures = {name: decision.format.measure for name, decision in decisions.items()}
+    declared: dict[str, str | None] = {}
+    subject, named = overrides.subject, None
+    while True:
+        found = IdentifierSearch(
+            texts,
+            measures,
+            declared=declared,
+            subject=named,
+            min_count=min_count,
+            count_people=subject != "",
+        )
+        wrong = {
+            name: wanted
+            for name, settings in overrides.columns.items()
+            if name not in declared
+            and (wanted := _wanted(settings, found.kinds.get(name))) != found.kinds.get(name)
+        }
+        if subject and wrong.get(subject) == "key" and subject not in found.kinds:
+            del wrong[subject]  # naming it makes it one
+        if not wrong and (not subject or subject in (named, found.subject)):
+            return found
+        declared, named = declared | wrong, subject or None
+
+
+def _wanted(settings: dict[str, str | bool], found: str | None) -> str | None:
+    """The kind of identifier that a column must be, or None if it must be none."""
+    if kind := settings.get("kind"):
+        return str(kind) if kind in identifiers.KINDS else None
+    if "identifier" in settings:
+        return (found or "key") if settings["identifier"] else None
+    return found
