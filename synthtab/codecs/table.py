@@ -67,7 +67,7 @@ class TableCodec:
     ) -> Self:
         """The `known` columns come before all others, and get no codec."""
         residuals = ResidualSearch(rows, measures, rules, known=known)
-        precedence = Precedence(rules)
+        precedence = Precedence(rules, known)
         for name, predictor in residuals.best.items():
             precedence.add(name, names(predictor))
         # Times come first, since much depends on them; then the columns with the fewest values.

@@ -50,15 +50,16 @@ def find_codec(
 ) -> TableCodec:
     """It spends at most `share`. What declarations save is left for training."""
     rules, modelled = declared_rules(schema), [c for c in schema.columns if c.measure]
-    formulas = {formula.target: formula for formula in _defining(rules)}
+    formulas = {(formula.target, formula.guard): formula for formula in _defining(rules)}
+    targets = {name for name, _ in formulas}
     part = share / sum(map(CodecFinder.most_parts, modelled))
     codecs: dict[str, Codec] = {}
     for column in modelled:
         name = column.name
         finder = CodecFinder(accountant, column, part)
         domain = replace(domains[name], named=_named(rules, name))
-        codecs[name] = finder.codec(rows[name], domain, whole=name in formulas)
-    for name, formula in formulas.items():
+        codecs[name] = finder.codec(rows[name], domain, whole=name in targets)
+    for (name, _), formula in formulas.items():
         codecs[name] = _following(formula, codecs)
 
     def rank(name: str) -> tuple[bool, bool, int]:
@@ -71,11 +72,11 @@ def find_codec(
 
 
 def _following(formula: Formula, codecs: Mapping[str, Codec]) -> Codec:
-    """The formula gives the number. The column's own numbers serve where a part is missing."""
+    """The formula gives the number. The column's own numbers serve where it says nothing."""
     field = codecs[formula.target].fields[0]
     if not field.span:
         return Single(field)
-    if any(codecs[part].fields[0].labels for part in names(formula.expression)):
+    if formula.guard or any(codecs[part].fields[0].labels for part in names(formula.expression)):
         return Single(replace(field, points=(formula.expression, *field.points)))
     return Single(replace(field, points=(formula.expression,), grids=()))
 

@@ -257,6 +257,11 @@ def test_a_number_that_seldom_changes_has_no_guard(people):
     assert not people.formulas(price=price, kind=people.rng.choice(list("abcdefghij"), people.size))
 
 
+def test_a_step_of_none_or_one_is_no_formula(people):
+    age = people.each(0, 500) + people.running(people.rng.integers(0, 2, people.size))
+    assert people.rules(age=age) == ["previous(age) <= age"]
+
+
 def test_a_reading_is_predicted_from_the_last_and_not_the_other_way_round(people):
     reading = people.each(0, 100) + people.running(people.rng.normal(size=people.size))
     people.rules(reading=reading.round(2))

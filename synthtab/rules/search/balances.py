@@ -21,6 +21,7 @@ from synthtab.rules.terms import Sum, Term, names, past_among, previous_of
 FEWEST_VALUES = 20  # a column with fewer is a status
 MOST_CASES = 50
 LEAST_SHARE = 0.005  # of the rows, for an amount to be worth trying
+LEAST_UNCHANGED = 0.05
 
 
 def find_balances(
@@ -36,6 +37,7 @@ def find_balances(
     numeric = [name for name in rows if measures[name] in ("number", "seconds")]
     numeric = [name for name in numeric if name not in past]
     precedence, sample = Precedence(formulas, known), sample_of(rows)
+    guards = [(column, _cases(column)) for column in columns if column.term.column not in past]
     found: list[Formula] = []
     for target in (name for name in numeric if previous_of(name) in known):
         own = [formula for formula in formulas if formula.target == target]
@@ -43,7 +45,7 @@ def find_balances(
         for formula in own:
             is_open &= np.isnan(formula.expression.value(rows))
         steps = list(_steps(target, numeric, sample)) if is_open.any() else []
-        guarded = list(_by_cases(target, steps, rows, subjects, columns, is_open, precedence))
+        guarded = list(_by_cases(target, steps, rows, subjects, guards, is_open, precedence))
         found += [*guarded, *_openings([*own, *guarded], rows, subjects)]
     return found
 
@@ -53,7 +55,7 @@ def _with_last(target: str, rows: Rows) -> Bools:
 
 
 def _steps(target: str, numeric: Sequence[str], sample: Rows) -> Iterator[Formula]:
-    """The last cell, alone or with one or two amounts, where that fits more rows than by chance."""
+    """The last cell, alone or with one or two amounts, where that fits many rows."""
     numbers, last = sample[target].numbers, previous_of(target)
     if len(np.unique(numbers[~np.isnan(numbers)])) < FEWEST_VALUES:
         return
@@ -74,7 +76,8 @@ def _steps(target: str, numeric: Sequence[str], sample: Rows) -> Iterator[Formul
         if name != target
     }
     singles = [term for term, amounts in signed.items() if recurs(change, amounts)]
-    parts: list[Terms] = [()] * recurs(numbers, sample[last].numbers) + [(t,) for t in singles]
+    may_stay = bool(singles or np.mean(change == 0) >= LEAST_UNCHANGED)
+    parts: list[Terms] = [()] * may_stay + [(term,) for term in singles]
     for first in (term for term in signed if term[0] in dict(singles)):
         fees = (term for term in signed if term[0] != first[0])
         parts += [(first, fee) for fee in fees if recurs(change - signed[first], signed[fee])]
@@ -87,7 +90,7 @@ def _by_cases(
     steps: Sequence[Formula],
     rows: Rows,
     subjects: Ints,
-    columns: Sequence[Coded],
+    guards: Sequence[tuple[Coded, list[int]]],
     is_open: Bools,
     precedence: Precedence,
 ) -> Iterator[Formula]:
@@ -96,9 +99,9 @@ def _by_cases(
     tried = _with_last(target, rows)
     trials = [
         (replace(step, guard=guard), covered & is_open)
-        for step, column in product(hits, columns)
-        if column.term.column not in step.columns
-        for guard, covered in _guards(column, hits[step], tried)
+        for step, (column, cases) in product(hits, guards)
+        if cases and column.term.column not in step.columns
+        for guard, covered in _guards(column, cases, hits[step], tried)
     ]
     while trials:
         sizes = [np.count_nonzero(covered & is_open) for _, covered in trials]
@@ -110,19 +113,23 @@ def _by_cases(
             yield formula
 
 
-def _guards(column: Coded, hits: Bools, tried: Bools) -> Iterator[tuple[Guard, Bools]]:
-    """The values of the column with which every row tried is a hit, if any, and their rows."""
+def _cases(column: Coded) -> list[int]:
+    """The values that a guard may name, counted from 1. Of many numbers, that is only zero."""
+    is_short = len(column.values) <= MOST_CASES
+    values = enumerate(column.values, 1)
+    return [n for n, value in values if is_short or not isinstance(value, float) or value == 0]
+
+
+def _guards(
+    column: Coded, cases: Sequence[int], hits: Bools, tried: Bools
+) -> Iterator[tuple[Guard, Bools]]:
+    """The cases with which every row tried is a hit, if any, and their rows."""
     size = len(column.values)
     tries = np.bincount(column.codes[tried] + 1, minlength=size + 1)
     kept = np.bincount(column.codes[tried & hits] + 1, minlength=size + 1)
     misses, rate = tries - kept, max(kept.sum(), 1) / tries.sum()
     evidence = -kept * np.log(rate) - misses * np.log(np.maximum(tries, 1))
-    clean = [
-        place
-        for place in np.flatnonzero(kept[1:]) + 1
-        if size <= MOST_CASES or not isinstance(v := column.values[place - 1], float) or v == 0
-        if stands(misses[place], tries[place], tries[place] * (1 - rate))
-    ]
+    clean = [n for n in cases if kept[n] and stands(misses[n], tries[n], tries[n] * (1 - rate))]
     if kept[clean].sum() < 0.95 * kept.sum():  # a case may then be clean by luck
         clean = [place for place in clean if evidence[place] >= EVIDENCE / 3]
     if evidence[clean].sum() >= EVIDENCE and len(clean) <= MOST_CASES:

@@ -86,7 +86,11 @@ def _variants(
     if (high - low) * scale > 4 * rounding + (0 if scale == 1 else 0.01 * abs(middle) * scale):
         return
     centre = round((low + high) / 2, precisions[target].decimals + 2)
-    for slack in dict.fromkeys([0, step / 2, 0.55 * step, step, rounding]):
+    slacks = [0, step / 2, 0.55 * step, step, rounding]
+    if carries_on(target, expression):  # slack would pass any column that changes slowly
+        change = np.median(np.abs(numbers - sample[previous_of(target)].numbers)[defined])
+        slacks = [slack for slack in slacks if not slack or 2 * slack < change]
+    for slack in dict.fromkeys(slacks):
         rounded = [float(f"{middle:.{digits}g}") for digits in (1, 2, 3, 4, 6, 10)]
         for constant in dict.fromkeys([expression.neutral, *rounded, float(centre)]):
             yield Formula(target, replace(expression, constant=constant), float(f"{slack:.2g}"))

@@ -35,8 +35,8 @@ def guesses(
     found: list[tuple[str, Expression]] = list(_from_times(sample, times, numbers))
     past = past_among(known, sample)
     if not past.keys().isdisjoint(numbers):  # a previous cell may hide a relation within the row
-        found += _from_numbers(sample, [name for name in numbers if name not in past])
-    found += _from_numbers(sample, numbers)
+        found += _from_numbers(sample, [name for name in numbers if name not in past], past)
+    found += _from_numbers(sample, numbers, past)
     formulas = (each for guess in found for each in facing_drawn(Formula(*guess), known))
     found = [(formula.target, formula.expression) for formula in formulas]
     for name in (name for name in varied if previous_of(name) in known):
@@ -60,16 +60,20 @@ def carries_on(target: str, expression: Expression) -> bool:
     return (previous_of(target), 1) in expression.terms
 
 
-def _from_numbers(sample: Rows, numbers: list[str]) -> Iterator[tuple[str, Expression]]:
+def _from_numbers(
+    sample: Rows, numbers: list[str], past: Collection[str]
+) -> Iterator[tuple[str, Expression]]:
     if len(numbers) > 1:
         table = np.stack([sample[name].numbers for name in numbers], axis=1)
         logs = np.log(np.where(table > 0, table, np.nan))
-        yield from ((name, Sum(terms)) for name, terms in _regressions(table, numbers, 1))
-        yield from ((name, Product(terms)) for name, terms in _regressions(logs, numbers, 2))
-        yield from _with_rates(table, logs, numbers)
+        yield from ((name, Sum(terms)) for name, terms in _regressions(table, numbers, 1, past))
+        yield from ((name, Product(terms)) for name, terms in _regressions(logs, numbers, 2, past))
+        yield from _with_rates(table, logs, numbers, past)
 
 
-def _with_rates(table: Floats, logs: Floats, names: list[str]) -> Iterator[tuple[str, Product]]:
+def _with_rates(
+    table: Floats, logs: Floats, names: list[str], past: Collection[str]
+) -> Iterator[tuple[str, Product]]:
     """Products with a factor such as `(1 - discount)` or `(1 + tax / 100)`."""
     rates: dict[str, tuple[str, float]] = {}  # by a key that is no column's name
     factors = []
@@ -82,7 +86,8 @@ def _with_rates(table: Floats, logs: Floats, names: list[str]) -> Iterator[tuple
             factors.append(np.log1p(weight * numbers))
     if not rates:
         return
-    for target, terms in _regressions(np.column_stack([logs, *factors]), [*names, *rates], 2):
+    logs = np.column_stack([logs, *factors])
+    for target, terms in _regressions(logs, [*names, *rates], 2, past):
         powers = tuple(term for term in terms if term[0] not in rates)
         used = tuple(rates[key] for key, power in terms if key in rates and power == 1)
         columns = {target, *dict(powers), *dict(used)}
@@ -124,8 +129,10 @@ def _spread(numbers: Floats) -> Floats:
     return np.abs(numbers - np.median(numbers, axis=-1, keepdims=True)).mean(-1)
 
 
-def _regressions(table: Floats, names: list[str], most: int) -> Iterator[tuple[str, Terms]]:
-    """Stepwise regressions of each column on the others, with their weights rounded."""
+def _regressions(
+    table: Floats, names: list[str], most: int, past: Collection[str]
+) -> Iterator[tuple[str, Terms]]:
+    """Stepwise regressions of each column but the `past` on the others, with weights rounded."""
     for number, block in enumerate(_blocks(table)):
         gaps = np.isnan(block)
         centred = np.where(gaps, 0, block - np.nansum(block, 0) / np.maximum((~gaps).sum(0), 1))
@@ -134,6 +141,8 @@ def _regressions(table: Floats, names: list[str], most: int) -> Iterator[tuple[s
         unit = centred / lengths
         correlations = unit.T @ unit
         for target, name in enumerate(names):
+            if name in past:
+                continue
             if number == 0:
                 closest = np.argsort(-correlations[target], kind="stable")[: NEIGHBOURS + 1]
                 for other in closest[(closest != target) & (correlations[target, closest] > 0.3)]:
