@@ -12,8 +12,11 @@ from synthtab.relational.finding.groups import find_groups
 from synthtab.relational.finding.ordering import Direction, direction_of, find_order, sorts_table
 from synthtab.relational.levels import Arrangement, Hierarchy, Level
 
-FEWEST_HISTORIES = 10  # subjects with several rows
 _SHARE_OF_HISTORIES = 0.02  # of the rows; fewer are stray copies in a table of one row each
+
+
+def fewest_histories(min_count: int) -> int:
+    return max(10, 2 * min_count)
 
 
 def has_histories(subjects: Ints, min_count: int) -> bool:
@@ -21,7 +24,7 @@ def has_histories(subjects: Ints, min_count: int) -> bool:
     sizes = np.bincount(subjects)
     sizes = sizes[sizes > 1]
     is_common = sizes.sum() >= _SHARE_OF_HISTORIES * len(subjects)
-    return bool(is_common and len(sizes) >= max(FEWEST_HISTORIES, 2 * min_count))
+    return bool(is_common and len(sizes) >= fewest_histories(min_count))
 
 
 def find_hierarchy(

@@ -16,7 +16,7 @@ from synthtab.relational import Hierarchy, Level
 from synthtab.relational.finding.declared import DeclaredLevel
 from synthtab.relational.finding.evidence import Trait, numbered, whole
 from synthtab.relational.finding.ordering import is_clock
-from synthtab.relational.finding.search import find_hierarchy, has_histories
+from synthtab.relational.finding.search import fewest_histories, find_hierarchy, has_histories
 from synthtab.relational.finding.series import Series, find_series
 from synthtab.schema.kinds.format import Decision, Format
 from synthtab.schema.overrides import Overrides
@@ -96,11 +96,12 @@ class LevelSearch:
         elif self.key and not self.hierarchy and self.subjects.max() + 1 < len(self.subjects):
             yield f"Too few subjects have several rows to learn from, so rows are {_INDEPENDENT}"
         elif not self.key and (series := self._series):
+            declare = ", or declare the key in a schema file's [[levels]]" * (len(series.key) > 1)
             yield (
                 f"The rows look like {series.count:,} series, one for each "
-                f"{Level(series.key).name!r}, but they are generated independently, as the series "
-                "are few or have names. To learn whole series under invented keys, pass "
-                f"--subject {series.key[0]!r}."
+                f"{Level(series.key).name!r}, but are generated independently. With "
+                f"{fewest_histories(self.min_count)} or more, whole series can be learned: pass "
+                f"--subject {series.key[0]!r}, which invents that column's values{declare}."
             )
 
     @cached_property
