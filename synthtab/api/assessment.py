@@ -106,7 +106,7 @@ def assess(
             profile,
             synthetic,
             holdout,
-            rules=profile.row_rules,
+            rules=profile.rules,
             targets=targets,
             seed=seed,
             min_count=profile.min_count,

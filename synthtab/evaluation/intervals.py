@@ -9,13 +9,25 @@ from synthtab.core.cells import Bools, Floats, Ints
 from synthtab.evaluation.results import Estimate
 
 Z = 2.576
+FEWEST_CLUSTERS = 5
 
 
 def cluster_variance(deviations: Floats, clusters: Ints) -> float:
     """The variance of the sum of `deviations`, added up over its columns if it has several."""
     codes = pd.factorize(clusters)[0]
     columns = np.atleast_2d(deviations.T)
-    return float(sum(np.square(np.bincount(codes, column)).sum() for column in columns))
+    variance = float(sum(np.square(np.bincount(codes, column)).sum() for column in columns))
+    return variance * _widening(np.bincount(codes))
+
+
+def _widening(sizes: Ints) -> float:
+    """A few large clusters tell their own variance badly, which Student's t allows for."""
+    from scipy.special import ndtr, stdtrit
+
+    if sizes.sum() <= 2 * len(sizes):
+        return 1.0
+    count = max(FEWEST_CLUSTERS, sizes.sum() ** 2 / np.square(sizes).sum())
+    return float((stdtrit(count - 1, ndtr(Z)) / Z) ** 2 * count / (count - 1))
 
 
 def design_effect(values: Floats, clusters: Ints) -> float:

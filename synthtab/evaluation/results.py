@@ -3,16 +3,25 @@
 Nothing here may hold a real row, an identifier, a rare category or a true extreme.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from synthtab.core.cells import Measure
+
+if TYPE_CHECKING:
+    from synthtab.evaluation.relational.results import HistoryResults
 
 Status = Literal["pass", "warn", "fail", "untested"]
 Area = Literal["fidelity", "utility", "privacy"]
 Problem = Literal["absent", "empty", "type", "unknown", "missing", "shape", "share"]
 Matrix = tuple[tuple[float, ...], ...]
 Shares = tuple[float | None, ...]  # None where too few real subjects stand behind a cell
+SEVERITY: tuple[Status, ...] = ("pass", "warn", "untested", "fail")
+
+
+def worst(statuses: Iterable[Status]) -> Status:
+    return max(statuses, key=SEVERITY.index, default="untested")
 
 
 @dataclass(frozen=True)
@@ -272,6 +281,8 @@ class Evidence:
     rules: tuple[RuleResult, ...]
     privacy: Privacy
     shares: tuple[ShareGap, ...] = ()
+    histories: "HistoryResults | None" = None
+    rows_only: bool = False  # whether the real table has histories that were not judged
 
 
 @dataclass(frozen=True)

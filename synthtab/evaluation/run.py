@@ -1,6 +1,7 @@
 """From the three tables to an `Evaluation`."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import pandas as pd
 
@@ -16,6 +17,7 @@ from synthtab.evaluation.fidelity.shares import compare_shares
 from synthtab.evaluation.intake import build_study
 from synthtab.evaluation.learner import xgboost_loaded
 from synthtab.evaluation.privacy import assess_privacy
+from synthtab.evaluation.relational.run import judge_histories
 from synthtab.evaluation.results import Evaluation, Evidence, Sizes, Target
 from synthtab.evaluation.study import MIN_COUNT
 from synthtab.evaluation.utility.targets import choose_targets
@@ -26,7 +28,7 @@ from synthtab.rules import Rule
 from synthtab.schema import Schema
 from synthtab.schema.parsed import ParsedTable
 
-STAGES = ("Reading", "Columns", "Pairs", "Detection", "Utility", "Privacy")
+STAGES = ("Reading", "Columns", "Pairs", "Detection", "Utility", "Histories", "Privacy")
 MOST_ROWS = 50_000
 MOST_CELLS = 1_500_000
 
@@ -82,18 +84,20 @@ def evaluate(
     progress("Reading")
     whole, notices = build_study(real, synthetic, holdout, max(MIN_COUNT, min_count), seed)
     most = min(MOST_ROWS, MOST_CELLS // max(1, len(whole.measures)))
-    study = whole.at_most(most)
+    sample = whole.at_most(most)
+    study = sample.evened() if schema.hierarchy else sample
 
     progress("Columns")
     shares = compare_shares(real, synthetic)
     columns = compare_columns(study, {c.name: c.kind for c in schema.columns}, shares)
-    rule_results = tuple(check_rule(whole, rule) for rule in rules)
+    row_rules = [rule for rule in rules if schema.measures.keys() >= set(rule.columns)]
+    rule_results = tuple(check_rule(whole, rule) for rule in row_rules)
 
     pairs = mmd = detection = space = None
     predicted: dict[str, Target | None] = {}
     if study.testable:
         progress("Pairs")
-        space, related = RowSpace(study), moments(study, study.real)
+        space, related = RowSpace(sample), moments(study, study.real)
         pairs = compare_pairs(study, related) if len(study.shared) > 1 else None
         mmd = compare_mmd(study, space)
         progress("Detection")
@@ -105,7 +109,13 @@ def evaluate(
         if skipped := [name for name, result in predicted.items() if not result]:
             notices += (f"There was too little to predict {listed(skipped)} from, or to test on.",)
 
+    progress("Histories")
+    history_rules = [rule for rule in rules if rule not in row_rules]
+    histories = judge_histories((real, synthetic, holdout), whole, history_rules)
+    notices += (histories.notice,) if histories.notice else ()
+
     progress("Privacy")
+    privacy = assess_privacy(real, synthetic, whole, sample, space)
     rows = len(whole.real), len(whole.synthetic), len(whole.holdout)
     subjects = len(pd.unique(whole.real.subjects)) if schema.subject else None
     sampled = most if max(rows) > most else None
@@ -116,8 +126,10 @@ def evaluate(
         mmd=mmd,
         detection=detection,
         targets=tuple(filter(None, predicted.values())),
-        rules=rule_results,
-        privacy=assess_privacy(real, synthetic, whole, study, space),
+        rules=rule_results + histories.rules,
+        privacy=replace(privacy, attacks=histories.attacks + privacy.attacks),
         shares=shares,
+        histories=histories.results,
+        rows_only=bool(histories.notice),
     )
     return judge(evidence, notices, seed)

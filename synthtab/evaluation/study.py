@@ -27,6 +27,7 @@ MIN_COUNT = 5
 MIN_ROWS = 30
 MIN_HOLDOUT = 15
 LARGEST_CLUSTER = 0.05
+LONGEST_BELIEVED = 10  # times the longest real history
 LARGEST = 1e100  # so that no span or square of numbers overflows
 
 
@@ -148,6 +149,20 @@ class Study:
         )
         return replace(self, real=real, synthetic=synthetic, holdout=holdout)
 
+    def evened(self) -> Self:
+        """With a sample of the rows of any extreme history, which no safe generator would copy."""
+        sizes = np.sort(np.unique(self.real.subjects, return_counts=True)[1])
+        most, rng = 2 * sizes[-self.min_count :][0], self.rng("evened")
+
+        def thinned(sample: Sample) -> Sample:
+            # Rows that one key claims but that make no believable cluster are all kept.
+            units = combine([sample.subjects, sample.clusters], len(sample))
+            kept = rng.random(len(sample)) * np.bincount(units)[units] < most
+            return sample if kept.all() else sample[kept]
+
+        real, synthetic, holdout = map(thinned, (self.real, self.synthetic, self.holdout))
+        return replace(self, real=real, synthetic=synthetic, holdout=holdout)
+
 
 def pick(size: int, count: int, rng: np.random.Generator) -> Ints:
     return np.sort(rng.choice(size, min(size, count), replace=False))
@@ -214,4 +229,5 @@ def _clusters(subjects: Ints, keys: Ints, source: Ints) -> Ints:
     held = np.bincount(subjects, minlength=size)[subjects]
     share = held / table_rows
     believable = ~synthetic | (share <= max(LARGEST_CLUSTER, 2 * share[real].max(initial=0)))
+    believable |= held <= LONGEST_BELIEVED * held[real].max(initial=0)
     return np.where((held > 1) & believable, 2 * size + subjects, clusters)

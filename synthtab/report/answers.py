@@ -25,9 +25,13 @@ _SHARING: dict[Status, tuple[str, str]] = {
 }
 
 
-def answers(verdict: Verdict) -> tuple[Answer, Answer]:
+def answers(verdict: Verdict, *, rows_only: bool = False) -> tuple[Answer, Answer]:
+    """With `rows_only`, the real table has histories that were not judged."""
+    status, short, reason = _using(verdict)
+    if rows_only and short.startswith("Yes"):
+        short, reason = f"{short}, row by row", "Its histories were neither kept nor judged."
     return (
-        Answer("Can I use this table?", ("fidelity", "utility"), *_using(verdict)),
+        Answer("Can I use this table?", ("fidelity", "utility"), status, short, reason),
         Answer("May I share it?", ("privacy",), verdict.privacy, *_SHARING[verdict.privacy]),
     )
 

@@ -31,7 +31,7 @@ def render_html(
         evidence=evidence,
         sizes=evidence.sizes,
         provenance=provenance,
-        answers=answers(evaluation.verdict),
+        answers=answers(evaluation.verdict, rows_only=evidence.rows_only),
         anchors={column.name: f"column-{n}" for n, column in enumerate(evidence.columns, 1)},
     )
 

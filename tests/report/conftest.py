@@ -12,6 +12,7 @@ from synthtab.report import Provenance, TrainingPoint, Treatment, render_html
 from synthtab.rules import parse_rules
 from synthtab.schema import infer_schema
 from tests.evaluation.people import judged
+from tests.evaluation.relational.shop import SHOP, judged_as, scrambled, shop
 
 HOSTILE = (
     "<script>document.title='run'</script>",
@@ -104,10 +105,18 @@ CASES = {
     "hostile": lambda: _three(hostile, shuffled),
     "wide": lambda: _three(wide),
 }
+HISTORY_CASES = {
+    "scrambled": (SHOP, scrambled),
+    "no key": (SHOP, lambda table: table.drop(columns="customer_id")),
+    "independent rows": (None, pd.DataFrame.copy),
+}
 
 
 @cache
 def _evaluation(case):
+    if case in HISTORY_CASES:
+        hierarchy, change = HISTORY_CASES[case]
+        return judged_as(hierarchy, shop(60, 0), change(shop(60, 1)), shop(20, 2))
     real, synthetic, holdout = CASES[case]()
     schema = infer_schema(real)
     rules = parse_rules("price <= total", schema.measures) if "total" in real else ()
@@ -152,7 +161,7 @@ def _parse(html):
     return page
 
 
-@pytest.fixture(params=CASES)
+@pytest.fixture(params=[*CASES, *HISTORY_CASES])
 def case(request):
     return request.param
 

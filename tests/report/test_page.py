@@ -41,12 +41,20 @@ def test_every_link_leads_to_one_place_on_the_page(case, html_of, parse):
         ("shuffled", "Not as it is", "Yes, on this evidence"),
         ("no holdout", "Partly tested", "Not known"),
         ("few rows", "Not known", "Not known"),
+        ("scrambled", "Not as it is", "Yes, on this evidence"),
+        ("no key", "Not as it is", "Yes, on this evidence"),
     ],
 )
 def test_the_two_answers_come_first(name, use, share, html_of, parse):
     opening = parse(html_of(name)).text.partition("Fidelity")[0]
     assert f"Can I use this table? {use}" in opening
     assert f"May I share it? {share}" in opening
+
+
+def test_a_yes_is_qualified_where_histories_were_not_judged(html_of, parse):
+    assert "histories were neither kept nor judged" in parse(html_of("independent rows")).text
+    use, _ = answers(Verdict("pass", "pass", "pass"), rows_only=True)
+    assert use.short == "Yes, row by row"
 
 
 def test_no_answer_is_better_than_its_verdict():

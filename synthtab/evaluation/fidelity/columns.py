@@ -38,7 +38,7 @@ def compare_columns(
 ) -> tuple[ColumnResult, ...]:
     """Worst first."""
     floors = {one.column: one.status for one in gaps}
-    results = [_compare(study, name, kinds[name], floors.get(name)) for name in study.measures]
+    results = [compare_column(study, n, kinds[n], floors.get(n)) for n in study.measures]
 
     def badness(one: ColumnResult) -> tuple[float, ...]:
         return one.status != "fail", one.status != "warn", -max(one.excess, 0), -(one.distance or 0)
@@ -46,9 +46,9 @@ def compare_columns(
     return tuple(sorted(results, key=badness))
 
 
-def _compare(study: Study, name: str, kind: str, floor: Status | None) -> ColumnResult:
+def compare_column(study: Study, name: str, kind: str, floor: Status | None = None) -> ColumnResult:
     real, made, held = (s.rows[name] for s in (study.real, study.synthetic, study.holdout))
-    effect = design_effect(encode_column(study, study.real, name), study.real.clusters)
+    effect = _effect(study, name)
     rare = float(study.is_rare(study.real, name).mean())
     numeric = len(finite(real)) > len(_labels(real))
     distance, allowance = _distance(real, made, numeric), _noise(real, made, numeric, effect)
@@ -91,6 +91,13 @@ def _compare(study: Study, name: str, kind: str, floor: Status | None) -> Column
         unknown=unknown,
         chart=chart(study, [name], steps=32, labels=10),
     )
+
+
+def _effect(study: Study, name: str) -> float:
+    """Subjects may differ in where their numbers lie, or only in how widely they spread."""
+    encoded = encode_column(study, study.real, name)
+    spread = np.abs(encoded[:, 0] - encoded[:, 0].mean())
+    return max(design_effect(values, study.real.clusters) for values in (encoded, spread))
 
 
 def _labels(cells: Cells) -> Ints:

@@ -1,7 +1,7 @@
 """The classifier two-sample test: can boosted trees tell synthetic rows from real ones?"""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -53,25 +53,22 @@ class _ClassifierTest:
         return _Outcome(area, rate((scores > 0.5) == other, self.rows.clusters), gains)
 
 
-def detect(study: Study, association: Floats) -> Detection | None:
-    # Where rare labels are hidden, a column full of them would be all that the detector learns.
-    names = [n for n in study.shared if study.is_rare(study.real, n).mean() <= MOSTLY_RARE]
-    if not names:
-        return None
-    most = min(ROWS, max(FEWEST_ROWS, CELLS // len(names)))
-    trial = _ClassifierTest(study, study.synthetic, most)
-    control = _ClassifierTest(study, study.holdout, most // 4) if study.has_control else None
-    allowance = _allowance(study, names)
+class Trial:
+    """The test on some columns: of the synthetic table, and of the holdout as a control."""
 
-    def detector(sharp: bool, limits: Limits) -> Detector:
-        def features(rows: Sample) -> list[Feature]:
-            extra = engineered_features(study, rows, names, association) if sharp else []
-            return column_features(study, rows, names) + extra
+    def __init__(self, study: Study, names: Sequence[str]) -> None:
+        most = min(ROWS, max(FEWEST_ROWS, CELLS // len(names)))
+        self.test = _ClassifierTest(study, study.synthetic, most)
+        self.allowance = _allowance(study, names)
+        self._control = None
+        if study.has_control:
+            self._control = _ClassifierTest(study, study.holdout, most // 4)
 
-        seen = features(trial.rows)
-        outcome = trial.cross_validate(seen)
+    def detector(self, features: Callable[[Sample], list[Feature]], limits: Limits) -> Detector:
+        seen, control = features(self.test.rows), self._control
+        outcome = self.test.cross_validate(seen)
         return Detector(
-            status=limits.grade(outcome.auc.low - allowance),
+            status=limits.grade(outcome.auc.low - self.allowance),
             auc=outcome.auc,
             accuracy=outcome.accuracy,
             holdout_auc=control.cross_validate(features(control.rows)).auc if control else None,
@@ -79,18 +76,35 @@ def detect(study: Study, association: Floats) -> Detection | None:
             clues=_clues(seen, outcome.gains) if outcome.auc.low > 0.52 else (),
         )
 
-    plain = detector(False, PLAIN_LIMITS)
-    curve = []
+
+def detectable(study: Study) -> list[str]:
+    """Where rare labels are hidden, a column full of them would be all that a detector learns."""
+    return [n for n in study.shared if study.is_rare(study.real, n).mean() <= MOSTLY_RARE]
+
+
+def detect(study: Study, association: Floats) -> Detection | None:
+    names = detectable(study)
+    if not names:
+        return None
+
+    def columns(rows: Sample) -> list[Feature]:
+        return column_features(study, rows, names)
+
+    def engineered(rows: Sample) -> list[Feature]:
+        return columns(rows) + engineered_features(study, rows, names, association)
+
+    trial = Trial(study, names)
+    plain, curve = trial.detector(columns, PLAIN_LIMITS), []
     for count in (2**power for power in range((len(names) - 1).bit_length())):
-        outcome = trial.cross_validate(column_features(study, trial.rows, names[:count]))
+        outcome = trial.test.cross_validate(column_features(study, trial.test.rows, names[:count]))
         curve.append(CurvePoint(count, outcome.auc, outcome.accuracy))
     return Detection(
         plain=plain,
-        sharp=detector(True, SHARP_LIMITS),
+        sharp=trial.detector(engineered, SHARP_LIMITS),
         curve=(*curve, CurvePoint(len(names), plain.auc, plain.accuracy)),
-        allowance=allowance,
+        allowance=trial.allowance,
         left_out=tuple(name for name in study.shared if name not in names),
-        rows=trial.size,
+        rows=trial.test.size,
     )
 
 

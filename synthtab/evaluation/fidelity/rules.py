@@ -18,20 +18,21 @@ def check_rule(study: Study, rule: Rule) -> RuleResult:
     held = broken(study.holdout) if len(study.holdout) else None
     checkable = len(study.synthetic) and not study.absent.intersection(rule.columns)
     made = broken(study.synthetic) if checkable else None
-    status: Status = "untested"
-    if made:
-        # A rule was found in the training rows, so fresh real rows may break it more often.
-        control = held if held and held.value > real.value else real
-        status = LIMITS.grade(difference(made, control).low)
     return RuleResult(
         rule=_text(study, rule),
         columns=tuple(rule.columns),
-        status=status,
+        status=grade_breaks(real, made, held) if made else "untested",
         real=real.value,
         synthetic=made.value if made else None,
         holdout=held.value if held else None,
         broken_rows=round(made.value * len(study.synthetic)) if made else 0,
     )
+
+
+def grade_breaks(real: Estimate, made: Estimate, held: Estimate | None) -> Status:
+    """A rule was found in the training rows, so fresh real rows may break it more often."""
+    control = held if held and held.value > real.value else real
+    return LIMITS.grade(difference(made, control).low)
 
 
 def _text(study: Study, rule: Rule) -> str:

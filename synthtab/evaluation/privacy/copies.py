@@ -5,11 +5,14 @@ rows give that directly, and training rows give it with their own subject left o
 checks keep their power when the holdout is small or missing.
 """
 
+from dataclasses import replace
+
 import numpy as np
+import pandas as pd
 
 from synthtab.core.cells import Bools, Floats, Ints, count_subjects
 from synthtab.evaluation.encoding import RowSpace, nearest
-from synthtab.evaluation.intervals import difference, rate
+from synthtab.evaluation.intervals import design_effect, difference, rate, wilson
 from synthtab.evaluation.privacy.risk import LIMITS, graded
 from synthtab.evaluation.results import Attack, Estimate, Limits
 from synthtab.evaluation.study import Sample, Study, value_codes
@@ -34,8 +37,9 @@ def exact_copies(study: Study) -> Attack:
     keys = np.concatenate([real.keys, study.holdout.keys])
     clusters = np.concatenate([real.clusters, study.holdout.clusters])
     for searched, most in ((real.keys, study.min_count - 1), (real.keys[_unusual(study)], 1)):
-        control = rate((others > 0) & (others <= most) & np.isin(keys, searched), clusters)
-        success = rate((made <= most) & np.isin(study.synthetic.keys, searched))
+        by_chance = (others > 0) & (others <= most) & np.isin(keys, searched)
+        copied = (made <= most) & np.isin(study.synthetic.keys, searched)
+        success, control = _rates(copied, by_chance, clusters)
         limits = _widened(LIMITS["exact_copies"], control)
         # Where real rows all but never coincide, even a few copies are no accident.
         limits = Limits(min(limits.warn, 2 * control.value), limits.fail)
@@ -72,26 +76,46 @@ def _holders(study: Study, sample: Sample, people: Ints) -> Ints:
     return count_subjects(study.real.keys, people, size)[sample.keys]
 
 
-def near_copies(study: Study, space: RowSpace, seen: float) -> Attack:
+def near_copies(study: Study, space: RowSpace, seen: float, *, once: bool = False) -> Attack:
     """A near copy lies much closer to one training row than to the next few.
 
-    A ratio of distances is fair to a generator that merely favours crowded regions.
+    A ratio of distances is fair to a generator that merely favours crowded regions. With `once`,
+    rows that only just come that close to the same training row count as one: among few rows, a
+    lone one is much the nearest to all that lies around it.
     """
     rng, names = study.rng("near copies"), study.shared
     points = space.points(study.real, names)
     made = study.synthetic.at_most(QUERIES, rng)
     real = study.population.at_most(QUERIES, rng)
-    ratios = _ratios(space.points(made, names), points, None)
-    controls = _ratios(space.points(real, names), points, (real.subjects, study.real.subjects))
+    ratios, found = _ratios(space.points(made, names), points, None)
+    controls, _ = _ratios(space.points(real, names), points, (real.subjects, study.real.subjects))
     threshold = min(0.5, float(np.quantile(controls, NEAR_SHARE * seen)))
-    control = rate(controls <= threshold, real.clusters)
+    hits = ratios <= threshold
+    if once:
+        hits &= (ratios <= threshold / 2) | ~pd.Index(np.where(hits, found, -1)).duplicated()
+    success, control = _rates(hits, controls <= threshold, real.clusters)
+    # Wilson's interval makes too much of a hit or two among a few, so one is put down to chance.
+    fewer = wilson(max(0.0, success.value - 1 / len(ratios)), len(ratios))
+    success = replace(success, low=min(success.low, fewer.low))
     limits = _widened(LIMITS["near_copies"], control)
-    return graded("near_copies", rate(ratios <= threshold), control, seen=seen, limits=limits)
+    return graded("near_copies", success, control, seen=seen, limits=limits)
 
 
-def _ratios(queries: Floats, points: Floats, owners: tuple[Ints, Ints] | None) -> Floats:
-    distances = nearest(queries, points, 5, owners)[0]
-    return (distances[:, 0] + SLACK) / (distances[:, -1] + SLACK)
+def _rates(hits: Bools, by_chance: Bools, clusters: Ints) -> tuple[Estimate, Estimate]:
+    """Chance hits come in runs, as a subject's rows do. The real rows say how long those are.
+
+    The synthetic table's own keys are not asked, or one long leaked history would count as one row.
+    """
+    effect = design_effect(by_chance.astype(float), clusters)
+    return wilson(float(hits.mean()), len(hits) / effect), rate(by_chance, clusters)
+
+
+def _ratios(
+    queries: Floats, points: Floats, owners: tuple[Ints, Ints] | None
+) -> tuple[Floats, Ints]:
+    """Each query's distance to its nearest point over that to its fifth, and that nearest point."""
+    distances, found = nearest(queries, points, 5, owners)
+    return (distances[:, 0] + SLACK) / (distances[:, -1] + SLACK), found[:, 0]
 
 
 def _widened(limits: Limits, control: Estimate) -> Limits:

@@ -6,9 +6,8 @@ area's headline and findings.
 
 from collections.abc import Sequence
 
-from synthtab.evaluation.results import Evaluation, Evidence, Headlines, Verdict
+from synthtab.evaluation.results import SEVERITY, Evaluation, Evidence, Headlines, Verdict
 from synthtab.evaluation.verdicts.fidelity import judge_fidelity
-from synthtab.evaluation.verdicts.judgement import SEVERITY
 from synthtab.evaluation.verdicts.privacy import judge_privacy
 from synthtab.evaluation.verdicts.utility import judge_utility
 

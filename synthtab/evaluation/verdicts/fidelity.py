@@ -5,11 +5,16 @@ from functools import partial
 
 from synthtab.core.wording import counted, listed, percent
 from synthtab.evaluation import results
-from synthtab.evaluation.results import Check, Evidence, Finding, ShareGap
-from synthtab.evaluation.verdicts.judgement import FAULTS, Judgement, too_few_rows, worst
-
-MOST_OF_A_KIND = 3
-FIT_BETTER = "Fit the generator for longer or on more rows."
+from synthtab.evaluation.results import Check, Evidence, Finding, ShareGap, worst
+from synthtab.evaluation.verdicts import histories
+from synthtab.evaluation.verdicts.judgement import (
+    FAULTS,
+    FIT_BETTER,
+    MOST_OF_A_KIND,
+    Judgement,
+    likewise,
+    too_few_rows,
+)
 
 
 def judge_fidelity(evidence: Evidence) -> Judgement:
@@ -19,13 +24,15 @@ def judge_fidelity(evidence: Evidence) -> Judgement:
     findings = [
         *share_findings(unreported, problems),
         *_column_findings(evidence),
+        *(histories.history_findings(evidence.histories) if evidence.histories else ()),
         *_pair_findings(evidence.pairs),
         *_rule_findings(evidence.rules),
         *_detector_findings(evidence.detection),
     ]
     status = worst(check.status for check in checks)
     if status == "untested":
-        cause, advice = too_few_rows(evidence.sizes) or (
+        short = too_few_rows(evidence.sizes) or histories.too_few_subjects(evidence.histories)
+        cause, advice = short or (
             "every column is an identifier or left out",
             "If one holds data to model, give it another kind in a schema file.",
         )
@@ -44,12 +51,17 @@ def _main_figure(evidence: Evidence) -> str:
     faulty += [one.column for one in evidence.shares if one.column not in faulty]
     if not evidence.sizes.synthetic:
         return "It has no rows."
+    columns_fail = any(column.status == "fail" for column in evidence.columns)
+    if evidence.histories and evidence.histories.status == "fail" and not columns_fail:
+        return histories.history_headline(evidence.histories)
     if faulty:
         return f"{listed(faulty)} {'does' if len(faulty) == 1 else 'do'} not match."
     if evidence.pairs and evidence.pairs.status != "pass":
         return "Each column matches, but how they go together does not."
     if broken := sum(rule.status in FAULTS for rule in evidence.rules):
         return f"It breaks {counted(broken, 'rule')} that real rows keep."
+    if evidence.histories and evidence.histories.status == "warn":
+        return histories.history_headline(evidence.histories)
     if not evidence.detection:
         return "Each column matches."
     plain, sharp = evidence.detection.plain, evidence.detection.sharp
@@ -80,6 +92,8 @@ def _checks(evidence: Evidence) -> Iterator[Check]:
             yield check(name, one.status, f"AUC {one.auc.value:.2f}, ideally 0.50")
     if rules := [rule.status for rule in evidence.rules if rule.status != "untested"]:
         yield check("Rules", worst(rules), f"{rules.count('pass')} of {len(rules)} kept")
+    if evidence.histories:
+        yield from histories.history_checks(evidence.histories)
 
 
 def _clamped(share: float) -> str:
@@ -108,11 +122,7 @@ def share_findings(gaps: Sequence[ShareGap], modelled: Collection[str]) -> Itera
             else "Do not rely on that column. Check that it is read as the right kind, and that "
             "nothing filled or emptied it on the way."
         )
-        yield Finding("fidelity", alike[0].status, names, text + _likewise(names), advice)
-
-
-def _likewise(names: Sequence[str]) -> str:
-    return f" The same kind of fault is in {listed(names[1:])}." if names[1:] else ""
+        yield Finding("fidelity", alike[0].status, names, text + likewise(names), advice)
 
 
 def _column_findings(evidence: Evidence) -> Iterator[Finding]:
@@ -131,7 +141,7 @@ def _column_findings(evidence: Evidence) -> Iterator[Finding]:
 
 def _describe(column: results.ColumnResult, names: Sequence[str]) -> tuple[str, str]:
     """What is wrong with `column`, the worst of the `names` that have its problem."""
-    name, likewise = listed([column.name]), _likewise(names)
+    name, others = listed([column.name]), likewise(names)
     match column.problem:
         case "absent":
             return (
@@ -147,24 +157,24 @@ def _describe(column: results.ColumnResult, names: Sequence[str]) -> tuple[str, 
             return (
                 f"{name} mixes readable values and text differently from the real column: "
                 f"{percent(column.unknown)} of its cells are text that the real one never has."
-                + likewise,
+                + others,
                 "Write numbers and dates as the real table does.",
             )
         case "unknown":
             return (
                 f"In {name}, {percent(column.unknown)} of the synthetic rows have a category that "
-                f"the real table never has.{likewise}",
+                f"the real table never has.{others}",
                 "Look for changed spelling or case, or codes in place of names.",
             )
         case "missing":
             return (
                 f"{name} is blank in {percent(column.missing_synthetic)} of the synthetic rows and "
-                f"{percent(column.missing_real)} of the real ones.{likewise}",
+                f"{percent(column.missing_real)} of the real ones.{others}",
                 "Check that blanks were neither filled in nor dropped on the way.",
             )
     return (
         f"The values of {name} are spread differently: at least {percent(column.distance or 0)} "
-        f"would have to change to match the real column.{likewise}",
+        f"would have to change to match the real column.{others}",
         f"Check that the column is read as the right kind. {FIT_BETTER}",
     )
 

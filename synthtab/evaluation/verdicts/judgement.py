@@ -1,13 +1,15 @@
 """One area's verdict with its wording, and what the three areas' judges share."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from synthtab.core.wording import listed
 from synthtab.evaluation.results import Check, Finding, Sizes, Status
 from synthtab.evaluation.study import MIN_HOLDOUT, MIN_ROWS
 
-SEVERITY: tuple[Status, ...] = ("pass", "warn", "untested", "fail")
 FAULTS = ("warn", "fail")
+MOST_OF_A_KIND = 3
+FIT_BETTER = "Fit the generator for longer or on more rows."
 
 
 @dataclass(frozen=True)
@@ -18,8 +20,8 @@ class Judgement:
     findings: list[Finding]
 
 
-def worst(statuses: Iterable[Status]) -> Status:
-    return max(statuses, key=SEVERITY.index, default="untested")
+def likewise(names: Sequence[str]) -> str:
+    return f" The same kind of fault is in {listed(names[1:])}." if names[1:] else ""
 
 
 def too_few_rows(sizes: Sizes) -> tuple[str, str] | None:

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from synthtab.core.wording import counted, joined, listed, percent
 from synthtab.evaluation import results
-from synthtab.evaluation.results import Attack, Check, Evidence, Finding
+from synthtab.evaluation.results import SEVERITY, Attack, Check, Evidence, Finding, worst
 from synthtab.evaluation.verdicts import judgement
-from synthtab.evaluation.verdicts.judgement import FAULTS, SEVERITY, Judgement, worst
+from synthtab.evaluation.verdicts.judgement import FAULTS, Judgement
 
 MOST_ATTACKS = 2
 FEW_HELD_OUT = 100
@@ -72,6 +72,20 @@ WORDINGS = {
         "The synthetic table joins the two halves of {} of the training rows, and of only {} of "
         "other real rows.",
     ),
+    "history_copies": _Wording(
+        "Copied histories",
+        "Keys and dates aside, {} of the synthetic histories tested are all but equal to one real "
+        "subject's, where chance explains {}.",
+    ),
+    "history_auc": _Wording(
+        "Membership by history",
+        "By nearness to synthetic histories, an attacker tells a training subject from another "
+        "real one" + _AUC,
+    ),
+    "history_tpr": _Wording(
+        "Membership by history, sure guesses",
+        "By nearness to synthetic histories, an attacker" + _TPR.replace("rows", "subjects"),
+    ),
 }
 
 
@@ -116,8 +130,10 @@ def judge_privacy(evidence: Evidence) -> Judgement:
 def _headline(status: str, evidence: Evidence, findings: list[Finding]) -> str:
     if opening := OPENINGS.get(status):
         return f"{opening} {findings[0].text}"
-    held = evidence.sizes.holdout
-    caveat = f"With only {held} held-out rows, that is weak" if held < FEW_HELD_OUT else "That is"
+    held, noun = evidence.sizes.holdout, "rows"
+    if evidence.histories and evidence.histories.subjects.holdout:
+        held, noun = int(evidence.histories.subjects.holdout), "subjects"
+    caveat = f"With only {held} held-out {noun}, that is weak" if held < FEW_HELD_OUT else "That is"
     return f"No attack found a leak of the real rows. {caveat} evidence, not a guarantee."
 
 

@@ -1,9 +1,9 @@
 """Does a model learn as much from the synthetic table as from the real one?"""
 
 from synthtab.core.wording import listed
-from synthtab.evaluation.results import Check, Evidence, Finding, Target
+from synthtab.evaluation.results import Check, Evidence, Finding, Target, worst
 from synthtab.evaluation.verdicts import judgement
-from synthtab.evaluation.verdicts.judgement import FAULTS, Judgement, worst
+from synthtab.evaluation.verdicts.judgement import FAULTS, Judgement
 
 METRICS = {"auc": "AUC", "r2": "R²"}
 

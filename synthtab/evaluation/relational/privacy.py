@@ -1,0 +1,88 @@
+"""Attacks on whole histories. They ignore keys and dates, and bear with noise on the numbers.
+
+Each is an attack on rows, run on a table with a row for each history. A history is read by its
+opening rows, by its digest, which survives their shuffling, and by stretches from anywhere in it.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from synthtab.core.cells import take
+from synthtab.evaluation.encoding import RowSpace
+from synthtab.evaluation.privacy.copies import near_copies
+from synthtab.evaluation.privacy.inference import membership
+from synthtab.evaluation.relational import views
+from synthtab.evaluation.relational.histories import HOLDOUT, REAL, Histories
+from synthtab.evaluation.results import SEVERITY, Attack
+from synthtab.evaluation.study import MIN_COUNT, Study
+
+# Short histories resemble each other by chance, and would hide copies of long ones. So the attacks
+# are run again on the histories past each of these quantiles of length.
+STRATA = (0.5, 0.9, 0.98)
+FEWEST_SUBJECTS = 7  # a near copy is told by the five nearest other subjects
+MOST_COLUMNS = 24
+CELLS = 72  # in an opening or a stretch
+MOST_PLACES = 24
+STRETCHES = 10_000
+FEWEST_STRETCHES = 100
+MOST_ACCUSED = 0.15  # with fewer held-out subjects than can rule this out, no guess is a sure one
+
+
+def attack_histories(histories: Histories, seen: float) -> tuple[Attack, ...]:
+    """The worst result of each attack. `seen` is the share of the training subjects at hand."""
+    varying = histories.varying[:MOST_COLUMNS]
+    if not varying:
+        return ()
+    places = min(MOST_PLACES, CELLS // len(varying))
+    found: dict[str, list[Attack]] = defaultdict(list)
+    for study in _subjects(histories, varying, places):
+        space = RowSpace(study)
+        found["history_copies"].append(near_copies(study, space, seen, once=True))
+        for attack in membership(study, space) if study.has_control else ():
+            measure = attack.name.rpartition("_")[2]
+            if measure == "auc" or attack.control.high <= MOST_ACCUSED:
+                found[f"history_{measure}"].append(attack)
+    for study, share in _stretches(histories, varying, places):
+        found["history_copies"].append(near_copies(study, RowSpace(study), seen * share, once=True))
+    return tuple(replace(max(runs, key=_badness), name=name) for name, runs in found.items())
+
+
+def _badness(attack: Attack) -> tuple[int, float]:
+    """Of runs that show no risk at all the first stands, since the highest would be a fluke."""
+    return SEVERITY.index(attack.status), attack.risk.low
+
+
+def _subjects(histories: Histories, varying: Sequence[str], places: int) -> Iterator[Study]:
+    """Histories of one row are left to the attacks on rows."""
+    firsts = histories.nesting.firsts(0)
+    sizes = histories.remaining[firsts]
+    real = sizes[(histories.side[firsts] == REAL) & (sizes > 1)]
+    if not len(real):
+        return
+    constant = [name for name in histories.reference.shared if name not in histories.varying]
+    names = [*constant[:MOST_COLUMNS], *varying]
+    opening = views.openings(histories, names, min(places, int(np.quantile(real, 0.95))))
+    digest = views.digests(histories, names, dated=False)
+    for length in np.unique([1, *np.quantile(real, STRATA, method="lower")]):
+        chosen = sizes > length
+        if histories.tally(firsts[chosen])[:HOLDOUT].min() >= FEWEST_SUBJECTS:
+            for view in (opening, digest):
+                yield histories.study(take(views.named(view), chosen), firsts[chosen])
+
+
+def _stretches(
+    histories: Histories, varying: Sequence[str], places: int
+) -> Iterator[tuple[Study, float]]:
+    """If histories are long enough to have them: a sample, and its share of the real ones."""
+    starts = np.flatnonzero(histories.remaining >= places)
+    rows = histories.at_most(starts, STRETCHES)
+    counts = histories.tally(rows)
+    holders = np.unique(histories.subjects[rows[: counts[REAL]]])
+    if counts[:HOLDOUT].min() >= FEWEST_STRETCHES and len(holders) > MIN_COUNT:
+        study = histories.study(
+            views.named(views.stretches(histories, varying, rows, places)), rows
+        )
+        yield study, float(counts[REAL] / histories.tally(starts)[REAL])
