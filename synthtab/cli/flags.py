@@ -67,18 +67,22 @@ class ReadFlags:
         ),
     ] = None
 
-    def read(self, path: Path, **more: Any) -> "Table":
-        from synthtab.io import read_table
+    def read(self, path: Path, options: "SchemaOptions") -> "Table":
+        """A real table, or a sample of its subjects if it is large."""
+        from synthtab.api.reading import SubjectReader
 
-        table = read_table(path, **vars(self) | more)
-        notify(table.notices)
-        return table
+        return SubjectReader(options).read(path, **vars(self))
 
     def read_whole(self, path: Path, *, has_header: bool, strip: bool = True) -> "Table":
         """Every row, however many. A table that goes with a model has a header if its table had."""
+        from synthtab.io import read_table
+
         header = True if self.header is None and has_header else self.header
         limits = dict.fromkeys(("most_rows", "most_cells", "most_text_bytes"), sys.maxsize)
-        return self.read(path, header=header, strip=strip, **limits)
+        how: dict[str, Any] = vars(self) | limits | {"header": header}
+        table = read_table(path, strip=strip, **how)
+        notify(table.notices)
+        return table
 
 
 @dataclass(frozen=True)

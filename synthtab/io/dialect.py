@@ -65,3 +65,7 @@ class Table:
     dialect: Dialect
     rows: int  # the rows of data in the whole file
     notices: tuple[str, ...] = ()
+
+    @property
+    def is_sample(self) -> bool:
+        return self.rows > len(self.frame)

@@ -20,24 +20,18 @@ def run(
     reading: flags.ReadFlags,
 ) -> None:
     """Report on the fidelity, utility and privacy of any synthetic table."""
-    import pandas as pd
-
     from synthtab.api.assessment import assess
     from synthtab.api.holdout import without_holdout
+    from synthtab.api.reading import SubjectReader
     from synthtab.cli.messages import Messages, finish_report
-    from synthtab.io import read_table, split_name
+    from synthtab.io import split_name
     from synthtab.schema.profile import TableProfile
-
-    def read_beside(path: Path) -> pd.DataFrame:
-        """It may be in any dialect, but it has a header if the real file has."""
-        other = read_table(path, header=table.dialect.header or None)
-        notify(f"{path.name}: {notice}" for notice in other.notices)
-        return other.frame
 
     reports = reporting.outputs(split_name(real)[0])
     check_outputs(reports, [real, columns.schema, synthetic, holdout])
-    options, table = columns.options(), reading.read(real)
-    copy, unseen = read_beside(synthetic), read_beside(holdout) if holdout else None
+    reader = SubjectReader(options := columns.options())
+    table = reader.read(real, **vars(reading))
+    copy, unseen = reader.read_beside(synthetic), reader.read_beside(holdout) if holdout else None
     profile = TableProfile(without_holdout(table.frame, unseen), options)
     notify(profile.schema.notices)
     targets, messages = reporting.target or (), Messages(real)

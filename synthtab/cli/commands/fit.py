@@ -25,4 +25,5 @@ def run(
     with together(device) as ranks:
         pipeline = Pipeline(seed, device, Messages(table), fitting.checkpoint(model), ranks)
         schema_options = columns.options()
-        pipeline.fit_and_save(reading.read(table), model, schema_options, fit_options)
+        real = reading.read(table, schema_options)
+        pipeline.fit_and_save(real, model, schema_options, fit_options)

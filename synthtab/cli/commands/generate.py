@@ -47,7 +47,8 @@ def run(
     name, extension = split_name(table)
     out, reports = out or Path(f"{name}.synthetic{extension}"), reporting.outputs(name)
     checkpoint = fitting.checkpoint(model or out)
-    schema_options, real = columns.options(), reading.read(table)
+    schema_options = columns.options()
+    real = reading.read(table, schema_options)
     outputs = {"--out": out, "--model": model, **reports, "--save-holdout": save_holdout}
     check_outputs(outputs, [table, columns.schema, sampling.given])
     assessment = Pipeline(seed, fitting.device.value, Messages(table), checkpoint).generate(

@@ -21,7 +21,7 @@ def run(
 
     check_outputs({"--out": out}, [table])
     options = columns.options()
-    profile = TableProfile(reading.read(table).frame, options)
+    profile = TableProfile(reading.read(table, options).frame, options)
     rules = show_profile(profile, table.name)
     if out:
         declared = options.overrides.with_flags(options.subject, options.independent_rows)

@@ -32,11 +32,11 @@ class Series:
 
 def find_series(parents: Units, traits: Sequence[Trait], longest: int) -> Series | None:
     """By the shortest key, of at most `longest` columns, that makes series within each parent."""
-    found = (_by_clock(parents, clock, traits, longest) for clock in _clocks(traits))
+    found = (_by_clock(parents, clock, traits, longest) for clock in clocks_of(traits))
     return min(filter(None, found), key=lambda series: len(series.key), default=None)
 
 
-def _clocks(traits: Sequence[Trait]) -> Iterator[list[Trait]]:
+def clocks_of(traits: Sequence[Trait]) -> Iterator[list[Trait]]:
     dials = [each for each in traits if _is_dial(each) and not _has_gaps(each)]
     dials.sort(key=lambda each: (each.measure != "time", not is_year(each)))
     yield from ([each] for each in dials[:_MOST_CLOCKS] if tells_time(each))
@@ -78,7 +78,7 @@ def _keys(
     if ticks.max() + 1 < _LENGTH:
         return
     glimpse = _Glimpse(parents, ticks)
-    churns = {t: glimpse.churn(t) for t in traits if _may_be_part(t, glimpse.rows)}
+    churns = {t: glimpse.churn(t) for t in traits if may_be_part(t, glimpse.rows)}
     steady = [t for t in churns if churns[t] < _CHURN or glimpse.distinct(t) < _FEW_VALUES]
     steady.sort(key=churns.__getitem__)
     parts = sorted((t for t in traits if t in steady[:_MOST_PARTS]), key=lambda t: not t.is_key)
@@ -133,7 +133,7 @@ def _has_gaps(trait: Trait) -> bool:
     return bool(np.isnan(trait.numbers).mean() > DIRTY)
 
 
-def _may_be_part(trait: Trait, rows: Ints) -> bool:
+def may_be_part(trait: Trait, rows: Ints) -> bool:
     """A label, a key or a whole number, and no part of the time."""
     if not np.ptp(trait.codes[rows]):
         return False
