@@ -145,6 +145,13 @@ def customer(rng: Random, number: int, signed_up: date, emails: set[str]) -> dic
     }
 
 
+def write(rows: list[dict[str, object]], path: Path) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
+        writer.writeheader()
+        writer.writerows(rows)
+
+
 def main(path: Path) -> None:
     rng = Random(SEED)
     emails: set[str] = set()
@@ -153,10 +160,7 @@ def main(path: Path) -> None:
         customer(rng, number, day, emails)
         for number, day in zip(numbers, signup_dates(rng), strict=True)
     ]
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows)
+    write(rows, path)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,5 @@
 """Write orders.csv: the simulated order lines of a home and garden shop that does not exist."""
 
-import csv
 import math
 import sys
 from collections.abc import Iterator
@@ -9,7 +8,7 @@ from datetime import date, timedelta
 from pathlib import Path
 from random import Random
 
-from simulate_customers import FIRST_NAMES, LAST_NAMES, pick
+from simulate_customers import FIRST_NAMES, LAST_NAMES, pick, write
 
 CUSTOMERS = 520
 SEED = 11
@@ -116,10 +115,7 @@ def main(path: Path) -> None:
         for number, (day, buyer) in enumerate(orders, 20_001)
         for row in order(rng, number, buyer, day)
     ]
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.DictWriter(file, list(rows[0]), lineterminator="\n")
-        writer.writeheader()
-        writer.writerows(rows)
+    write(rows, path)
 
 
 if __name__ == "__main__":
