@@ -43,6 +43,9 @@ def build_study(
         min_count=min_count,
         seed=seed,
     )
+    if schema.series_key and study.absent.isdisjoint(schema.series_key):
+        # A series and its synthetic namesake are alike, so they must fall in the same fold.
+        study = study.renumbered(clusters=study.combinations(schema.series_key))
     notices = []
     if gone := [name for name in schema.identifiers if name not in synthetic.texts]:
         notices.append(
@@ -60,11 +63,12 @@ def build_study(
             "The holdout was not used, because many of its rows are also in the real table. "
             "As the real table, give only the rows that the generator was fitted on."
         )
-    elif (share := _shared_subjects(schema, real.frame, holdout.frame)) > SHARED_SUBJECTS:
+    elif (share := shared_subjects(real, holdout)) > SHARED_SUBJECTS:
+        key = listed([" × ".join(_key(schema))])
         notices.append(
-            f"{percent(share)} of the held-out rows have a {listed([schema.subject or ''])} that "
-            "the real table has too, so the attacks test whether single rows leak, and may miss "
-            "what leaks about a subject. Hold out whole subjects instead."
+            f"{percent(share)} of the held-out rows have a {key} that the real table has too, so "
+            "the attacks test whether single rows leak, and may miss what leaks about a subject. "
+            "Hold out whole subjects instead."
         )
     return study, tuple(notices)
 
@@ -87,13 +91,17 @@ def _people(
     return np.concatenate([known[: len(real)], schema.people(cells(synthetic)), known[len(real) :]])
 
 
-def _shared_subjects(schema: Schema, real: pd.DataFrame, holdout: pd.DataFrame) -> float:
-    """The share of held-out rows whose subject has training rows too."""
-    name = schema.subject or ""
-    columns = [named_columns(frame).get(name) for frame in (real, holdout)]
-    if not len(holdout) or any(column is None for column in columns):
+def _key(schema: Schema) -> tuple[str, ...]:
+    return (schema.subject,) if schema.subject else schema.series_key
+
+
+def shared_subjects(real: ParsedTable, holdout: ParsedTable) -> float:
+    """The share of held-out rows whose subject, or series, has training rows too."""
+    key, tables = _key(real.schema), [named_columns(table.frame) for table in (real, holdout)]
+    if not key or not len(holdout) or any(set(key) - table.keys() for table in tables):
         return 0.0
-    subjects = pd.Series(schema.subjects(pd.concat(columns).to_frame(name)))
+    both = {name: pd.concat([table[name] for table in tables], ignore_index=True) for name in key}
+    subjects = pd.Series(real.schema.subjects(pd.DataFrame(both)))
     return float(subjects[len(real) :].isin(subjects[: len(real)]).mean())
 
 

@@ -149,6 +149,28 @@ class Study:
         )
         return replace(self, real=real, synthetic=synthetic, holdout=holdout)
 
+    def renumbered(self, **numbers: Any) -> Self:
+        """With other `keys` or `clusters`, which are given for the rows of all three tables."""
+        samples = self.real, self.synthetic, self.holdout
+        starts = np.cumsum([0, *map(len, samples)])
+        real, synthetic, holdout = (
+            replace(sample, **{name: given[start:stop] for name, given in numbers.items()})
+            for sample, start, stop in zip(samples, starts, starts[1:], strict=False)
+        )
+        return replace(self, real=real, synthetic=synthetic, holdout=holdout)
+
+    def combinations(self, names: Iterable[str]) -> Ints:
+        """For the rows of all three tables, equal numbers where these columns are equal."""
+        rows = self.real.joined(self.synthetic, self.holdout)
+        return combine((value_codes(rows.rows[name]) for name in names), len(rows))
+
+    def without(self, names: Sequence[str]) -> Self:
+        """With these columns compared no more."""
+        if not names:
+            return self
+        keys = self.combinations(name for name in self.shared if name not in names)
+        return replace(self.renumbered(keys=keys), absent=self.absent.union(names))
+
     def evened(self) -> Self:
         """With a sample of the rows of any extreme history, which no safe generator would copy."""
         sizes = np.sort(np.unique(self.real.subjects, return_counts=True)[1])

@@ -16,8 +16,11 @@ def assess_privacy(
 ) -> Privacy:
     """`study` is a subsample of `whole`. Without a `space`, the tables are too small to search."""
     schema = real.schema
+    # Every synthetic series has a real namesake, and no real one has, so their keys are set aside.
+    whole, study = whole.without(schema.series_key), study.without(schema.series_key)
     comparable = bool(whole.shared) and len(whole.synthetic) > 0
     attacks: list[Attack] = [copies.exact_copies(whole)] if comparable else []
+    space = space if study.shared else None
     if space:
         attacks.append(copies.near_copies(study, space, len(study.real) / len(whole.real)))
     if space and study.has_control:

@@ -58,6 +58,12 @@ class Histories:
         """The shared columns that may change within a history."""
         return [name for name in self.reference.shared if self.hierarchy.depth_of(name)]
 
+    @cached_property
+    def constant(self) -> list[str]:
+        """The other shared columns, but for the key of a series."""
+        names = self.hierarchy.levels[0].constants
+        return [name for name in self.reference.shared if name in names]
+
     def sampled(self) -> Self:
         """Whole subjects of each table, as many as the checks have time for."""
         rng, sizes = self.reference.rng("histories"), np.bincount(self.subjects)
@@ -111,7 +117,7 @@ class Histories:
     def study(self, rows: Rows, at: Ints, measures: Mapping[str, Measure] | None = None) -> Study:
         """Of derived columns that have a cell for each of the rows `at`, which are in order."""
         sides = [self.side[at] == side for side in range(3)]
-        return Study.of(
+        study = Study.of(
             measures or dict.fromkeys(rows, "number"),
             [take(rows, side) for side in sides],
             [pd.factorize(self.subjects[at][side])[0] for side in sides],
@@ -119,6 +125,8 @@ class Histories:
             min_count=self.reference.min_count,
             seed=self.reference.seed,
         )
+        is_series = self.hierarchy.levels[0].key[0] in self.reference.measures
+        return study.renumbered(clusters=self.sample.clusters[at]) if is_series else study
 
 
 def figures(study: Study, measure: Callable[[Sample], float]) -> Figures:

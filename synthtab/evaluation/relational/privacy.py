@@ -62,8 +62,7 @@ def _subjects(histories: Histories, varying: Sequence[str], places: int) -> Iter
     real = sizes[(histories.side[firsts] == REAL) & (sizes > 1)]
     if not len(real):
         return
-    constant = [name for name in histories.reference.shared if name not in histories.varying]
-    names = [*constant[:MOST_COLUMNS], *varying]
+    names = [*histories.constant[:MOST_COLUMNS], *varying]
     opening = views.openings(histories, names, min(places, int(np.quantile(real, 0.95))))
     digest = views.digests(histories, names, dated=False)
     for length in np.unique([1, *np.quantile(real, STRATA, method="lower")]):

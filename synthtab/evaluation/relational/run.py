@@ -3,10 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from synthtab.core.wording import listed
-from synthtab.evaluation.intake import SHARED_SUBJECTS
+from synthtab.evaluation.intake import SHARED_SUBJECTS, shared_subjects
 from synthtab.evaluation.learner import xgboost_loaded
 from synthtab.evaluation.relational.detection import detect_steps, detect_subjects
 from synthtab.evaluation.relational.histories import HOLDOUT, REAL, SYNTHETIC, Histories
@@ -54,7 +52,7 @@ def judge_histories(tables: Sequence[ParsedTable], whole: Study, rules: Sequence
         return Judged()
 
     hierarchy = _without(schema.hierarchy, gone)
-    if not _has_whole_subjects(schema.hierarchy, holdout, whole):
+    if not _has_whole_subjects(schema.hierarchy, real, holdout, whole):
         tables = real, synthetic, real.alike(None)
         whole = replace(whole, holdout=whole.holdout[:0])
     reduced = replace(schema, hierarchy=hierarchy)
@@ -117,10 +115,13 @@ def _without(hierarchy: Hierarchy, keys: Sequence[str]) -> Hierarchy:
     return replace(hierarchy, levels=tuple(levels))
 
 
-def _has_whole_subjects(hierarchy: Hierarchy, holdout: ParsedTable, whole: Study) -> bool:
+def _has_whole_subjects(
+    hierarchy: Hierarchy, real: ParsedTable, holdout: ParsedTable, whole: Study
+) -> bool:
     """Whether the holdout is in use, has the keys, and is no mere part of the real histories."""
     keys = {name for level in hierarchy.levels for name in level.key}
-    if not 0 < len(holdout) == len(whole.holdout) or keys - named_columns(holdout.frame).keys():
-        return False
-    shared = np.isin(whole.holdout.people[:, 0], whole.real.people[:, 0])
-    return bool(shared.mean() <= SHARED_SUBJECTS)
+    return (
+        len(holdout) == len(whole.holdout)
+        and keys <= named_columns(holdout.frame).keys()
+        and shared_subjects(real, holdout) <= SHARED_SUBJECTS
+    )

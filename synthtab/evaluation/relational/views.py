@@ -59,23 +59,22 @@ def _of_numbers(histories: Histories, name: str, dated: bool) -> dict[str, tuple
 
 
 def _of_labels(histories: Histories, name: str, dated: bool) -> dict[str, tuple[Floats, str]]:
-    """Rare labels may be hidden, so they count for nothing."""
-    rare = histories.reference.is_rare(histories.sample, name)
     codes = histories.sample.rows[name].labels.codes
     shares = {
-        f"share of label {rank} in {{}}": (np.where(rare, np.nan, codes == code), "mean")
+        f"share of commonest value no. {rank} of {{}}": ((codes == code).astype(float), "mean")
         for rank, code in enumerate(histories.reference.common[name][:SHARED_LABELS], 1)
     }
     return shares | {
-        "distinct values of {}": (np.where(rare, np.nan, codes), "nunique"),
-        "repeats of {}": (np.where(rare, np.nan, histories.repeats(name)), "mean"),
+        "distinct values of {}": (codes.astype(float), "nunique"),
+        "repeats of {}": (histories.repeats(name), "mean"),
     }
 
 
 def steps(histories: Histories, names: Sequence[str]) -> View:
     """Each row, with its place in its history and how it follows the row before."""
     nesting, rows = histories.nesting, histories.sample.rows
-    view = {Aspect("{}", name): rows[name] for name in names}
+    key = histories.hierarchy.levels[0].key
+    view = {Aspect("{}", name): rows[name] for name in names if name not in key}
     for depth, level in enumerate(histories.hierarchy.levels[1:], 1):
         places, counts = nesting.places(depth), nesting.counts(depth)
         view[Aspect("{} so far", level.name)] = Cells.of_numbers(places)
@@ -116,7 +115,7 @@ def _constants(histories: Histories, names: Sequence[str], dated: bool) -> View:
     return {
         Aspect("{}", name): histories.sample.rows[name][histories.nesting.firsts(0)]
         for name in names
-        if name not in histories.varying and (dated or not _is_time(histories, name))
+        if name in histories.constant and (dated or not _is_time(histories, name))
     }
 
 
