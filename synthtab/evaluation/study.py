@@ -174,7 +174,7 @@ class Study:
     def evened(self) -> Self:
         """With a sample of the rows of any extreme history, which no safe generator would copy."""
         sizes = np.sort(np.unique(self.real.subjects, return_counts=True)[1])
-        most, rng = 2 * sizes[-self.min_count :][0], self.rng("evened")
+        most, rng = 2 * max(MIN_ROWS, sizes[-self.min_count :][0]), self.rng("evened")
 
         def thinned(sample: Sample) -> Sample:
             # Rows that one key claims but that make no believable cluster are all kept.

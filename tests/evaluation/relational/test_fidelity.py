@@ -10,10 +10,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from synthtab.evaluation.intake import build_study
+from synthtab.evaluation.relational.detection import detect_subjects
 from synthtab.evaluation.relational.histories import Histories
 from synthtab.evaluation.relational.keys import check_keys
 from synthtab.evaluation.relational.lengths import compare_lengths
 from synthtab.evaluation.relational.rules import check_history_rules
+from synthtab.evaluation.relational.run import judge_histories
 from synthtab.evaluation.relational.steps import compare_steps
 from synthtab.relational import context_measures
 from synthtab.rules import parse_rules
@@ -162,3 +164,23 @@ def test_too_few_subjects_are_untested():
     result = judged_as(SERIES, series([50] * 12, 1), series([50] * 2, 2))
     assert result.verdict.fidelity == "untested"
     assert "the synthetic table has only 2 subjects" in result.headlines.fidelity
+
+
+def test_rare_labels_that_gave_way_to_common_ones_do_not_betray_a_subject():
+    def with_towns(table, seed, rare_share):
+        rng = np.random.default_rng(seed)
+        is_rare = rng.random(len(table)) < rare_share
+        towns = np.where(is_rare, 100 + table.index, rng.integers(0, 60, len(table)))
+        return table.assign(town=[f"town {number}" for number in towns])
+
+    real = with_towns(series([12] * 200, 1), 1, rare_share=0.15)
+    made = with_towns(series([12] * 200, 2), 2, rare_share=0)
+    assert detect_subjects(histories_of(made, real, schema_of(real, SERIES))[0]).auc.low < 0.55
+
+
+def test_a_holdout_of_the_same_subjects_is_no_control_for_histories():
+    is_held = REAL.index % 5 == 0
+    tables = parsed(REAL[~is_held][:300], FRESH[:300], REAL[is_held][:75], SCHEMA)
+    found = judge_histories(tables, build_study(*tables, min_count=5, seed=0)[0], rules=())
+    assert found.results.subjects.holdout is None
+    assert [attack.name for attack in found.attacks] == ["history_copies"]

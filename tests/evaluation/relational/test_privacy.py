@@ -1,5 +1,7 @@
 """Real histories are found under new keys, and short ones that recur by chance are no leak."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,7 +9,9 @@ import pytest
 from synthtab.evaluation.intake import build_study
 from synthtab.evaluation.relational.histories import Histories
 from synthtab.evaluation.relational.privacy import attack_histories
-from tests.evaluation.people import attacks, parsed, told
+from synthtab.relational import Hierarchy, Level
+from synthtab.schema import infer_schema
+from tests.evaluation.people import attacks, judged, parsed, told
 from tests.evaluation.relational.shop import (
     SERIES,
     SHOP,
@@ -74,3 +78,20 @@ def test_common_short_histories_are_no_leak_and_hide_none():
     loyal = real[real.groupby("customer_id").amount.transform("size") > 3]
     leaking = pd.concat([fresh, disguised(loyal).assign(amount=loyal.amount)])
     assert attacked(SERIES, real, leaking)["history_copies"] == "fail"
+
+
+def test_a_series_is_no_copy_of_its_namesake_because_both_sold_nothing():
+    def sales(seed):
+        table = series([30] * 24, seed)
+        store, item = np.divmod(table.pop("customer_id").factorize()[0], 4)
+        sold = (table.amount - 52).clip(lower=0).round()
+        return table.assign(
+            store=np.take([*"abcdef"], store), item=np.take([*"wxyz"], item), amount=sold
+        )
+
+    real = sales(1)
+    hierarchy = Hierarchy((Level(("store", "item")), SERIES.levels[1]))
+    schema = replace(infer_schema(real, subject=""), hierarchy=hierarchy)
+    result = judged(real, sales(2), None, schema, targets=["amount"])
+    assert set(attacks(result).values()) == {result.verdict.fidelity} == {"pass"}
+    assert attacks(judged(real, real, None, schema, targets=["amount"]))["history_copies"] == "fail"
