@@ -19,9 +19,9 @@ def weight(*shape: int, scale: float, generator: torch.Generator) -> nn.Paramete
     return nn.Parameter(scale * torch.randn(shape, generator=generator))
 
 
-def fourier_features(scores: Tensor) -> Tensor:
-    """[..., n, rows] -> [..., n * FEATURES, rows]: each score with its sines and cosines."""
-    octaves = torch.arange(OCTAVES, device=scores.device)[:, None]
+def fourier_features(scores: Tensor, count: int = OCTAVES) -> Tensor:
+    """[..., n, rows] -> [..., n * (1 + 2 * count), rows]: each score with its sines and cosines."""
+    octaves = torch.arange(count, device=scores.device)[:, None]
     scores = scores[..., None, :]
     angles, damping = scores * 2.0**octaves, 0.7**octaves
     return torch.cat([scores, damping * angles.sin(), damping * angles.cos()], -2).flatten(-3, -2)

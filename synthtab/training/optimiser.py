@@ -12,6 +12,7 @@ from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 MOMENTUM = 0.9
+RECALL_DECAY = 10  # times the usual, since a row's past tells it apart more readily than its cells
 
 
 class Optimiser:
@@ -19,6 +20,7 @@ class Optimiser:
         matrices: dict[torch.Size, list[int]] = defaultdict(list)
         tables: list[int] = []
         biases: list[int] = []
+        recalled: list[int] = []
         for place, (name, parameter) in enumerate(network.named_parameters()):
             if not parameter.requires_grad:
                 continue
@@ -26,10 +28,13 @@ class Optimiser:
                 biases.append(place)
             elif muon and parameter.ndim == 2 and name.startswith("trunk."):
                 matrices[parameter.shape].append(place)
+            elif name.startswith("recall."):
+                recalled.append(place)
             else:
                 tables.append(place)
         kinds: list[tuple[type[_AdamW | _Muon], list[int], float]]
         kinds = [(_AdamW, tables, decay), (_AdamW, biases, 0)]
+        kinds += [(_AdamW, recalled, min(RECALL_DECAY * decay, 1))] if recalled else []
         kinds += [(_Muon, alike, decay) for alike in matrices.values()]
         weights = list(network.parameters())
         self.groups = [(kind([weights[p] for p in places], d), places) for kind, places, d in kinds]

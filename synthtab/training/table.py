@@ -42,6 +42,11 @@ class TableTrainer(Trainer[Network]):
         first = training.block(0)
         network.heads.start_at_frequencies(first.take(slice(COUNTED_ROWS)))
         ranks.broadcast(network.heads.bias.data)
+        rows = sum(ranks.each(training.rows))
+        if network.recall:
+            network.recall.set_gains(first.take(slice(COUNTED_ROWS)), rows)
+            for gains in (network.recall.state_gains, network.recall.score_gains):
+                ranks.broadcast(gains)
 
         batches = training.batches(math.ceil(plan.batch / ranks.count), rng)
         seed = int(rng.integers(2**62))
@@ -49,7 +54,7 @@ class TableTrainer(Trainer[Network]):
         if seen is None:
             count = min(math.ceil(SCORED_ROWS / ranks.count), first.rows)
             seen = Scored(first.take(torch.arange(count)))
-        steps = plan.validation_steps(sum(ranks.each(training.rows)), first.slots)
+        steps = plan.validation_steps(rows, first.slots)
         stopping = EarlyStopping(network, seen, validation, steps, pool, ranks, deadline)
         super().__init__(network, plan, gradient, stopping, checkpoint, ranks)
 
