@@ -15,7 +15,7 @@ from synthtab.evaluation.encoding import RowSpace
 from synthtab.evaluation.privacy.copies import near_copies
 from synthtab.evaluation.privacy.inference import membership
 from synthtab.evaluation.relational import views
-from synthtab.evaluation.relational.histories import HOLDOUT, REAL, Histories
+from synthtab.evaluation.relational.histories import HOLDOUT, REAL, SYNTHETIC, Histories
 from synthtab.evaluation.results import SEVERITY, Attack
 from synthtab.evaluation.study import MIN_COUNT, Study
 
@@ -75,12 +75,16 @@ def _subjects(histories: Histories, varying: Sequence[str], places: int) -> Iter
 def _stretches(
     histories: Histories, varying: Sequence[str], places: int
 ) -> Iterator[tuple[Study, float]]:
-    """If histories are long enough to have them: a sample, and its share of the real ones."""
-    starts = np.flatnonzero(histories.remaining >= places)
+    """If histories are long enough to have them: a sample, and its share of the real ones.
+
+    Synthetic stretches do not overlap, or one chance likeness would be counted many times.
+    """
+    is_apart = (histories.side != SYNTHETIC) | (histories.remaining % places == 0)
+    starts = np.flatnonzero((histories.remaining >= places) & is_apart)
     rows = histories.at_most(starts, STRETCHES)
     counts = histories.tally(rows)
     holders = np.unique(histories.subjects[rows[: counts[REAL]]])
-    if counts[:HOLDOUT].min() >= FEWEST_STRETCHES and len(holders) > MIN_COUNT:
+    if counts[REAL] >= FEWEST_STRETCHES and counts[SYNTHETIC] and len(holders) > MIN_COUNT:
         study = histories.study(
             views.named(views.stretches(histories, varying, rows, places)), rows
         )
