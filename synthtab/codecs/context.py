@@ -21,7 +21,7 @@ class FitContext:
     quasi: bool = False  # a birth date or a coordinate: no exact number is kept
     # For each later total that it is the last part of: the other parts, and the total without it.
     subtotals: Sequence[tuple[Sum, Floats]] = ()
-    formulas: Sequence[Expression] = ()  # by which rules give it, in a history
+    formulas: Sequence[Expression] = ()  # by which rules or habits give it, in a history
     previous: str | None = None  # the name that its previous cell has, if that is in `earlier`
 
     def within(self, rows: Bools) -> Self:

@@ -37,6 +37,8 @@ class Cursor(NamedTuple):
     def past(self, codec: TableCodec, states: Tensor, scores: Tensor) -> Past:
         """`states` and `scores` are those of all the rows that `earlier` points to."""
         device, depths = states.device, [slot.depth for slot in codec.slots]
+        if not depths[-1]:  # the rows have nothing of their own but identifiers
+            return Past.unknown(codec.slots, len(self.opens), device)
         rows = torch.tensor(self.earlier[:, depths], device=device)  # [rows, slots, lags]
         exists = rows >= 0
         places = rows.clamp(min=0) * len(depths) + torch.arange(len(depths), device=device)[:, None]
@@ -48,7 +50,7 @@ class Cursor(NamedTuple):
         return Past(
             states.flatten()[places].where(exists, -1),
             torch.cat([window[:, :, 0], means], dim=2),
-            torch.tensor(position, dtype=torch.float32, device=device),
+            torch.tensor(position[:, : depths[-1] + 1], dtype=torch.float32, device=device),
         )
 
 
@@ -74,6 +76,8 @@ class HistoryEncoder:
     """Encodes any of a table's rows, each with its past. `rows` come from `with_context`."""
 
     def __init__(self, codec: TableCodec, nesting: Nesting, rows: Rows, pool: WorkerPool) -> None:
+        rows = {**rows, **{habit.name: habit.cells(nesting, rows) for habit in codec.habits}}
+
         def inputs(span: slice) -> tuple[Tensor, Tensor]:
             batch = codec.encode(take(rows, span))
             return batch.state.int(), batch.scores

@@ -23,6 +23,7 @@ from synthtab.nn import Batch, Past, Slot
 from synthtab.nn.mixture import VIEWS
 from synthtab.relational import Hierarchy
 from synthtab.relational.context import previous_at
+from synthtab.relational.habits import Habit
 from synthtab.rules import (
     AnyRows,
     AnyRule,
@@ -51,6 +52,7 @@ class TableCodec:
     columns: dict[str, Codec]
     rules: tuple[AnyRule, ...]
     hierarchy: Hierarchy | None = None
+    habits: tuple[Habit, ...] = ()
 
     @classmethod
     def fit(
@@ -64,8 +66,10 @@ class TableCodec:
         quasi: Collection[str],
         rng: np.random.Generator,
         known: Sequence[str] = (),
+        habits: Sequence[Habit] = (),
     ) -> Self:
-        """The `known` columns come before all others, and get no codec."""
+        """The `known` columns come before all others, and get no codec. Nor do the `habits`."""
+        recalled, rows = rows, {name: rows[name] for name in rows if name in measures}
         residuals = ResidualSearch(rows, measures, rules, known=known)
         precedence = Precedence(rules, known)
         for name, predictor in residuals.best.items():
@@ -82,6 +86,9 @@ class TableCodec:
             formulas = [each for each in formulas if known and set(names(each)) <= set(before)]
             sources = [source for each in (*predictors, *formulas) for source in names(each)]
             earlier = {other: rows[other] for other in (*alike, *sources)}
+            usual = [habit.name for habit in habits if habit.column == name]
+            formulas += [Sum(((each, 1.0),)) for each in usual]
+            earlier |= {each: recalled[each] for each in usual}
             named = [value for rule in rules if name in rule.columns for value in rule.named(name)]
             subtotals = list(_subtotals(name, rows, residuals.best, earlier))
             context = FitContext(
@@ -131,7 +138,8 @@ class TableCodec:
         """The columns that a row is told before it is drawn, with the fields that list them."""
         levels = self.hierarchy.levels[1:] if self.hierarchy else ()
         places = {level.place: Field() for level in levels}
-        return places | {name: self.columns[x].fields[0] for name, x in self.previous.items()}
+        sources = self.previous | {habit.name: habit.column for habit in self.habits}
+        return places | {name: self.columns[x].fields[0] for name, x in sources.items()}
 
     @cached_property
     def alone(self) -> "TableCodec":

@@ -117,7 +117,7 @@ class FittedModel:
         if nesting and has_histories(self.manifest.schema, table):
             with worker_pool(torch.device("cpu")) as pool:
                 histories = HistoryEncoder(codec, nesting, rows, pool)
-            scores = score(self.network, codec, baseline, rows, histories)
+            scores = score(self.network, codec, baseline, histories.rows, histories)
         else:
             scores = score(self.network, codec.alone, baseline, _alone(codec, rows))
         return (scores.iloc[nesting.source.argsort()] if nesting else scores).set_axis(table.index)

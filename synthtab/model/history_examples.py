@@ -5,7 +5,7 @@ that the network can also draw, complete and score a row that stands alone.
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +15,7 @@ from synthtab.codecs import HistoryEncoder, TableCodec, hide_rare_labels, surplu
 from synthtab.codecs.columns import Codec, Single
 from synthtab.codecs.field import Field
 from synthtab.core.cells import Bools, Cells, Floats, Ints, Measure, take
+from synthtab.identifiers import Identifier
 from synthtab.model.examples import (
     MOST_TRAINING_ROWS,
     MOST_VALIDATION_ROWS,
@@ -25,7 +26,8 @@ from synthtab.model.examples import (
 )
 from synthtab.nn import Batch, Network, log_probs
 from synthtab.relational import context_measures, known_at, owned_by, with_context
-from synthtab.relational.inventing import blank_flags, recurring_by_level
+from synthtab.relational.habits import find_habits
+from synthtab.relational.recurrence import Recurrence
 from synthtab.relational.rules import rules_at
 from synthtab.runtime.pool import WorkerPool, worker_pool
 from synthtab.sampling import sample_encoded
@@ -49,16 +51,24 @@ class HistoryExamples(Examples):
         self._profile, self._rng = profile, rng
         self._hierarchy, self._nesting = profile.schema.hierarchy, profile.nesting
         self._people = profile.people[self._nesting.source]
-        self.schema = _levelled_schema(profile)
+        texts = profile.schema.identifiers, profile.texts, self._nesting, profile.people
+        recurrence = Recurrence(self._hierarchy, *texts, profile.min_count)
+        self.schema, flags = (
+            _with_identifiers(profile.schema, recurrence.by_level()),
+            recurrence.flags,
+        )
 
         rows, measures = modelled(profile)
-        flags = blank_flags(self._hierarchy, profile.texts, profile.subjects, profile.min_count)
         measures |= dict.fromkeys(flags, "category")
-        self.real = self._nesting.ordered(rows | flags)
+        self.real = self._nesting.ordered(rows) | flags
         self.common = with_context(self._hierarchy, self._nesting, self._without_rare())
+        depth = len(self._hierarchy.levels) - 1
+        lowest = {n: measures[n] for n in owned_by(self._hierarchy, depth, measures)}
+        table = self._nesting, self.common, lowest, self._people, profile.min_count
+        self._habits = tuple(find_habits(*table))
         self._repeated: dict[str, Bools] = {}
         columns = dict(self._codecs(measures))
-        self.codec = TableCodec(columns, profile.rules, self._hierarchy)
+        self.codec = TableCodec(columns, profile.rules, self._hierarchy, self._habits)
         with worker_pool(torch.device("cpu")) as pool:
             self._encoder = HistoryEncoder(self.codec, self._nesting, self.common, pool)
         self._split()
@@ -108,14 +118,24 @@ class HistoryExamples(Examples):
             for name in own:
                 repeated = surplus(units[name].numbers, people, least)
                 self._repeated[name] = repeated[self._nesting.units(depth)]
+            habits = [habit for habit in self._habits if habit.column in own]
+            units |= {habit.name: habit.cells(self._nesting, self.common) for habit in habits}
             # Every cell needs a state in a row that stands alone, too.
             has_past = self._rng.random(len(firsts)) >= ALONE_SHARE
-            for name in (n for n in known if n not in measures and not self._is_count(n)):
+            for name in (n for n in units if n not in measures and not self._is_count(n)):
                 units[name] = units[name].at(np.where(has_past, np.arange(len(firsts)), -1))
             rules = rules_at(hierarchy, depth, measures, self._profile.rules)
             quasi = self._profile.quasi
             fitted = TableCodec.fit(
-                units, told, rules, people, min_count=least, quasi=quasi, rng=self._rng, known=known
+                units,
+                told,
+                rules,
+                people,
+                min_count=least,
+                quasi=quasi,
+                rng=self._rng,
+                known=known,
+                habits=habits,
             )
             for name, codec in fitted.columns.items():
                 yield name, _counting(codec, units[name]) if self._is_count(name) else codec
@@ -161,18 +181,17 @@ class HistoryExamples(Examples):
     def _masks(self, which: Ints, is_alone: bool) -> dict[str, Bools]:
         rows = which % len(self._nesting)
         masks = masks_at(self._repeated, rows)
-        for name, source in () if is_alone else self.codec.previous.items():
-            # To repeat the last number is a habit, which tells nothing of the number.
-            masks[source] &= self.common[name].numbers[rows] != self.common[source].numbers[rows]
+        sources = self.codec.previous | {habit.name: habit.column for habit in self._habits}
+        for name, source in () if is_alone else sources.items():
+            # That a subject repeats a number tells nothing of the number, and so is learned.
+            masks[source] &= (
+                self._encoder.rows[name].numbers[rows] != self.common[source].numbers[rows]
+            )
         opens = self._opens[which]
         return {name: m | (opens > self._hierarchy.depth_of(name)) for name, m in masks.items()}
 
 
-def _levelled_schema(profile: TableProfile) -> Schema:
-    schema = profile.schema
-    assert schema.hierarchy
-    table = profile.texts, profile.nesting, profile.people, profile.min_count
-    learned = recurring_by_level(schema.hierarchy, schema.identifiers, *table)
+def _with_identifiers(schema: Schema, learned: Mapping[str, Identifier]) -> Schema:
     columns = (replace(c, identifier=learned.get(c.name, c.identifier)) for c in schema.columns)
     return replace(schema, columns=tuple(columns))
 

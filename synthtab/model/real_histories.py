@@ -9,7 +9,7 @@ import torch
 from synthtab.codecs import HistoryEncoder, TableCodec
 from synthtab.core.cells import Bools, Cells, Ints, Rows, replaced, take
 from synthtab.relational import Nesting, with_context
-from synthtab.relational.inventing import FILLED, flags_of
+from synthtab.relational.recurrence import AGAIN, NEW, blank_or_new, flags_of
 from synthtab.runtime.pool import WorkerPool
 from synthtab.sampling import Partial, ParticleFilter
 from synthtab.schema import Schema
@@ -28,11 +28,16 @@ def nested(
     schema: Schema, codec: TableCodec, table: pd.DataFrame, rows: Rows
 ) -> tuple[Nesting, Rows]:
     """The rows in history order, with all the codec's columns but its counts."""
+    assert schema.hierarchy
     nesting, texts = schema.nesting(table, schema.subjects(table), rows), schema.texts(table)
-    filled = pd.Series([FILLED] * len(table), dtype=str)
-    flags = {n: flags_of(texts.get(n, filled)) for n in schema.identifiers if n in codec.columns}
-    cells = {**rows, **flags}
-    return nesting, {n: cells[n][nesting.source] for n in codec.columns if n not in codec.counts}
+    cells, new = nesting.ordered(rows), Cells.of_labels([NEW] * len(table))
+    for name in (name for name in schema.identifiers if name in codec.columns):
+        depth = schema.hierarchy.depth_of(name)
+        flags = flags_of(texts[name], nesting, depth) if name in texts else new
+        cells[name] = (
+            flags if AGAIN in codec.columns[name].fields[0].labels else blank_or_new(flags)
+        )
+    return nesting, {name: cells[name] for name in codec.columns if name not in codec.counts}
 
 
 class HistoryImputation:

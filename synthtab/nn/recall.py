@@ -58,7 +58,7 @@ class Recall(nn.Module):
         )
         own = torch.baddbmm(self.state_gains[:, None, None] * of_state, shapes.mT, vectors)
 
-        position = past.position[:, : len(self.members)].permute(1, 2, 0)  # [levels, any, rows]
+        position = past.position.permute(1, 2, 0)  # [levels, any, rows]
         before, after = position[:, :1] + 1, position[:, 1:2] + 1
         numbers = torch.cat([(position + 2).log() / 2, before / (before + after + 1)], dim=1)
         of_position = torch.bmm(fourier_features(numbers).mT, self.position_vectors)

@@ -6,57 +6,17 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from synthtab.core.cells import Cells, Ints, Rows, headcount, take
+from synthtab.core.cells import Ints, Rows, take
 from synthtab.identifiers import Identifier, IdentifierGenerator
-from synthtab.identifiers.detection.evidence import ColumnEvidence
+from synthtab.identifiers.detection.evidence import codes_of
 from synthtab.identifiers.generation.keys import Serial
-from synthtab.identifiers.generation.repeats import Repeats, learn_repeats
+from synthtab.identifiers.generation.repeats import Repeats
+from synthtab.relational.habits import MOST_LABELS
 from synthtab.relational.levels import Hierarchy, Level
-from synthtab.relational.nesting import Nesting
+from synthtab.relational.recurrence import AGAIN, NEW, leader_of
 
-FILLED = "filled"
 ON_ITS_OWN = Repeats(None, False, (), {}, 0.0)
 MOST_SWAPS = 50
-
-
-def blank_flags(
-    hierarchy: Hierarchy, texts: Mapping[str, pd.Series], subjects: Ints, min_count: int
-) -> dict[str, Cells]:
-    """Whether a parent's identifier is blank is learned, since guests have other histories."""
-    return {
-        name: flags_of(cells)
-        for name, cells in texts.items()
-        if hierarchy.depth_of(name) < len(hierarchy.levels) - 1
-        and headcount(subjects[(cells == "").to_numpy()]) >= min_count
-    }
-
-
-def flags_of(texts: pd.Series) -> Cells:
-    return Cells.of_labels([FILLED if text else None for text in texts])
-
-
-def recurring_by_level(
-    hierarchy: Hierarchy,
-    identifiers: Mapping[str, Identifier],
-    texts: Mapping[str, pd.Series],
-    nesting: Nesting,
-    people: Ints,
-    min_count: int,
-) -> dict[str, Identifier]:
-    """The identifiers, with how their values recur among their level's units, and not its rows."""
-    flagged, learned = blank_flags(hierarchy, texts, people[:, 0], min_count), {}
-    for depth, level in enumerate(hierarchy.levels):
-        rows = nesting.source[nesting.firsts(depth)]
-        kinds = {n: each.kind for n, each in identifiers.items() if hierarchy.depth_of(n) == depth}
-        cells = {name: texts[name].iloc[rows].reset_index(drop=True) for name in kinds}
-        columns = {
-            n: ColumnEvidence(n, cells[n], "category", min_count, people[rows]) for n in kinds
-        }
-        for name, repeats in learn_repeats(columns, kinds, next(iter(level.key), None)).items():
-            if name in flagged or name in level.key:
-                repeats = replace(repeats, blanks={}, alone=1.0)
-            learned[name] = replace(identifiers[name], repeats=repeats)
-    return learned
 
 
 class LevelledGenerator:
@@ -71,41 +31,68 @@ class LevelledGenerator:
         rng: np.random.Generator,
         locale: str,
     ) -> None:
-        self._hierarchy, self._identifiers, self._generators = hierarchy, identifiers, []
+        self._hierarchy, self._rng, self._generators = hierarchy, rng, []
+        self._identifiers: dict[str, Identifier] = {}
         for depth, (level, total, first) in enumerate(
             zip(hierarchy.levels, totals, firsts, strict=True)
         ):
             own = {n: each for n, each in identifiers.items() if hierarchy.depth_of(n) == depth}
             own = {name: _within(level, name, own) for name in own}
             self._generators.append(IdentifierGenerator(own, total, rng, locale, first, level.key))
-        self._rng = rng
+            self._identifiers |= own
 
     def draw(self, count: int, rows: Rows, units: Sequence[Ints] = ()) -> dict[str, pd.Series]:
-        """`units` has each row's unit at each level. Without them, each row is a subject."""
+        """`units` has each row's unit at each level, numbered in history order.
+
+        Without them, each row is a subject. `rows` has the flags of some identifiers.
+        """
         levels, invented = self._hierarchy.levels, {}
-        numbered = [pd.factorize(each)[0] for each in units or [np.arange(count)] * len(levels)]
-        for depth, (level, own) in enumerate(zip(levels, numbered, strict=True)):
+        units = units or [np.arange(count)] * len(levels)
+        for depth, level in enumerate(levels):
+            own = pd.factorize(units[depth])[0]  # numbered as they appear
             firsts = np.unique(own, return_index=True)[1]
-            cells = take(rows, firsts)
-            for name, texts in self._generators[depth].draw(len(firsts), cells).items():
+            cells, ancestors = take(rows, firsts), [each[firsts] for each in units[: depth + 1]]
+            drawn = self._generators[depth].draw(len(firsts), cells)
+            leaders = {name: leader_of(name, self._hierarchy, self._identifiers) for name in drawn}
+            sources = {
+                name: self._sources(name, drawn[name], cells, ancestors)
+                for name in dict.fromkeys(leaders.values())
+            }
+            for name, texts in drawn.items():
                 if name in level.key and level.rises and self._identifiers[name].kind == "key":
                     texts = pd.Series(sorted(texts, key=lambda text: (len(text), text)), dtype=str)
-                elif name in level.unique:
-                    texts = self._without_repeats(texts, numbered[depth - 1][firsts])
-                if name in cells:
-                    texts = texts.mask(cells[name].blank, "")
+                texts = texts.take(sources[leaders[name]])
+                texts = texts.mask(cells[name].blank, "") if name in cells else texts
                 invented[name] = texts.take(own).reset_index(drop=True)
         return invented
 
-    def _without_repeats(self, texts: pd.Series, parents: Ints) -> pd.Series:
-        """A value that a parent has twice gives way to that of some other unit."""
-        codes, values = pd.factorize(texts)
-        for _ in range(MOST_SWAPS):
-            again = pd.Series(parents * len(values) + codes).duplicated() & (values != "")[codes]
-            if not again.any():
-                break
-            codes[again] = self._rng.choice(codes, again.sum())
-        return pd.Series(values[codes], dtype=str)
+    def _sources(self, name: str, texts: pd.Series, cells: Rows, ancestors: list[Ints]) -> Ints:
+        """For each unit, the one whose value it takes, which is mostly itself."""
+        sources = np.arange(len(texts))
+        if name in cells and (cells[name].labels == AGAIN).any():
+            sources = _last_alike(name, cells, ancestors[0], ancestors[-1])
+        if name in self._hierarchy.levels[len(ancestors) - 1].unique:
+            codes = codes_of(texts)
+            for _ in range(MOST_SWAPS):  # a value that a parent has twice gives way to another
+                pairs = pd.DataFrame({"parent": ancestors[-2], "value": codes[sources]})
+                if not (twice := pairs.duplicated().to_numpy() & (codes[sources] >= 0)).any():
+                    break
+                sources[twice] = self._rng.integers(len(sources), size=twice.sum())
+        return sources
+
+
+def _last_alike(name: str, cells: Rows, subjects: Ints, times: Ints) -> Ints:
+    """Where a value comes again, it is the subject's last new one with the same labels, or any."""
+    own, order = np.arange(len(subjects)), np.argsort(times)
+    kinds = [
+        each.labels.codes[order]
+        for each in cells.values()
+        if 0 < len(each.labels.categories) <= MOST_LABELS and NEW not in each.labels.categories
+    ]
+    new = pd.Series(own, dtype=float).where(cells[name].labels == NEW).iloc[order]
+    alike = new.groupby([subjects[order], *kinds]).ffill()
+    sources = alike.fillna(new.groupby(subjects[order]).ffill()).fillna(pd.Series(own))
+    return np.array(sources.sort_index(), dtype=np.int64)
 
 
 def _within(level: Level, name: str, identifiers: Mapping[str, Identifier]) -> Identifier:

@@ -31,7 +31,7 @@ class Tries:
     """Rows that were drawn, some perhaps in vain."""
 
     record: Record
-    rows: Rows  # on the host: the counts, and the columns that must not repeat
+    rows: Rows  # on the host: the counts, the kinds of habits, and what must not repeat
     stuck: Bools
 
 
@@ -61,7 +61,7 @@ class HistorySampler:
     ) -> Histories:
         """Subjects until there are so many, or so many rows. The last is cut at `most_rows`."""
         self._pool, self._transcript = pool, Transcript(self.codec, self.network.device)
-        self._lanes = lanes = Lanes(len(self.levels))
+        self._lanes = lanes = Lanes(len(self.levels), len(self.codec.habits))
         self._log: list[tuple[Ints, Ints]] = []  # for each round, its rows' lanes and `opens`
         self._laps: list[int] = []
         self._used = set[Hashable]()
@@ -86,7 +86,8 @@ class HistorySampler:
         fruitless = 0
         while count:
             size = count + min(fruitless, self.codec.chunk_rows) + 16
-            tries = self._try(Cursor.first(size, len(self.levels)), np.full(size, -1))
+            nothing = np.full((size, self._lanes.last.shape[1]), -1)
+            tries = self._try(Cursor.first(size, len(self.levels)), nothing)
             good = np.fromiter(self._with_new_keys(tries, count), np.int64)
             self._laps += [self.lap] * len(good)
             self._take(self._lanes.add(len(good)), tries, good)
@@ -124,6 +125,7 @@ class HistorySampler:
     def _try(self, cursor: Cursor, last: Ints) -> Tries:
         network, codec = self.network, self.codec
         watched = [*codec.counts, *self._series, *(name for _, name in self._unique)]
+        watched += [name for habit in codec.habits for name in habit.kind]
 
         @torch.inference_mode()
         def draw(job: tuple[slice, torch.Generator]) -> Tries:
@@ -160,7 +162,9 @@ class HistorySampler:
         places = torch.tensor(chosen, device=tries.record[0].device)
         self._transcript.append(tuple(each[places] for each in tries.record))
         counts = np.stack([rows[name].numbers for name in self.codec.counts], axis=1)
-        self._lanes.took(lanes, start + np.arange(len(lanes)), counts.astype(np.int64))
+        kinds = [lanes >= 0, *(habit.is_of_kind(rows) for habit in self.codec.habits)]
+        numbers = start + np.arange(len(lanes))
+        self._lanes.took(lanes, numbers, counts.astype(np.int64), np.stack(kinds, axis=1))
 
     def _marks(self, lanes: Ints, rows: Rows) -> Iterator[tuple[Ints, list[Hashable]]]:
         """For each unique column: the rows that draw a cell in it, and their cells and parents."""

@@ -3,15 +3,17 @@
 import numpy as np
 
 from synthtab.codecs import Cursor
-from synthtab.core.cells import Floats, Ints
+from synthtab.core.cells import Bools, Floats, Ints
 
 
 class Lanes:
     """A lane's cursor is that of the row which it draws next."""
 
-    def __init__(self, levels: int) -> None:
+    def __init__(self, levels: int, habits: int) -> None:
         self.cursor = Cursor.first(0, levels)
-        self.last = np.zeros(0, np.int64)  # the row that it drew last
+        self.last = np.zeros(
+            (0, 1 + habits), np.int64
+        )  # its last row, then that of each habit's kind
         self.done = np.zeros(0, np.int64)  # rows
         self.failures = np.zeros(0, np.int64)  # rounds in which its next row ran into a dead end
         self.is_open = np.zeros(0, bool)
@@ -24,10 +26,9 @@ class Lanes:
         """So many lanes with no row yet."""
         pairs = zip(self.cursor, Cursor.first(count, self.cursor.earlier.shape[1]), strict=True)
         self.cursor = Cursor(*map(np.concatenate, pairs))
-        self.last, self.done, self.failures, self.is_dropped = (
-            np.pad(each, (0, count))
-            for each in (self.last, self.done, self.failures, self.is_dropped)
-        )
+        self.last = np.pad(self.last, [(0, count), (0, 0)], constant_values=-1)
+        self.done, self.failures = np.pad(self.done, (0, count)), np.pad(self.failures, (0, count))
+        self.is_dropped = np.pad(self.is_dropped, (0, count))
         self.is_open = np.pad(self.is_open, (0, count), constant_values=True)
         return np.arange(len(self) - count, len(self))
 
@@ -40,12 +41,15 @@ class Lanes:
             rows += self.is_open * position[:, depth, 1] * rows / (position[:, depth, 2] + 1)
         return rows * ~self.is_dropped
 
-    def took(self, lanes: Ints, rows: Ints, counts: Ints) -> None:
-        """These lanes have drawn these rows. `counts` is [rows, levels below the subject]."""
+    def took(self, lanes: Ints, rows: Ints, counts: Ints, kinds: Bools) -> None:
+        """These lanes have drawn these rows.
+
+        `counts` is [rows, levels below the subject], and `kinds` is [rows, 1 + habits].
+        """
         position = self.cursor.position
         is_new = self.cursor.opens[lanes, None] <= np.arange(counts.shape[1])
         position[lanes, 1:, 1] = np.where(is_new, counts - 1, position[lanes, 1:, 1])
-        self.last[lanes], self.failures[lanes] = rows, 0
+        self.last[lanes], self.failures[lanes] = np.where(kinds, rows[:, None], self.last[lanes]), 0
         self.done[lanes] += 1
         self._move_on(lanes, has_drawn=True)
 
@@ -67,7 +71,7 @@ class Lanes:
         opens = ((position[..., 1] > 0) * depths).max(1)
         moves = (opens[:, None] <= depths) & (depths > 0) & (has_drawn | ~begun)
         # Any row of a unit has its cells, so the last one stands for it.
-        last = np.broadcast_to(self.last[lanes, None, None], (*moves.shape, 1))
+        last = np.broadcast_to(self.last[lanes, :1, None], (*moves.shape, 1))
         earlier = np.where(moves[..., None], np.concatenate([last, earlier[..., :-1]], 2), earlier)
         position[..., 2] += moves
         position[np.arange(len(lanes)), opens, :2] += [1, -1]

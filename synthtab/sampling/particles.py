@@ -118,7 +118,9 @@ class Particles(ImportanceSampler):
         self.partial, self.each = partial[np.arange(count) // each], each
         context = self.partial.context
         super().__init__(owner.network, owner.codec, owner.conditions, count, generator, context)
-        self.known = {name: self.partial.rows[name] for name in self.codec.known if context}
+        self.known = {
+            name: cells for name, cells in self.partial.rows.items() if name in self.codec.known
+        }
         self.shun_blanks, self.ess_of_rows = owner.shun_blanks, np.full(len(partial), float(each))
 
     @property

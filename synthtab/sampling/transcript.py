@@ -1,6 +1,6 @@
 """The rows that have been drawn for some histories, kept where the next ones can read them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import torch
 from torch import Tensor
@@ -34,23 +34,34 @@ class Transcript:
             each[start : self.rows] = new
 
     def context(self, cursor: Cursor, last: Ints) -> Context:
-        """For rows that stand at `cursor`, each after the row `last`."""
+        """For rows that stand at `cursor`, after the rows `last`, which `Lanes` describes."""
         hierarchy = self.codec.hierarchy
         assert hierarchy
-        cells_on, told = self._record[0].device, {}
+        cells_on, told = self._record[0].device, dict[str, TensorCells]()
         for depth, level in enumerate(hierarchy.levels[1:], 1):
             places = torch.tensor(cursor.position[:, depth, 0] + 1.0, device=cells_on)
             told[level.place] = TensorCells(
                 places, 0 * places.long(), self.codec.known[level.place]
             )
-            rows = cursor.earlier[:, depth, 0]
-            columns, exists = self._columns(rows), torch.tensor(rows >= 0, device=cells_on)
-            for name, source in self.codec.previous.items():
-                if hierarchy.depth_of(source) == depth:
-                    blanks = TensorCells.blanks(columns[source].field, 0 * places)
-                    told[name] = columns[source].where(exists, blanks)
+            own = {n: x for n, x in self.codec.previous.items() if hierarchy.depth_of(x) == depth}
+            told |= self._earlier(own, cursor.earlier[:, depth, 0])
+        for habit, rows in zip(self.codec.habits, last.T[1:], strict=True):
+            told |= self._earlier({habit.name: habit.column}, rows)
         past = cursor.past(self.codec, *self._record[2:]).to(self.device)
-        return Context(told, past, torch.tensor(cursor.opens, device=cells_on), self._slots(last))
+        opens = torch.tensor(cursor.opens, device=cells_on)
+        return Context(told, past, opens, self._slots(last[:, 0]))
+
+    def _earlier(self, sources: Mapping[str, str], rows: Ints) -> dict[str, TensorCells]:
+        """These rows' cells under new names, with blanks for -1."""
+        columns, exists = (
+            self._columns(rows),
+            torch.tensor(rows >= 0, device=self._record[0].device),
+        )
+        zeros = torch.zeros_like(exists, dtype=torch.float64)
+        return {
+            name: columns[x].where(exists, TensorCells.blanks(columns[x].field, zeros))
+            for name, x in sources.items()
+        }
 
     def table(self, rows: Ints) -> dict[str, Cells]:
         return to_host(self._columns(rows))[0]
