@@ -164,7 +164,7 @@ class HistoryExamples(Examples):
 
         is_alone = trained & (rng.random(rows) < ALONE_SHARE)
         self._opens = np.append(nesting.opens, np.zeros(rows, np.int64))
-        self._opens[rows:][is_alone] = nesting.only(is_alone).opens
+        self._opens[rows:][is_alone] = nesting.only(is_alone).opens.clip(min=1)
         # Where histories are long, a batch would seldom hold a subject's own cells.
         firsts = np.flatnonzero(trained & (nesting.opens == 0))
         repeats = min(int(LEAST_SHARE * mean), MOST_REPEATS)
@@ -187,6 +187,8 @@ class HistoryExamples(Examples):
             masks[source] &= (
                 self._encoder.rows[name].numbers[rows] != self.common[source].numbers[rows]
             )
+        # Large units have more rows that stand alone, and would seem more common than they are.
+        masks |= {name: np.full(len(rows), True) for name in self.codec.counts if is_alone}
         opens = self._opens[which]
         return {name: m | (opens > self._hierarchy.depth_of(name)) for name, m in masks.items()}
 

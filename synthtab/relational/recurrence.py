@@ -36,7 +36,8 @@ def blank_or_new(flags: Cells) -> Cells:
 def leader_of(name: str, hierarchy: Hierarchy, identifiers: Mapping[str, Identifier]) -> str:
     """The identifier of its level that this one follows in the end, as a name does a key."""
     follows = identifiers[name].repeats.follows
-    if follows in identifiers and hierarchy.depth_of(follows) == hierarchy.depth_of(name):
+    depth = hierarchy.depth_of(name)
+    if follows and follows in identifiers and hierarchy.depth_of(follows) == depth:
         return leader_of(follows, hierarchy, identifiers)
     return name
 
