@@ -51,8 +51,8 @@ def attack_histories(histories: Histories, seen: float) -> tuple[Attack, ...]:
 
 
 def _badness(attack: Attack) -> tuple[int, float]:
-    """Of runs that show no risk at all the first stands, since the highest would be a fluke."""
-    return SEVERITY.index(attack.status), attack.risk.low
+    """Of runs that all pass the first stands, since the highest would be a fluke."""
+    return SEVERITY.index(attack.status), 0 if attack.status == "pass" else attack.risk.low
 
 
 def _subjects(histories: Histories, varying: Sequence[str], places: int) -> Iterator[Study]:
@@ -63,12 +63,12 @@ def _subjects(histories: Histories, varying: Sequence[str], places: int) -> Iter
     if not len(real):
         return
     names = [*histories.constant[:MOST_COLUMNS], *varying]
-    opening = views.openings(histories, names, min(places, int(np.quantile(real, 0.95))))
-    digest = views.digests(histories, names, dated=False)
+    digest = views.digests(histories, names, sturdy=True)
     for length in np.unique([1, *np.quantile(real, STRATA, method="lower")]):
         chosen = sizes > length
         if histories.tally(firsts[chosen])[:HOLDOUT].min() >= FEWEST_SUBJECTS:
-            for view in (opening, digest):
+            usual = int(np.quantile(real[real > length], 0.95))
+            for view in (views.openings(histories, names, min(places, usual)), digest):
                 yield histories.study(take(views.named(view), chosen), firsts[chosen])
 
 

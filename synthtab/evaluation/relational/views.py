@@ -1,6 +1,6 @@
 """Histories as tables that a detector or an attack can read: digests, steps and stretches."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -24,50 +24,47 @@ class Aspect(NamedTuple):
 
 
 View = dict[Aspect, Cells]
+Summaries = Iterator[tuple[str, Floats, str]]  # a wording, a value for each row, and a statistic
 
 
-def digests(histories: Histories, names: Sequence[str], *, dated: bool = True) -> View:
-    """A row for each subject. Unless it is `dated`, nothing in it moves when dates are shifted."""
+def digests(histories: Histories, names: Sequence[str], *, sturdy: bool = False) -> View:
+    """A row for each subject. A `sturdy` one bears with shifted dates, noise and shuffled rows."""
     nesting, subjects = histories.nesting, histories.subjects
-    view = _constants(histories, names, dated)
+    view = _constants(histories, names, dated=not sturdy)
     for depth, level in enumerate(histories.hierarchy.levels[1:], 1):
         counts = np.bincount(subjects[nesting.firsts(depth)])
         view[Aspect("number of {}", level.name)] = Cells.of_numbers(counts)
     for name in (name for name in names if name in histories.varying):
         rows = nesting.firsts(histories.hierarchy.depth_of(name))
         digest = _of_numbers if histories.is_numeric(name) else _of_labels
-        for wording, (values, statistic) in digest(histories, name, dated).items():
+        for wording, values, statistic in digest(histories, name, sturdy):
             summary = pd.Series(values[rows]).groupby(subjects[rows]).agg(statistic)
             view[Aspect(wording, name)] = Cells.of_numbers(summary)
     return view
 
 
-def _of_numbers(histories: Histories, name: str, dated: bool) -> dict[str, tuple[Floats, str]]:
-    numbers, changes = histories.sample.rows[name].numbers, histories.changes(name)
-    placed = {
-        "mean of {}": (numbers, "mean"),
-        "least {}": (numbers, "min"),
-        "greatest {}": (numbers, "max"),
-    }
-    return (placed if dated or not _is_time(histories, name) else {}) | {
-        "spread of {}": (numbers, "std"),
-        "distinct values of {}": (numbers, "nunique"),
-        "overall change in {}": (changes, "sum"),
-        "mean step of {}": (np.abs(changes), "mean"),
-        "largest step of {}": (np.abs(changes), "max"),
-    }
+def _of_numbers(histories: Histories, name: str, sturdy: bool) -> Summaries:
+    numbers = histories.sample.rows[name].numbers
+    yield "spread of {}", numbers, "std"
+    if not (sturdy and _is_time(histories, name)):
+        yield "mean of {}", numbers, "mean"
+        yield "least {}", numbers, "min"
+        yield "greatest {}", numbers, "max"
+    if not sturdy:
+        changes = histories.changes(name)
+        yield "distinct values of {}", numbers, "nunique"
+        yield "overall change in {}", changes, "sum"
+        yield "mean step of {}", np.abs(changes), "mean"
+        yield "largest step of {}", np.abs(changes), "max"
 
 
-def _of_labels(histories: Histories, name: str, dated: bool) -> dict[str, tuple[Floats, str]]:
+def _of_labels(histories: Histories, name: str, sturdy: bool) -> Summaries:
     codes = histories.sample.rows[name].labels.codes
-    shares = {
-        f"share of commonest value no. {rank} of {{}}": ((codes == code).astype(float), "mean")
-        for rank, code in enumerate(histories.reference.common[name][:SHARED_LABELS], 1)
-    }
-    return shares | {
-        "distinct values of {}": (codes.astype(float), "nunique"),
-        "repeats of {}": (histories.repeats(name), "mean"),
-    }
+    for rank, code in enumerate(histories.reference.common[name][:SHARED_LABELS], 1):
+        yield f"share of commonest value no. {rank} of {{}}", (codes == code).astype(float), "mean"
+    yield "distinct values of {}", codes.astype(float), "nunique"
+    if not sturdy:
+        yield "repeats of {}", histories.repeats(name), "mean"
 
 
 def steps(histories: Histories, names: Sequence[str]) -> View:

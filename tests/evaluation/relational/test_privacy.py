@@ -60,6 +60,13 @@ def test_long_histories_are_found_with_no_holdout_though_rows_are_missing(kept):
     assert attacked(SERIES, real, made) == {"history_copies": "fail"}
 
 
+def test_histories_are_found_though_their_dates_were_dealt_out_afresh():
+    real = shop(200, 1)[["customer_id", "date", "state", "amount"]]
+    made = disguised(real)
+    dates = made.groupby("customer_id").date.transform(np.random.default_rng(0).permutation)
+    assert attacked(SERIES, real, made.assign(date=dates))["history_copies"] == "fail"
+
+
 def test_one_real_series_among_a_few_fresh_ones_fails():
     real = series([200] * 10, 1)
     made = pd.concat([series([200] * 9, 2), disguised(real[:200])])
