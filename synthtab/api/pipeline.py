@@ -103,10 +103,10 @@ class Pipeline:
         model = self.fit(profile, fit_options, table.dialect, model_path, len(holdout))
         ledger = model.manifest.ledger
         if ledger and not sample_options.has_size:
-            rows, things = round(ledger.count / (1 - share)), "rows"
+            rows = round(ledger.count / (1 - share))
             if model.manifest.schema.hierarchy and sample_options.balance is None:
-                sample_options, things = replace(sample_options, subjects=rows), "subjects"
-            notify([f"The true number of {things} is private too, so {rows:,} is that with noise."])
+                sample_options = replace(sample_options, subjects=rows)
+            notify([_noised_size(rows, bool(ledger.subject), sample_options)])
         request = self.request(model, sample_options, rows)
         synthetic, unseen = (
             profile.alike(self.write(request, out, KEPT_ROWS)),
@@ -213,3 +213,11 @@ class Pipeline:
     def _remove_checkpoint(self) -> None:
         if self.checkpoint and self.ranks.own == 0:
             self.checkpoint.remove()
+
+
+def _noised_size(count: int, of_subjects: bool, options: SampleOptions) -> str:
+    things = "subjects" if of_subjects else "rows"
+    said = f"The true number of {things} is private too, so {count:,} is that with noise."
+    if of_subjects and options.subjects is None:
+        return f"{said} The output has that many rows, unless --rows says otherwise."
+    return said

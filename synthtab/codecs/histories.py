@@ -86,9 +86,9 @@ class HistoryEncoder:
         parts = pool.map(inputs, pool.spans(len(nesting), codec.chunk_rows) or [slice(0)])
         self._states, self._scores = map(torch.cat, zip(*parts, strict=True))
         self._positions = np.zeros((len(nesting), len(codec.longest), POSITIONS), np.int32)
-        for depth in range(1, len(codec.longest)):
+        for depth, count in enumerate(codec.counts, 1):
             before = nesting.places(depth)
-            after, ever = nesting.counts(depth) - before - 1, nesting.places(depth, within=0)
+            after, ever = rows[count].numbers - before - 1, nesting.places(depth, within=0)
             self._positions[:, depth] = np.stack([before, after, ever], axis=1)
 
     def past(self, which: Ints) -> Past:

@@ -20,7 +20,6 @@ from synthtab.nn import Network, log_probs
 from synthtab.runtime.devices import generator_on
 from synthtab.runtime.pool import worker_pool
 from synthtab.runtime.ranks import ALONE, Ranks
-from synthtab.sampling import sample_encoded
 from synthtab.schema.profile import TableProfile
 from synthtab.training import Checkpoint, History, OnStep, TableTrainer, plan_for, stored_rows
 
@@ -105,6 +104,7 @@ def _private_model(
     on_step: OnStep,
 ) -> FittedModel:
     """Its baseline comes from its own rows, since no real one may be scored."""
+    from synthtab.privacy.examples import OwnExamples
     from synthtab.privacy.fit import fit_privately
     from synthtab.privacy.wording import notices
 
@@ -112,9 +112,8 @@ def _private_model(
     known, network = fit_privately(
         profile, options.budget, options.architecture, seed, device, checkpoint, on_step
     )
-    generator = generator_on(device, seeds.stream(seed, "fit"))
+    own = OwnExamples(network, known.codec, seeds.stream(seed, "fit")).rows(MOST_VALIDATION_ROWS)
     with worker_pool(device) as pool:
-        own = sample_encoded(network, known.codec, MOST_VALIDATION_ROWS, generator)
         baseline = Baseline.of(known.codec, log_probs(network, own, pool).numpy())
     manifest = Manifest(
         known.schema,

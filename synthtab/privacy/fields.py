@@ -1,5 +1,6 @@
 """A column's states, from what was declared and from private releases. Nothing else is read."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,6 +23,8 @@ from synthtab.schema.kinds.time import Time
 VALUES, RANGE, ROUND = 1.0, 0.5, 0.25
 MOST_POINT_MASSES = 40
 STANDING_OUT = 4  # times the usual count
+NUMBERS = VALUES + RANGE + MOST_ROUNDS * ROUND
+WHOLE = Precision(0, FULL_DIGITS)
 ANYWHERE, ONE_DAY = (-np.inf, np.inf), (0, DAY - 1e-6)
 
 
@@ -35,8 +38,7 @@ class CodecFinder:
 
     @staticmethod
     def most_parts(column: Column) -> float:
-        numeric = column.measure != "category"
-        return (1 + _has_two_fields(column)) * (VALUES + numeric * (RANGE + MOST_ROUNDS * ROUND))
+        return VALUES if column.measure == "category" else (1 + has_two_fields(column)) * NUMBERS
 
     def codec(self, cells: Cells, domain: Domain, *, whole: bool = False) -> Codec:
         """With `whole`, a time is one number, and not a date and a time of day."""
@@ -47,11 +49,29 @@ class CodecFinder:
             return Single(self._field(cells, domain, precision, [grid], within=within))
         dates, *_, clocks = Moment(Field(), Field()).split(cells)
         days = replace(domain, low=np.floor(domain.low / DAY) * DAY, named=())
-        date = self._field(dates, days, Precision(0, FULL_DIGITS), [*WEEKDAYS], DAY)
-        if not _has_two_fields(self.column):
+        date = self._field(dates, days, WHOLE, [*WEEKDAYS], DAY)
+        if not has_two_fields(self.column):
             return Moment(date, None)
         clock = self._field(clocks, Domain(named=(None,)), precision, [grid], within=ONE_DAY)
         return Moment(date, clock)
+
+    def count(self, cells: Cells, named: Iterable[Value]) -> Codec:
+        """Of how many units parents have. If nothing can be released, each gets one."""
+        values = dict.fromkeys((*self._common(cells), *named))
+        masses = tuple(value for value in values if isinstance(value, float) and value >= 1)
+        rest, share = cells.numbers[~np.isin(cells.numbers, masses)], NUMBERS - VALUES
+        scale = quantiles.find_count_map(self.accountant, self.column.name, rest, share * self.part)
+        if not scale:
+            masses = masses or (1.0,)
+            return Single(Field(points=masses, span=(min(masses), max(masses))))
+        ends = *masses, scale.numbers[0] + 0.5, scale.numbers[-1] - 0.5
+        return Single(Field((), masses, (WHOLE,), WHOLE, (min(ends), max(ends)), scale))
+
+    def amounts(self, cells: Cells) -> Field:
+        """Of numbers that are as fine as the column's, and may be of any size."""
+        precision, grid = _precision(self.column)
+        finder = replace(self, column=replace(self.column, format=Number()))
+        return finder._field(cells, Domain(), precision, [grid])
 
     def _field(
         self,
@@ -114,7 +134,7 @@ class CodecFinder:
         return found and (max(found[0], low), min(found[1], high))
 
 
-def _has_two_fields(column: Column) -> bool:
+def has_two_fields(column: Column) -> bool:
     return isinstance(column.format, Time) and column.format.clock is not None
 
 

@@ -15,11 +15,12 @@ from synthtab.core.records import from_json, to_json
 from synthtab.nn import Architecture, Network
 from synthtab.privacy import frequencies
 from synthtab.privacy.accounting import Accountant
-from synthtab.privacy.codec import find_codec, released_of
+from synthtab.privacy.codec import find_codec, most_thresholds, released_of
 from synthtab.privacy.dpsgd import NoisyGradient, private_plan_for
+from synthtab.privacy.examples import OwnExamples, counted_rows, real_examples
 from synthtab.privacy.ledger import Budget, Ledger
 from synthtab.privacy.table import PrivateTable
-from synthtab.privacy.wording import taken_as_public
+from synthtab.privacy.wording import levels_taken_as_public, taken_as_public
 from synthtab.runtime.devices import generator_on
 from synthtab.runtime.pool import worker_pool
 from synthtab.schema import Schema
@@ -43,12 +44,12 @@ class Disclosure:
 
     @classmethod
     def of(cls, table: PrivateTable, budget: Budget, architecture: str) -> Self:
-        schema, one_each = table.public.schema, table.units.batch(1)
-        rows = take(table.rows, one_each)
-        accountant = Accountant(budget, thresholds=3 * len(schema.measures))
-        (noised,) = accountant.counts("size of the table", None, np.array([len(one_each)]), COUNT)
+        schema, size = table.public.schema, np.array([len(table.units)])
+        accountant = Accountant(budget, most_thresholds(schema))
+        (noised,) = accountant.counts("size of the table", None, size, COUNT)
         count = max(round(noised), 1)
-        codec = find_codec(accountant, schema, table.public.domains, rows, STATES)
+        codec = find_codec(accountant, table, STATES)
+        rows = take(table.rows, counted_rows(table))
         counts = frequencies.find_counts(accountant, codec, rows, FREQUENCIES)
         sizes, plan = private_plan_for(count, budget.epsilon, len(codec.slots), architecture)
         plan = replace(
@@ -61,7 +62,7 @@ class Disclosure:
             count,
             accountant.order,
             (*accountant.entries[1:], accountant.entries[0]),
-            tuple(taken_as_public(schema, table.public.domains)),
+            (*taken_as_public(schema, table.public.domains), *levels_taken_as_public(table)),
         )
         released = {name: released_of(codec, name) for name in codec.columns}
         return cls(table.public.holding(released), codec, counts, sizes, plan, ledger)
@@ -78,17 +79,17 @@ class Disclosure:
         start = generator_on(torch.device("cpu"), rng)
         network = Network(codec.slots, self.architecture, start).to(device)
         frequencies.init_biases(network, self.counts)
+        encode = real_examples(table, codec)
         with worker_pool(device) as pool:
-            gradient = NoisyGradient(
-                network, self.plan, table.units, lambda r: codec.encode(take(table.rows, r)), pool
-            )
+            gradient = NoisyGradient(network, self.plan, table.units, encode, pool)
             trainer = Trainer(network, self.plan, gradient, StoppingRule(), checkpoint)
             trainer.save()
             trainer.run(on_step)
             # The model may get out from here on, so no step may be taken twice.
             if checkpoint and not trainer.save():
                 checkpoint.remove()
-        frequencies.calibrate(trainer.average, codec, self.counts, generator_on(device, rng))
+        own = OwnExamples(trainer.average, codec, rng)
+        frequencies.calibrate(trainer.average, codec, self.counts, own.counted)
         return trainer.average
 
 

@@ -4,7 +4,7 @@ Clipping shrinks the gradients of unusual rows most, so a privately trained netw
 values too common. Correcting that uses the released counts alone, and costs nothing more.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 import torch
@@ -12,12 +12,12 @@ from torch import Tensor
 
 from synthtab.codecs import TableCodec
 from synthtab.core.cells import Rows, take
-from synthtab.nn import Network
+from synthtab.nn import Batch, Network
 from synthtab.privacy.accounting import Accountant
-from synthtab.sampling import sample_encoded
 
 ROUNDS = 12
 DRAWN_ROWS = 4096
+ROUNDS_A_DRAW = 3  # of histories, which are slow to draw
 LARGEST_MOVE = 1.5  # of a logit, in one round
 
 
@@ -46,12 +46,14 @@ def init_biases(network: Network, counts: Iterable[float]) -> None:
 
 @torch.no_grad()
 def calibrate(
-    network: Network, codec: TableCodec, counts: Iterable[float], generator: torch.Generator
+    network: Network, codec: TableCodec, counts: Iterable[float], draw: Callable[[int], Batch]
 ) -> None:
     """Move the heads' biases until drawn rows take each state about as often as `counts` say."""
     wanted, rows = _log_shares(network, counts), min(DRAWN_ROWS, codec.chunk_rows)
     for done in range(ROUNDS):
-        drawn = network.predict(sample_encoded(network, codec, rows, generator))
+        if not (codec.hierarchy and done % ROUNDS_A_DRAW):
+            batch = draw(rows)
+        drawn = network.predict(batch)
         shares = torch.zeros_like(wanted)
         for group, log_shares in zip(network.heads.groups, drawn.log_shares, strict=True):
             shares.index_add_(0, group.states.flatten(), log_shares.exp().mean(1).flatten())

@@ -12,6 +12,7 @@ BINS = 16
 MOST_ROUNDS = 4
 CROWDED = 0.3  # a bin with more of the numbers calls for another round
 FAINT = 3.0  # in deviations of the noise: an outer bin with fewer numbers is taken as empty
+LEAST_KEPT = 0.75  # of the numbers: a round that loses more has bins too fine for the noise
 SCORES = np.linspace(-3, 3, 25 + 2 * TAIL_KNOTS)
 TAIL_END = 6.0, 15.0  # the least and the greatest score at which a declared tail turns steep
 POWERS = 4.0 ** np.arange(-100, 101)
@@ -39,21 +40,40 @@ def find_quantile_map(
 ) -> QuantileMap:
     """Each round costs `share`, and its bins hold equal parts of the last round's estimate."""
     edges, below, cuts = np.array(span), np.array([0.0, 1.0]), _first_cuts(*span, precision)
-    faint = FAINT * accountant.noise_for(share)
+    faint, total = FAINT * accountant.noise_for(share), 0.0
     for _ in range(MOST_ROUNDS):
         cuts = _between_numbers(cuts, precision)
         places = np.searchsorted(cuts[1:-1], numbers, side="right")
         exact = np.bincount(places, minlength=len(cuts) - 1)
         counts = accountant.counts("quantiles", column, exact, share)
-        if not len(clear := np.flatnonzero(counts > faint)):
+        clear = np.flatnonzero(counts > faint)
+        if not len(clear) or counts[clear[0] : clear[-1] + 1].sum() < LEAST_KEPT * total:
             break
         counts = np.where(counts > faint / 2, counts, faint / 30)[clear[0] : clear[-1] + 1]
         edges, below = cuts[clear[0] : clear[-1] + 2], np.append(0, counts.cumsum() / counts.sum())
+        total = counts.sum()
         is_divisible = np.diff(edges) > 1.5 * precision.step(edges[1:])
-        if counts[is_divisible].max(initial=0) < max(CROWDED * counts.sum(), 4 * faint):
+        if counts[is_divisible].max(initial=0) < max(CROWDED * total, 4 * faint):
             break
         # The outer bins stay, or the tails would never be trimmed.
         cuts = np.append(np.interp(np.linspace(0, 1, BINS + 1), below, edges), edges[[1, -2]])
+    return through(edges, below)
+
+
+def find_count_map(
+    accountant: Accountant, column: str, counts: Floats, share: float
+) -> QuantileMap | None:
+    """From one release, of bins that double in width. Finer ones would lose the long tail."""
+    common = accountant.common("ranges", column, np.log2(counts).astype(np.int64), share)
+    if not common:
+        return None
+    powers = np.arange(min(common), max(common) + 2)
+    below = np.cumsum([0, *(common.get(power, 1) for power in powers[:-1])])
+    return through(2.0**powers - 0.5, below / below[-1])
+
+
+def through(edges: Floats, below: Floats) -> QuantileMap:
+    """With these shares of the numbers below the edges, and the numbers even between them."""
     knots = np.interp(ndtr(SCORES), below, edges)
     knots[[0, -1]] = edges[[0, -1]]
     return QuantileMap.through(knots, SCORES)

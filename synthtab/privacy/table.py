@@ -1,10 +1,16 @@
 """The real rows of a private fit, and whose they are."""
 
+from dataclasses import replace
+
 import pandas as pd
 
+from synthtab.core.cells import Ints, take
 from synthtab.core.errors import SynthtabError
-from synthtab.privacy.codec import declared_rules
-from synthtab.privacy.units import Units, owners_of, texts_of
+from synthtab.privacy.levels import are_declared, numberings, public_hierarchy
+from synthtab.privacy.rules import kept_rules
+from synthtab.privacy.units import NestedUnits, Units, owners_of, texts_of
+from synthtab.relational import Hierarchy, Nesting, with_context
+from synthtab.rules import Formula
 from synthtab.schema import Schema
 from synthtab.schema.headers import named_columns
 from synthtab.schema.inference.public import PublicSchema
@@ -13,22 +19,47 @@ from synthtab.schema.values import RarityThreshold
 
 
 class PrivateTable:
-    """A row with a blank subject could be anyone's, so it belongs to no unit and is not used."""
+    """A row with a blank subject could be anyone's, so it belongs to no unit and is not used.
+
+    With levels, `rows` are in history order and have their context, which is their subject's own.
+    """
 
     def __init__(self, profile: TableProfile) -> None:
         if profile.schema.subject is None and not profile.is_subject_chosen:
             _check_nobody_recurs(profile.frame, profile.schema)
-        declared_rules(profile.schema)  # refused now, while nothing is spent
+        self.asked = profile.options.overrides.with_flags(
+            profile.options.subject, profile.options.independent_rows
+        )
+        hierarchy = public_hierarchy(profile.schema, self.asked)
+        inferred = replace(profile.schema, hierarchy=hierarchy)
         rarity = RarityThreshold(profile.subjects, profile.min_count)
-        self.public = PublicSchema(profile.frame, profile.schema, profile.overrides, rarity)
+        self.public = PublicSchema(profile.frame, inferred, profile.overrides, rarity)
         if not self.public.schema.measures:
             raise SynthtabError(
                 "Every column is an identifier or is dropped, so a private fit has nothing to "
                 "learn. Set the kind of one in a schema file."
             )
         self.rows = self.public.rows()
-        owners = owners_of(profile.frame, profile.schema.subject)
-        self.units = Units(pd.factorize(owners)[0])
+        self.owners: Ints = pd.factorize(owners_of(profile.frame, inferred.subject))[0]
+        self.units = Units(self.owners)
+        self.nesting: Nesting | None = None
+        self.numberings: tuple[Formula, ...] = ()
+        if hierarchy:
+            self._nest(hierarchy, profile.frame)
+        self.rules = kept_rules(self.public.schema, self.numberings)  # or refused, at no cost
+
+    def _nest(self, hierarchy: Hierarchy, frame: pd.DataFrame) -> None:
+        """A group's or a subject's first row settles its constants."""
+        schema, is_owned = self.public.schema, self.owners >= 0
+        owned = take(self.rows, is_owned)
+        self.nesting = nesting = schema.nesting(frame[is_owned], self.owners[is_owned], owned)
+        depths = range(len(hierarchy.levels))
+        firsts = [nesting.source[nesting.firsts(d)][nesting.units(d)] for d in depths]
+        rows = {name: cells[firsts[hierarchy.depth_of(name)]] for name, cells in owned.items()}
+        if not are_declared(schema.subject, self.asked):
+            self.numberings = tuple(numberings(hierarchy, nesting, rows))
+        self.rows = with_context(hierarchy, nesting, rows)
+        self.owners, self.units = nesting.units(0), NestedUnits(nesting, depths[-1])
 
 
 def _check_nobody_recurs(frame: pd.DataFrame, schema: Schema) -> None:

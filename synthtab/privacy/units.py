@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from synthtab.core.cells import Bools, Ints
+from synthtab.relational import Nesting
 from synthtab.schema.headers import named_columns
 from synthtab.schema.values import Values
 
@@ -27,8 +28,32 @@ class Units:
         return len(self._sizes)
 
     def batch(self, rate: float) -> Ints:
-        chosen = np.flatnonzero(_random_words(len(self._sizes)) < math.floor(rate * 2**32))
-        return self._rows[self._starts[chosen] + _random_words(len(chosen)) % self._sizes[chosen]]
+        return self.one_of_each(np.flatnonzero(by_chance(len(self), rate)))
+
+    def one_of_each(self, units: Ints) -> Ints:
+        return self._rows[self._starts[units] + _random_words(len(units)) % self._sizes[units]]
+
+
+class NestedUnits(Units):
+    """A subject brings one of its groups, and that one of its rows, so a long one is no likelier.
+
+    `depth` is that of the rows.
+    """
+
+    def __init__(self, nesting: Nesting, depth: int) -> None:
+        subjects, *groups = (nesting.units(d)[nesting.firsts(d + 1)] for d in range(depth))
+        super().__init__(subjects)
+        self._groups = [Units(parents) for parents in groups]
+
+    def one_of_each(self, units: Ints) -> Ints:
+        units = super().one_of_each(units)
+        for level in self._groups:
+            units = level.one_of_each(units)
+        return units
+
+
+def by_chance(count: int, chance: float) -> Bools:
+    return _random_words(count) < math.floor(chance * 2**32)
 
 
 def hashed_holdout(frame: pd.DataFrame, subject: str | None, share: float, seed: int) -> Bools:

@@ -6,12 +6,17 @@ import numpy as np
 
 from synthtab.codecs import TableCodec
 from synthtab.privacy.ledger import Ledger
+from synthtab.privacy.levels import are_declared
+from synthtab.privacy.table import PrivateTable
+from synthtab.relational import Hierarchy
 from synthtab.schema import Schema
 from synthtab.schema.domains import Domain
 from synthtab.schema.inference.infer import DECLARED
 
 USEFUL = 5000  # of the count times ε, for 15 columns
 MUCH_LOST = 0.1
+LONG_HISTORIES = "the longest histories come out shorter, and their late rows least faithful"
+ONE_ROW_EACH = "each synthetic row is like a random row of a subject of its own"
 
 
 def taken_as_public(schema: Schema, domains: Mapping[str, Domain]) -> Iterator[str]:
@@ -38,6 +43,42 @@ def taken_as_public(schema: Schema, domains: Mapping[str, Domain]) -> Iterator[s
         yield f"The declared rules: {'; '.join(schema.rules)}."
 
 
+def levels_taken_as_public(table: PrivateTable) -> Iterator[str]:
+    schema = table.public.schema
+    if not schema.hierarchy:
+        if schema.subject and not table.asked.independent_rows:
+            yield f"That too few of {schema.subject!r} have several rows to learn histories."
+        return
+    levels = "; ".join(_levels(schema.hierarchy))
+    if are_declared(schema.subject, table.asked):
+        yield f"The levels, declared: {levels}."
+        return
+    origin = "partly declared and partly read" if table.asked.levels else "read"
+    yield f"The levels, {origin} from the table: {levels}."
+    if found := [str(rule) for rule in table.numberings if rule in table.rules]:
+        yield f"The columns that count 1, 2, 3, read from the table: {'; '.join(found)}."
+    yield f"The order of the rows, read from the table: {_arrangement(schema.hierarchy)}."
+
+
+def _levels(hierarchy: Hierarchy) -> Iterator[str]:
+    for level in hierarchy.levels:
+        facts = {"constant": level.constants, "order": [level.order], "unique": level.unique}
+        said = [f"{fact}: {', '.join(map(str, of))}" for fact, of in facts.items() if any(of)]
+        yield f"{level.name} ({'; '.join(said)})" if said else level.name
+
+
+def _arrangement(hierarchy: Hierarchy) -> str:
+    arrangement = hierarchy.arrangement
+    together = hierarchy.levels[arrangement.together]
+    facts = [
+        f"those of one {together.name} are together" if together.key else "subjects are mingled",
+        "histories are shuffled"
+        if arrangement.direction == "mixed"
+        else f"histories run {arrangement.direction}",
+    ]
+    return ", ".join(facts + [f"sorted by {arrangement.sorted_by}"] * bool(arrangement.sorted_by))
+
+
 def notices(ledger: Ledger, codec: TableCodec, counts: Iterable[float]) -> Iterator[str]:
     things = "subjects" if ledger.subject else "rows"
     needed = USEFUL * (len(codec.columns) / 15) ** 0.5 / ledger.epsilon
@@ -58,9 +99,10 @@ def notices(ledger: Ledger, codec: TableCodec, counts: Iterable[float]) -> Itera
             f"outright. Choose a delta below {1 / ledger.count:.0e}."
         )
     if ledger.subject:
+        so = LONG_HISTORIES if codec.hierarchy else ONE_ROW_EACH
         yield (
-            f"Each {ledger.subject!r} counts as much as any other, however many rows it has, and "
-            "each synthetic row stands for one of them. Rows that name none were not used."
+            f"Each {ledger.subject!r} counts as much as any other, however many rows it has, so "
+            f"{so}. Rows that name none were not used."
         )
     yield (
         "A private fit takes its randomness from the operating system, so no seed repeats it, and "
@@ -73,5 +115,5 @@ def _lost(ledger: Ledger, codec: TableCodec, counts: Iterable[float]) -> Iterato
     left = iter(counts)
     for name, column in codec.columns.items():
         covered, *_ = [sum(next(left) for _ in range(field.slot.states)) for field in column.fields]
-        if (share := 1 - covered / ledger.count) > MUCH_LOST:
+        if (share := 1 - covered / ledger.count) > MUCH_LOST and name not in codec.counts:
             yield f"{name!r} (about {share:.0%})"

@@ -57,9 +57,17 @@ class HistorySampler:
 
     @torch.inference_mode()
     def draw(
-        self, pool: WorkerPool, subjects: float, rows: float, most_rows: float = math.inf
+        self,
+        pool: WorkerPool,
+        subjects: float,
+        rows: float,
+        most_rows: float = math.inf,
+        each: float = math.inf,
     ) -> Histories:
-        """Subjects until there are so many, or so many rows. The last is cut at `most_rows`."""
+        """Subjects until there are so many, or so many rows. The last is cut at `most_rows`.
+
+        Every history is cut after `each` rows.
+        """
         self._pool, self._transcript = pool, Transcript(self.codec, self.network.device)
         self._lanes = lanes = Lanes(len(self.levels), len(self.codec.habits))
         self._log: list[tuple[Ints, Ints]] = []  # for each round, its rows' lanes and `opens`
@@ -74,9 +82,8 @@ class HistorySampler:
                 self._begin(int(min(more, subjects - begun, missing + 1)))
                 continue
             before = expected.cumsum() - expected
-            due = np.flatnonzero(
-                lanes.is_open & (before < rows) & (before + lanes.done < most_rows)
-            )
+            is_short = (lanes.done < each) & (before + lanes.done < most_rows)
+            due = np.flatnonzero(lanes.is_open & (before < rows) & is_short)
             if not len(due):
                 return self._histories((before < rows) & ~lanes.is_dropped, most_rows)
             self._go_on(due)

@@ -80,4 +80,4 @@ def test_a_subject_with_many_rows_counts_once(synthtab):
     run = synthtab("generate --table t.csv --subject customer_id --epsilon 8 --model m --no-report")
     assert "private for all the rows of one 'customer_id'" in " ".join(run.out.split())
     assert "Zanzibar" not in json.dumps(manifest("m")) + Path("t.synthetic.csv").read_text()
-    assert len(pd.read_csv("t.synthetic.csv")) == pytest.approx(668, abs=80)
+    assert pd.read_csv("t.synthetic.csv").customer_id.nunique() == pytest.approx(668, abs=80)

@@ -43,7 +43,7 @@ USUAL = {
 
 
 class PublicSchema:
-    """Made from the `inferred` schema, which has read the whole table."""
+    """Made from the `inferred` schema, which has read the whole table. Its levels are kept."""
 
     def __init__(
         self, frame: pd.DataFrame, inferred: Schema, overrides: Overrides, rarity: RarityThreshold
@@ -59,6 +59,7 @@ class PublicSchema:
             levels=inferred.levels,
             rules=overrides.rules,
             rules_off=overrides.rules_off,
+            hierarchy=inferred.hierarchy,
         )
         self.domains = {c.name: Domain.of(c, settings[c.name]) for c in columns if c.measure}
 
