@@ -12,11 +12,14 @@ from dataclasses import replace
 
 import numpy as np
 import opendp.prelude as dp
-from opacus.accountants.analysis.rdp import compute_rdp, get_privacy_spent
-from opacus.accountants.utils import get_noise_multiplier
 
 from synthtab.core.cells import Floats, Ints
+from synthtab.core.notices import without_basic_config
 from synthtab.privacy.ledger import Budget, Entry
+
+with without_basic_config():
+    from opacus.accountants.analysis.rdp import compute_rdp, get_privacy_spent
+    from opacus.accountants.utils import get_noise_multiplier
 
 ORDERS = range(2, 500)
 CONVERSION = "conversion to epsilon and delta"

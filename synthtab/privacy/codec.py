@@ -81,7 +81,7 @@ class _Search:
         domain = replace(table.public.domains[name], named=named)
         if formulas or name not in self._orders:
             return finder.codec(cells, domain, whole=bool(formulas))
-        return gaps.find_order_codec(finder, cells, domain, self._gaps(name))
+        return gaps.find_order_codec(finder, cells, domain, self._gaps(name), self._orders[name])
 
     def _ends(self, formula: Formula) -> list[float]:
         """What a formula of a place alone gives for the first and the last that there can be."""

@@ -16,20 +16,27 @@ from synthtab.runtime.pool import worker_pool
 from synthtab.sampling import HistorySampler, sample_encoded
 
 ALONE_SHARE = 0.1
+FIRST_SHARE = 0.1  # of the others, or how a long history begins would seldom be seen
 EARLY_ROWS = 100  # of a history, from which frequencies are counted: it is drawn row after row
 FEWEST_SUBJECTS, HISTORY_ROWS = 256, 20_000  # that are drawn at a time
 
 
 def real_examples(table: PrivateTable, codec: TableCodec) -> Callable[[Ints], Batch]:
-    """Encodes any rows. A row of a history is told its past, or now and then stands alone."""
+    """One example for each row. In a history it is told its past, or now and then stands alone.
+
+    It may also give way to its subject's first row.
+    """
     if table.nesting is None:
         return lambda rows: codec.encode(take(table.rows, rows))
     with worker_pool(torch.device("cpu")) as pool:
         encoder = HistoryEncoder(codec, table.nesting, table.rows, pool)
 
+    firsts = table.nesting.firsts(0)[table.owners]
+
     def encode(rows: Ints) -> Batch:
         is_alone = by_chance(len(rows), ALONE_SHARE)
-        parts = (encoder.encode, rows[~is_alone]), (encoder.encode_alone, rows[is_alone])
+        told = np.where(by_chance(len(rows), FIRST_SHARE), firsts[rows], rows)[~is_alone]
+        parts = (encoder.encode, told), (encoder.encode_alone, rows[is_alone])
         return Batch.joined(encoded(own) for encoded, own in parts if len(own))
 
     return encode

@@ -1,5 +1,6 @@
 """How far apart a level's units lie in its order, from private releases."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -21,12 +22,15 @@ MOST_STEPS = 8
 CLOSE, MONTH = DAY / 4, 28 * DAY
 MOST_PARTS = NUMBERS + ROUND
 MOSTLY = 0.8
-EVEN = np.array([0.0, 1.0])
 
 
-def find_order_codec(finder: CodecFinder, cells: Cells, domain: Domain, gaps: Floats) -> Codec:
+def find_order_codec(
+    finder: CodecFinder, cells: Cells, domain: Domain, gaps: Floats, depth: int
+) -> Codec:
     """For the column that orders a level. No unit may have more than one of the `gaps`."""
     found = Gaps.find(finder, gaps)
+    # The first unit of a group may lie anywhere from the last of the group before.
+    found = replace(found, are_regular=depth == 1 and bool(found.steps) and not found.quantile_map)
     codec = finder.codec(cells, domain, whole=has_two_fields(finder.column) and found.are_close)
     if isinstance(codec, Single):
         return Single(found.added_to(codec.field))
@@ -46,6 +50,7 @@ class Gaps:
     previous: str
     steps: tuple[float, ...]  # the commonest, first
     quantile_map: QuantileMap | None  # of the others
+    are_regular: bool = False  # if so none lies beyond the steps: a jump would cut a series short
 
     @classmethod
     def find(cls, finder: CodecFinder, gaps: Floats) -> Self:
@@ -76,21 +81,28 @@ class Gaps:
         last, (low, high) = Sum(((self.previous, 1.0),)), field.span
         derived = (replace(last, constant=step) for step in dict.fromkeys(self.steps))
         field = replace(field, points=(*derived, *field.points))
-        if not (self.quantile_map and field.grids):
+        # A residual bounds its number, in whichever view that is drawn.
+        if self.are_regular:
+            scale = _even(self.steps, field.precision.step(np.array([high]))[0] / 2)
+        elif self.quantile_map:
+            scale = stretched(self.quantile_map, low - high, high - low)
+        else:
             return field
-        # A residual bounds its number, and no gap that the column has room for may be shut out.
-        scale = stretched(self.quantile_map, low - high, high - low)
-        return replace(field, residuals=(Residual(last, scale),))
+        return replace(field, residuals=(Residual(last, scale),)) if field.grids else field
 
     def by_months(self, field: Field, grid: Monthly) -> Field:
         """Months differ in length, so no step is exact, and a residual is rounded to the grid."""
         if not field.span:
             return field
         gaps = *self.steps, *(self.quantile_map.numbers if self.quantile_map else ())
-        of_gaps = through(np.array([min(gaps) - DAY, max(gaps) + DAY]), EVEN)
-        of_dates = through(np.add(field.span, [-MONTH / 2, MONTH / 2]), EVEN)
-        field = replace(field, points=(), grids=(grid,), quantile_map=of_dates)
-        return Gaps(self.previous, (), of_gaps).added_to(field)
+        field = replace(field, grids=(grid,), quantile_map=_even(field.span, MONTH / 2))
+        months = replace(self, steps=(min(gaps) - 3 * DAY, max(gaps) + 3 * DAY))
+        months = replace(months, quantile_map=_even(months.steps, 0))
+        return replace(months.added_to(field), points=())
+
+
+def _even(numbers: Sequence[float], margin: float) -> QuantileMap:
+    return through(np.array([min(numbers) - margin, max(numbers) + margin]), np.array([0.0, 1.0]))
 
 
 def _day_of_month(finder: CodecFinder, dates: Floats) -> Monthly | None:

@@ -15,7 +15,7 @@ from synthtab.schema.inference.infer import DECLARED
 
 USEFUL = 5000  # of the count times ε, for 15 columns
 MUCH_LOST = 0.1
-LONG_HISTORIES = "the longest histories come out shorter, and their late rows least faithful"
+LONG_HISTORIES = "the longest histories come out shorter, and late rows are the least faithful"
 ONE_ROW_EACH = "each synthetic row is like a random row of a subject of its own"
 
 

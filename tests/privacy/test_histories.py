@@ -237,11 +237,13 @@ def readings(times, rules=()):
 
 def test_regular_steps_become_derived_values_and_months_a_grid():
     def first_field(step, layout):
-        times = pd.date_range("2020-01-31", periods=8, freq=step).strftime(layout)
+        times = pd.date_range("2020-01-31", periods=60, freq=step).strftime(layout)
         return disclosed(readings(times), 20).codec.columns["read"].fields[0]
 
     assert first_field("h", "%Y-%m-%d %H:%M").points[0].constant == 3600
-    assert first_field("14D", "%Y-%m-%d").points[0].constant == 14 * DAY
+    fortnightly = first_field("14D", "%Y-%m-%d")
+    assert fortnightly.points[0].constant == 14 * DAY
+    assert fortnightly.residuals[0].quantile_map.numbers == pytest.approx([14 * DAY] * 31, abs=1)
     monthly = first_field("ME", "%Y-%m-%d")
     assert monthly.grids == (Monthly(-1),)
     assert 28 * DAY < monthly.residuals[0].quantile_map.number(0.0) < 32 * DAY

@@ -50,6 +50,7 @@ def test_the_terminal_the_report_and_the_model_tell_the_guarantee(folder):
     said, page = (folder / "said").read_text(), (folder / "t.report.html").read_text("utf-8")
     for words in "one row, with epsilon 4 ", "taken as public", "no seed repeats it":
         assert words in said
+    assert said.count("no seed repeats it") == 1
     assert "outside the guarantee" in said
     assert "This report is outside the privacy guarantee" in page
     told = json.loads((folder / "r.json").read_text())["provenance"]["ledger"]
