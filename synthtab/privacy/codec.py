@@ -79,7 +79,7 @@ class _Search:
         if name not in table.public.domains:
             return finder.count(cells, named)
         domain = replace(table.public.domains[name], named=named)
-        if formulas or name not in self._orders:
+        if formulas or name not in self._orders or domain.values is not None:
             return finder.codec(cells, domain, whole=bool(formulas))
         return gaps.find_order_codec(finder, cells, domain, self._gaps(name), self._orders[name])
 

@@ -30,7 +30,6 @@ def real_examples(table: PrivateTable, codec: TableCodec) -> Callable[[Ints], Ba
         return lambda rows: codec.encode(take(table.rows, rows))
     with worker_pool(torch.device("cpu")) as pool:
         encoder = HistoryEncoder(codec, table.nesting, table.rows, pool)
-
     firsts = table.nesting.firsts(0)[table.owners]
 
     def encode(rows: Ints) -> Batch:

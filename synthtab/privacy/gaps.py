@@ -95,9 +95,9 @@ class Gaps:
         if not field.span:
             return field
         gaps = *self.steps, *(self.quantile_map.numbers if self.quantile_map else ())
+        lengths = min(gaps) - 3 * DAY, max(gaps) + 3 * DAY
+        months = replace(self, steps=lengths, quantile_map=_even(lengths, 0))
         field = replace(field, grids=(grid,), quantile_map=_even(field.span, MONTH / 2))
-        months = replace(self, steps=(min(gaps) - 3 * DAY, max(gaps) + 3 * DAY))
-        months = replace(months, quantile_map=_even(months.steps, 0))
         return replace(months.added_to(field), points=())
 
 

@@ -6,10 +6,11 @@ import pandas as pd
 
 from synthtab.core.cells import Ints, take
 from synthtab.core.errors import SynthtabError
+from synthtab.identifiers.detection.evidence import codes_of
 from synthtab.privacy.levels import are_declared, numberings, public_hierarchy
 from synthtab.privacy.rules import kept_rules
 from synthtab.privacy.units import NestedUnits, Units, owners_of, texts_of
-from synthtab.relational import Hierarchy, Nesting, with_context
+from synthtab.relational import Hierarchy, Nesting, nest, with_context
 from synthtab.rules import Formula
 from synthtab.schema import Schema
 from synthtab.schema.headers import named_columns
@@ -51,8 +52,12 @@ class PrivateTable:
     def _nest(self, hierarchy: Hierarchy, frame: pd.DataFrame) -> None:
         """A group's or a subject's first row settles its constants."""
         schema, is_owned = self.public.schema, self.owners >= 0
-        owned = take(self.rows, is_owned)
-        self.nesting = nesting = schema.nesting(frame[is_owned], self.owners[is_owned], owned)
+        owned, given = take(self.rows, is_owned), named_columns(frame[is_owned])
+        # Not the schema's own reading of keys, in which other rows say whether `Null` is a name.
+        keys = {
+            n: codes_of(texts_of(given[n])) for level in hierarchy.levels[1:] for n in level.key
+        }
+        self.nesting = nesting = nest(hierarchy, self.owners[is_owned], keys, owned)
         depths = range(len(hierarchy.levels))
         firsts = [nesting.source[nesting.firsts(d)][nesting.units(d)] for d in depths]
         rows = {name: cells[firsts[hierarchy.depth_of(name)]] for name, cells in owned.items()}

@@ -15,7 +15,7 @@ from synthtab import Synthesizer
 from synthtab.codecs import HistoryEncoder
 from synthtab.codecs.grids import Monthly
 from synthtab.core.cells import DAY
-from synthtab.core.records import to_json
+from synthtab.core.records import from_json, to_json
 from synthtab.nn import Network, sized
 from synthtab.privacy.dpsgd import ClippedSum, row_gradients
 from synthtab.privacy.examples import EARLY_ROWS, OwnExamples, counted_rows, real_examples
@@ -143,6 +143,10 @@ def test_the_ledger_adds_up_with_the_counts_and_the_gaps_in_it(known):
     used = {entry.column for entry in ledger.entries}
     assert used >= {"count(order_id)", "count(rows)", "gaps of placed", "gaps of line"}
     assert ledger.count == pytest.approx(600, abs=80)
+
+
+def test_a_checkpoint_can_keep_all_that_was_paid_for(known):
+    assert from_json(Disclosure, json.loads(json.dumps(to_json(known)))) == known
 
 
 @settings(max_examples=6, phases=[Phase.generate])
