@@ -46,7 +46,8 @@ class Cursor(NamedTuple):
         means = window.sum(2) / exists.sum(2, keepdim=True).clamp(min=1)
         # A first unit is told no count, since that is drawn in its own row.
         position = np.minimum(self.position, codec.longest[:, None] * [1, 1, np.inf])
-        position[:, 1:, 1][position[:, 1:, 0] == 0] = -1
+        position[..., 1][position[..., 0] == 0] = -1
+        position[:, 0] = -1  # a subject stands nowhere
         return Past(
             states.flatten()[places].where(exists, -1),
             torch.cat([window[:, :, 0], means], dim=2),

@@ -62,6 +62,7 @@ class Network(nn.Module):
         """
         cache = self.trunk.cache(most_rows)
         starts = self._starts(past or Past.unknown(self.slots, 1, self.device))
+        starts = starts.expand(-1, len(past.states) if past else 1, -1)
         cache.starts = self._each(starts)
         return self.trunk(starts[:1], cache)[0], cache
 
