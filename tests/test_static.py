@@ -14,16 +14,19 @@ from synthtab.codecs import to_host
 from synthtab.core.cells import DAY
 from synthtab.density.fit import ArrayGradient
 from synthtab.density.network import ArrayNetwork
-from synthtab.nn import DESIGNS, Network, lean, sized
+from synthtab.model.history_examples import HistoryExamples
+from synthtab.nn import DESIGNS, Batch, Network, lean, sized
 from synthtab.privacy.dpsgd import ClippedSum
 from synthtab.runtime.devices import static_shapes
 from synthtab.runtime.graphs import WARM_UP_CALLS
 from synthtab.runtime.pool import WorkerPool
 from synthtab.sampling import sample_encoded
 from synthtab.sampling.decoding import DecodeState
+from synthtab.schema.profile import SchemaOptions, TableProfile
 from synthtab.training import Plan, StoppingRule, Trainer
 from synthtab.training.objective import TableGradient
 from tests.making import codec_of, drawer, rules_of, shaken, table
+from tests.relational.kinds import orders
 
 CPU, META = torch.device("cpu"), torch.device("meta")
 FULL = sized("trade", 16)
@@ -132,11 +135,11 @@ def network_of(codec, sizes=LEAN):
     return shaken(Network(codec.slots, sizes, generator), generator).requires_grad_()
 
 
-def table_trainer(shop, sizes=LEAN, **plan):
+def table_trainer(shop, sizes=LEAN, draw=None, **plan):
     codec, rows = shop
     network, plan = network_of(codec, sizes), Plan(10, mmd_every=2, mmd_rows=16, **plan)
     batches = cycle(rows.take(slice(start, start + 24)) for start in range(0, 240, 24))
-    gradient = TableGradient(network, plan, batches, drawer(codec), 0, WorkerPool(CPU))
+    gradient = TableGradient(network, plan, batches, draw or drawer(codec), 0, WorkerPool(CPU))
     return Trainer(network, plan, gradient, StoppingRule())
 
 
@@ -165,6 +168,12 @@ def assert_replays_alike(make):
 )
 def test_replayed_steps_on_a_table_give_the_same_weights(shop, plan):
     assert_replays_alike(lambda: table_trainer(shop, **plan))
+
+
+def test_replayed_steps_on_histories_give_the_same_weights():
+    examples = HistoryExamples(TableProfile(orders(), SchemaOptions()), np.random.default_rng(0))
+    rows = Batch.joined(examples.encoded(examples.training[:240], WorkerPool(CPU)))
+    assert_replays_alike(lambda: table_trainer((examples.codec, rows), draw=examples.drawer(CPU)))
 
 
 @pytest.mark.parametrize("name", DESIGNS)

@@ -14,6 +14,7 @@ import pytest
 from synthtab import Synthesizer, SynthtabError
 from synthtab.cli.torchrun import own_part
 from synthtab.runtime.ranks import Ranks
+from tests.relational import kinds
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback")
 
@@ -47,6 +48,16 @@ def torchrun(line):
     assert done.returncode == 0, done.stderr
     assert "Warning" not in done.stderr
     return done.stdout
+
+
+def test_two_processes_fit_histories_and_share_no_subject(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    kinds.orders().to_csv("orders.csv", index=False)
+    torchrun("fit --table orders.csv --model m --max-time 1")
+    assert "in 2 parts" in torchrun("sample --model m --subjects 75 --out made.parquet")
+    made = pd.read_parquet("made.parquet")
+    assert made.customer_id.nunique() == 75
+    assert made.groupby("order_id")[["customer_id", "placed"]].nunique().max().max() == 1
 
 
 def test_two_processes_fit_one_model_and_sample_disjoint_parts(tmp_path, monkeypatch):

@@ -51,7 +51,9 @@ def assert_whole(made):
     for key, columns in CONSTANTS.items():
         assert varying(made, key, columns) == 0
     assert (made.line == made.groupby("order_id").cumcount() + 1).all()
-    assert (pd.to_datetime(made.placed).groupby(made.customer_id).diff().dropna().dt.days >= 0).all()
+    assert (
+        pd.to_datetime(made.placed).groupby(made.customer_id).diff().dropna().dt.days >= 0
+    ).all()
     assert (made.placed <= made.sent).all()
 
 
@@ -184,7 +186,7 @@ def test_a_row_is_scored_in_its_history_wherever_it_stands(bank):
     ][3]
     wrong.loc[row, "balance"] += 500
     scores = model.score_table(wrong)
-    assert scores.log_likelihood.idxmin() == row
+    assert scores.percentile[row] == 0 < model.score_table(real).percentile[row]
     assert "balance" in scores.surprising_columns[row]
     assert scores.percentile.mean() == pytest.approx(50, abs=12)
     mixed = wrong.sample(frac=1, random_state=0)
@@ -209,6 +211,7 @@ def test_a_balance_follows_its_amounts_and_a_closed_account_stays_closed(bank):
 
 
 def test_a_salary_and_a_payee_come_again(bank):
+    assert bank[1]._fitted.manifest.schema.subject == "account_id"
     salaries, rents = (bank[2][bank[2].kind == kind] for kind in ("salary", "rent"))
     assert (salaries.groupby("account_id").amount.diff().dropna() == 0).mean() > 0.85
     assert rents.payee_id.notna().mean() > 0.95 > 0.05 > salaries.payee_id.notna().mean()

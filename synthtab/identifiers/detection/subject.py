@@ -79,6 +79,8 @@ class SubjectCandidates:
             column = self.columns[name]
             if column.filled < 0.2 * len(column.codes):
                 continue
+            if self._is_counterparty(name):
+                continue
             personal = name in self._personal
             # Once each row is known to be one person, a shared manager or address is no subject.
             if one_row_each and not (personal or self._is_surname(name)):
@@ -204,6 +206,18 @@ class SubjectCandidates:
 
     def _of(self, *kinds: str) -> list[str]:
         return [name for kind in kinds for name in self.kinds if self.kinds[name] == kind]
+
+    def _is_counterparty(self, name: str) -> bool:
+        """Whether it is in only some rows of another key's, as a payee is in an account's."""
+        column = self.columns[name]
+        owners = (self.columns[key] for key in self._of("key") if key in self._personal)
+        for owner in (each for each in owners if each.filled > column.filled):
+            codes = owner.codes[
+                np.isin(owner.codes, owner.codes[column.codes >= 0]) & (owner.codes >= 0)
+            ]
+            if len(codes) > 1.5 * column.filled and determines(column.codes, owner.codes):
+                return True
+        return False
 
     def _is_surname(self, name: str) -> bool:
         return self.kinds[name] == "last_name" and self.columns[name].topic != "staff"
