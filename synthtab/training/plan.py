@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from synthtab.nn import Architecture, Slot, design_of, lean, sized
 
@@ -12,6 +12,7 @@ VALIDATIONS = 12
 WIDE_SLOTS = 32  # beyond which validations come closer together
 MOST_CLOSENESS = 6
 LARGE_ROWS = 200_000
+FOR_HISTORIES = 1.5  # times the steps, since a row also has its past to learn from
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,7 @@ class Plan:
     batch: int = 256
     rate: float = 0.025
     decay: float = 0.05
+    validations: int = VALIDATIONS  # after the early ones
     muon: bool = True  # for the trunk's matrices; all else takes AdamW
     clip: float = math.inf  # of the gradient's norm; in a private fit, of each row's
     likelihood_weight: float = 1.0
@@ -52,7 +54,7 @@ class Plan:
         steps, closeness = [0], min(max(slots / WIDE_SLOTS, 1), MOST_CLOSENESS)
         while steps[-1] < self.steps:
             early_gap = max(rows / self.batch, steps[-1] / 2) / closeness
-            steps.append(steps[-1] + math.ceil(min(early_gap, self.steps / VALIDATIONS)))
+            steps.append(steps[-1] + math.ceil(min(early_gap, self.steps / self.validations)))
         return set(steps)
 
 
@@ -83,4 +85,8 @@ def plan_for(
     elif design_of(name).has_lean_form:
         architecture = lean(architecture)
     mmd_weight = Plan.mmd_weight * design_of(name).mmd
-    return architecture, Plan(steps, batch, decay=decay_for(batch, rows), mmd_weight=mmd_weight)
+    plan = Plan(steps, batch, decay=decay_for(batch, rows), mmd_weight=mmd_weight)
+    if slots[-1].depth:
+        steps, validations = (round(FOR_HISTORIES * each) for each in (steps, VALIDATIONS))
+        plan = replace(plan, steps=min(steps, MOST_STEPS), validations=validations)
+    return architecture, plan

@@ -107,6 +107,7 @@ class EarlyStopping(StoppingRule):
         self.limit = MEMORISATION_LIMIT + standard_error
         self.ending: Ending = "planned"
         self.keep(network)
+        self._untrained = None if training.owners is None else self._log_likelihoods(network)[1]
 
     def is_met(self, step: int, average: nn.Module) -> bool:
         if step in self.steps:
@@ -121,12 +122,9 @@ class EarlyStopping(StoppingRule):
         return self.ending == "time"
 
     def validate(self, step: int, average: nn.Module) -> Validation:
-        losses, owners = [], []
-        for scored in (self.training, self.validation):
-            of_rows = log_probs(average, scored.batch, self.pool).sum(1)
-            losses.append(-self.ranks.gathered(of_rows).mean().item())
-            owners.append(self.ranks.gathered(scored.by_owner(of_rows)))
-        latest = Validation(step, losses[0], losses[1], _auc(*owners))
+        (seen, unseen), owners = self._log_likelihoods(average)
+        memorisation = _auc(*owners) - (_luck(owners, self._untrained) if self._untrained else 0)
+        latest = Validation(step, -seen, -unseen, memorisation)
         self.validations.append(latest)
         if self.kept is latest:
             self.keep(average)
@@ -150,6 +148,24 @@ class EarlyStopping(StoppingRule):
             self.validate(step, average)
         self.restore_best(network)
         return History(tuple(self.validations), self.kept, self.limit, self.ending)
+
+    def _log_likelihoods(self, network: nn.Module) -> tuple[list[float], list[Tensor]]:
+        """Of the training rows and of the validation rows: the mean, and each owner's."""
+        means, owners = [], []
+        for scored in (self.training, self.validation):
+            of_rows = log_probs(network, scored.batch, self.pool).sum(1)
+            means.append(self.ranks.gathered(of_rows).mean().item())
+            owners.append(self.ranks.gathered(scored.by_owner(of_rows)))
+        return means, owners
+
+
+def _luck(now: list[Tensor], untrained: list[Tensor]) -> float:
+    """How much of an AUC is the luck of the split, as when a few unusual subjects are held out.
+
+    A network that has seen no row shows that luck. It serves as a control variate.
+    """
+    ranks = torch.stack([torch.cat(each).argsort().argsort() for each in (now, untrained)])
+    return ranks.float().corrcoef()[0, 1].nan_to_num().item() * (_auc(*untrained) - 0.5)
 
 
 def _auc(high: Tensor, low: Tensor) -> float:

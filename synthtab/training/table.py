@@ -40,22 +40,21 @@ class TableTrainer(Trainer[Network]):
     ) -> None:
         """`seen` are the training rows to set against the validation rows; by default, any."""
         first = training.block(0)
-        network.heads.start_at_frequencies(first.take(slice(COUNTED_ROWS)))
-        ranks.broadcast(network.heads.bias.data)
-        rows = sum(ranks.each(training.rows))
-        if network.recall:
-            network.recall.set_gains(first.take(slice(COUNTED_ROWS)), rows)
-            for gains in (network.recall.state_gains, network.recall.score_gains):
-                ranks.broadcast(gains)
-
-        batches = training.batches(math.ceil(plan.batch / ranks.count), rng)
-        seed = int(rng.integers(2**62))
-        gradient = TableGradient(network, plan, batches, draw, seed, pool)
         if seen is None:
             count = min(math.ceil(SCORED_ROWS / ranks.count), first.rows)
             seen = Scored(first.take(torch.arange(count)))
-        steps = plan.validation_steps(rows, first.slots)
+        steps = plan.validation_steps(rows := sum(ranks.each(training.rows)), first.slots)
         stopping = EarlyStopping(network, seen, validation, steps, pool, ranks, deadline)
+
+        counted = first.take(slice(COUNTED_ROWS))
+        network.heads.start_at_frequencies(counted)
+        ranks.broadcast(network.heads.bias.data)
+        if network.recall:
+            network.recall.set_gains(counted, rows)
+            for gains in (network.recall.state_gains, network.recall.score_gains):
+                ranks.broadcast(gains)
+        batches = training.batches(math.ceil(plan.batch / ranks.count), rng)
+        gradient = TableGradient(network, plan, batches, draw, int(rng.integers(2**62)), pool)
         super().__init__(network, plan, gradient, stopping, checkpoint, ranks)
 
     def fit(self, on_step: OnStep = lambda step, steps: None) -> History:
