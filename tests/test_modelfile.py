@@ -32,14 +32,21 @@ def rewritten(target, change, original=LATEST):
     return target
 
 
+@torch.no_grad()
+def log_likelihoods(fitted, table):
+    """The mean for each slot or, in histories, for each quarter of the rows."""
+    if fitted.manifest.schema.hierarchy:
+        return fitted.score(table).log_likelihood.to_numpy().reshape(4, -1).mean(1).tolist()
+    rows = fitted.manifest.schema.parse(table)
+    return fitted.network(fitted.manifest.codec.encode(rows)).mean(0).tolist()
+
+
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))
 def test_a_model_of_each_format_still_gives_its_table_the_same_likelihood(version):
     fitted = load_model(SAVED / f"format-{version}.synthtab")
-    rows = fitted.manifest.schema.parse(read_table(SAVED / f"format-{version}.csv").frame)
+    table = read_table(SAVED / f"format-{version}.csv").frame
     expected = json.loads((SAVED / f"format-{version}.json").read_text())["log_likelihoods"]
-    with torch.no_grad():
-        slots = fitted.network(fitted.manifest.codec.encode(rows)).mean(0)
-    assert slots.tolist() == pytest.approx(expected, abs=0.02)  # CPUs differ in having bf16
+    assert log_likelihoods(fitted, table) == pytest.approx(expected, abs=0.02)  # bf16 or not
 
 
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))

@@ -20,7 +20,7 @@ from synthtab.nn import Network
 from synthtab.schema import Overrides
 from synthtab.schema.profile import SchemaOptions
 
-FORMAT = 3
+FORMAT = 4
 MANIFEST, WEIGHTS = "model.json", "weights.safetensors"
 
 _DAMAGE = (

@@ -29,6 +29,7 @@ from synthtab.relational import context_measures, known_at, owned_by, with_conte
 from synthtab.relational.habits import find_habits
 from synthtab.relational.recurrence import Recurrence
 from synthtab.relational.rules import rules_at
+from synthtab.rules.implied import implied_lookups
 from synthtab.runtime.pool import WorkerPool, worker_pool
 from synthtab.sampling import sample_encoded
 from synthtab.schema import Schema
@@ -68,7 +69,9 @@ class HistoryExamples(Examples):
         self._habits = tuple(find_habits(*table))
         self._repeated: dict[str, Bools] = {}
         columns = dict(self._codecs(measures))
-        self.codec = TableCodec(columns, profile.rules, self._hierarchy, self._habits)
+        labels = {name: None if c.span else c.fields[0].labels for name, c in columns.items()}
+        rules = (*profile.rules, *implied_lookups(profile.rules, labels))
+        self.codec = TableCodec(columns, rules, self._hierarchy, self._habits)
         with worker_pool(torch.device("cpu")) as pool:
             self._encoder = HistoryEncoder(self.codec, self._nesting, self.common, pool)
         self._split()

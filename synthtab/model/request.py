@@ -72,7 +72,8 @@ class SampleOptions:
 
     def check(self, profile: TableProfile) -> None:
         """Refuse, before any training, what no model of this table could give."""
-        self.check_subjects(profile.schema)
+        if not profile.overrides.levels:  # which a private fit takes, whatever the rows show
+            self.check_subjects(profile.schema)
         if self.where or self.balance is not None:
             Conditions.read(Vocabulary.of_table(profile), self.where, self.balance)
         if self.given is not None:

@@ -92,11 +92,6 @@ class TableProfile(ParsedTable):
             off=self.schema.rules_off,
         )
 
-    @property
-    def row_rules(self) -> tuple[AnyRule, ...]:
-        """Those that name only the table's own columns, so that a row alone keeps or breaks one."""
-        return tuple(rule for rule in self.rules if set(rule.columns) <= self.rows.keys())
-
 
 def set_aside(subjects: Ints, wanted: int, rng: np.random.Generator) -> Bools:
     """Choose whole subjects at random, with about `wanted` rows and at most half of all."""

@@ -134,9 +134,12 @@ def test_declared_dates_are_open_to_their_ends_but_opening_hours_stay_shut():
     minutes = np.random.default_rng(0).integers([0, 540], [300, 1020], (3000, 2)) @ [1440, 1]
     frame = pd.DataFrame({"seen": pd.Timestamp("2020-01-01") + pd.to_timedelta(minutes, "min")})
     limits = {"min": "2000-01-01", "max": "2030-01-01"}
-    codec = disclosed(frame, 8, seen=limits).codec.columns["seen"]
-    assert codec.date.span == tuple(pd.Timestamp(day).timestamp() for day in limits.values())
-    assert 6 * 3600 < codec.clock.span[0] < codec.clock.span[1] < 20 * 3600
+    codecs = [disclosed(frame, 8, seen=limits).codec.columns["seen"] for _ in range(5)]
+    ends = tuple(pd.Timestamp(day).timestamp() for day in limits.values())
+    assert {codec.date.span for codec in codecs} == {ends}
+    # No seed fixes the noise, and about one release in 30 takes an empty hour for a full one.
+    opens, closes = np.median([codec.clock.span for codec in codecs], axis=0)
+    assert 6 * 3600 < opens < closes < 20 * 3600
 
 
 def test_numbers_beyond_a_declared_limit_count_at_the_limit():

@@ -220,3 +220,11 @@ def test_whatever_a_unit_holds_constant_is_in_its_level_or_above(seed, subjects,
         assert all(
             hierarchy.depth_of(name) == depth for name in {*level.unique, level.order} - {None}
         )
+
+
+def test_a_few_evenly_spaced_amounts_are_no_counter_of_groups():
+    real = orders()
+    fee = real.channel.map({"web": 0.0, "shop": 2.5, "phone": 5.0})
+    real = real.assign(fee=fee, total=fee + (real.segment == "home") * 7).drop(columns="channel")
+    levels = infer_schema(real).hierarchy.levels
+    assert [level.key for level in levels] == [("customer_id",), ("order_id",), ()]

@@ -304,10 +304,9 @@ def test_stated_rules_need_no_rows():
             stated_rules(hierarchy, measures, [text])
 
 
-def test_a_profile_sets_apart_the_rules_that_one_row_can_break(people):
+def test_a_profile_has_the_rules_across_rows_and_within_them(people):
     date = pd.to_datetime(people.dates(), unit="s")
     due = date + pd.to_timedelta(people.rng.integers(0, 9, people.size), "D")
     frame = pd.DataFrame({"customer_id": [f"C{n}" for n in people.who], "date": date, "due": due})
     profile = TableProfile(frame, SchemaOptions(subject="customer_id"))
     assert list(map(str, profile.rules)) == ["previous(date) <= date", "date <= due"]
-    assert list(map(str, profile.row_rules)) == ["date <= due"]

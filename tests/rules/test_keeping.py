@@ -5,7 +5,9 @@ import pytest
 
 from synthtab import SynthtabError
 from synthtab.core.cells import DAY
-from synthtab.rules import parse_rules
+from synthtab.rules import Lookup, parse_rules
+from synthtab.rules.implied import implied_lookups
+from synthtab.rules.terms import Term
 from synthtab.sampling import sample
 from tests.making import codec_of, rules_of, table, untrained
 
@@ -80,3 +82,15 @@ def test_a_time_that_follows_another_closely_never_strays_far_from_it():
     network, generator = untrained(codec)
     rows = sample(network, codec, 3000, generator)
     assert np.abs(rows["end"].numbers - rows["start"].numbers).max() < 7500
+
+
+def test_lookups_from_one_key_leave_only_the_pairs_that_some_key_has():
+    def lookup(value, results):
+        return Lookup(Term("zip"), Term(value), tuple(zip("123", results, strict=True)))
+
+    rules = [lookup("city", ["Salem", "Salem", "Bend"]), lookup("state", ["MA", "OR", "OR"])]
+    labels = {"state": ["MA", "OR"], "city": ["Bend", "Salem"], "zip": list("123")}
+    (implied,) = implied_lookups(rules, labels)
+    assert str(implied) == "state -> city"
+    assert set(implied.pairs) == {("MA", "Salem"), ("OR", "Salem"), ("OR", "Bend")}
+    assert not list(implied_lookups(rules, labels | {"zip": list("1234")}))

@@ -5,8 +5,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from synthtab.training import Plan
+from synthtab.nn import log_probs
+from synthtab.runtime.pool import WorkerPool
+from synthtab.training import Plan, Scored
 from synthtab.training.optimiser import Optimiser
+from synthtab.training.stopping import EarlyStopping
+from tests.making import untrained
 
 
 def test_training_stops_by_itself_and_keeps_weights_that_have_not_memorised(trainer, noise):
@@ -65,3 +69,14 @@ def test_validations_reach_the_last_step_and_are_neither_far_apart_nor_many(step
     assert checked[-1] >= steps
     assert all(later - step <= steps / 12 + 1 for step, later in pairwise(checked))
     assert len(checked) < 100
+
+
+def test_the_luck_of_a_split_by_subjects_is_not_taken_for_memorisation(noise):
+    """The validation subjects are the least likely ones under any weights."""
+    codec, rows, _ = noise
+    network, pool = untrained(codec)[0], WorkerPool(torch.device("cpu"))
+    order, owners = log_probs(network, rows, pool).sum(1).argsort(), torch.arange(150) // 5
+    unseen, seen = (Scored(rows.take(half), owners) for half in order.chunk(2))
+    stopping = EarlyStopping(network, seen, unseen, set(), pool)
+    assert stopping.validate(1, network).memorisation == pytest.approx(0.5, abs=0.01)
+    assert stopping.limit == pytest.approx(0.6 + (2 / 30 / 12) ** 0.5)

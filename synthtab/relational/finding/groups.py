@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from synthtab.relational.finding.evidence import DIRTY, ENOUGH, Trait, Units, whole
-from synthtab.relational.finding.ordering import is_clock
+from synthtab.relational.finding.ordering import is_clock, tells_time
 from synthtab.relational.finding.series import find_series
 
 _FILLED = 0.8  # of the rows, the share that must have a group's key
@@ -50,7 +50,8 @@ def _weigh(
     groups, rows = parents.split(key.codes), len(key.codes)
     if groups.recurrences < max(ENOUGH, _RECURRING * rows) or len(groups) < len(parents) + ENOUGH:
         return None
-    if key.measure and not (groups.are_runs(parents.gathered) or _marks_time(key, groups, parents)):
+    is_run = groups.are_runs(parents.gathered)
+    if key.measure and not (is_run or _marks_time(key, groups, parents, traits)):
         return None
     is_nested = parents.crossings(key.codes) <= DIRTY
     if key.is_key and not is_nested:
@@ -69,5 +70,9 @@ def _weigh(
     return (key, groups, constants) if is_shown and not are_copies else None
 
 
-def _marks_time(key: Trait, groups: Units, parents: Units) -> bool:
-    return key.is_numeric and is_clock(key.at(groups.firsts), parents.at(groups.firsts))
+def _marks_time(key: Trait, groups: Units, parents: Units, traits: Sequence[Trait]) -> bool:
+    """Any few evenly spaced numbers look like a counter, so one must agree with a real clock."""
+    if not (key.is_numeric and is_clock(key.at(groups.firsts), parents.at(groups.firsts))):
+        return False
+    orders = [np.lexsort([key.codes, t.numbers, parents.of_row]) for t in traits if tells_time(t)]
+    return not orders or any(map(groups.are_runs, orders))
