@@ -79,6 +79,10 @@ class Cells:
         values = [*numbers.tolist(), *labels]
         return codes, [values[place] for place in present.tolist()]
 
+    def values(self) -> list[Value]:
+        codes, values = self.factorise()
+        return [values[code] for code in codes.tolist()]
+
     def find(self, values: Sequence[Value]) -> Ints:
         """Each cell's place in `values`, or `len(values)` if it is none of them."""
         found: Ints = Listing(values).find(self)

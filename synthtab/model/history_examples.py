@@ -7,6 +7,7 @@ that the network can also draw, complete and score a row that stands alone.
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -25,7 +26,7 @@ from synthtab.model.examples import (
     modelled,
 )
 from synthtab.nn import Batch, Network, log_probs
-from synthtab.relational import context_measures, known_at, owned_by, with_context
+from synthtab.relational import context_measures, known_at, owned_by, with_context, witnesses
 from synthtab.relational.habits import find_habits
 from synthtab.relational.recurrence import Recurrence
 from synthtab.relational.rules import rules_at
@@ -93,53 +94,40 @@ class HistoryExamples(Examples):
         """Each row bears its parents' cells too, as it does when it is scored."""
         return log_probs(network, self._encoder.encode(self.validation), pool).numpy()
 
-    def _levels(self) -> Iterator[tuple[int, Ints, int]]:
-        """Each level's depth, its units' first rows, and how many people make a value common."""
+    def _levels(self) -> Iterator[tuple[int, Ints, Ints]]:
+        """Each level's depth, the rows that it is learned from, and each row's among those."""
+        nesting = self._nesting
         for depth in range(len(self._hierarchy.levels)):
-            # Series are nobody. Their rows are counted, and one series has enough of those.
-            is_series = depth == 0 and self.schema.subject is None
-            yield depth, self._nesting.firsts(depth), 1 if is_series else self._profile.min_count
+            rows = witnesses(self._hierarchy, nesting, depth, self._profile.min_count)
+            yield depth, rows, np.searchsorted(rows, nesting.firsts(depth))[nesting.units(depth)]
 
     def _without_rare(self) -> dict[str, Cells]:
         """A unit's first row settles its cells, so that no dirty row is learned."""
-        common: dict[str, Cells] = {}
-        for depth, firsts, least in self._levels():
+        common, least = dict[str, Cells](), self._profile.min_count
+        for depth, rows, of_rows in self._levels():
             own = {n: c for n, c in self.real.items() if self._hierarchy.depth_of(n) == depth}
-            units = hide_rare_labels(take(own, firsts), self._people[firsts], least, self._rng)
-            common |= take(units, self._nesting.units(depth))
+            units = hide_rare_labels(take(own, rows), self._people[rows], least, self._rng)
+            common |= take(units, of_rows)
         return {name: common[name] for name in self.real}
 
     def _codecs(self, measures: dict[str, Measure]) -> Iterator[tuple[str, Codec]]:
-        """Each level's, from one row for each of its units."""
-        hierarchy, told = self._hierarchy, context_measures(self._hierarchy, measures)
-        for depth, firsts, least in self._levels():
+        hierarchy, profile, rng = self._hierarchy, self._profile, self._rng
+        fit = partial(TableCodec.fit, min_count=profile.min_count, quasi=profile.quasi, rng=rng)
+        for depth, rows, of_rows in self._levels():
             own, known = owned_by(hierarchy, depth, measures), known_at(hierarchy, depth, measures)
-            units, people = (
-                {n: self.common[n][firsts] for n in (*known, *own)},
-                self._people[firsts],
-            )
+            units, people = {n: self.common[n][rows] for n in (*known, *own)}, self._people[rows]
             for name in own:
-                repeated = surplus(units[name].numbers, people, least)
-                self._repeated[name] = repeated[self._nesting.units(depth)]
+                repeated = surplus(units[name].numbers, people, profile.min_count)
+                self._repeated[name] = repeated[of_rows]
             habits = [habit for habit in self._habits if habit.column in own]
             units |= {habit.name: habit.cells(self._nesting, self.common) for habit in habits}
             # Every cell needs a state in a row that stands alone, too.
-            has_past = self._rng.random(len(firsts)) >= ALONE_SHARE
+            with_past = np.where(rng.random(len(rows)) >= ALONE_SHARE, np.arange(len(rows)), -1)
             for name in (n for n in units if n not in measures and not self._is_count(n)):
-                units[name] = units[name].at(np.where(has_past, np.arange(len(firsts)), -1))
-            rules = rules_at(hierarchy, depth, measures, self._profile.rules)
-            quasi = self._profile.quasi
-            fitted = TableCodec.fit(
-                units,
-                told,
-                rules,
-                people,
-                min_count=least,
-                quasi=quasi,
-                rng=self._rng,
-                known=known,
-                habits=habits,
-            )
+                units[name] = units[name].at(with_past)
+            rules = rules_at(hierarchy, depth, measures, profile.rules)
+            told = context_measures(hierarchy, measures)
+            fitted = fit(units, told, rules, people, known=known, habits=habits)
             for name, codec in fitted.columns.items():
                 yield name, _counting(codec, units[name]) if self._is_count(name) else codec
 
@@ -202,8 +190,8 @@ def _with_identifiers(schema: Schema, learned: Mapping[str, Identifier]) -> Sche
 
 
 def _counting(codec: Codec, counts: Cells) -> Codec:
-    """Where too few subjects show how many units they have, all get a round number near that."""
+    """Where too few subjects show how many units they have, all get about the median."""
     if codec.span:
         return codec
-    usual = float(2 ** np.round(np.log2(np.median(counts.numbers))))
+    usual = float(np.round(2 ** (np.round(3 * np.log2(np.median(counts.numbers))) / 3)))
     return Single(Field(points=(usual,), span=(usual, usual)))

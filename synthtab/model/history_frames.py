@@ -8,9 +8,10 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from synthtab.core.cells import Cells, Floats, Ints, Rows, take
+from synthtab.core.cells import Floats, Ints, take
 from synthtab.core.errors import SynthtabError
 from synthtab.model.fitted import FittedModel
+from synthtab.model.series_keys import SeriesKeys
 from synthtab.relational import Histories
 from synthtab.rules import Condition
 from synthtab.runtime.pool import worker_pool
@@ -37,10 +38,17 @@ class Selection:
         """The share of all rows that can be used."""
         return float((self.chances / self.shares).min())
 
+    @property
+    def columns(self) -> set[str]:
+        return {name for part in self.conditions for each in part for name in each.columns}
+
     def parts(self, drawn: Histories, rng: np.random.Generator) -> Ints:
-        """Each row's part, or -1. A part that is too common is thinned."""
+        """Each row's part, or -1. A part that is too common is thinned.
+
+        Whole subjects need no thinning: they are taken as they come, until their part is full.
+        """
         units, parts = drawn.nesting.units(self.depth), np.full(len(drawn), -1)
-        luck = rng.random(len(drawn))[units]
+        luck = rng.random(len(drawn))[units] * (self.depth > 0)
         for part, conditions in enumerate(self.conditions):
             is_broken = np.any([condition.broken(drawn.rows) for condition in conditions], axis=0)
             parts[~is_broken & (luck * self.chances[part] < self.kept * self.shares[part])] = part
@@ -81,10 +89,13 @@ class HistoryFrames:
             sizes[-1] = self.ranks.each(self.count)
         totals, starts = [sum(s) for s in sizes], [sum(s[: self.ranks.own]) for s in sizes]
         writer = self.manifest.schema.levelled_writer(totals, starts, self._inventing, typed=typed)
-        for block in chain([first], blocks):
+        keys = SeriesKeys(
+            self.manifest, self.selection.columns if self.selection else (), self.ranks
+        )
+        for block in map(keys.apart, chain([first], blocks)):
             order = block.arranged(hierarchy, self._rng)
             units = [block.nesting.units(depth)[order] for depth in depths]
-            yield writer.render(take(self._with_own_keys(block), order), len(order), units)
+            yield writer.render(take(block.rows, order), len(order), units)
 
     def _size(self, block: Histories) -> int:
         return block.subjects if self.by_subjects else len(block)
@@ -132,17 +143,3 @@ class HistoryFrames:
     def _draw(self, subjects: float, rows: float, most_rows: float = math.inf) -> Histories:
         with worker_pool(self.device) as pool:
             return self._sampler.draw(pool, subjects, rows, most_rows)
-
-    def _with_own_keys(self, block: Histories) -> Rows:
-        """Once the keys of series are used up, one of their columns gets further values."""
-        codec, laps = self.manifest.codec, block.laps * self.ranks.count + self.ranks.own
-        parts = self.selection.conditions if self.selection else ()
-        named = {name for part in parts for condition in part for name in condition.columns}
-        free = [name for name in codec.series_key if name not in named]
-        if not (free and laps.any()):
-            return block.rows
-        cells, highest = block.rows[free[0]], max(map(abs, codec.columns[free[0]].span or (0,)))
-        labels = pd.Series(cells.labels, dtype=object)
-        labels = labels.mask((laps > 0) & labels.notna(), labels + " " + (laps + 1).astype(str))
-        numbers = cells.numbers + laps * 10.0 ** len(str(int(highest)))
-        return {**block.rows, free[0]: Cells(numbers, pd.Categorical(labels))}

@@ -8,10 +8,12 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
-from synthtab.core.cells import Cells, Measure, Rows
+from synthtab.core.cells import Cells, Ints, Measure, Rows
 from synthtab.relational.levels import Hierarchy
 from synthtab.relational.nesting import Nesting
 from synthtab.rules.terms import applied
+
+LOOK_BACK = 12  # units, for one that has a time
 
 
 def with_context(hierarchy: Hierarchy, nesting: Nesting, rows: Rows) -> dict[str, Cells]:
@@ -22,7 +24,10 @@ def with_context(hierarchy: Hierarchy, nesting: Nesting, rows: Rows) -> dict[str
         told[level.place] = Cells.of_numbers(nesting.places(depth) + 1)
         last = nesting.earlier(depth, np.array([1]))[:, 0]
         for name, source in previous_at(hierarchy, depth, rows).items():
-            told[name] = rows[source].at(last)
+            is_order = source == level.order
+            told[name] = rows[source].at(
+                _last_timed(nesting, depth, rows[source]) if is_order else last
+            )
     return told
 
 
@@ -55,3 +60,20 @@ def known_at(hierarchy: Hierarchy, depth: int, columns: Iterable[str]) -> list[s
     above = [name for higher in range(depth) for name in owned_by(hierarchy, higher, columns)]
     place = [hierarchy.levels[depth].place] * bool(depth)
     return [*above, *place, *previous_at(hierarchy, depth, columns)]
+
+
+def witnesses(hierarchy: Hierarchy, nesting: Nesting, depth: int, min_count: int) -> Ints:
+    """The rows that a level is learned from: each unit's first.
+
+    Series are nobody, and thresholds count their rows. So each brings as many as that takes.
+    """
+    if depth or len(hierarchy.levels[0].key) == 1:
+        return nesting.firsts(depth)
+    return np.flatnonzero(nesting.places(len(hierarchy.levels) - 1, within=0) < min_count)
+
+
+def _last_timed(nesting: Nesting, depth: int, times: Cells) -> Ints:
+    """A unit with no time is passed over, or the next could go back to before the last one."""
+    is_timed = np.append(~np.isnan(times.numbers), False)
+    rows = nesting.earlier(depth, np.arange(1 if is_timed[:-1].all() else LOOK_BACK) + 1)
+    return rows[np.arange(len(rows)), is_timed[rows].argmax(1)]

@@ -16,20 +16,12 @@ class Histories:
 
     rows: Rows
     nesting: Nesting
-    laps: Ints  # for each row, how often the keys of series had been used up before its own
-
-    @classmethod
-    def of_lone_rows(cls, rows: Rows, count: int) -> "Histories":
-        """Each row is a subject."""
-        zeros = np.zeros(count, np.int64)
-        return cls(rows, Nesting(np.arange(count), zeros), zeros)
 
     @classmethod
     def joined(cls, parts: Sequence["Histories"]) -> "Histories":
         opens = np.concatenate([part.nesting.opens for part in parts])
-        laps = np.concatenate([part.laps for part in parts])
         rows = concatenate([part.rows for part in parts])
-        return cls(rows, Nesting(np.arange(len(opens)), opens), laps)
+        return cls(rows, Nesting(np.arange(len(opens)), opens))
 
     def __len__(self) -> int:
         return len(self.nesting)
@@ -40,14 +32,14 @@ class Histories:
 
     def only(self, kept: Bools) -> "Histories":
         nesting = replace(self.nesting.only(kept), source=np.arange(kept.sum()))
-        return Histories(take(self.rows, kept), nesting, self.laps[kept])
+        return Histories(take(self.rows, kept), nesting)
 
     def arranged(self, hierarchy: Hierarchy, rng: np.random.Generator) -> Ints:
         """The rows as the real table would list them."""
         arrangement, top = hierarchy.arrangement, hierarchy.levels[0]
         subjects, sign = self.nesting.units(0), -1 if arrangement.direction == "backwards" else 1
         keys = [self.rows[name].factorise()[0] for name in top.key if name in self.rows]
-        by_key = [*keys[::-1], self.laps] if top.rises and len(top.key) > 1 else []
+        by_key = keys[::-1] if top.rises and len(top.key) > 1 else []
         order = np.lexsort([sign * np.arange(len(self)), subjects, *by_key])
         if arrangement.sorted_by in self.rows:
             ranks = sign * self.rows[str(arrangement.sorted_by)].factorise()[0]

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from synthtab.core.cells import Ints, Measure, Rows
 from synthtab.core.errors import SynthtabError
-from synthtab.relational.context import context_measures, known_at, owned_by, previous_at
+from synthtab.relational.context import context_measures, known_at, owned_by, previous_at, witnesses
 from synthtab.relational.levels import Hierarchy
 from synthtab.relational.nesting import Nesting
 from synthtab.relational.pruning import pruned
@@ -36,7 +36,10 @@ def find_history_rules(
         for rule in _declared(hierarchy, measures, declared)
     ]
     for depth in range(len(hierarchy.levels)):
-        known, firsts = known_at(hierarchy, depth, measures), nesting.firsts(depth)
+        known, firsts = (
+            known_at(hierarchy, depth, measures),
+            witnesses(hierarchy, nesting, depth, min_count),
+        )
         units = {n: histories[n][firsts] for n in (*known, *owned_by(hierarchy, depth, measures))}
         if not units:
             continue

@@ -36,13 +36,13 @@ class Tries:
 
 
 class HistorySampler:
-    """Each `draw` gives other subjects. Series never share a key, within one `lap` of the keys."""
+    """Each `draw` gives other subjects. No series has a key again until all keys are used."""
 
     def __init__(self, network: Network, codec: TableCodec, rng: np.random.Generator) -> None:
         assert codec.hierarchy
         self.network, self.codec, self.rng = network, codec, rng
         self.levels = levels = codec.hierarchy.levels
-        self.lap, self._keys = 0, set[Hashable]()
+        self._keys = set[Hashable]()
         self._series = codec.series_key
         # An order that never repeats is kept so by a rule.
         self._unique = [
@@ -70,8 +70,7 @@ class HistorySampler:
         """
         self._pool, self._transcript = pool, Transcript(self.codec, self.network.device)
         self._lanes = lanes = Lanes(len(self.levels), len(self.codec.habits))
-        self._log: list[tuple[Ints, Ints]] = []  # for each round, its rows' lanes and `opens`
-        self._laps: list[int] = []
+        self._log: list[Ints] = []  # for each round, its rows' lanes and `opens`
         self._used = set[Hashable]()
         while True:
             expected, begun = lanes.expected, np.count_nonzero(~lanes.is_dropped)
@@ -96,16 +95,15 @@ class HistorySampler:
             nothing = np.full((size, self._lanes.last.shape[1]), -1)
             tries = self._try(Cursor.first(size, len(self.levels)), nothing)
             good = np.fromiter(self._with_new_keys(tries, count), np.int64)
-            self._laps += [self.lap] * len(good)
             self._take(self._lanes.add(len(good)), tries, good)
             count, fruitless = count - len(good), 0 if len(good) else fruitless + size
             if fruitless > KEY_TRIES and self._keys and not tries.stuck.all():
-                self.lap, self._keys, fruitless = self.lap + 1, set(), 0
+                self._keys, fruitless = set(), 0
             elif fruitless > GIVE_UP_AFTER:
                 raise no_row_can(self.codec, None)
 
     def _with_new_keys(self, tries: Tries, most: int) -> Iterator[int]:
-        columns = [_values(tries.rows, name) for name in self._series]
+        columns = [tries.rows[name].values() for name in self._series]
         for place in np.flatnonzero(~tries.stuck).tolist():
             if most and (key := tuple(column[place] for column in columns)) not in self._keys:
                 self._keys.update([key] if columns else ())
@@ -165,7 +163,7 @@ class HistorySampler:
         rows, start = take(tries.rows, chosen), self._transcript.rows
         for _, marks in self._marks(lanes, rows):
             self._used.update(marks)
-        self._log.append((lanes, self._lanes.cursor.opens[lanes]))
+        self._log.append(np.stack([lanes, self._lanes.cursor.opens[lanes]]))
         places = torch.tensor(chosen, device=tries.record[0].device)
         self._transcript.append(tuple(each[places] for each in tries.record))
         counts = np.stack([rows[name].numbers for name in self.codec.counts], axis=1)
@@ -178,19 +176,16 @@ class HistorySampler:
         cursor = self._lanes.cursor
         for depth, name in self._unique:
             places = np.flatnonzero((cursor.opens[lanes] <= depth) & ~rows[name].blank)
-            own, values = lanes[places], _values(rows, name)
+            own, values = lanes[places], rows[name].values()
             parents = zip(own.tolist(), cursor.position[own, depth - 1, 2].tolist(), strict=True)
             yield places, [(name, *p, values[i]) for p, i in zip(parents, places, strict=True)]
 
     def _histories(self, is_kept: Bools, most_rows: float) -> Histories:
-        lanes, opens = (
-            np.concatenate([[], *parts]).astype(np.int64) for parts in _columns(self._log)
-        )
+        lanes, opens = np.concatenate([np.zeros((2, 0), np.int64), *self._log], axis=1)
         source = np.argsort(lanes, kind="stable")
         source = source[is_kept[lanes[source]]][: None if most_rows == math.inf else int(most_rows)]
         nesting = Nesting(np.arange(len(source)), opens[source])
-        laps = np.array(self._laps, np.int64)[lanes[source]]
-        return Histories(self._transcript.table(source), nesting, laps)
+        return Histories(self._transcript.table(source), nesting)
 
 
 class _RecordingDecoder(DecodeState):
@@ -208,12 +203,3 @@ class _RecordingDecoder(DecodeState):
         assert self._last
         self.inputs.append(self._last)
         return self.cells[-1]
-
-
-def _columns(log: list[tuple[Ints, Ints]]) -> tuple[list[Ints], list[Ints]]:
-    return [lanes for lanes, _ in log], [opens for _, opens in log]
-
-
-def _values(rows: Rows, name: str) -> list[Hashable]:
-    codes, values = rows[name].factorise()
-    return [values[code] for code in codes.tolist()]

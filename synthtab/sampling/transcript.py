@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 
+import numpy as np
 import torch
 from torch import Tensor
 
 from synthtab.codecs import Context, Cursor, TableCodec, TensorCells, to_host
 from synthtab.core.cells import Cells, Ints
+from synthtab.relational.context import LOOK_BACK
 from synthtab.runtime.devices import float64_device
 
 Record = tuple[Tensor, ...]
@@ -45,6 +47,9 @@ class Transcript:
             )
             own = {n: x for n, x in self.codec.previous.items() if hierarchy.depth_of(x) == depth}
             told |= self._earlier(own, cursor.earlier[:, depth, 0])
+            for name, order in ((name, x) for name, x in own.items() if x == level.order):
+                rows = self._last_timed(order, cursor.earlier[:, depth])
+                told |= self._earlier({name: order}, rows)
         for habit, rows in zip(self.codec.habits, last.T[1:], strict=True):
             told |= self._earlier({habit.name: habit.column}, rows)
         past = cursor.past(self.codec, *self._record[2:]).to(self.device)
@@ -62,6 +67,15 @@ class Transcript:
             name: columns[x].where(exists, TensorCells.blanks(columns[x].field, zeros))
             for name, x in sources.items()
         }
+
+    def _last_timed(self, order: str, earlier: Ints) -> Ints:
+        """Of each row's earlier ones, the last that has a number in this column."""
+        if not self.codec.columns[order].fields[0].labels:
+            return earlier[:, 0]
+        earlier = earlier[:, :LOOK_BACK]
+        is_timed = self._columns(earlier.ravel())[order].numbers.isfinite().cpu().numpy()
+        lags = (is_timed.reshape(earlier.shape) & (earlier >= 0)).argmax(1)
+        return earlier[np.arange(len(earlier)), lags]
 
     def table(self, rows: Ints) -> dict[str, Cells]:
         return to_host(self._columns(rows))[0]

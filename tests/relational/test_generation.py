@@ -284,3 +284,47 @@ def test_independent_rows_have_no_subjects_to_count():
     assert varying(model.sample(500), "customer_id", ["segment"]) > 0
     with pytest.raises(SynthtabError, match="independently"):
         model.sample(subjects=5)
+
+
+def test_time_runs_forwards_past_a_blank_one():
+    real = ledger()[["account_id", "day", "kind"]]
+    real["day"] = real.day.mask(np.random.default_rng(0).random(len(real)) < 0.1)
+    made = Synthesizer(0, max_time=0).fit(real).sample(1500)
+    assert made.day.isna().any()
+    assert made.dropna().groupby("account_id").day.is_monotonic_increasing.all()
+
+
+def test_series_keep_what_a_part_of_their_key_fixes_and_hide_what_one_row_has():
+    real = panel(store=range(1, 25), dept=list("abc"), week=dates(7 * np.arange(6)))
+    real["type"] = np.array(list("ABC"))[real.store % 3]
+    real.loc[len(real)] = [77, "a", real.week[0], 5.0, "SECRET"]
+    made = Synthesizer(0, max_time=0).fit(real).sample(subjects=60)
+    assert "SECRET" not in set(made.type)
+    assert varying(made[made.store <= 24], "store", ["type"]) == 0
+
+
+def test_balanced_series_use_the_real_keys_first(stores):
+    made = stores[1].sample(len(stores[0]), balance="store")
+    assert made.groupby(["store", "dept"]).ngroups == 30
+    assert set(made.dept) == set("abcde")
+
+
+@pytest.mark.parametrize("dept", [str, "category"])
+def test_a_key_whose_dtype_is_full_is_passed_over(stores, dept, caplog):
+    real = stores[0].astype({"store": "int8", "dept": dept})
+    made = Synthesizer(0, max_time=0).fit(real).sample(subjects=40)
+    series = made.groupby(["store", "dept"], observed=True).ngroups
+    assert (series, "share a key" in caplog.text) == ((40, False) if dept is str else (30, True))
+    assert set(made.store) == set(real.store)
+
+
+def test_without_a_groups_key_rows_are_scored_alone(shop, caplog):
+    whole, keyless = (shop[1].score_samples(t) for t in (shop[0], shop[0].drop(columns="order_id")))
+    assert keyless.mean() == pytest.approx(whole.mean(), abs=6)
+    assert "taken alone" in caplog.text
+
+
+@pytest.mark.parametrize("names", [{"order_id": "rows"}, {"quantity": "count(rows)"}])
+def test_a_name_that_histories_need_is_refused(names):
+    with pytest.raises(SynthtabError, match="Rename it"):
+        Synthesizer(0).fit(orders().rename(columns=names))

@@ -75,7 +75,15 @@ class LevelSearch:
             return None
         is_declared = self._declared_key == self.key
         levels = self.overrides.levels if is_declared else [DeclaredLevel(self.key)]
-        return find_hierarchy(list(self._traits.values()), self.subjects, levels)
+        hierarchy = find_hierarchy(list(self._traits.values()), self.subjects, levels)
+        added = [name for level in hierarchy.levels[1:] for name in (level.count, level.place)]
+        if taken := [name for name in added if name in self._traits or added.count(name) > 1]:
+            name = taken[0] if taken[0] in self._traits else Level().name
+            raise SynthtabError(
+                f"The column {name!r} has a name that histories need for their own counts. "
+                "Rename it, or pass --independent-rows."
+            )
+        return hierarchy
 
     def notices(self) -> Iterator[str]:
         if self._declared_key not in ((), self.key):
@@ -138,7 +146,13 @@ class LevelSearch:
     def _series(self) -> Series | None:
         if not self._is_open:
             return None
-        series = find_series(whole(len(self.found.people)), list(self._traits.values()), longest=3)
+        rows, traits = whole(len(self.found.people)), self._traits
+        series = find_series(rows, list(traits.values()), longest=3)
+        # An income or a height may tell series apart by chance, where their real key is longer.
+        if series and len(series.key) == 1 and not self._may_be_subject(*series.key):
+            others = [trait for name, trait in traits.items() if name not in series.key]
+            longer = traits[series.key[0]].is_numeric and find_series(rows, others, longest=3)
+            series = longer or series
         return series if series and series.key else None
 
     def _may_be_subject(self, name: str) -> bool:
