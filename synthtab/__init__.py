@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from synthtab.api.estimator import DensityEstimator
     from synthtab.api.synthesizer import Synthesizer
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 __all__ = ["Assessment", "DensityEstimator", "Synthesizer", "SynthtabError", "evaluate"]
 
 # Imported on first use, so that `synthtab --help` waits for neither pandas nor torch.

@@ -92,7 +92,8 @@ class Moment:
         if not parts:
             if self.clock:
                 constraint = replace(constraint, low=_date(low), high=_date(high))
-            return FieldSupport(field, _mapped(known, field.sources, _date), constraint, zeros)
+            days = {**known, **_mapped(known, field.sources, _date)}
+            return FieldSupport(field, days, constraint, zeros)
         dates = parts[0].numbers
         if field is self.clock:
             blank_or_not = Choice(BLANK, SAME[1], dates.isfinite().long())
@@ -122,12 +123,19 @@ def fit_codec(cells: Cells, measure: Measure, context: FitContext) -> Codec:
         return Single(fit_field(cells, "seconds", context))
     earlier, on_times = context.earlier, [a for a in context.predictors if len(a.terms) == 1]
     dates = _mapped(earlier, earlier, _date)
+    if pace := context.pace:
+        dates |= {name: earlier[name] for name in (pace.place, pace.count)}
     of_dates = replace(context, earlier=dates, predictors=on_times, subtotals=())
     date = fit_field(Cells(_date(cells.numbers), cells.labels), "date", of_dates)
     if not has_clock:
         return Moment(date, None)
     of_clocks = replace(
-        of_dates, earlier=_mapped(earlier, earlier, _clock), predictors=(), named=(), formulas=()
+        of_dates,
+        earlier=_mapped(earlier, earlier, _clock),
+        predictors=(),
+        named=(),
+        formulas=(),
+        pace=None,
     )
     return Moment(date, fit_field(Cells.of_numbers(clocks), "seconds", of_clocks))
 

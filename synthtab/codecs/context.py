@@ -1,13 +1,17 @@
 """What is known about a column beside its cells, when its states are chosen."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
 
+from synthtab.codecs.pace import Pace
 from synthtab.core.cells import Bools, Floats, Ints, Rows, Value, take
-from synthtab.rules import Expression, Sum
+from synthtab.nn.mixture import VIEWS
+from synthtab.rules import AnyRule, Expression, Formula, Sum, names
+from synthtab.rules.order import Order
+from synthtab.rules.terms import previous_of
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,7 @@ class FitContext:
     subtotals: Sequence[tuple[Sum, Floats]] = ()
     formulas: Sequence[Expression] = ()  # by which rules or habits give it, in a history
     previous: str | None = None  # the name that its previous cell has, if that is in `earlier`
+    pace: Pace | None = None  # of the column that orders a history; its end is still to be found
 
     def within(self, rows: Bools) -> Self:
         return replace(
@@ -31,3 +36,34 @@ class FitContext:
             earlier=take(self.earlier, rows),
             subtotals=[(parts, subtotal[rows]) for parts, subtotal in self.subtotals],
         )
+
+
+@dataclass(frozen=True)
+class LevelContext:
+    """What the columns of a level below the subject are told."""
+
+    known: Sequence[str] = ()  # columns that come before all others, and get no codec
+    habits: Mapping[str, Rows] = field(default_factory=dict)  # each column's, by their names
+    pace: Pace | None = None
+
+    def added_to(
+        self, context: FitContext, name: str, before: Rows, rules: Sequence[AnyRule]
+    ) -> FitContext:
+        habits, previous = self.habits.get(name, {}), previous_of(name)
+        formulas = [r.expression for r in rules if isinstance(r, Formula) and r.target == name]
+        formulas = [each for each in formulas if before.keys() >= set(names(each))]
+        read = [source for each in formulas for source in names(each)]
+        if self.pace and self.pace.previous == previous:
+            # A first event has no previous one, but may follow a date of the subject's.
+            orders = (r for r in rules if isinstance(r, Order) and r.high.column == name)
+            starts = [r.low.column for r in orders if r.low.column in self.known]
+            since = [Sum(((start, 1.0),)) for start in starts if not start.startswith("previous(")]
+            predictors = list(dict.fromkeys([*context.predictors, *since]))[: VIEWS - 2]
+            context = replace(context, pace=self.pace, predictors=predictors)
+            read += self.pace.sources
+        earlier = {**context.earlier, **{source: before[source] for source in read}, **habits}
+        formulas += [Sum(((habit, 1.0),)) for habit in habits]
+        return replace(context, earlier=earlier, formulas=formulas, previous=previous)
+
+
+NO_LEVEL = LevelContext()

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import ndtri
 
 from synthtab.codecs.grids import Grid, Negative
+from synthtab.codecs.pace import Pace
 from synthtab.codecs.quantile_map import QuantileMap
 from synthtab.core.arrays import Array, Interpolation, constant, look_up, namespace
 from synthtab.core.cells import Bools, Floats, Ints
@@ -24,7 +25,7 @@ Point = float | Expression
 class Residual:
     """Free numbers may be drawn as their residual from `predictor`, wherever that is defined."""
 
-    predictor: Expression
+    predictor: Expression | Pace
     quantile_map: QuantileMap
 
 
@@ -69,9 +70,10 @@ class Field:
 
     @cached_property
     def sources(self) -> tuple[str, ...]:
-        """The earlier columns that the states read."""
+        """The earlier columns whose numbers the states read, other than counts and places."""
         expressions = [*self.derived.values(), *(each.predictor for each in self.residuals)]
-        return tuple(dict.fromkeys(name for each in expressions for name in names(each)))
+        read = ((each.previous,) if isinstance(each, Pace) else names(each) for each in expressions)
+        return tuple(dict.fromkeys(name for each in read for name in each))
 
     @cached_property
     def listing(self) -> Listing:

@@ -1,6 +1,6 @@
 """Choosing a field's states from a column's cells. Nothing that few subjects hold is kept."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import takewhile
 from typing import Literal
@@ -19,11 +19,14 @@ from synthtab.codecs.grids import (
     number_grids,
     steps_on,
 )
+from synthtab.codecs.pace import Pace
 from synthtab.codecs.point_masses import MAJOR_SHARE, find_point_masses
 from synthtab.codecs.quantile_map import MODERATE, QuantileMap, is_wide
 from synthtab.codecs.rare import surplus
+from synthtab.codecs.views import MOST_RESIDUALS
 from synthtab.core.cells import DAY, Bools, Cells, Floats, Ints, count_subjects, headcount
 from synthtab.core.precision import ALL_DECIMALS, FULL_DIGITS, LARGEST, TINIEST, Precision
+from synthtab.rules import Expression
 
 Unit = Literal["number", "seconds", "date"]
 
@@ -79,7 +82,11 @@ def _fit_numbers(numbers: Floats, unit: Unit, context: FitContext) -> Field:
     grids = _in_use(grids, numbers[free], subjects[free], min_count)
     if derived and not (grids or major or minor):  # some row may leave no derived value open
         grids = [finest]
-    residuals = tuple(_residuals(blurred, free, context))
+    predictors: list[Expression | Pace] = [*context.predictors]
+    if context.pace and 0 < len(predictors) < MOST_RESIDUALS:
+        end = span[1] + float(finest.step(np.array(span))[1])
+        predictors.insert(0, replace(context.pace, end=end))
+    residuals = tuple(_residuals(blurred, free, predictors, context))
     # A residual knows nothing of zero, and would carry balances across it far too often.
     negative = free & (numbers < 0)
     if residuals and grids and unit != "date" and 0 < negative.sum() < FEW_NEGATIVE * free.sum():
@@ -149,8 +156,10 @@ def _span(
     return max([low, *floors]), min([high, *ceilings])
 
 
-def _residuals(numbers: Floats, free: Bools, context: FitContext) -> Iterator[Residual]:
-    for predictor in context.predictors:
+def _residuals(
+    numbers: Floats, free: Bools, predictors: Sequence[Expression | Pace], context: FitContext
+) -> Iterator[Residual]:
+    for predictor in predictors:
         left = predictor.residual(numbers, predictor.value(context.earlier))
         usable = free & (np.abs(left) < MODERATE)
         if quantile_map := QuantileMap.fit(

@@ -11,7 +11,7 @@ import torch
 import torch.nn.functional as F
 
 from synthtab.codecs.columns import Codec, fit_codec
-from synthtab.codecs.context import FitContext
+from synthtab.codecs.context import NO_LEVEL, FitContext, LevelContext
 from synthtab.codecs.field import Field
 from synthtab.codecs.support import Encoded
 from synthtab.codecs.views import MOST_RESIDUALS
@@ -30,13 +30,11 @@ from synthtab.rules import (
     Condition,
     Constraint,
     Expression,
-    Formula,
     Precedence,
     ResidualSearch,
     Sum,
     names,
 )
-from synthtab.rules.terms import applied
 
 CHUNK_CELLS = 100_000
 CHUNK_STATES = 4_000_000
@@ -65,13 +63,12 @@ class TableCodec:
         min_count: int,
         quasi: Collection[str],
         rng: np.random.Generator,
-        known: Sequence[str] = (),
-        habits: Sequence[Habit] = (),
+        level: LevelContext = NO_LEVEL,
     ) -> Self:
-        """The `known` columns come before all others, and get no codec. Nor do the `habits`."""
-        recalled, rows = rows, {name: rows[name] for name in rows if name in measures}
+        """In a table with levels, it is fitted on the units of each in turn."""
+        known = level.known
         residuals = ResidualSearch(rows, measures, rules, known=known)
-        precedence = Precedence(rules, known)
+        precedence = Precedence(rules, known=known)
         for name, predictor in residuals.best.items():
             precedence.add(name, names(predictor))
         # Times come first, since much depends on them; then the columns with the fewest values.
@@ -82,19 +79,15 @@ class TableCodec:
             before = [*known, *columns]
             alike = [other for other in before if measures[other] == measures[name] != "category"]
             predictors = residuals.predictors(name, before, MOST_RESIDUALS)
-            formulas = [r.expression for r in rules if isinstance(r, Formula) and r.target == name]
-            formulas = [each for each in formulas if known and set(names(each)) <= set(before)]
-            sources = [source for each in (*predictors, *formulas) for source in names(each)]
+            sources = [source for predictor in predictors for source in names(predictor)]
             earlier = {other: rows[other] for other in (*alike, *sources)}
-            usual = [habit.name for habit in habits if habit.column == name]
-            formulas += [Sum(((each, 1.0),)) for each in usual]
-            earlier |= {each: recalled[each] for each in usual}
             named = [value for rule in rules if name in rule.columns for value in rule.named(name)]
             subtotals = list(_subtotals(name, rows, residuals.best, earlier))
             context = FitContext(
                 subjects, min_count, rng, earlier, predictors, named, name in quasi, subtotals
             )
-            context = replace(context, formulas=formulas, previous=applied("previous", name))
+            if known:
+                context = level.added_to(context, name, {n: rows[n] for n in before}, rules)
             columns[name] = fit_codec(rows[name], measures[name], context)
         return cls(columns, tuple(rules))
 

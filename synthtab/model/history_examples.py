@@ -5,6 +5,7 @@ that the network can also draw, complete and score a row that stands alone.
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
@@ -14,7 +15,9 @@ import torch
 
 from synthtab.codecs import HistoryEncoder, TableCodec, hide_rare_labels, surplus
 from synthtab.codecs.columns import Codec, Single
+from synthtab.codecs.context import LevelContext
 from synthtab.codecs.field import Field
+from synthtab.codecs.pace import Pace
 from synthtab.core.cells import Bools, Cells, Floats, Ints, Measure, take
 from synthtab.identifiers import Identifier
 from synthtab.model.examples import (
@@ -31,6 +34,7 @@ from synthtab.relational.habits import find_habits
 from synthtab.relational.recurrence import Recurrence
 from synthtab.relational.rules import rules_at
 from synthtab.rules.implied import implied_lookups
+from synthtab.rules.terms import previous_of
 from synthtab.runtime.pool import WorkerPool, worker_pool
 from synthtab.sampling import sample_encoded
 from synthtab.schema import Schema
@@ -119,15 +123,21 @@ class HistoryExamples(Examples):
             for name in own:
                 repeated = surplus(units[name].numbers, people, profile.min_count)
                 self._repeated[name] = repeated[of_rows]
-            habits = [habit for habit in self._habits if habit.column in own]
-            units |= {habit.name: habit.cells(self._nesting, self.common) for habit in habits}
             # Every cell needs a state in a row that stands alone, too.
             with_past = np.where(rng.random(len(rows)) >= ALONE_SHARE, np.arange(len(rows)), -1)
-            for name in (n for n in units if n not in measures and not self._is_count(n)):
+            for name in (n for n in known if n not in measures and not self._is_count(n)):
                 units[name] = units[name].at(with_past)
+            habits = defaultdict[str, dict[str, Cells]](dict)
+            for habit in (habit for habit in self._habits if habit.column in own):
+                habits[habit.column][habit.name] = habit.cells(self._nesting, self.common).at(
+                    with_past
+                )
+            level, pace = hierarchy.levels[depth], None
+            if depth == 1 and level.order and measures[level.order] == "time":
+                pace = Pace(previous_of(level.order), level.place, level.count)
             rules = rules_at(hierarchy, depth, measures, profile.rules)
             told = context_measures(hierarchy, measures)
-            fitted = fit(units, told, rules, people, known=known, habits=habits)
+            fitted = fit(units, told, rules, people, level=LevelContext(known, habits, pace))
             for name, codec in fitted.columns.items():
                 yield name, _counting(codec, units[name]) if self._is_count(name) else codec
 

@@ -6,6 +6,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from synthtab.codecs.pace import Pace
+from synthtab.core.cells import Cells
 from synthtab.model.history_examples import HistoryExamples
 from synthtab.nn import DESIGNS, Network, sized
 from synthtab.runtime.devices import row_by_row
@@ -93,3 +95,15 @@ def test_a_dead_end_ends_its_group_and_the_next_one_follows(groups):
             assert lanes.cursor.position[0, 2].tolist() == [0, 0, len(opened)]
     assert not lanes.is_open[0]
     assert opened[1:] == [depth for size, _ in groups for depth in [1] + [2] * (size - 1)][1:]
+
+
+@given(st.integers(1, 40), st.floats(0, 900))
+def test_the_pace_of_random_events_is_exponential_and_never_passes_the_end(events, previous):
+    times = np.random.default_rng(0).uniform(previous, 1000, (4000, events)).min(1)
+    told = {"previous": previous, "place": 3, "count": events + 2}
+    pace = Pace(*told, end=1000)
+    value = pace.value({name: Cells.of_numbers([each] * 4000) for name, each in told.items()})
+    residuals = pace.residual(times, value)
+    assert (residuals.mean(), residuals.std()) == pytest.approx((1, 1), abs=0.1)
+    assert pace.restore(residuals, value) == pytest.approx(times)
+    assert pace.restore(1e6, value).max() <= 1000 + 1e-9
