@@ -40,10 +40,10 @@ def sequential_argn(seed: int, subject: str, cap: float | None, costs: dict[str,
     options |= {"max_training_time": cap / 60} if cap else {}
 
     def fit(table: pd.DataFrame) -> Sample:
-        subjects = table[[subject]].drop_duplicates()
+        subjects, started = table[[subject]].drop_duplicates(), time.perf_counter()
         model = TabularARGN(tgt_context_key=subject, ctx_data=subjects, **options).fit(table)
-        log = pd.read_csv(next(Path(model.workspace_path_).rglob("progress-messages.csv")))
-        costs["capped"] = bool(cap and log["total_time"].max() >= cap)
+        # Its own log can end before the cap, although that stopped it.
+        costs["capped"] = bool(cap and time.perf_counter() - started >= cap)
         return lambda rows: model.sample(rows * len(subjects) // len(table))[list(table)]
 
     return fit
