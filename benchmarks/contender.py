@@ -12,7 +12,6 @@ import resource
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from pathlib import Path
 
 import pandas as pd
 
