@@ -47,6 +47,15 @@ def test_the_script_writes_the_committed_table(name, tmp_path):
     assert path.read_text("utf-8") == (EXAMPLES / path.name).read_text("utf-8")
 
 
+def test_the_script_writes_the_committed_shop(tmp_path):
+    subprocess.run([sys.executable, EXAMPLES / "simulate_shop.py", tmp_path], check=True)
+    written, committed = (
+        {path.name: path.read_text("utf-8") for path in folder.iterdir()}
+        for folder in (tmp_path, EXAMPLES / "shop")
+    )
+    assert written == committed
+
+
 def test_identifiers_are_unique_and_reach_nobody(customers):
     assert customers.customer_id.is_unique
     assert customers.email.is_unique
