@@ -2,7 +2,8 @@
 
 import codecs
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +13,7 @@ import pyarrow.compute as pc
 
 from synthtab.core.wording import counted
 from synthtab.io.compression import packed
-from synthtab.io.dialect import BARE_MISSING, FORMULA, PADDERS, Dialect
+from synthtab.io.dialect import BARE_MISSING, FORMULA, PADDERS, Append, Dialect
 from synthtab.io.formats import IMPLIED_SEPARATORS, format_of, table_extension
 from synthtab.io.values import as_text
 
@@ -20,21 +21,25 @@ from synthtab.io.values import as_text
 _LIVE_FORMULA = r"^(=.|[-+@].*(\pL\(|\|))"
 
 
-def write_delimited(
-    chunks: Iterable[pd.DataFrame], path: Path, dialect: Dialect
-) -> tuple[str, ...]:
+@contextmanager
+def delimited_writer(path: Path, dialect: Dialect, notices: list[str]) -> Iterator[Append]:
     encoder = codecs.getincrementalencoder(dialect.encoding)("replace")
-    replaced = 0
+    dialect, replaced, is_first = _for_extension(dialect, table_extension(path)), 0, True
+
+    def append(chunk: pd.DataFrame) -> None:
+        nonlocal replaced, is_first
+        text = (_top(chunk.columns, dialect) if is_first else "") + _body(chunk, dialect)
+        data, is_first = encoder.encode(text), False
+        stream.write(data)
+        replaced += data.decode(dialect.encoding).count("?") - text.count("?")
+
     with packed(path) as stream:
-        for text in _texts(chunks, _for_extension(dialect, table_extension(path))):
-            data = encoder.encode(text)
-            stream.write(data)
-            replaced += data.decode(dialect.encoding).count("?") - text.count("?")
-    notice = (
-        f"Wrote ? for {counted(replaced, 'letter')} that {dialect.encoding} lacks. "
-        "To keep them, save the real table as UTF-8, or write .xlsx or .parquet."
-    )
-    return (notice,) if replaced else ()
+        yield append
+    if replaced:
+        notices.append(
+            f"Wrote ? for {counted(replaced, 'letter')} that {dialect.encoding} lacks. "
+            "To keep them, save the real table as UTF-8, or write .xlsx or .parquet."
+        )
 
 
 def _for_extension(dialect: Dialect, extension: str) -> Dialect:
@@ -47,28 +52,28 @@ def _for_extension(dialect: Dialect, extension: str) -> Dialect:
     return replace(dialect, separator=implied, separator_line=False, space_after_separator=False)
 
 
-def _texts(chunks: Iterable[pd.DataFrame], dialect: Dialect) -> Iterator[str]:
+def _top(columns: pd.Index, dialect: Dialect) -> str:
+    hint = f"sep={dialect.separator}{dialect.line_end}" * dialect.separator_line
+    if not dialect.header:
+        return hint
+    header = _guard(pa.array(dialect.header_cells(columns), pa.string()), None, dialect)
+    header = _quote(header, dialect.separator, len(columns) == 1, always=dialect.quoted_header)
+    return hint + _lines([header[index : index + 1] for index in range(len(header))], dialect)
+
+
+def _body(chunk: pd.DataFrame, dialect: Dialect) -> str:
     paddings = {padding.column: padding for padding in dialect.paddings}
-    if dialect.separator_line:
-        yield f"sep={dialect.separator}{dialect.line_end}"
-    for number, chunk in enumerate(chunks):
-        alone = chunk.shape[1] == 1
-        if number == 0 and dialect.header:
-            header = pa.array(dialect.header_cells(chunk.columns), pa.string())
-            header = _guard(header, None, dialect)
-            header = _quote(header, dialect.separator, alone, always=dialect.quoted_header)
-            yield _lines([header[index : index + 1] for index in range(len(header))], dialect)
-        columns = []
-        for name, series in chunk.items():
-            cells = as_text(series)
-            if padding := paddings.get(str(name)):
-                blank = pc.equal(pc.utf8_trim_whitespace(cells), "")
-                cells = pc.if_else(blank, cells, PADDERS[padding.side](cells, padding.width))
-            cells = _guard(cells, str(name), dialect)
-            always = str(name) in dialect.quoted_columns
-            bare = BARE_MISSING if dialect.bare_missing else ()
-            columns.append(_quote(cells, dialect.separator, alone, always=always, bare=bare))
-        yield _lines(columns, dialect)
+    columns, alone = [], chunk.shape[1] == 1
+    for name, series in chunk.items():
+        cells = as_text(series)
+        if padding := paddings.get(str(name)):
+            blank = pc.equal(pc.utf8_trim_whitespace(cells), "")
+            cells = pc.if_else(blank, cells, PADDERS[padding.side](cells, padding.width))
+        cells = _guard(cells, str(name), dialect)
+        always = str(name) in dialect.quoted_columns
+        bare = BARE_MISSING if dialect.bare_missing else ()
+        columns.append(_quote(cells, dialect.separator, alone, always=always, bare=bare))
+    return _lines(columns, dialect)
 
 
 def _guard(cells: pa.Array, column: str | None, dialect: Dialect) -> pa.Array:

@@ -1,5 +1,6 @@
 """A table that was read, and how its file was written."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
@@ -9,6 +10,8 @@ import pyarrow.compute as pc
 from synthtab.core.records import stored
 
 Side = Literal["left", "right"]
+Append = Callable[[pd.DataFrame], None]
+"""Adds a chunk to a file that is open for writing. Each has the same columns."""
 
 PADDERS: dict[Side, Any] = {"right": pc.utf8_rpad, "left": pc.utf8_lpad}
 BARE_MISSING = ("", "NA", "NULL")
@@ -49,6 +52,7 @@ class Dialect:
     sheet: str | None = None
     arrow_schema: str | None = None  # base64 of Arrow's own serialisation: names and types only
     index: tuple[tuple[str, str | None], ...] = ()  # (name in the file, name in a pandas index)
+    suffix: str | None = None  # of a table in a folder: how its file's name ends, such as .csv.gz
 
     def public(self) -> Self:
         """Without padding and guards, which a single real cell can determine and so reveal."""

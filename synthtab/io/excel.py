@@ -3,7 +3,8 @@
 import datetime as dt
 import re
 import zipfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -55,18 +56,38 @@ def read_excel(
     return Table(frame, dialect, reservoir.rows, notices)
 
 
-def _read_sheet(path: Path, wanted: str | None) -> tuple[str, list[list[Any]], tuple[str, ...]]:
-    """The sheet that was asked for, or else the first visible one that holds a table."""
+def sheets_in_use(path: Path) -> dict[str, bool]:
+    """For each sheet, whether it is visible and holds anything."""
+    with _workbook(path) as (book, visible):
+        return {
+            name: name in visible and book.get_sheet_by_name(name).height > 0
+            for name in book.sheet_names
+        }
+
+
+@contextmanager
+def _workbook(path: Path) -> Iterator[tuple[Any, list[str]]]:
+    """The workbook, and the names of its visible sheets."""
     from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
 
     try:
         with path.open("rb") as file:
             book = CalamineWorkbook.from_filelike(file)
+        yield book, [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+    except CalamineError as error:
+        raise SynthtabError(
+            "it is damaged, locked with a password, or not an Excel workbook. "
+            "Save it again as .xlsx, without a password."
+        ) from error
+
+
+def _read_sheet(path: Path, wanted: str | None) -> tuple[str, list[list[Any]], tuple[str, ...]]:
+    """The sheet that was asked for, or else the first visible one that holds a table."""
+    with _workbook(path) as (book, visible):
         if wanted is not None and wanted not in book.sheet_names:
             raise SynthtabError(
                 f"it has no sheet {wanted!r}. {nearest_name(wanted, book.sheet_names)}"
             )
-        visible = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
         sheets = map(book.get_sheet_by_name, visible if wanted is None else [wanted])
         chosen = None
         for sheet in sheets:
@@ -75,11 +96,6 @@ def _read_sheet(path: Path, wanted: str | None) -> tuple[str, list[list[Any]], t
             if _size(chosen) == (True, True, True):
                 break
         rows = chosen.to_python(skip_empty_area=True) if chosen else []
-    except CalamineError as error:
-        raise SynthtabError(
-            "it is damaged, locked with a password, or not an Excel workbook. "
-            "Save it again as .xlsx, without a password."
-        ) from error
     if not chosen or not rows:
         raise SynthtabError("the sheet is empty. Choose one that holds a table with --sheet.")
     others = ", ".join(repr(name) for name in visible if name != chosen.name)

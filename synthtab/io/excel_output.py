@@ -4,15 +4,16 @@ import datetime as dt
 import io
 import math
 import traceback
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from decimal import Decimal
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 import pandas as pd
 
 from synthtab.core.errors import SynthtabError
-from synthtab.io.dialect import Dialect
+from synthtab.io.dialect import Append, Dialect
 from synthtab.io.limits import WORKBOOK_CELL, WORKBOOK_INTEGER, check_workbook_rows
 from synthtab.io.values import spell, to_python
 
@@ -24,14 +25,20 @@ _NUMBER_FORMATS = {
 }
 
 
-def write_excel(chunks: Iterable[pd.DataFrame], path: Path, dialect: Dialect) -> None:
+@contextmanager
+def workbook_writer(path: Path) -> Iterator[Callable[[Dialect], Append]]:
+    """Yields a function that adds a sheet. Sheets may then be written in turns."""
+    from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
+    options = {"constant_memory": True, "tmpdir": str(path.parent), "use_zip64": True}
     # After a failure XlsxWriter leaves its archive open, and the archive writes once more when it
     # is released. So it is kept in memory, and released here.
     with io.BytesIO() as archive:
         try:
-            _write(chunks, archive, path.parent, dialect)
+            with Workbook(archive, options) as book:
+                book.set_properties({"created": dt.datetime(2000, 1, 1)})  # for the same bytes
+                yield lambda dialect: _Sheet(book, dialect).append
         except FileCreateError as error:
             (cause,) = error.args
             traceback.clear_frames(cause.__traceback__)
@@ -39,29 +46,16 @@ def write_excel(chunks: Iterable[pd.DataFrame], path: Path, dialect: Dialect) ->
         path.write_bytes(archive.getvalue())
 
 
-def _write(chunks: Iterable[pd.DataFrame], file: IO[bytes], folder: Path, dialect: Dialect) -> None:
-    import xlsxwriter
-
-    options = {"constant_memory": True, "tmpdir": str(folder), "use_zip64": True}
-    with xlsxwriter.Workbook(file, options) as book:
-        book.set_properties({"created": dt.datetime(2000, 1, 1)})  # the same bytes on any day
-        sheet = _Sheet(book, dialect.sheet)
-        rows = 0
-        for number, chunk in enumerate(chunks):
-            rows += len(chunk)
-            check_workbook_rows(rows)
-            if number == 0:
-                sheet.fit_columns(chunk)
-                if dialect.header:
-                    sheet.append(dialect.header_cells(chunk.columns))
-            for row in zip(*(to_python(series) for _, series in chunk.items()), strict=True):
-                sheet.append(row)
+def is_sheet_name(name: str) -> bool:
+    return 0 < len(name) <= 31 and set(name).isdisjoint("[]:*?/\\") and name == name.strip("'")
 
 
 class _Sheet:
-    def __init__(self, book: Any, name: str | None) -> None:
-        valid = name and len(name) <= 31 and set(name).isdisjoint("[]:*?/\\")
-        self._sheet = book.add_worksheet(name if valid else None)
+    def __init__(self, book: Any, dialect: Dialect) -> None:
+        self._dialect = dialect
+        self._sheet = book.add_worksheet(
+            dialect.sheet if is_sheet_name(dialect.sheet or "") else None
+        )
         self._formats = {
             (kind, bool(fraction)): book.add_format({"num_format": code + fraction})
             for fraction in ("", ".000")
@@ -69,13 +63,22 @@ class _Sheet:
         }
         self._row = 0
 
-    def fit_columns(self, chunk: pd.DataFrame) -> None:
+    def append(self, chunk: pd.DataFrame) -> None:
+        if self._row == 0:
+            self._fit_columns(chunk)
+            if self._dialect.header:
+                self._write_row(self._dialect.header_cells(chunk.columns))
+        check_workbook_rows(self._row - self._dialect.header + len(chunk))
+        for row in zip(*(to_python(series) for _, series in chunk.items()), strict=True):
+            self._write_row(row)
+
+    def _fit_columns(self, chunk: pd.DataFrame) -> None:
         """Excel shows a date in too narrow a column as ####."""
         for index, (name, series) in enumerate(chunk.head(100).items()):
             longest = max(len(spell(value)) for value in [name, *to_python(series)])
             self._sheet.set_column(index, index, min(max(longest + 2, 9), 40))
 
-    def append(self, values: Iterable[Any]) -> None:
+    def _write_row(self, values: Iterable[Any]) -> None:
         for column, value in enumerate(values):
             if isinstance(value, str):
                 self._write_text(column, value)

@@ -37,6 +37,14 @@ def table_extension(path: Path) -> str:
     return path.suffix.lower()
 
 
+def is_table_file(path: Path) -> bool:
+    return table_extension(path) in _FORMATS
+
+
+def is_workbook(path: Path) -> bool:
+    return _FORMATS.get(path.suffix.lower()) == "excel"
+
+
 def format_of(path: Path) -> FileFormat:
     extension = table_extension(path)
     if extension not in _FORMATS:

@@ -4,6 +4,7 @@ import datetime as dt
 import io
 import json
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,7 @@ import pandas as pd
 
 from synthtab.core.errors import SynthtabError
 from synthtab.io.compression import packed
-from synthtab.io.dialect import Dialect, Table
+from synthtab.io.dialect import Append, Dialect, Table
 from synthtab.io.layout import name_columns, written_names
 from synthtab.io.limits import ReadLimits, check_width
 from synthtab.io.reservoir import Reservoir
@@ -78,19 +79,25 @@ def _objects(lines: Iterable[str], first_number: int) -> Iterator[dict[str, Any]
         yield row
 
 
-def write_jsonl(chunks: Iterable[pd.DataFrame], path: Path, dialect: Dialect) -> None:
+@contextmanager
+def jsonl_writer(path: Path, dialect: Dialect) -> Iterator[Append]:
+    with packed(path) as stream:
+        yield lambda chunk: stream.write(_lines(chunk, dialect).encode())
+
+
+def _lines(chunk: pd.DataFrame, dialect: Dialect) -> str:
+    if chunk.empty:
+        return ""
     # A whole column is encoded in one call. JSON has no line break of its own to confuse with ours.
     encode = json.JSONEncoder(ensure_ascii=False, separators=("\n", ""), default=_jsonable).encode
-    with packed(path) as stream:
-        for chunk in filter(len, chunks):
-            keys = dialect.header_cells(chunk.columns)
-            if len(set(keys)) < len(keys):
-                keys = list(map(str, chunk.columns))
-            members = ", ".join(f"{encode(key).replace('%', '%%')}: %s" for key in keys)
-            line = f"{{{members}}}\n"
-            columns = [encode(to_python(series))[1:-1].split("\n") for _, series in chunk.items()]
-            columns = [list(map(_INFINITIES.get, cells, cells)) for cells in columns]
-            stream.write("".join(line % row for row in zip(*columns, strict=True)).encode())
+    keys = dialect.header_cells(chunk.columns)
+    if len(set(keys)) < len(keys):
+        keys = list(map(str, chunk.columns))
+    members = ", ".join(f"{encode(key).replace('%', '%%')}: %s" for key in keys)
+    line = f"{{{members}}}\n"
+    columns = [encode(to_python(series))[1:-1].split("\n") for _, series in chunk.items()]
+    columns = [list(map(_INFINITIES.get, cells, cells)) for cells in columns]
+    return "".join(line % row for row in zip(*columns, strict=True))
 
 
 def _jsonable(value: Any) -> str:

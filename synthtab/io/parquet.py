@@ -2,9 +2,8 @@
 
 import base64
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from itertools import chain
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from uuid import UUID
 
@@ -14,7 +13,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from synthtab.core.errors import SynthtabError
-from synthtab.io.dialect import Dialect, Table
+from synthtab.io.dialect import Append, Dialect, Table
 from synthtab.io.layout import name_columns, written_names
 from synthtab.io.limits import ReadLimits, check_width
 from synthtab.io.reservoir import Reservoir
@@ -101,9 +100,9 @@ def _check_fields(schema: pa.Schema) -> None:
             )
 
 
-def write_parquet(chunks: Iterable[pd.DataFrame], path: Path, dialect: Dialect) -> None:
-    chunks = iter(chunks)
-    first = next(chunks)
+@contextmanager
+def parquet_writer(path: Path, dialect: Dialect, first: pd.DataFrame) -> Iterator[Append]:
+    """The `first` chunk gives the types that the dialect lacks."""
     saved = base64.b64decode(dialect.arrow_schema or "")
     stored = {f.name: f for f in pa.ipc.read_schema(pa.py_buffer(saved))} if saved else {}
     fields = [
@@ -112,10 +111,13 @@ def write_parquet(chunks: Iterable[pd.DataFrame], path: Path, dialect: Dialect) 
     names = dialect.header_cells(first.columns) if stored else map(str, first.columns)
     schema = pa.schema(field.with_name(name) for field, name in zip(fields, names, strict=True))
     schema = _with_index(schema, dict(dialect.index))
+
+    def append(chunk: pd.DataFrame) -> None:
+        columns = [_cast(chunk.iloc[:, index], field) for index, field in enumerate(fields)]
+        writer.write_table(pa.Table.from_arrays(columns, schema=schema))
+
     with path.open("wb") as file, pq.ParquetWriter(file, schema) as writer:
-        for chunk in chain([first], chunks):
-            columns = [_cast(chunk.iloc[:, index], field) for index, field in enumerate(fields)]
-            writer.write_table(pa.Table.from_arrays(columns, schema=schema))
+        yield append
 
 
 def _new_field(name: str, series: pd.Series) -> pa.Field:

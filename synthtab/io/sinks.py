@@ -1,0 +1,127 @@
+"""Where a database is written to, block after block, whole or not at all."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol
+
+import pandas as pd
+
+from synthtab.core.errors import SynthtabError
+from synthtab.core.files import written_whole
+from synthtab.io.dialect import Append, Dialect
+from synthtab.io.excel_output import is_sheet_name, workbook_writer
+from synthtab.io.formats import is_table_file, is_workbook
+from synthtab.io.sources import holds_table
+from synthtab.io.tables import check_format, explained, is_delimited, table_writer
+
+Block = Mapping[str, pd.DataFrame]
+
+_NO_FILE_NAME = re.compile(r"^\.|[/\\\x00]" + r'|[:*?"<>|]' * (os.name == "nt"))
+
+
+class Sink(Protocol):
+    path: Path
+    files: Sequence[Path]  # that it will make or replace
+    needs_types: bool  # whether cells that were read as text should come with natural dtypes
+
+    def check_room(self, rows: Mapping[str, int]) -> None:
+        """Refuse tables of these sizes, if they would not fit."""
+
+    def write(self, blocks: Iterable[Block]) -> tuple[str, ...]:
+        """Every table must be in some block, if only with no rows. Returns notices."""
+
+
+def open_sink(path: Path, dialects: Mapping[str, Dialect]) -> Sink:
+    """For tables that were read in these dialects. Nothing is written yet."""
+    with explained(f"Cannot write {path}"):
+        if len({name.casefold() for name in dialects}) < len(dialects):
+            raise SynthtabError("the names of two tables differ only in case. Rename one.")
+        if is_workbook(path):
+            return WorkbookSink(path, dialects)
+        if is_table_file(path) and not path.is_dir():
+            raise SynthtabError("a database needs a folder or an .xlsx workbook. Name one.")
+        return FolderSink(path, dialects)
+
+
+class FolderSink:
+    """A table that had no file of its own, such as a sheet, becomes a CSV file."""
+
+    needs_types = False
+
+    def __init__(self, path: Path, dialects: Mapping[str, Dialect]) -> None:
+        self.path, self._dialects = path, dialects
+        names = {table: table + (dialect.suffix or ".csv") for table, dialect in dialects.items()}
+        for table, name in names.items():
+            if _NO_FILE_NAME.search(name):
+                raise SynthtabError(f"no file can be named after the table {table!r}. Rename it.")
+        self._files = {table: path / name for table, name in names.items()}
+        self.files: Sequence[Path] = list(self._files.values())
+        if path.exists() and not path.is_dir():
+            raise SynthtabError("it is a file. Name a folder or an .xlsx workbook.")
+        if others := set(filter(holds_table, path.glob("*"))) - set(self.files):
+            raise SynthtabError(
+                f"it already holds {min(others).name}, which would be read along with the new "
+                "tables. Empty the folder, or name another."
+            )
+
+    def check_room(self, rows: Mapping[str, int]) -> None:
+        for table, file in self._files.items():
+            check_format(file, rows.get(table))
+
+    def write(self, blocks: Iterable[Block]) -> tuple[str, ...]:
+        notices: dict[str, list[str]] = {table: [] for table in self._files}
+        with ExitStack() as stack:
+            if not self.path.exists():
+                with explained(f"Cannot write {self.path}"):
+                    self.path.mkdir()
+                stack.callback(_remove_if_empty, self.path)
+            # Every file is closed before the first is moved into its place.
+            drafts = {t: stack.enter_context(written_whole(f)) for t, f in self._files.items()}
+            writers = {t: table_writer(f, self._dialects[t], notices[t]) for t, f in drafts.items()}
+            _deal(blocks, {table: stack.enter_context(each) for table, each in writers.items()})
+        return tuple(f"{table}: {notice}" for table in notices for notice in notices[table])
+
+
+class WorkbookSink:
+    def __init__(self, path: Path, dialects: Mapping[str, Dialect]) -> None:
+        self.path, self._dialects = path, dialects
+        self.files: Sequence[Path] = [path]
+        self.needs_types = any(is_delimited(f"table{d.extension}") for d in dialects.values())
+        for table in dialects:
+            if not is_sheet_name(table):
+                raise SynthtabError(
+                    f"no sheet can be named {table!r}: Excel allows 31 characters, and none of "
+                    "[]:*?/\\. Rename the table, or write a folder."
+                )
+
+    def check_room(self, rows: Mapping[str, int]) -> None:
+        check_format(self.path, max(rows.values(), default=0))
+
+    def write(self, blocks: Iterable[Block]) -> tuple[str, ...]:
+        with written_whole(self.path) as draft, workbook_writer(draft) as add_sheet:
+            _deal(blocks, {t: add_sheet(replace(d, sheet=t)) for t, d in self._dialects.items()})
+        return ()
+
+
+def _deal(blocks: Iterable[Block], appends: Mapping[str, Append]) -> None:
+    """A chunk with no rows waits until the end, since a file takes its types from the first."""
+    empty: dict[str, pd.DataFrame] = {}
+    begun = set()
+    for block in blocks:
+        for table, frame in block.items():
+            if len(frame):
+                appends[table](frame)
+                begun.add(table)
+            else:
+                empty[table] = frame
+    for table in empty.keys() - begun:
+        appends[table](empty[table])
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
