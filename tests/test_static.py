@@ -14,7 +14,7 @@ from synthtab.codecs import to_host
 from synthtab.core.cells import DAY
 from synthtab.density.fit import ArrayGradient
 from synthtab.density.network import ArrayNetwork
-from synthtab.model.history_examples import HistoryExamples
+from synthtab.model.history_examples import HistoryExamples, nested_table
 from synthtab.nn import DESIGNS, Batch, Network, lean, sized
 from synthtab.privacy.dpsgd import ClippedSum
 from synthtab.runtime.devices import static_shapes
@@ -171,7 +171,8 @@ def test_replayed_steps_on_a_table_give_the_same_weights(shop, plan):
 
 
 def test_replayed_steps_on_histories_give_the_same_weights():
-    examples = HistoryExamples(TableProfile(orders(), SchemaOptions()), np.random.default_rng(0))
+    table, _ = nested_table(TableProfile(orders(), SchemaOptions()))
+    examples = HistoryExamples(table, np.random.default_rng(0))
     rows = Batch.joined(examples.encoded(examples.training[:240], WorkerPool(CPU)))
     assert_replays_alike(lambda: table_trainer((examples.codec, rows), draw=examples.drawer(CPU)))
 

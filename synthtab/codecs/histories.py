@@ -8,6 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from synthtab.codecs.given import cues_of
 from synthtab.codecs.table import TableCodec
 from synthtab.codecs.tensors import TensorCells, TensorRows
 from synthtab.codecs.walk import told_of
@@ -34,25 +35,44 @@ class Cursor(NamedTuple):
     def take(self, rows: Ints | slice) -> "Cursor":
         return Cursor(*(array[rows] for array in self))
 
-    def past(self, codec: TableCodec, states: Tensor, scores: Tensor) -> Past:
+    @classmethod
+    def at(cls, nesting: Nesting, positions: Ints, rows: Ints) -> "Cursor":
+        """`positions` are those of all the nesting's rows."""
+        lags, depths = np.arange(LAGS) + 1, range(positions.shape[1])
+        earlier = np.stack([nesting.earlier(depth, lags, rows) for depth in depths], axis=1)
+        return cls(nesting.opens[rows], earlier, positions[rows])
+
+    def past(self, codec: TableCodec, states: Tensor, scores: Tensor, told: TensorRows) -> Past:
         """`states` and `scores` are those of all the rows that `earlier` points to."""
+        cues = cues_of(codec.given, told, len(self.opens)).to(states.device)
         device, depths = states.device, [slot.depth for slot in codec.slots]
         if not depths[-1]:  # the rows have nothing of their own but identifiers
-            return Past.unknown(codec.slots, len(self.opens), device)
+            return Past.unknown(codec.slots, len(self.opens), device)._replace(cues=cues)
         rows = torch.tensor(self.earlier[:, depths], device=device)  # [rows, slots, lags]
         exists = rows >= 0
         places = rows.clamp(min=0) * len(depths) + torch.arange(len(depths), device=device)[:, None]
         window = scores.flatten(0, 1)[places] * exists[..., None]
         means = window.sum(2) / exists.sum(2, keepdim=True).clamp(min=1)
-        # A first unit is told no count, since that is drawn in its own row.
         position = np.minimum(self.position, codec.longest[:, None] * [1, 1, np.inf])
-        position[..., 1][position[..., 0] == 0] = -1
+        # A first unit is not told a count that is drawn in its own row.
+        position[..., 1][(position[..., 0] == 0) & np.isfinite(codec.longest)] = -1
         position[:, 0] = -1  # a subject stands nowhere
         return Past(
             states.flatten()[places].where(exists, -1),
             torch.cat([window[:, :, 0], means], dim=2),
             torch.tensor(position[:, : depths[-1] + 1], dtype=torch.float32, device=device),
+            cues,
         )
+
+
+def positions_in(codec: TableCodec, nesting: Nesting, rows: Rows) -> Ints:
+    """Each row's `Cursor.position`. `rows` has the counts."""
+    positions = np.zeros((len(nesting), len(codec.longest), POSITIONS), np.int64)
+    for depth, count in enumerate(codec.counts, 1):
+        before = nesting.places(depth)
+        after, ever = rows[count].numbers - before - 1, nesting.places(depth, within=0)
+        positions[:, depth] = np.stack([before, after, ever], axis=1)
+    return positions
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,17 +106,13 @@ class HistoryEncoder:
         self.codec, self.nesting, self.rows = codec, nesting, rows
         parts = pool.map(inputs, pool.spans(len(nesting), codec.chunk_rows) or [slice(0)])
         self._states, self._scores = map(torch.cat, zip(*parts, strict=True))
-        self._positions = np.zeros((len(nesting), len(codec.longest), POSITIONS), np.int32)
-        for depth, count in enumerate(codec.counts, 1):
-            before = nesting.places(depth)
-            after, ever = rows[count].numbers - before - 1, nesting.places(depth, within=0)
-            self._positions[:, depth] = np.stack([before, after, ever], axis=1)
+        self._positions = positions_in(codec, nesting, rows)
 
     def past(self, which: Ints) -> Past:
-        lags, depths = np.arange(LAGS) + 1, range(len(self.codec.longest))
-        earlier = np.stack([self.nesting.earlier(depth, lags, which) for depth in depths], axis=1)
-        cursor = Cursor(self.nesting.opens[which], earlier, self._positions[which].astype(np.int64))
-        return cursor.past(self.codec, self._states, self._scores)
+        given = {name: self.rows[name][which] for name in self.codec.given}
+        told = told_of(self.codec, given, self._states.device)
+        cursor = Cursor.at(self.nesting, self._positions, which)
+        return cursor.past(self.codec, self._states, self._scores, told)
 
     def encode(self, which: Ints, masked: Mapping[str, Bools] | None = None) -> Batch:
         return self.codec.encode(take(self.rows, which), masked, self.past(which))

@@ -1,7 +1,7 @@
 """A whole table to tensors: the columns in the order they are drawn, and the rules between them."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import field, replace
 from functools import cached_property, reduce
 from operator import and_
 from typing import Self, TypeVar
@@ -13,13 +13,14 @@ import torch.nn.functional as F
 from synthtab.codecs.columns import Codec, fit_codec
 from synthtab.codecs.context import NO_LEVEL, FitContext, LevelContext
 from synthtab.codecs.field import Field
+from synthtab.codecs.given import Given
 from synthtab.codecs.support import Encoded
 from synthtab.codecs.views import MOST_RESIDUALS
 from synthtab.codecs.walk import Encoder
 from synthtab.core.arrays import constant
 from synthtab.core.cells import Bools, Floats, Ints, Measure, Rows
 from synthtab.core.records import stored
-from synthtab.nn import Batch, Past, Slot
+from synthtab.nn import Batch, Cue, Past, Slot
 from synthtab.nn.mixture import VIEWS
 from synthtab.relational import Hierarchy
 from synthtab.relational.context import previous_at
@@ -45,12 +46,16 @@ Relation = TypeVar("Relation", bound=AnyRule | Condition)
 
 @stored("TableCodec")
 class TableCodec:
-    """In a table with levels, the columns go level by level, and include each one's count."""
+    """In a table with levels, the columns go level by level, and include each one's count.
+
+    In a table of a database, only the lowest level has columns, and the counts are `given`.
+    """
 
     columns: dict[str, Codec]
     rules: tuple[AnyRule, ...]
     hierarchy: Hierarchy | None = None
     habits: tuple[Habit, ...] = ()
+    given: dict[str, Given] = field(default_factory=dict)
 
     @classmethod
     def fit(
@@ -100,6 +105,10 @@ class TableCodec:
         )
 
     @cached_property
+    def cues(self) -> tuple[Cue, ...]:
+        return tuple(each.cue for each in self.given.values() if each.gain)
+
+    @cached_property
     def counts(self) -> list[str]:
         """The columns that say how many units each level below the subject has."""
         return [level.count for level in self.hierarchy.levels[1:]] if self.hierarchy else []
@@ -107,7 +116,8 @@ class TableCodec:
     @cached_property
     def longest(self) -> Floats:
         """For each level, the most units that a parent can be given."""
-        return np.array([1, *((self.columns[name].span or (1, 1))[1] for name in self.counts)])
+        spans = (self.columns[n].span if n in self.columns else (1, np.inf) for n in self.counts)
+        return np.array([1, *((span or (1, 1))[1] for span in spans)])
 
     @cached_property
     def series_key(self) -> tuple[str, ...]:
@@ -132,7 +142,8 @@ class TableCodec:
         levels = self.hierarchy.levels[1:] if self.hierarchy else ()
         places = {level.place: Field() for level in levels}
         sources = self.previous | {habit.name: habit.column for habit in self.habits}
-        return places | {name: self.columns[x].fields[0] for name, x in sources.items()}
+        earlier = {name: self.columns[x].fields[0] for name, x in sources.items()}
+        return places | earlier | {name: each.field for name, each in self.given.items()}
 
     @cached_property
     def alone(self) -> "TableCodec":

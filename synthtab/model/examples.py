@@ -30,7 +30,7 @@ class Examples:
     validation: Ints
 
     def __init__(self, profile: TableProfile, rng: np.random.Generator) -> None:
-        self.schema, people, least = profile.schema, profile.people, profile.min_count
+        people, least = profile.people, profile.min_count
         self.real, measures = modelled(profile)
         self.common = common = hide_rare_labels(self.real, people, least, rng)
         self._masked = {

@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from dataclasses import replace
 
+import numpy as np
 import torch
 
 from synthtab.core import seeds
@@ -13,7 +14,7 @@ from synthtab.core.fingerprint import fingerprint_of
 from synthtab.io import Dialect
 from synthtab.model.examples import MOST_VALIDATION_ROWS, Examples
 from synthtab.model.fitted import FittedModel, Manifest
-from synthtab.model.history_examples import HistoryExamples
+from synthtab.model.history_examples import HistoryExamples, nested_table
 from synthtab.model.options import FitOptions
 from synthtab.model.scoring import Baseline
 from synthtab.nn import Network, log_probs
@@ -21,7 +22,15 @@ from synthtab.runtime.devices import generator_on
 from synthtab.runtime.pool import worker_pool
 from synthtab.runtime.ranks import ALONE, Ranks
 from synthtab.schema.profile import TableProfile
-from synthtab.training import Checkpoint, History, OnStep, TableTrainer, plan_for, stored_rows
+from synthtab.training import (
+    Checkpoint,
+    History,
+    OnStep,
+    Scored,
+    TableTrainer,
+    plan_for,
+    stored_rows,
+)
 
 MUCH_HIDDEN = 0.1
 UNUSED = "The schema file's min, max, categories and examples count only in a fit with an epsilon."
@@ -42,15 +51,57 @@ def fit_model(
     deadline = time.monotonic() + (math.inf if options.max_time is None else options.max_time)
     _check_subjects(profile)
     rng, min_count = seeds.stream(seed, "fit"), profile.min_count
-    examples = (HistoryExamples if profile.schema.hierarchy else Examples)(profile, rng)
-    codec, training = examples.codec, examples.training
+    schema, table = profile.schema, None
+    if schema.hierarchy:
+        table, schema = nested_table(profile)
+    examples = HistoryExamples(table, rng) if table else Examples(profile, rng)
+    codec = examples.codec
+    network, history, validation = train(
+        examples, options, rng, device, deadline, on_step, ranks, checkpoint, seed
+    )
+    with worker_pool(device) as pool:
+        baseline = Baseline.of(codec, examples.log_likelihoods(network, validation, pool))
 
-    on_gpu = device.type == "cuda"
+    hidden = {name: examples.hidden(name) for name in profile.rows}
+    manifest = Manifest(
+        schema,
+        codec,
+        network.architecture,
+        dialect,
+        seed,
+        device.type,
+        min_count,
+        len(examples.training),
+        validation.batch.rows,
+        history,
+        baseline,
+        hidden,
+        (*_notices(history, hidden, min_count), *[UNUSED] * profile.overrides.declares_values),
+        schema_options=profile.options.without_values(),
+        fit_options=options,
+    )
+    return FittedModel(manifest, network)
+
+
+def train(
+    examples: Examples,
+    options: FitOptions,
+    rng: np.random.Generator,
+    device: torch.device,
+    deadline: float,
+    on_step: OnStep,
+    ranks: Ranks = ALONE,
+    checkpoint: Checkpoint | None = None,
+    seed: int = 0,
+) -> tuple[Network, History, Scored]:
+    """A new network with its best weights, how it came by them, and its validation rows."""
+    codec, training, on_gpu = examples.codec, examples.training, device.type == "cuda"
     architecture, plan = plan_for(len(training), codec.slots, options.architecture, on_gpu=on_gpu)
     plan = replace(
         plan, mmd_kernel=options.mmd_kernel, scheduled_sampling=options.scheduled_sampling
     )
-    network = Network(codec.slots, architecture, generator_on(torch.device("cpu"), rng)).to(device)
+    start = generator_on(torch.device("cpu"), rng)
+    network = Network(codec.slots, architecture, start, codec.cues).to(device)
     fingerprint = fingerprint_of(examples.common, codec, architecture, plan, seed, ranks.count)
     _check_ranks(ranks, fingerprint, len(training))
 
@@ -71,27 +122,7 @@ def fit_model(
                 checkpoint and checkpoint.of_fit(seed, fingerprint),
                 seen and seen.share(ranks),
             ).fit(on_step)
-        baseline = Baseline.of(codec, examples.log_likelihoods(network, validation, pool))
-
-    hidden = {name: examples.hidden(name) for name in profile.rows}
-    manifest = Manifest(
-        examples.schema,
-        codec,
-        architecture,
-        dialect,
-        seed,
-        device.type,
-        min_count,
-        len(training),
-        validation.batch.rows,
-        history,
-        baseline,
-        hidden,
-        (*_notices(history, hidden, min_count), *[UNUSED] * profile.overrides.declares_values),
-        schema_options=profile.options.without_values(),
-        fit_options=options,
-    )
-    return FittedModel(manifest, network)
+    return network, history, validation
 
 
 def _private_model(

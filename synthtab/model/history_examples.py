@@ -6,8 +6,8 @@ that the network can also draw, complete and score a row that stands alone.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -18,7 +18,7 @@ from synthtab.codecs.columns import Codec, Single
 from synthtab.codecs.context import LevelContext
 from synthtab.codecs.field import Field
 from synthtab.codecs.pace import Pace
-from synthtab.core.cells import Bools, Cells, Floats, Ints, Measure, take
+from synthtab.core.cells import Bools, Cells, Floats, Ints, Measure, Rows, take
 from synthtab.identifiers import Identifier
 from synthtab.model.examples import (
     MOST_TRAINING_ROWS,
@@ -29,10 +29,19 @@ from synthtab.model.examples import (
     modelled,
 )
 from synthtab.nn import Batch, Network, log_probs
-from synthtab.relational import context_measures, known_at, owned_by, with_context, witnesses
+from synthtab.relational import (
+    Hierarchy,
+    Nesting,
+    context_measures,
+    known_at,
+    owned_by,
+    with_context,
+    witnesses,
+)
 from synthtab.relational.habits import find_habits
 from synthtab.relational.recurrence import Recurrence
-from synthtab.relational.rules import rules_at
+from synthtab.relational.rules import narrowing
+from synthtab.rules import AnyRule
 from synthtab.rules.implied import implied_lookups
 from synthtab.rules.terms import previous_of
 from synthtab.runtime.pool import WorkerPool, worker_pool
@@ -42,41 +51,58 @@ from synthtab.schema.profile import TableProfile, set_aside
 from synthtab.training import Scored
 from synthtab.training.objective import Draw
 
-ALONE_SHARE = 0.1
 SCORED_SUBJECTS, SCORED_ROWS = 600, 4000  # on each side
 LEAST_SHARE = 0.05  # of the examples, for the first rows of subjects
 MOST_REPEATS = 12  # of a first row, to come near that share
 MMD_CONTEXTS = 4096
 
 
+@dataclass(frozen=True, eq=False)
+class NestedTable:
+    """All in history order."""
+
+    hierarchy: Hierarchy
+    nesting: Nesting
+    rows: Rows
+    measures: dict[str, Measure]
+    people: Ints
+    rules: Sequence[AnyRule]
+    min_count: int
+    quasi: Collection[str]
+
+
+def nested_table(profile: TableProfile) -> tuple[NestedTable, Schema]:
+    """With the flags of its identifiers, and a schema that invents those level by level."""
+    schema, nesting, least = profile.schema, profile.nesting, profile.min_count
+    assert schema.hierarchy
+    recurrence = Recurrence(
+        schema.hierarchy, schema.identifiers, profile.texts, nesting, profile.people, least
+    )
+    rows, measures = modelled(profile)
+    measures |= dict.fromkeys(recurrence.flags, "category")
+    rows, people = nesting.ordered(rows) | recurrence.flags, profile.people[nesting.source]
+    table = NestedTable(
+        schema.hierarchy, nesting, rows, measures, people, profile.rules, least, profile.quasi
+    )
+    return table, _with_identifiers(schema, recurrence.by_level())
+
+
 class HistoryExamples(Examples):
     """The examples are the rows in history order, and after them the same rows standing alone."""
 
-    def __init__(self, profile: TableProfile, rng: np.random.Generator) -> None:
-        assert profile.schema.hierarchy
-        self._profile, self._rng = profile, rng
-        self._hierarchy, self._nesting = profile.schema.hierarchy, profile.nesting
-        self._people = profile.people[self._nesting.source]
-        texts = profile.schema.identifiers, profile.texts, self._nesting, profile.people
-        recurrence = Recurrence(self._hierarchy, *texts, profile.min_count)
-        self.schema, flags = (
-            _with_identifiers(profile.schema, recurrence.by_level()),
-            recurrence.flags,
-        )
+    alone_share = 0.1
 
-        rows, measures = modelled(profile)
-        measures |= dict.fromkeys(flags, "category")
-        self.real = self._nesting.ordered(rows) | flags
-        self.common = with_context(self._hierarchy, self._nesting, self._without_rare())
-        depth = len(self._hierarchy.levels) - 1
-        lowest = {n: measures[n] for n in owned_by(self._hierarchy, depth, measures)}
-        table = self._nesting, self.common, lowest, self._people, profile.min_count
-        self._habits = tuple(find_habits(*table))
+    def __init__(self, table: NestedTable, rng: np.random.Generator) -> None:
+        self._table, self._rng, self.real = table, rng, table.rows
+        self._hierarchy, self._nesting, self._people = table.hierarchy, table.nesting, table.people
+        self.common = self._with_context(self._without_rare())
+        measures, depth = table.measures, len(self._hierarchy.levels) - 1
+        lowest = {n: measures[n] for n in owned_by(self._hierarchy, depth, measures) if depth}
+        self._habits = tuple(
+            find_habits(self._nesting, self.common, lowest, self._people, table.min_count)
+        )
         self._repeated: dict[str, Bools] = {}
-        columns = dict(self._codecs(measures))
-        labels = {name: None if c.span else c.fields[0].labels for name, c in columns.items()}
-        rules = (*profile.rules, *implied_lookups(profile.rules, labels))
-        self.codec = TableCodec(columns, rules, self._hierarchy, self._habits)
+        self.codec = self._codec(dict(self._codecs(measures)))
         with worker_pool(torch.device("cpu")) as pool:
             self._encoder = HistoryEncoder(self.codec, self._nesting, self.common, pool)
         self._split()
@@ -98,16 +124,29 @@ class HistoryExamples(Examples):
         """Each row bears its parents' cells too, as it does when it is scored."""
         return log_probs(network, self._encoder.encode(self.validation), pool).numpy()
 
+    def _with_context(self, rows: Rows) -> Rows:
+        return with_context(self._hierarchy, self._nesting, rows)
+
+    def _told(self, depth: int) -> tuple[list[str], dict[str, Measure]]:
+        """What a unit at this depth knows before it is drawn, and the measures of all columns."""
+        hierarchy, measures = self._hierarchy, self._table.measures
+        return known_at(hierarchy, depth, measures), context_measures(hierarchy, measures)
+
+    def _codec(self, columns: dict[str, Codec]) -> TableCodec:
+        labels = {name: None if c.span else c.fields[0].labels for name, c in columns.items()}
+        rules = (*self._table.rules, *implied_lookups(self._table.rules, labels))
+        return TableCodec(columns, rules, self._hierarchy, self._habits)
+
     def _levels(self) -> Iterator[tuple[int, Ints, Ints]]:
         """Each level's depth, the rows that it is learned from, and each row's among those."""
         nesting = self._nesting
         for depth in range(len(self._hierarchy.levels)):
-            rows = witnesses(self._hierarchy, nesting, depth, self._profile.min_count)
+            rows = witnesses(self._hierarchy, nesting, depth, self._table.min_count)
             yield depth, rows, np.searchsorted(rows, nesting.firsts(depth))[nesting.units(depth)]
 
     def _without_rare(self) -> dict[str, Cells]:
         """A unit's first row settles its cells, so that no dirty row is learned."""
-        common, least = dict[str, Cells](), self._profile.min_count
+        common, least = dict[str, Cells](), self._table.min_count
         for depth, rows, of_rows in self._levels():
             own = {n: c for n, c in self.real.items() if self._hierarchy.depth_of(n) == depth}
             units = hide_rare_labels(take(own, rows), self._people[rows], least, self._rng)
@@ -115,16 +154,18 @@ class HistoryExamples(Examples):
         return {name: common[name] for name in self.real}
 
     def _codecs(self, measures: dict[str, Measure]) -> Iterator[tuple[str, Codec]]:
-        hierarchy, profile, rng = self._hierarchy, self._profile, self._rng
-        fit = partial(TableCodec.fit, min_count=profile.min_count, quasi=profile.quasi, rng=rng)
+        hierarchy, table, rng = self._hierarchy, self._table, self._rng
+        fit = partial(TableCodec.fit, min_count=table.min_count, quasi=table.quasi, rng=rng)
         for depth, rows, of_rows in self._levels():
-            own, known = owned_by(hierarchy, depth, measures), known_at(hierarchy, depth, measures)
+            own, (known, told) = owned_by(hierarchy, depth, measures), self._told(depth)
             units, people = {n: self.common[n][rows] for n in (*known, *own)}, self._people[rows]
             for name in own:
-                repeated = surplus(units[name].numbers, people, profile.min_count)
+                repeated = surplus(units[name].numbers, people, table.min_count)
                 self._repeated[name] = repeated[of_rows]
             # Every cell needs a state in a row that stands alone, too.
-            with_past = np.where(rng.random(len(rows)) >= ALONE_SHARE, np.arange(len(rows)), -1)
+            with_past = np.where(
+                rng.random(len(rows)) >= self.alone_share, np.arange(len(rows)), -1
+            )
             for name in (n for n in known if n not in measures and not self._is_count(n)):
                 units[name] = units[name].at(with_past)
             habits = defaultdict[str, dict[str, Cells]](dict)
@@ -135,8 +176,7 @@ class HistoryExamples(Examples):
             level, pace = hierarchy.levels[depth], None
             if depth == 1 and level.order and measures[level.order] == "time":
                 pace = Pace(previous_of(level.order), level.place, level.count)
-            rules = rules_at(hierarchy, depth, measures, profile.rules)
-            told = context_measures(hierarchy, measures)
+            rules = narrowing(table.rules, own, known)
             fitted = fit(units, told, rules, people, level=LevelContext(known, habits, pace))
             for name, codec in fitted.columns.items():
                 yield name, _counting(codec, units[name]) if self._is_count(name) else codec
@@ -148,7 +188,9 @@ class HistoryExamples(Examples):
         """By whole subjects. No subject brings more units than the model can give one."""
         nesting, rng, subjects = self._nesting, self._rng, self._nesting.units(0)
         rows, longest = len(nesting), self.codec.longest
-        usable = np.all([nesting.places(d) < longest[d] for d in range(1, len(longest))], axis=0)
+        usable = np.full(rows, True)
+        for depth in range(1, len(longest)):
+            usable &= nesting.places(depth) < longest[depth]
         mean = usable.sum() / (subjects[-1] + 1)
         wanted = min(
             VALIDATION_SHARE * usable.sum(), max(MOST_VALIDATION_ROWS, SCORED_SUBJECTS * mean)
@@ -163,12 +205,12 @@ class HistoryExamples(Examples):
         self.validation = np.flatnonzero(aside & is_scored)
         self._seen = np.flatnonzero(trained & is_scored & np.isin(subjects, seen))
 
-        is_alone = trained & (rng.random(rows) < ALONE_SHARE)
+        is_alone = trained & (rng.random(rows) < self.alone_share)
         self._opens = np.append(nesting.opens, np.zeros(rows, np.int64))
         self._opens[rows:][is_alone] = nesting.only(is_alone).opens.clip(min=1)
         # Where histories are long, a batch would seldom hold a subject's own cells.
         firsts = np.flatnonzero(trained & (nesting.opens == 0))
-        repeats = min(int(LEAST_SHARE * mean), MOST_REPEATS)
+        repeats = min(int(LEAST_SHARE * mean), MOST_REPEATS) * (self.codec.slots[0].depth == 0)
         examples = [np.flatnonzero(trained), rows + np.flatnonzero(is_alone), *[firsts] * repeats]
         self.training = rng.permutation(np.concatenate(examples))[:MOST_TRAINING_ROWS]
 

@@ -27,6 +27,14 @@ class Slot:
         return len(self.scores)
 
 
+@dataclass(frozen=True)
+class Cue:
+    """A cell of another table that each row is told."""
+
+    states: int
+    gain: float  # from 0 to 1: how loudly
+
+
 class Past(NamedTuple):
     """What rows are told of their histories. In a table of one level, each last axis is empty."""
 
@@ -35,6 +43,7 @@ class Past(NamedTuple):
     # [rows, levels, 3]: how many units come before and after it in its parent, and before it in
     # its subject; -1 where that is not known
     position: Tensor
+    cues: Tensor  # [rows, cues, 2]: each one's state and score
 
     @classmethod
     def unknown(cls, slots: Sequence[Slot], rows: int, device: torch.device) -> "Past":
@@ -45,6 +54,7 @@ class Past(NamedTuple):
             torch.full((rows, len(slots), sizes[0]), -1, dtype=torch.int32, device=device),
             torch.zeros(rows, len(slots), sizes[1], device=device),
             torch.full((rows, levels, sizes[2]), -1.0, device=device),
+            torch.zeros(rows, 0, 2, device=device),
         )
 
     def take(self, rows: Tensor) -> "Past":
@@ -66,10 +76,11 @@ class Batch(NamedTuple):
     past_states: Tensor
     past_scores: Tensor
     position: Tensor
+    cues: Tensor
 
     @property
     def past(self) -> Past:
-        return Past(self.past_states, self.past_scores, self.position)
+        return Past(self.past_states, self.past_scores, self.position, self.cues)
 
     @property
     def rows(self) -> int:

@@ -7,7 +7,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from synthtab.nn.batch import Batch, Past, Slot
+from synthtab.nn.batch import Batch, Cue, Past, Slot
+from synthtab.nn.briefing import Briefing
 from synthtab.nn.heads import Heads, Prediction
 from synthtab.nn.layers import FEATURES, fourier_features, weight
 from synthtab.nn.recall import Recall
@@ -20,7 +21,11 @@ class Network(nn.Module):
     first_state: Tensor
 
     def __init__(
-        self, slots: Sequence[Slot], architecture: Architecture, generator: torch.Generator
+        self,
+        slots: Sequence[Slot],
+        architecture: Architecture,
+        generator: torch.Generator,
+        cues: Sequence[Cue] = (),
     ) -> None:
         super().__init__()
         self.slots, self.architecture = tuple(slots), architecture
@@ -37,6 +42,7 @@ class Network(nn.Module):
         self.trunk = design.trunk(len(slots), architecture, generator)
         self.heads = Heads(slots, width, architecture.components, linear=design.linear)
         self.recall = Recall(slots, width, generator) if slots[-1].depth else None
+        self.briefing = Briefing(cues, len(slots), width, generator) if cues else None
 
     @property
     def device(self) -> torch.device:
@@ -73,8 +79,9 @@ class Network(nn.Module):
         return self.trunk(cell + cache.starts[cache.slot], cache)[0]
 
     def _starts(self, past: Past) -> Tensor:
-        """What is added to each slot's input: its own vector, and what it recalls."""
-        return self.slot_vectors + self.recall(past) if self.recall else self.slot_vectors
+        """What is added to each slot's input: its own vector, what it recalls, and its cues."""
+        starts = self.slot_vectors + self.recall(past) if self.recall else self.slot_vectors
+        return starts + self.briefing(past.cues) if self.briefing else starts
 
     def _embed(self, state: Tensor, scores: Tensor, hint: Tensor, slots: slice) -> Tensor:
         """[slots, rows, width]: each cell, together with the hint of the slot after it."""

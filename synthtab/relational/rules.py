@@ -36,20 +36,32 @@ def find_history_rules(
         for rule in _declared(hierarchy, measures, declared)
     ]
     for depth in range(len(hierarchy.levels)):
-        known, firsts = (
-            known_at(hierarchy, depth, measures),
-            witnesses(hierarchy, nesting, depth, min_count),
-        )
+        known = known_at(hierarchy, depth, measures)
+        firsts = witnesses(hierarchy, nesting, depth, min_count)
         units = {n: histories[n][firsts] for n in (*known, *owned_by(hierarchy, depth, measures))}
         if not units:
             continue
         found = find_rules(
             units, told, subjects[firsts], min_count=min_count, quasi=quasi, known=known
         )
-        orders = [_at_its_strictest(o, found) for o in _order_rules(hierarchy, depth, measures)]
-        wanted = switched_on(distinct([*orders, *found]), off, told)
-        rules += pruned(wanted, units, measures, known, fixed=[o for o in orders if not o.guard])
+        orders = list(order_rules(hierarchy, depth, measures))
+        rules += worth_keeping(found, orders, units, told, measures, known, off)
     return distinct(rules)
+
+
+def worth_keeping(
+    found: Sequence[AnyRule],
+    orders: Sequence[Order],
+    units: Rows,
+    measures: Mapping[str, Measure],
+    own: Collection[str],
+    known: Collection[str],
+    off: Sequence[str],
+) -> list[AnyRule]:
+    """A level's `orders`, and those of its found rules that are on and say something new."""
+    orders = [_at_its_strictest(order, found) for order in orders]
+    wanted = switched_on(distinct([*orders, *found]), off, measures)
+    return pruned(wanted, units, own, known, fixed=[o for o in orders if not o.guard])
 
 
 def stated_rules(
@@ -61,7 +73,7 @@ def stated_rules(
     """The rules that need no look at any row: those declared, and that histories run forwards."""
     told = context_measures(hierarchy, measures)
     depths = range(len(hierarchy.levels))
-    orders = (rule for depth in depths for rule in _order_rules(hierarchy, depth, measures))
+    orders = (rule for depth in depths for rule in order_rules(hierarchy, depth, measures))
     return distinct([*_declared(hierarchy, measures, declared), *switched_on(orders, off, told)])
 
 
@@ -69,9 +81,16 @@ def rules_at(
     hierarchy: Hierarchy, depth: int, columns: Collection[str], rules: Sequence[AnyRule]
 ) -> tuple[AnyRule, ...]:
     """Those that are kept when a unit at this depth is drawn. `columns` are the table's own."""
-    drawn = set(owned_by(hierarchy, depth, columns))
-    seen = drawn.union(known_at(hierarchy, depth, columns))
-    return tuple(r for r in rules if seen.issuperset(r.columns) and drawn.intersection(r.columns))
+    own, known = owned_by(hierarchy, depth, columns), known_at(hierarchy, depth, columns)
+    return narrowing(rules, own, known)
+
+
+def narrowing(
+    rules: Sequence[AnyRule], own: Collection[str], known: Collection[str]
+) -> tuple[AnyRule, ...]:
+    """Those that are kept when the `own` columns are drawn after the `known` ones."""
+    seen = {*own, *known}
+    return tuple(r for r in rules if seen.issuperset(r.columns) and set(own) & set(r.columns))
 
 
 def _declared(
@@ -88,7 +107,7 @@ def _declared(
         yield facing(rule, known_at(hierarchy, depth, measures))
 
 
-def _order_rules(
+def order_rules(
     hierarchy: Hierarchy, depth: int, measures: Mapping[str, Measure]
 ) -> Iterator[Order]:
     """Within a group, the first unit is exempt: the one before it belongs to another group."""

@@ -2,37 +2,23 @@
 
 import math
 from collections.abc import Hashable, Iterator
-from dataclasses import dataclass
 
 import numpy as np
 import torch
-from torch import Tensor
 
-from synthtab.codecs import Context, Cursor, FieldSupport, TableCodec, TensorCells, to_host
-from synthtab.core.cells import Bools, Ints, Rows, concatenate, take
+from synthtab.codecs import Cursor, TableCodec
+from synthtab.core.cells import Bools, Ints, Rows, take
 from synthtab.nn import Network
 from synthtab.relational import Histories, Nesting
-from synthtab.runtime.devices import generator_on
 from synthtab.runtime.pool import WorkerPool
 from synthtab.sampling.ancestral import GIVE_UP_AFTER, no_row_can
-from synthtab.sampling.decoding import DecodeState
 from synthtab.sampling.lanes import Lanes
 from synthtab.sampling.prefix_tree import padded
-from synthtab.sampling.transcript import Record, Transcript, record_of
+from synthtab.sampling.rounds import MOST_FAILURES, Rounds, Tries
 
 FIRST_SUBJECTS = 256  # that show how long histories are
 MARGIN = 1.05
-MOST_FAILURES = 5  # rounds; each has three times the tries of the last
 KEY_TRIES = 3000  # in a row that give no new key, before the keys of series count as used up
-
-
-@dataclass(frozen=True, eq=False)
-class Tries:
-    """Rows that were drawn, some perhaps in vain."""
-
-    record: Record
-    rows: Rows  # on the host: the counts, the kinds of habits, and what must not repeat
-    stuck: Bools
 
 
 class HistorySampler:
@@ -68,7 +54,8 @@ class HistorySampler:
 
         Every history is cut after `each` rows.
         """
-        self._pool, self._transcript = pool, Transcript(self.codec, self.network.device)
+        watched = [*self.codec.counts, *self._series, *(name for _, name in self._unique)]
+        self._rounds = Rounds(self.network, self.codec, watched, self.rng, pool)
         self._lanes = lanes = Lanes(len(self.levels), len(self.codec.habits))
         self._log: list[Ints] = []  # for each round, its rows' lanes and `opens`
         self._used = set[Hashable]()
@@ -93,7 +80,7 @@ class HistorySampler:
         while count:
             size = count + min(fruitless, self.codec.chunk_rows) + 16
             nothing = np.full((size, self._lanes.last.shape[1]), -1)
-            tries = self._try(Cursor.first(size, len(self.levels)), nothing)
+            tries = self._rounds.attempt(Cursor.first(size, len(self.levels)), nothing)
             good = np.fromiter(self._with_new_keys(tries, count), np.int64)
             self._take(self._lanes.add(len(good)), tries, good)
             count, fruitless = count - len(good), 0 if len(good) else fruitless + size
@@ -115,7 +102,7 @@ class HistorySampler:
         lanes = self._lanes
         owners = due.repeat(3 ** lanes.failures[due])
         owners = np.resize(owners, padded(len(owners)))
-        tries = self._try(lanes.cursor.take(owners), lanes.last[owners])
+        tries = self._rounds.attempt(lanes.cursor.take(owners), lanes.last[owners])
         is_good = ~tries.stuck
         for places, marks in self._marks(owners, tries.rows):
             is_good[places] &= np.array([mark not in self._used for mark in marks], bool)
@@ -127,49 +114,15 @@ class HistorySampler:
             lanes.skip(hopeless[~is_counted])
             lanes.drop(hopeless[is_counted])
 
-    def _try(self, cursor: Cursor, last: Ints) -> Tries:
-        network, codec = self.network, self.codec
-        watched = [*codec.counts, *self._series, *(name for _, name in self._unique)]
-        watched += [name for habit in codec.habits for name in habit.kind]
-
-        @torch.inference_mode()
-        def draw(job: tuple[slice, torch.Generator]) -> Tries:
-            span, generator = job
-            size = len(last[span])
-            which = np.resize(np.arange(span.start, span.stop), padded(size))
-            context = self._transcript.context(cursor.take(which), last[which])
-            decoder = _RecordingDecoder(network, codec, context, generator)
-            drawn = decoder.walk()
-            rows, (stuck,) = to_host({name: drawn[name] for name in watched}, decoder.stuck)
-            record = tuple(each[:size] for each in record_of(decoder.cells, decoder.inputs))
-            return Tries(record, take(rows, slice(size)), stuck[:size])
-
-        def attempt() -> list[Tries]:
-            is_few = len(last) < FIRST_SUBJECTS  # and then a thread would only wait for another
-            spans = (
-                [slice(0, len(last))] if is_few else self._pool.spans(len(last), codec.chunk_rows)
-            )
-            jobs = [(span, generator_on(network.device, self.rng)) for span in spans]
-            return list(self._pool.map(draw, jobs))
-
-        parts = self._pool.within_memory(attempt)
-        return Tries(
-            tuple(map(torch.cat, zip(*(part.record for part in parts), strict=True))),
-            concatenate([part.rows for part in parts]),
-            np.concatenate([part.stuck for part in parts]),
-        )
-
     def _take(self, lanes: Ints, tries: Tries, chosen: Ints) -> None:
-        rows, start = take(tries.rows, chosen), self._transcript.rows
+        rows, numbers = take(tries.rows, chosen), self._rounds.keep(tries, chosen)
         for _, marks in self._marks(lanes, rows):
             self._used.update(marks)
         self._log.append(np.stack([lanes, self._lanes.cursor.opens[lanes]]))
-        places = torch.tensor(chosen, device=tries.record[0].device)
-        self._transcript.append(tuple(each[places] for each in tries.record))
         counts = np.stack([rows[name].numbers for name in self.codec.counts], axis=1)
-        kinds = [lanes >= 0, *(habit.is_of_kind(rows) for habit in self.codec.habits)]
-        numbers = start + np.arange(len(lanes))
-        self._lanes.took(lanes, numbers, counts.astype(np.int64), np.stack(kinds, axis=1))
+        self._lanes.took(
+            lanes, numbers, counts.astype(np.int64), self._rounds.kinds(rows, len(lanes))
+        )
 
     def _marks(self, lanes: Ints, rows: Rows) -> Iterator[tuple[Ints, list[Hashable]]]:
         """For each unique column: the rows that draw a cell in it, and their cells and parents."""
@@ -185,21 +138,4 @@ class HistorySampler:
         source = np.argsort(lanes, kind="stable")
         source = source[is_kept[lanes[source]]][: None if most_rows == math.inf else int(most_rows)]
         nesting = Nesting(np.arange(len(source)), opens[source])
-        return Histories(self._transcript.table(source), nesting)
-
-
-class _RecordingDecoder(DecodeState):
-    def __init__(
-        self, network: Network, codec: TableCodec, context: Context, generator: torch.Generator
-    ) -> None:
-        super().__init__(network, codec, len(context.opens), generator, context)
-        self.cells: list[TensorCells] = []
-        self.inputs: list[tuple[Tensor, Tensor]] = []
-
-    def fill(
-        self, name: str, part: int, support: FieldSupport, narrow: FieldSupport
-    ) -> TensorCells:
-        self.cells.append(super().fill(name, part, support, narrow))
-        assert self._last
-        self.inputs.append(self._last)
-        return self.cells[-1]
+        return Histories(self._rounds.transcript.table(source), nesting)

@@ -7,7 +7,8 @@ import torch
 from torch import Tensor
 
 from synthtab.codecs import Context, Cursor, TableCodec, TensorCells, to_host
-from synthtab.core.cells import Cells, Ints
+from synthtab.codecs.walk import told_of
+from synthtab.core.cells import Cells, Ints, Rows
 from synthtab.relational.context import LOOK_BACK
 from synthtab.runtime.devices import float64_device
 
@@ -35,11 +36,12 @@ class Transcript:
         for each, new in zip(self._record, record, strict=True):
             each[start : self.rows] = new
 
-    def context(self, cursor: Cursor, last: Ints) -> Context:
+    def context(self, cursor: Cursor, last: Ints, given: Rows) -> Context:
         """For rows that stand at `cursor`, after the rows `last`, which `Lanes` describes."""
         hierarchy = self.codec.hierarchy
         assert hierarchy
-        cells_on, told = self._record[0].device, dict[str, TensorCells]()
+        cells_on = self._record[0].device
+        told = dict(told_of(self.codec, given, cells_on))
         for depth, level in enumerate(hierarchy.levels[1:], 1):
             places = torch.tensor(cursor.position[:, depth, 0] + 1.0, device=cells_on)
             told[level.place] = TensorCells(
@@ -52,7 +54,7 @@ class Transcript:
                 told |= self._earlier({name: order}, rows)
         for habit, rows in zip(self.codec.habits, last.T[1:], strict=True):
             told |= self._earlier({habit.name: habit.column}, rows)
-        past = cursor.past(self.codec, *self._record[2:]).to(self.device)
+        past = cursor.past(self.codec, self._record[2], self._record[3], told).to(self.device)
         opens = torch.tensor(cursor.opens, device=cells_on)
         return Context(told, past, opens, self._slots(last[:, 0]))
 

@@ -28,7 +28,7 @@ class Optimiser:
                 biases.append(place)
             elif muon and parameter.ndim == 2 and name.startswith("trunk."):
                 matrices[parameter.shape].append(place)
-            elif name.startswith("recall."):
+            elif name.startswith(("recall.", "briefing.")):
                 recalled.append(place)
             else:
                 tables.append(place)

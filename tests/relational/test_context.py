@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from synthtab.codecs.pace import Pace
 from synthtab.core.cells import Cells
-from synthtab.model.history_examples import HistoryExamples
+from synthtab.model.history_examples import HistoryExamples, nested_table
 from synthtab.nn import DESIGNS, Network, sized
 from synthtab.runtime.devices import row_by_row
 from synthtab.runtime.pool import WorkerPool
@@ -24,7 +24,8 @@ POOL = WorkerPool(torch.device("cpu"))
 
 @pytest.fixture(scope="module", params=[orders, ledger])
 def examples(request):
-    return HistoryExamples(TableProfile(request.param(), SchemaOptions()), np.random.default_rng(0))
+    table, _ = nested_table(TableProfile(request.param(), SchemaOptions()))
+    return HistoryExamples(table, np.random.default_rng(0))
 
 
 def network_of(codec, name="trade"):
@@ -68,7 +69,7 @@ def test_a_drawn_row_is_told_what_training_told_it(examples):
     lanes.add(len(nesting.firsts(0)))
     while len(due := np.flatnonzero(lanes.is_open)):
         rows = nesting.firsts(0)[due] + lanes.done[due]
-        drawn = transcript.context(lanes.cursor.take(due), lanes.last[due])
+        drawn = transcript.context(lanes.cursor.take(due), lanes.last[due], {})
         real = learned[torch.tensor(rows)]
         torch.testing.assert_close((drawn.past, drawn.opens), (real.past, real.opens))
         assert drawn.told.keys() == real.told.keys() == codec.known.keys()
