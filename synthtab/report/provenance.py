@@ -45,3 +45,27 @@ class Provenance:
     notices: tuple[str, ...] = ()
     architecture: str = "trade"
     ledger: Ledger | None = None
+
+
+@dataclass(frozen=True)
+class NetworkFit:
+    """One of a database's networks."""
+
+    name: str  # in words, such as "orders" or "orders, references"
+    training_rows: int
+    steps: int
+    ending: Ending
+    memorisation: float | None = None
+    memorisation_limit: float | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class DatabaseProvenance:
+    """As `Provenance`, for related tables."""
+
+    seed: int
+    device: str
+    fit_seconds: float
+    networks: tuple[NetworkFit, ...] = ()
+    notices: tuple[str, ...] = ()
+    ledger: Ledger | None = None

@@ -1,0 +1,191 @@
+"""Where a database's tables and links lie in its diagram: parents left, and children right.
+
+A link that skips a column takes a lane of its own there, so that no line runs behind a table.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from statistics import fmean
+from unicodedata import east_asian_width
+
+from synthtab.evaluation.database.results import ForeignKey, TableResult
+
+WIDTH, HEIGHT = 180, 58  # of a table's box
+ACROSS = 56  # between columns
+DOWN = 16  # between boxes
+MARGIN = 18  # which a loop above the first box needs
+LETTERS = 19
+SWEEPS = 6
+SIDE_BY_SIDE = 4  # tables that have no link
+
+
+@dataclass(frozen=True)
+class Box:
+    table: TableResult
+    label: str
+    x: float
+    y: float
+
+
+@dataclass(frozen=True)
+class Line:
+    """It runs from a child to its parent, for all the links between the two."""
+
+    links: tuple[ForeignKey, ...]
+    path: str
+
+    @property
+    def is_owner(self) -> bool:
+        return any(link.role == "owner" for link in self.links)
+
+
+@dataclass(frozen=True)
+class Diagram:
+    width: float
+    height: float
+    boxes: tuple[Box, ...]
+    lines: tuple[Line, ...]
+
+
+@dataclass(eq=False)
+class _Node:
+    """A table, or a link's lane."""
+
+    column: int
+    height: float
+    y: float = 0.0  # of its middle
+    neighbours: list["_Node"] = field(default_factory=list)
+
+    @property
+    def x(self) -> float:
+        return 2 + self.column * (WIDTH + ACROSS)
+
+
+def diagram(tables: Sequence[TableResult], links: Sequence[ForeignKey]) -> Diagram:
+    bundles: dict[tuple[str, str], list[ForeignKey]] = defaultdict(list)
+    for link in links:
+        bundles[link.table, link.parent].append(link)
+    pairs = [pair for pair in bundles if pair[0] != pair[1]]
+    columns = _columns([table.name for table in tables], pairs)
+    nodes = {name: _Node(column, HEIGHT) for name, column in columns.items()}
+    routes = {pair: _route(nodes[pair[0]], nodes[pair[1]]) for pair in pairs}
+
+    top, groups = float(MARGIN), list(_connected(list(nodes.values())))
+    for group in (group for group in groups if group[1:]):
+        top = _arrange(group, top) + 2 * DOWN
+    for place, (node,) in enumerate(group for group in groups if not group[1:]):
+        row, node.column = divmod(place, SIDE_BY_SIDE)
+        node.y = top + HEIGHT / 2 + row * (HEIGHT + DOWN)
+
+    placed = [node for group in groups for node in group]
+    paths = {pair: _path(route) for pair, route in routes.items()}
+    return Diagram(
+        width=max((node.x for node in placed), default=0) + WIDTH + 2,
+        height=round(max((node.y + node.height / 2 for node in placed), default=0) + 4),
+        boxes=tuple(
+            Box(table, _shortened(table.name), node.x, round(node.y - HEIGHT / 2))
+            for table, node in zip(tables, nodes.values(), strict=True)
+        ),
+        lines=tuple(
+            Line(tuple(bundle), paths.get(pair) or _loop(nodes[pair[0]]))
+            for pair, bundle in bundles.items()
+        ),
+    )
+
+
+def _columns(names: Sequence[str], pairs: Sequence[tuple[str, str]]) -> dict[str, int]:
+    """Of two linked tables, the later lies further right, which also settles a cycle."""
+    ordered = [sorted(pair, key=names.index) for pair in pairs]
+    columns: dict[str, int] = {}
+    for name in names:
+        columns[name] = max((columns[a] + 1 for a, b in ordered if b == name), default=0)
+    for name in reversed(names):
+        later = [columns[b] - 1 for a, b in ordered if a == name]
+        if len(later) > sum(b == name for _, b in ordered):
+            columns[name] = min(later)  # which shortens more lines than it lengthens
+    return columns
+
+
+def _route(child: _Node, parent: _Node) -> list[_Node]:
+    step = 1 if parent.column > child.column else -1
+    lanes = (_Node(column, 0) for column in range(child.column + step, parent.column, step))
+    route = [child, *lanes, parent]
+    for first, second in pairwise(route):
+        first.neighbours.append(second)
+        second.neighbours.append(first)
+    return route
+
+
+def _connected(nodes: Sequence[_Node]) -> Iterator[list[_Node]]:
+    seen: set[_Node] = set()
+    for start in nodes:
+        group, waiting = [], [start]
+        while waiting:
+            if (node := waiting.pop()) not in seen:
+                seen.add(node)
+                group.append(node)
+                waiting += reversed(node.neighbours)
+        if group:
+            yield group
+
+
+def _arrange(nodes: Sequence[_Node], top: float) -> float:
+    """Draw each node towards its neighbours, sweeping to and fro. Gives the lower edge."""
+    columns = [[n for n in nodes if n.column == at] for at in sorted({n.column for n in nodes})]
+    for column in columns:
+        _stack(column, [0.0] * len(column))
+    for column in (columns + columns[::-1]) * SWEEPS:
+        wanted = {node: fmean(other.y for other in node.neighbours) for node in column}
+        column.sort(key=wanted.__getitem__)
+        _stack(column, [wanted[node] for node in column])
+    shift = top - min(node.y - node.height / 2 for node in nodes)
+    for node in nodes:
+        node.y = round(node.y + shift)
+    return max(node.y + node.height / 2 for node in nodes)
+
+
+def _stack(column: Sequence[_Node], wanted: Sequence[float]) -> None:
+    """The nearest places to those wanted at which none overlap, by pooling adjacent violators."""
+    offsets = [0.0]
+    for upper, lower in pairwise(column):
+        offsets.append(offsets[-1] + (upper.height + lower.height) / 2 + DOWN)
+    pools: list[list[float]] = []
+    for y, offset in zip(wanted, offsets, strict=True):
+        pools.append([y - offset])
+        while pools[1:] and fmean(pools[-2]) > fmean(pools[-1]):
+            pools[-2:] = [pools[-2] + pools[-1]]
+    starts = (fmean(pool) for pool in pools for _ in pool)
+    for node, start, offset in zip(column, starts, offsets, strict=True):
+        node.y = start + offset
+
+
+def _path(route: Sequence[_Node]) -> str:
+    """A line that runs against the others keeps clear of them, a little lower."""
+    is_backwards = route[0].column < route[-1].column
+    leaves, enters = (WIDTH, 0) if is_backwards else (0, WIDTH)
+    steps = []
+    for first, second in pairwise(route):
+        start, end = first.x + leaves, second.x + enters
+        high, low = (node.y + is_backwards * node.height / 4 for node in (first, second))
+        bend = (start + end) / 2
+        steps.append(f"{start:g} {high:g}C{bend:g} {high:g} {bend:g} {low:g} {end:g} {low:g}")
+    return "M" + "L".join(steps)
+
+
+def _loop(node: _Node) -> str:
+    return f"M{node.x + WIDTH - 16:g} {node.y - HEIGHT / 2:g}v-5q0-7-7-7h-14q-7 0-7 7v5"
+
+
+def _shortened(name: str) -> str:
+    """Its middle gives way, since tables often differ only in how their names end."""
+
+    def width(text: str) -> float:
+        broad = (east_asian_width(c) in "WF" or c in "MWmw" for c in text)
+        return sum(1 + 0.9 * b + 0.3 * c.isupper() for c, b in zip(text, broad, strict=True))
+
+    if width(name) <= LETTERS:
+        return name
+    cuts = (f"{name[:kept]}…{name[-kept:]}" for kept in range(min(len(name) // 2, LETTERS), 0, -1))
+    return next(cut for cut in cuts if width(cut) <= LETTERS)
