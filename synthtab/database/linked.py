@@ -7,6 +7,7 @@ import numpy as np
 
 from synthtab.core.cells import Cells, Ints
 from synthtab.database.layout import Layout, Link
+from synthtab.relational import Nesting
 
 
 @dataclass(eq=False)
@@ -14,10 +15,14 @@ class LinkedTable:
     size: int
     rows: dict[str, Cells] = field(default_factory=dict)  # the modelled columns
     pointers: dict[str, Ints] = field(default_factory=dict)  # by link: the parent's row, or -1
+    source: Ints | None = None  # of parsed rows: the place of each in its DataFrame
 
 
 Linked = dict[str, LinkedTable]
-"""Real or synthetic. While it is being drawn, it lacks some tables, columns and links."""
+"""Real or synthetic. While it is being drawn, it lacks some tables, columns and links.
+
+Rows are in history order: as their owners go, then as time does, and last those with no owner.
+"""
 
 
 def follow(linked: Linked, table: str, links: Iterable[Link]) -> Ints:
@@ -36,3 +41,30 @@ def subjects_of(linked: Linked, layout: Layout, table: str) -> Ints:
     above, pointers = subjects_of(linked, layout, owner.parent), linked[table].pointers[owner.name]
     own = above.max(initial=-1) + np.cumsum(pointers < 0)
     return np.where(pointers < 0, own, np.append(above, -1)[pointers])
+
+
+def ancestry(linked: Linked, layout: Layout, table: str) -> list[Ints]:
+    """Each row's unit at each level of its table's hierarchy, above that of the rows."""
+    lineage = list(layout.lineage(table))
+    if not lineage:
+        return []
+    subjects, pointers = subjects_of(linked, layout, table), follow(linked, table, lineage[:1])
+    parents = np.where(pointers < 0, pointers.max(initial=-1) + np.cumsum(pointers < 0), pointers)
+    return [subjects, parents][: len(lineage)]
+
+
+def nesting_of(linked: Linked, layout: Layout, table: str) -> Nesting:
+    """For the hierarchy of the table's schema. The rows are in history order already."""
+    rows = np.arange(linked[table].size)
+    changes = np.diff(np.stack([*ancestry(linked, layout, table), rows]), prepend=-1) != 0
+    return Nesting(rows, changes.argmax(0))
+
+
+def fill_implied(linked: Linked, layout: Layout) -> None:
+    """Add the pointers of each implied link whose way is drawn by now."""
+    for table in layout.tables:
+        for link in layout.links_from(table, "implied"):
+            way = [layout.link(name) for name in link.via]
+            is_drawn = all(k.table in linked and k.name in linked[k.table].pointers for k in way)
+            if way and is_drawn and link.name not in linked[table].pointers:
+                linked[table].pointers[link.name] = follow(linked, table, way)

@@ -1,7 +1,8 @@
 """The schema of a whole table, and the writer that spells rows its way."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -48,6 +49,10 @@ class Schema:
     def series_key(self) -> tuple[str, ...]:
         """The modelled columns that tell series apart, where they stand in for a subject."""
         return self.hierarchy.levels[0].key if self.hierarchy and not self.subject else ()
+
+    def with_identifiers(self, learned: Mapping[str, Identifier]) -> "Schema":
+        columns = (replace(c, identifier=learned.get(c.name, c.identifier)) for c in self.columns)
+        return replace(self, columns=tuple(columns))
 
     def parse(self, frame: pd.DataFrame) -> dict[str, Cells]:
         """The modelled columns that the frame has. A cell that cannot be read becomes a label."""

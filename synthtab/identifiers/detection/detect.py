@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from synthtab.core.cells import Measure, countable, is_countable
+from synthtab.core.cells import Ints, Measure, countable, is_countable
 from synthtab.identifiers.detection import accounts, contacts, keys, names, prose
 from synthtab.identifiers.detection.disguised import find_disguised_keys
 from synthtab.identifiers.detection.evidence import ColumnEvidence, Guess
@@ -32,6 +32,7 @@ DETECTORS: dict[str, Callable[[ColumnEvidence], str | None]] = {
 }
 KINDS = tuple(DETECTORS)
 NAMELIKE_KINDS = (*NAME_KINDS, "username")
+TOO_RARE = "nearly all of its values are held by fewer than"
 _NEARLY_ALL = 0.9
 
 Match = tuple[str, str]  # a kind, and the reason for it
@@ -42,7 +43,8 @@ class IdentifierSearch:
 
     `measures` says what each column would be if it were no identifier. `declared` has the kinds
     that the user gave, with None for "not an identifier". Without `count_people`, thresholds
-    count rows, and the subject that was found is only the `likely_subject`.
+    count rows, and the subject that was found is only the `likely_subject`. `owners` has each row's
+    people, in one or more ways, where other tables say whose it is. Then no subject is sought.
     """
 
     def __init__(
@@ -54,6 +56,7 @@ class IdentifierSearch:
         subject: str | None,
         min_count: int,
         count_people: bool = True,
+        owners: Ints | None = None,
     ) -> None:
         rows = np.arange(max(map(len, texts.values()), default=0))
         self.columns = columns = {
@@ -68,15 +71,20 @@ class IdentifierSearch:
         self._keep({n: ("key", Guess(why)) for n, why in disguised.items() if n not in declared})
 
         self._candidates = candidates = SubjectCandidates(columns, self.kinds)
-        self.likely_subject = subject = candidates.choose() if subject is None else subject
-        owners = (subject, *candidates.fallbacks(subject)) if subject else ()
-        subjects = number_subjects((texts[name] for name in owners), len(rows))
-        self.subject, self.fallbacks = (subject, owners[1:]) if count_people else (None, ())
+        self._is_owned = owners is not None
+        if subject is None and owners is None:
+            subject = candidates.choose()
+        self.likely_subject = subject
+        keys = (subject, *candidates.fallbacks(subject)) if subject else ()
+        if owners is None:
+            owners = number_subjects((texts[name] for name in keys), len(rows))[:, None]
+        subjects = owners[:, 0]
+        self.subject, self.fallbacks = (subject, keys[1:]) if count_people else (None, ())
         self.person_keys = candidates.person_keys(subjects, birth_dates) if count_people else ()
         people = number_people(subjects, ([texts[n] for n in key] for key in self.person_keys))
         ways = zip(self.person_keys, people.T[1:], strict=True)
         self._counted = [key for key, way in ways if is_countable(way, min_count)]
-        people = countable(people, min_count)
+        people = countable(np.hstack([owners, people[:, 1:]]), min_count)
         self.people = people if count_people else rows[:, None]  # what thresholds count
 
         for column in columns.values():
@@ -87,7 +95,9 @@ class IdentifierSearch:
         self.cleared = [name for name in declared if name not in self.kinds]
 
     def notices(self) -> Iterator[str]:
-        yield from self._candidates.notices(self.likely_subject, self._counted, bool(self.subject))
+        if not self._is_owned:
+            is_used = bool(self.subject)
+            yield from self._candidates.notices(self.likely_subject, self._counted, is_used)
         for name, kind in self.kinds.items():
             reason = self.reasons[name]
             stand_in = "filler of a similar length" if kind == "text" else "invented values"
@@ -127,5 +137,5 @@ def _too_rare(column: ColumnEvidence) -> Match | None:
         return None  # a short list of labels that is seldom used
     wordy = column.share(r"(?=.*[^\W\d]{3})(\D*|.*\s.*\s.*)") > 0.5 and column.case != "upper"
     long = column.share(r"(?=.*[^\W\d]{3})(?=.* ).{13,}") > 0.5
-    reason = f"nearly all of its values are held by fewer than {column.min_count} subjects"
+    reason = f"{TOO_RARE} {column.min_count} subjects"
     return "text" if wordy or long else "key", Guess(reason)

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from synthtab import identifiers
+from synthtab.core.cells import Ints
 from synthtab.identifiers import NAMELIKE_KINDS, IdentifierSearch
 from synthtab.schema.inference.levels import LevelSearch
 from synthtab.schema.kinds.format import Decision, Format
@@ -15,13 +16,14 @@ def identify(
     decisions: dict[str, Decision[Format]],
     overrides: Overrides,
     min_count: int,
+    owners: Ints | None = None,
 ) -> LevelSearch:
-    found = _find_identifiers(values, decisions, overrides, min_count)
+    found = _find_identifiers(values, decisions, overrides, min_count, owners)
     # In a column of names, `Null` is a surname. That can change who the subjects are.
     names = [name for name, kind in found.kinds.items() if kind in NAMELIKE_KINDS]
     values = values | {name: replace(values[name], are_names=True) for name in names}
     if any(values[name].namelike.any() for name in names):
-        found = _find_identifiers(values, decisions, overrides, min_count)
+        found = _find_identifiers(values, decisions, overrides, min_count, owners)
     search = LevelSearch(values, decisions, found, overrides, min_count)
     if subject := search.unnoticed_subject():
         return identify(values, decisions, replace(overrides, subject=subject), min_count)
@@ -33,6 +35,7 @@ def _find_identifiers(
     decisions: dict[str, Decision[Format]],
     overrides: Overrides,
     min_count: int,
+    owners: Ints | None,
 ) -> IdentifierSearch:
     """Force only the kinds that detection gets wrong, so an unedited schema file is a no-op."""
     texts = {name: column.stripped() for name, column in values.items()}
@@ -47,6 +50,7 @@ def _find_identifiers(
             subject=named,
             min_count=min_count,
             count_people=subject != "",
+            owners=owners,
         )
         wrong = {
             name: wanted

@@ -42,11 +42,16 @@ def infer_schema(
     min_count: int = 5,
     locale: str = "en_US",
     independent_rows: bool = False,
+    owners: Ints | None = None,
 ) -> Schema:
-    """Decide each column's kind, spelling and level. The flags take precedence over overrides."""
+    """Decide each column's kind, spelling and level. The flags take precedence over overrides.
+
+    A table of a database has `owners` [rows, ways] for its people, and may be of any length.
+    """
     identifiers.check_locale(locale)
     given = named_columns(frame)
-    storages, search = _detect(frame, overrides.with_flags(subject, independent_rows), min_count)
+    asked = overrides.with_flags(subject, independent_rows)
+    storages, search = _detect(frame, asked, min_count, owners)
     values, decisions, found = dict(search.values), search.decisions, search.found
     learned = identifiers.learn_identifiers(found)
     rarity = RarityThreshold(found.people, min_count)
@@ -113,15 +118,16 @@ def find_subject(
 
 
 def _detect(
-    frame: pd.DataFrame, overrides: Overrides, min_count: int
+    frame: pd.DataFrame, overrides: Overrides, min_count: int, owners: Ints | None = None
 ) -> tuple[dict[str, Storage], LevelSearch]:
     """Read each column, decide its kind, and then find the identifiers and the subject."""
     given = named_columns(frame)
-    _check(frame, list(given), overrides)
+    if owners is None:
+        _check(frame, list(given), overrides)
     values = {name: Values.of(column) for name, column in given.items()}
     storages = {name: Storage.of(column) for name, column in given.items()}
     return storages, identify(
-        values, _decide_all(values, storages, overrides), overrides, min_count
+        values, _decide_all(values, storages, overrides), overrides, min_count, owners
     )
 
 

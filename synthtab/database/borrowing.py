@@ -1,0 +1,98 @@
+"""Finding the columns that are written from other rows: foreign keys, and copied identifiers."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import get_args
+
+import numpy as np
+
+from synthtab.core.cells import Ints
+from synthtab.database.form import BorrowedColumn, RemoteColumn
+from synthtab.database.joined import Joined, foreign_columns
+from synthtab.database.layout import Layout, Link, Role
+from synthtab.database.linked import follow
+from synthtab.identifiers.detection.evidence import codes_of, subsample
+from synthtab.schema import Column, Schema
+from synthtab.schema.headers import ColumnHeader
+from synthtab.schema.kinds.category import Category
+from synthtab.schema.storage import Storage
+from synthtab.schema.values import Values
+
+_ROWS = 1000  # that are compared
+_AGREEING = 0.8
+_DISTINCT = 0.5  # of a table's rows, for a column of labels to name them
+
+
+def foreign_keys(joined: Joined, table: str) -> dict[str, BorrowedColumn]:
+    links = sorted(joined.layout.links_from(table), key=lambda k: get_args(Role).index(k.role))
+    borrowed = {}
+    for name in foreign_columns(joined.layout, table):
+        holding = [link for link in links if name in link.columns]
+        holding = [link for link in holding if link.role != "late"] or holding[:1]
+        sources = [RemoteColumn((k.name,), k.keys[k.columns.index(name)]) for k in holding]
+        reason = f"it points to {holding[0].parent!r}"
+        borrowed[name] = BorrowedColumn(spelling(joined, table, name, reason), tuple(sources))
+    return borrowed
+
+
+def copied_identifiers(
+    joined: Joined, table: str, names: list[str], schemas: Mapping[str, Schema]
+) -> dict[str, BorrowedColumn]:
+    """Those of these columns that repeat what names an ancestor, or a row that is referred to."""
+    borrowed: dict[str, BorrowedColumn] = {}
+    for way in _ways(joined.layout, table):
+        parent, targets = way[-1].parent, follow(joined.linked, table, way)
+        rows = subsample(np.flatnonzero(targets >= 0), _ROWS)
+        theirs = _texts(joined, parent, list(_naming(joined, parent, schemas)), targets[rows])
+        own = _texts(joined, table, [n for n in names if n not in borrowed and theirs], rows)
+        for name, texts in own.items():
+            filled = texts != ""
+            for column, others in theirs.items():
+                agreeing = texts[filled & (texts == others)]
+                if len(agreeing) > _AGREEING * max(filled.sum(), (others != "").sum()) and (
+                    name == column or len(set(agreeing)) > 1
+                ):
+                    reason = f"it repeats {column!r} of {parent!r}"
+                    source = RemoteColumn(tuple(link.name for link in way), column)
+                    borrowed[name] = BorrowedColumn(
+                        spelling(joined, table, name, reason), (source,)
+                    )
+                    break
+    return borrowed
+
+
+def spelling(joined: Joined, table: str, name: str, reason: str) -> Column:
+    """A column's dtype and its blank, and none of its values."""
+    cells = joined.columns[table][name]
+    storage = Storage.of(cells)
+    if storage.categories is not None:
+        storage = replace(storage, ordered=False)
+    return Column(
+        name, ColumnHeader.of(name), reason, Category(), storage, Values.of(cells).blank()
+    )
+
+
+def _ways(layout: Layout, table: str) -> Iterator[list[Link]]:
+    """To each row that this one or an ancestor points to, and to their owners; nearest first."""
+    lineage = list(layout.lineage(table))
+    for depth, above in enumerate([table, *(link.parent for link in lineage)]):
+        for link in layout.links_from(above, "owner", "reference"):
+            owners = list(layout.lineage(link.parent)) if link.role == "reference" else []
+            for steps in range(len(owners) + 1):
+                yield [*lineage[:depth], link, *owners[:steps]]
+
+
+def _naming(joined: Joined, table: str, schemas: Mapping[str, Schema]) -> Iterator[str]:
+    """Its identifiers, and the labels that mostly differ from row to row."""
+    for column in schemas[table].columns:
+        if column.measure == "category":
+            codes = codes_of(column.texts(joined.columns[table][column.name]))
+            if codes.max(initial=-1) + 1 > _DISTINCT * len(codes):
+                yield column.name
+        elif column.identifier and not column.dropped:
+            yield column.name
+
+
+def _texts(joined: Joined, table: str, names: list[str], rows: Ints) -> dict[str, np.ndarray]:
+    frame = joined.frame(table, names, rows)
+    return {name: Values.of(frame[name]).stripped().to_numpy(object) for name in frame}

@@ -1,0 +1,88 @@
+"""Writing a table's own columns block after block, with keys that never repeat or run out."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from string import digits
+
+import numpy as np
+import pandas as pd
+
+from synthtab.core.cells import Ints, Rows
+from synthtab.database.columns import keys_of
+from synthtab.database.layout import Layout
+from synthtab.identifiers import Identifier
+from synthtab.identifiers.detection.links import NAME_KINDS
+from synthtab.identifiers.generation.shapes import Shape, Shapes
+from synthtab.relational import Hierarchy
+from synthtab.schema import Schema, Writer
+
+_MAY_REPEAT = (*NAME_KINDS, "address", "text")  # kinds that can spell two numbers alike
+
+
+def keyed(schema: Schema, layout: Layout, table: str) -> Hierarchy:
+    """The table's hierarchy, in which its rows have their invented keys."""
+    assert schema.hierarchy
+    *above, last = schema.hierarchy.levels
+    single = (key[0] for key in keys_of(layout, table) if len(key) == 1)
+    key = tuple(name for name in single if name in schema.identifiers)
+    return replace(schema.hierarchy, levels=(*above, replace(last, key=key)))
+
+
+class TableWriter:
+    """`total` is a guess. Past it, another lap of keys begins, which has none of the earlier."""
+
+    def __init__(
+        self, schema: Schema, hierarchy: Hierarchy, total: int, seed: int, *, typed: bool
+    ) -> None:
+        self._schema, self._hierarchy = replace(schema, hierarchy=hierarchy), hierarchy
+        self._total, self._seed, self._typed = total, seed, typed
+        self._writer: Writer | None = None
+        self._drawn = self._room = 0
+        keys, kinds = hierarchy.levels[-1].key, schema.identifiers
+        self._seen = {name: Counter[str]() for name in keys if kinds[name].kind in _MAY_REPEAT}
+
+    def render(self, rows: Rows, count: int, units: Sequence[Ints]) -> dict[str, pd.Series]:
+        if all(column.dropped for column in self._schema.columns):
+            return {}
+        if self._writer is None or self._drawn + count > self._room:
+            self._writer = self._next_lap(count)
+        self._drawn += count
+        columns = dict(self._writer.render(rows, count, units).items())
+        return columns | {name: self._numbered(name, columns[name]) for name in self._seen}
+
+    def _next_lap(self, count: int) -> Writer:
+        schema, first = self._schema, self._room
+        self._drawn, self._room = (
+            first,
+            max(self._total, 2 * (first + count) if first else count, 1),
+        )
+        *above, last = self._hierarchy.levels
+        keys = {name: _widened(schema.identifiers[name], self._room, first) for name in last.key}
+        # A serial that rises takes no number below `first`.
+        levels = (*above, replace(last, rises=last.rises or first > 0))
+        hierarchy = replace(self._hierarchy, levels=levels)
+        self._schema = replace(schema.with_identifiers(keys), hierarchy=hierarchy)
+        totals, firsts = [self._room] * len(levels), [first] * len(levels)
+        rng = np.random.default_rng(self._seed)
+        return self._schema.levelled_writer(totals, firsts, rng, typed=self._typed)
+
+    def _numbered(self, name: str, cells: pd.Series) -> pd.Series:
+        """A name that is a key gets a number when it comes again."""
+        seen, texts = self._seen[name], cells.tolist()
+        for row, text in enumerate(texts):
+            if isinstance(text, str) and text:
+                seen[text] += 1
+                texts[row] = text if seen[text] == 1 else f"{text} ({seen[text]})"
+        return pd.Series(texts, dtype=cells.dtype)
+
+
+def _widened(identifier: Identifier, room: int, first: int) -> Identifier:
+    """With a longer shape for the keys that its own cannot hold, or for all of a later lap."""
+    fmt = identifier.format
+    if type(fmt) is not Shapes or (fmt.capacity >= room and not first):
+        return identifier
+    longer = Shape((*max((shape.slots for shape in fmt.shapes), key=len), digits), float(first > 0))
+    while longer.capacity < room:
+        longer = replace(longer, slots=(*longer.slots, digits))
+    return replace(identifier, format=Shapes((longer,) if first else (*fmt.shapes, longer)))

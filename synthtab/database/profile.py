@@ -1,0 +1,128 @@
+"""All that is decided about a database before any training: its columns, people and order."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from synthtab.core.cells import Bools, Ints, countable
+from synthtab.core.errors import SynthtabError, nearest_name
+from synthtab.database.columns import TableColumns, check_columns
+from synthtab.database.form import CopiedColumn, TableForm
+from synthtab.database.inventing import keyed
+from synthtab.database.joined import Joined
+from synthtab.database.layout import Layout, TableLayout
+from synthtab.database.linked import nesting_of, subjects_of
+from synthtab.database.options import DatabaseOptions
+from synthtab.database.ordering import TableOrder
+from synthtab.database.schema import DatabaseSchema
+from synthtab.database.tables import Frames, RelatedTables
+from synthtab.relational.finding.declared import DeclaredLevel
+from synthtab.relational.recurrence import AGAIN, Recurrence
+from synthtab.schema import Overrides, Schema
+from synthtab.schema.headers import ColumnHeader, named_columns
+from synthtab.schema.profile import check_frame
+
+
+class DatabaseProfile:
+    """`tables` has the user's DataFrames. All else goes by `schema.layout`, in history order."""
+
+    def __init__(self, frames: Frames, options: DatabaseOptions, layout: Layout | None = None):
+        check_database(frames, options)
+        layout = layout or Layout(dict.fromkeys(frames, TableLayout()))
+        self.options, self.tables = options, RelatedTables(frames, layout)
+        for name, frame in frames.items():
+            check_columns(name, list(named_columns(frame)), layout, self._asked(name))
+        self._joined = joined = Joined.of(self.tables)
+        self._schemas: dict[str, Schema] = {}
+        self._forms: dict[str, TableForm] = {}
+        self.people: dict[str, Ints] = {}  # [rows, ways], for thresholds
+        for name in joined.layout.tables:
+            self._describe(name)
+        self.schema = DatabaseSchema(
+            layout, joined.layout, self._schemas, tuple(self._notices()), self._forms
+        )
+        self.linked = self.schema.in_history_order(joined.linked)
+        self.texts: dict[str, dict[str, pd.Series]] = {}
+        self.orphans: dict[str, Bools] = {}
+        for name, table in self.linked.items():
+            schema, source = self._schemas[name], table.source
+            self.people[name] = self.people[name][source]
+            self.people[name][:, 0] = subjects_of(self.linked, joined.layout, name)
+            self.texts[name] = schema.texts(joined.frame(name, schema.identifiers, source))
+            self.orphans |= {link: joined.orphans[link][source] for link in table.pointers}
+            if schema.hierarchy and table.size:
+                self._learn_recurrence(name)
+
+    def _describe(self, name: str) -> None:
+        joined, asked = self._joined, self._asked(name)
+        found = TableColumns(joined, name, asked, self.options, self._owners(name), self._schemas)
+        schema, form = found.schema, self._with_headers(name, found.form)
+        self._schemas[name], self.people[name] = schema, found.people
+        joined.linked[name].rows = schema.parse(joined.frame(name))
+        if joined.layout.tables[name].copied:
+            cells = {each: CopiedColumn.of(joined.columns[name][each]) for each in form.headers}
+            self._forms[name] = replace(form, copied=cells)
+            return
+        order = TableOrder(joined, name, self._schemas)
+        hierarchy = order.hierarchy(next((k for k in asked.levels if not k.key), DeclaredLevel()))
+        subject, clock = next(iter(hierarchy.levels[0].key), None), hierarchy.levels[-1].order
+        self._schemas[name] = replace(schema, hierarchy=hierarchy, subject=subject)
+        self._forms[name] = replace(order.listed(form), clock=None if clock else order.clock(None))
+
+    def _owners(self, name: str) -> Ints:
+        """Each row's subject, and its parent's people by the other ways to count them."""
+        layout, linked = self._joined.layout, self._joined.linked
+        ways = [subjects_of(linked, layout, name)]
+        if owner := layout.owner(name):
+            pointers = linked[name].pointers[owner.name]
+            for way in self.people[owner.parent].T[1:]:
+                own = way.max(initial=-1) + np.cumsum(pointers < 0)
+                ways.append(np.where(pointers < 0, own, np.append(way, -1)[pointers]))
+        return countable(np.stack(ways, axis=1), self.options.min_count)
+
+    def _with_headers(self, name: str, form: TableForm) -> TableForm:
+        if name not in self.tables.layout.tables:
+            return form
+        frame, settings = self.tables.frames[name], self._asked(name).columns
+        labels = zip(named_columns(frame), frame.columns, strict=True)
+        kept = {n: ColumnHeader.of(h) for n, h in labels if not settings.get(n, {}).get("drop")}
+        levels = tuple(None if level is None else str(level) for level in frame.columns.names)
+        return replace(form, headers=kept, levels=levels)
+
+    def _learn_recurrence(self, name: str) -> None:
+        schema, layout = self._schemas[name], self.schema.layout
+        recurrence = Recurrence(
+            keyed(schema, layout, name),
+            schema.identifiers,
+            self.texts[name],
+            nesting_of(self.linked, layout, name),
+            self.people[name],
+            self.options.min_count,
+        )
+        self._schemas[name] = schema.with_identifiers(recurrence.by_level())
+        self.linked[name].rows |= recurrence.flags
+        flags = {each: AGAIN in cells.labels.categories for each, cells in recurrence.flags.items()}
+        self._forms[name] = replace(self._forms[name], flags=flags)
+
+    def _notices(self) -> Iterator[str]:
+        for name, schema in self._schemas.items():
+            yield from (f"Table {name!r}: {notice}" for notice in schema.notices)
+
+    def _asked(self, name: str) -> Overrides:
+        return self.options.tables.get(name, Overrides())
+
+
+def check_database(frames: Frames, options: DatabaseOptions) -> None:
+    if not frames:
+        raise SynthtabError("The database has no tables. Give at least one.")
+    for name, frame in frames.items():
+        check_frame(frame, f"Table {name!r}")
+    if options.min_count < 1:
+        raise SynthtabError(f"The minimum count must be 1 or more, but is {options.min_count}.")
+    if unknown := [name for name in options.tables if name not in frames]:
+        raise SynthtabError(
+            f"The schema file names a table {unknown[0]!r}, which the database does not have. "
+            f"{nearest_name(unknown[0], list(frames))}"
+        )
