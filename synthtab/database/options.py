@@ -6,6 +6,24 @@ from synthtab.core.records import stored
 from synthtab.schema import Overrides
 
 
+@stored("ForeignKey")
+class ForeignKey:
+    columns: tuple[str, ...]
+    parent: str  # "" says that the columns point to nothing
+    keys: tuple[str, ...] = ()  # if empty, the parent's primary key
+    owner: bool | None = None
+
+
+@stored("DeclaredKeys")
+class DeclaredKeys:
+    """A table's constraints. What is None is found from the rows."""
+
+    key: tuple[str, ...] | None = None
+    unique: tuple[tuple[str, ...], ...] | None = None
+    links: tuple[ForeignKey, ...] = ()
+    find_links: bool = True  # whether foreign keys are sought in its other columns
+
+
 @stored("DatabaseOptions")
 class DatabaseOptions:
     tables: dict[str, Overrides] = field(default_factory=dict)  # of columns and rules
@@ -14,3 +32,4 @@ class DatabaseOptions:
     min_count: int = 5
     locale: str = "en_US"
     is_private: bool = False  # if so, no table is copied but those in `copy`
+    keys: dict[str, DeclaredKeys] = field(default_factory=dict)

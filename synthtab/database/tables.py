@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from synthtab.core.cells import Bools, Ints
+from synthtab.database.joining import KeyColumn, join
 from synthtab.database.layout import Layout, Link
 from synthtab.schema.headers import named_columns
 from synthtab.schema.values import Values
@@ -37,10 +38,11 @@ class RelatedTables:
 
     def _join(self, link: Link) -> tuple[Ints, Bools]:
         if link.name not in self._joins:
-            own = key_texts(self.frames[link.table], link.columns)
-            keys = key_texts(self.frames[link.parent], link.keys).dropna().drop_duplicates()
-            rows = np.append(keys.index, -1)[pd.Index(keys).get_indexer(own)].astype(np.int64)
-            self._joins[link.name] = rows, own.notna().to_numpy() & (rows < 0)
+            own, theirs = (named_columns(self.frames[name]) for name in (link.table, link.parent))
+            self._joins[link.name] = join(
+                [KeyColumn(own[name]) for name in link.columns],
+                [KeyColumn(theirs[name]) for name in link.keys],
+            )
         return self._joins[link.name]
 
 

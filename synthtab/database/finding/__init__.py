@@ -1,0 +1,3 @@
+"""Finding a database's keys, which table owns which, and which tables are copied."""
+
+from synthtab.database.finding.search import find_layout, layout_notices
