@@ -95,7 +95,7 @@ class Parser:
             return True
         is_number = self.measures[self.column()] != "category" and self.accept("=", "==")
         right, self.tokens = self.tokens, ahead
-        columns = {"(", *map(spell_name, self.measures)}
+        columns = {"(", ".", *map(spell_name, self.measures)}
         return bool(is_number) and any(token in columns or token[0] == "`" for token in right)
 
     def guarded(self, rule: AnyRule, guard: Guard) -> Formula | Order:
@@ -241,9 +241,13 @@ class Parser:
         return name
 
     def name(self) -> str:
-        if not self.tokens or not re.match(r"\w|`.", self.tokens[0], re.DOTALL):
-            self.fail("a column")
-        return unquoted(self.tokens.pop(0))
+        """It may have dots, as a column of another table does."""
+        parts: list[str] = []
+        while not parts or self.accept("."):
+            if not self.tokens or not re.match(r"\w|`.", self.tokens[0], re.DOTALL):
+                self.fail("a column")
+            parts.append(unquoted(self.tokens.pop(0)))
+        return ".".join(parts)
 
     def numeric(self, name: str) -> str:
         if self.measures[name] == "category":

@@ -148,7 +148,8 @@ def past_among(known: Collection[str], columns: Iterable[str]) -> dict[str, str]
 def spell_name(name: str) -> str:
     function, _, inside = name.removesuffix(")").partition("(")
     is_applied = function in FUNCTIONS and name == applied(function, unquoted(inside))
-    return name if is_applied else _quoted(name)
+    is_dotted = all(_quoted(part) == part for part in name.split("."))  # as in customers.signup
+    return name if is_applied or is_dotted else _quoted(name)
 
 
 def unquoted(token: str) -> str:

@@ -12,7 +12,8 @@ from tests.making import rules_of, table
 
 MEASURES = {
     **dict.fromkeys(["a", "b", "c", "unit price", "if"], "number"),
-    **dict.fromkeys(["start", "end"], "time"),
+    **dict.fromkeys(["start", "end", "customers.signup"], "time"),
+    **dict.fromkeys(["product_id.price", "order lines.if"], "number"),
     **dict.fromkeys(["city", "state"], "category"),
 }
 
@@ -30,6 +31,10 @@ MEASURES = {
         "c = a * `unit price` / `if`",
         "c = a * (1 - b) * (1 + `if` / 100)",
         "city -> state",
+        "customers.signup <= start",
+        "year(customers.signup) -> a",
+        'if city = "x" then a = product_id.price',
+        "a = `order lines.if` * product_id.price",
         "year(start) -> a",
         'if city = "Zürich \\"Nord\\"" then a is blank',
         'if city not in ["x", blank] then b != 0',

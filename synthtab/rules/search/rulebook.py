@@ -4,7 +4,7 @@ from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 
 import numpy as np
 
-from synthtab.core.cells import Ints, Measure, Rows, count_subjects
+from synthtab.core.cells import Bools, Ints, Measure, Rows, count_subjects
 from synthtab.core.errors import SynthtabError
 from synthtab.rules.formula import Formula
 from synthtab.rules.lookup import Conditional, Lookup
@@ -99,14 +99,17 @@ def confirmed(
     return rule
 
 
-def _check_declared(rule: AnyRule, rows: Rows, subjects: Ints, min_count: int) -> None:
-    broken = rule.broken(rows)
-    if broken.mean() > MOST_DIRT:
+def check_exceptions(rule: str, broken: Bools) -> None:
+    if broken.sum() > MOST_DIRT * len(broken):
         raise SynthtabError(
-            f"The table contradicts the declared rule {str(rule)!r}: {broken.sum():,} of "
+            f"The table contradicts the declared rule {rule!r}: {broken.sum():,} of "
             f"{len(broken):,} rows break it, and at most {MOST_DIRT:.0%} may. "
             "Correct the rule or the rows, or take it out of the schema file."
         )
+
+
+def _check_declared(rule: AnyRule, rows: Rows, subjects: Ints, min_count: int) -> None:
+    check_exceptions(str(rule), rule.broken(rows))
     for column in () if isinstance(rule, Lookup) else rule.columns:
         if not (values := rule.named(column)):
             continue

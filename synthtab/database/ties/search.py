@@ -1,0 +1,147 @@
+"""Finding the ties that the rows bear out."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import TypeVar
+
+import numpy as np
+
+from synthtab.core.cells import Bools, Floats, Ints, headcount
+from synthtab.database.layout import Layout
+from synthtab.database.linked import Linked, subjects_of
+from synthtab.database.ties.aggregate import Aggregate, decimals_of
+from synthtab.database.ties.balance import Balance
+from synthtab.database.ties.copy import Copy
+from synthtab.database.ties.guesses import Families, guess_copies
+from synthtab.database.ties.routes import Route, routes_down, routes_up
+from synthtab.database.ties.syntax import AnyTie
+from synthtab.database.ties.tie import Measures
+from synthtab.database.ties.total import Total, starts_at_zero
+from synthtab.rules.rule import EVIDENCE, stands
+from synthtab.rules.terms import PARTS
+
+MOST_DIRT_IN_FAMILIES = 0.1
+
+T = TypeVar("T", Copy, Total, Balance)
+
+
+class Search:
+    def __init__(self, linked: Linked, layout: Layout, measures: Measures, min_count: int) -> None:
+        self.linked, self.layout, self.measures, self.min_count = (
+            linked,
+            layout,
+            measures,
+            min_count,
+        )
+        self.tables = [
+            n for n, table in layout.tables.items() if n in measures and not table.copied
+        ]
+
+    def ties(self) -> list[AnyTie]:
+        """Likeliest first. Several may have the same column, or be each other turned round."""
+        copies = self._best(
+            copy
+            for table in self.tables
+            for route in routes_up(self.layout, table)
+            for copy in guess_copies(self.linked, self.layout, self.measures, route)
+        )
+        totals: list[Total] = []
+        balances: list[Balance] = []
+        for table in self.tables:
+            for route in routes_down(self.layout, table):
+                if route.roles(self.layout).count("reference") > 1:
+                    continue
+                families = Families(self.linked, self.layout, self.measures, route)
+                guessed = list(self._totals(families))
+                totals += self._best(guessed)
+                balances += self._best(self._balances(families, guessed))
+        balances.sort(key=lambda balance: isinstance(balance.amount, Aggregate))
+        return [*copies, *totals, *balances]
+
+    def _totals(self, families: Families) -> Iterator[Total]:
+        table = families.route.parent
+        for column, measure in self.measures[table].items():
+            numbers = self.linked[table].rows[column].numbers
+            if measure == "category":
+                continue
+            decimals = None if measure == "time" else decimals_of(numbers)
+            for guess in families.guesses(numbers, measure):
+                value = guess.value(self.linked, self.layout)
+                empty = numbers[np.isnan(value)]
+                zeros, blanks = (empty == 0).sum(), np.isnan(empty).sum()
+                has_zeros = starts_at_zero(guess.function) if zeros == blanks else zeros > blanks
+                is_date = measure == "time" and _are_days(numbers) and not _are_days(value)
+                for aggregate in _roundings(guess, decimals):
+                    yield Total(column, aggregate, bool(has_zeros), decimals, is_date)
+
+    def _balances(self, families: Families, totals: Iterable[Total]) -> Iterator[Balance]:
+        """These children against their parent's columns, and then later children against them."""
+        route, order = families.route, list(self.layout.tables)
+        if route.roles(self.layout) == ["owner"]:
+            for total in (total for total in totals if total.aggregate.function == "sum"):
+                if (column := total.aggregate.column) in self.measures.get(route.child, {}):
+                    yield self._balance(str(column), route, total.column)
+        for other in routes_down(self.layout, route.parent):
+            is_later = order.index(other.child) > order.index(route.child)
+            if not is_later or other.roles(self.layout) != ["owner"]:
+                continue
+            for column, measure in self.measures.get(other.child, {}).items():
+                if measure in ("number", "seconds") and set(route.roles(self.layout)) == {"owner"}:
+                    balance = self._balance(column, other, "")
+                    sums = balance.aggregate.value(self.linked, self.layout)
+                    sums = sums if balance.decimals is None else sums.round(balance.decimals)
+                    for guess in families.guesses(sums, measure):
+                        for amount in _roundings(guess, balance.decimals):
+                            if amount.function == "sum":
+                                yield replace(balance, amount=amount)
+
+    def _balance(self, column: str, route: Route, amount: str) -> Balance:
+        decimals = decimals_of(self.linked[route.child].rows[column].numbers)
+        return Balance(column, route, amount, decimals)
+
+    def _best(self, ties: Iterable[T]) -> list[T]:
+        """Those that are proven, with the fewest exceptions first."""
+        dirt: dict[T, float] = {}
+        for tie in ties:
+            if self._is_proven(tie, broken := tie.broken(self.linked, self.layout)):
+                dirt[tie] = broken.mean()
+        return sorted(dirt, key=dirt.__getitem__)
+
+    def _is_proven(self, tie: AnyTie, broken: Bools) -> bool:
+        """It must hold in families too, where a copy, a sum and a mean are not the same thing."""
+        pointers = tie.route.pointers(self.linked, self.layout)
+        sizes = np.bincount(pointers[pointers >= 0], minlength=self.linked[tie.route.parent].size)
+        sizes = sizes if isinstance(tie, Total) else np.append(sizes, 0)[pointers]
+        is_count = isinstance(tie, Total) and tie.aggregate.function == "count"
+        rows = np.flatnonzero(sizes >= (0 if is_count else 1))
+        in_families = broken[sizes > 1]
+        if (
+            broken.sum() > 0.01 * len(broken)
+            or in_families.sum() > MOST_DIRT_IN_FAMILIES * len(in_families)
+            or not len(rows)
+        ):
+            return False
+        chance = tie.broken(self._shuffled(tie, rows), self.layout)[rows].mean()
+        witnesses = headcount(subjects_of(self.linked, self.layout, tie.table)[rows])
+        if witnesses < self.min_count or -witnesses * np.log1p(-min(chance, 0.99)) < EVIDENCE:
+            return False
+        dirty, count = broken.sum(), len(broken)
+        return bool(stands(dirty, count, chance * len(rows)) or dirty <= count * chance**8 / 100)
+
+    def _shuffled(self, tie: AnyTie, rows: Ints) -> Linked:
+        """The database with these cells of the tie's column dealt out again."""
+        table = self.linked[tie.table]
+        order = np.arange(table.size)
+        order[rows] = np.random.default_rng(0).permutation(rows)
+        cells = table.rows[tie.column][order]
+        return self.linked | {tie.table: replace(table, rows=table.rows | {tie.column: cells})}
+
+
+def _roundings(aggregate: Aggregate, decimals: int | None) -> list[Aggregate]:
+    """Rounded at the end, or row by row."""
+    may_round = aggregate.function == "sum" and decimals is not None and not aggregate.column
+    return [aggregate, *[replace(aggregate, decimals=decimals)] * may_round]
+
+
+def _are_days(times: Floats) -> bool:
+    return bool(np.array_equal(PARTS["date"](times), times, equal_nan=True))
