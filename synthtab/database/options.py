@@ -22,6 +22,7 @@ class DeclaredKeys:
     unique: tuple[tuple[str, ...], ...] | None = None
     links: tuple[ForeignKey, ...] = ()
     find_links: bool = True  # whether foreign keys are sought in its other columns
+    order: str | None = None  # the column that orders the rows of one owner, or "" for none
 
 
 @stored("DatabaseOptions")

@@ -1,7 +1,7 @@
 """Writing the schema file, for a person to edit."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from datetime import date, time
 from pathlib import Path
 from textwrap import wrap
@@ -37,36 +37,44 @@ def write_schema(
     What was `declared` is written again as it was, so the new file can take the old one's place.
     """
     declared = declared or Overrides()
-    columns = (_column(c, declared.columns.get(c.name, {})) for c in schema.columns)
-    sections = [_preamble(schema, declared), *_levels(schema), *columns, _rules(schema, rules)]
+    columns = (column_section(c, declared.columns.get(c.name, {})) for c in schema.columns)
+    ruling = rules_section(schema.rules, schema.rules_off, rules)
+    write_sections([_preamble(schema, declared), *_levels(schema), *columns, ruling], path)
+
+
+def write_sections(sections: Iterable[Iterable[str]], path: str | Path) -> None:
     text = "\n\n".join("\n".join(lines) for lines in sections) + "\n"
     with written_whole(Path(path)) as draft:
         draft.write_text(text, encoding="utf-8")
 
 
-def _preamble(schema: Schema, declared: Overrides) -> Iterator[str]:
-    yield from _comment(
-        "What synthtab decided about each column. Edit this file and pass it back with --schema. "
-        "Whatever you delete is decided afresh."
+def introduction(decided: str) -> Iterator[str]:
+    yield from comment(
+        f"What synthtab decided about each {decided}. Edit this file and pass it back with "
+        "--schema. Whatever you delete is decided afresh."
     )
     yield "#"
-    yield from _comment(f"Kinds that are learned: {', '.join(kinds.KINDS)}.")
-    yield from _comment(
+    yield from comment(f"Kinds that are learned: {', '.join(kinds.KINDS)}.")
+    yield from comment(
         f"Kinds that are replaced by invented values: {', '.join(identifiers.KINDS)}."
     )
-    yield from _comment("To leave a column out, add drop = true to its section.")
+    yield from comment("To leave a column out, add drop = true to its section.")
+
+
+def _preamble(schema: Schema, declared: Overrides) -> Iterator[str]:
+    yield from introduction("column")
     yield ""
-    yield from _comment(
+    yield from comment(
         'The column that says whose row it is. With "", each row is its own subject.'
     )
     # Where people may recur, only the user can say that they do not: a private fit relies on it.
     may_recur = bool(schema.person_keys) or any(c.identifies_people for c in schema.columns)
     is_unsaid = (schema.subject, declared.subject) == (None, None)
     is_open = is_unsaid and (may_recur or bool(schema.series_key))
-    yield f"{'# ' * is_open}subject = {_value(schema.subject or '')}"
+    yield f"{'# ' * is_open}subject = {toml_value(schema.subject or '')}"
     if schema.hierarchy or declared.independent_rows:
-        yield from _comment("With true, each row is drawn alone, and no history is kept.")
-        yield f"independent_rows = {_value(declared.independent_rows)}"
+        yield from comment("With true, each row is drawn alone, and no history is kept.")
+        yield f"independent_rows = {toml_value(declared.independent_rows)}"
 
 
 def _levels(schema: Schema) -> Iterator[list[str]]:
@@ -76,41 +84,43 @@ def _levels(schema: Schema) -> Iterator[list[str]]:
             settings["constants"] = list(level.constants)
         if depth:
             settings |= {"order": level.order or "", "unique": list(level.unique)}
-        lines = (f"{key} = {_value(value)}" for key, value in settings.items())
-        yield [*(() if depth else _comment(_LEVELS)), "[[levels]]", *lines]
+        lines = (f"{key} = {toml_value(value)}" for key, value in settings.items())
+        yield [*(() if depth else comment(_LEVELS)), "[[levels]]", *lines]
 
 
-def _column(column: Column, declared: dict[str, Any]) -> Iterator[str]:
-    yield f"[columns.{_value(column.name)}]"
-    yield from _comment(f"Why: {column.reason}.")
+def column_section(column: Column, declared: dict[str, Any], prefix: str = "") -> Iterator[str]:
+    yield f"[{prefix}columns.{toml_value(column.name)}]"
+    yield from comment(f"Why: {column.reason}.")
     found = {"drop": True} if column.dropped else {"kind": column.kind, **column.format.settings}
     remarks = _MEANINGS if column.dropped else _MEANINGS | {"kind": column.describe()}
     # Declared cells give a private fit its kind and spelling, which the table's must not overrule.
     has_cells = bool(declared.keys() & {"categories", "examples"})
     for key, value in (found | declared).items():
-        line = f"{'# ' * (has_cells and key not in declared)}{key} = {_value(value)}"
+        line = f"{'# ' * (has_cells and key not in declared)}{key} = {toml_value(value)}"
         yield f"{line}  # {_escape(remarks[key])}" if key in remarks else line
 
 
-def _rules(schema: Schema, found: Sequence[tuple[str, str]]) -> Iterator[str]:
-    yield "[rules]"
-    yield from _comment("Add a rule to keep to enforce it, or to off to stop it being used.")
-    for key, rules in (("keep", schema.rules), ("off", schema.rules_off)):
-        lines = "".join(f"\n    {_value(rule)}," for rule in rules)
+def rules_section(
+    keep: Sequence[str], off: Sequence[str], found: Sequence[tuple[str, str]], prefix: str = ""
+) -> Iterator[str]:
+    yield f"[{prefix}rules]"
+    yield from comment("Add a rule to keep to enforce it, or to off to stop it being used.")
+    for key, rules in (("keep", keep), ("off", off)):
+        lines = "".join(f"\n    {toml_value(rule)}," for rule in rules)
         yield f"{key} = [{lines}\n]" if rules else f"{key} = []"
     if found:
         yield "# Found in the table, and used unless you turn them off:"
     for rule, remark in found:
-        yield f"#   {_value(rule)},  # {_escape(remark)}"
+        yield f"#   {toml_value(rule)},  # {_escape(remark)}"
 
 
-def _comment(text: str) -> list[str]:
+def comment(text: str) -> list[str]:
     return wrap(_escape(text), 100, initial_indent="# ", subsequent_indent="# ")
 
 
-def _value(value: Any) -> str:
-    if isinstance(value, list):
-        return f"[{', '.join(map(_value, value))}]"
+def toml_value(value: Any) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(toml_value, value))}]"
     if isinstance(value, date | time):
         return value.isoformat()
     if not isinstance(value, str):  # a number, true or false

@@ -1,16 +1,19 @@
 """What a user's schema file says, checked."""
 
 import tomllib
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import field, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from synthtab import identifiers
 from synthtab.core.errors import SynthtabError, nearest_name
 from synthtab.core.records import stored
 from synthtab.relational.finding.declared import DeclaredLevel, check_shape
 from synthtab.schema import kinds
+
+T = TypeVar("T")
 
 _CHOICES: dict[str, tuple[Any, ...]] = {
     "kind": (*kinds.KINDS, *identifiers.KINDS),
@@ -65,9 +68,12 @@ class Overrides:
 
 
 def read_overrides(path: str | Path) -> Overrides:
+    return read_schema_file(path, overrides_from)
+
+
+def read_schema_file(path: str | Path, parse: Callable[[dict[str, Any]], T]) -> T:
     try:
-        document = tomllib.loads(Path(path).read_text(encoding="utf-8-sig"))
-        return _from_document(document)
+        return parse(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
     except OSError as error:
         raise SynthtabError(
             f"Cannot read the schema file {path}: {error.strerror}. Check the path."
@@ -83,17 +89,19 @@ def read_overrides(path: str | Path) -> Overrides:
         raise SynthtabError(f"In the schema file {path}: {error}") from error
 
 
-def _from_document(document: dict[str, Any]) -> Overrides:
+def overrides_from(document: dict[str, Any]) -> Overrides:
+    if "tables" in document:
+        raise SynthtabError("[tables] describes a database, but the input is one table.")
     for key, value in document.items():
         if key not in ("columns", "rules") and isinstance(value, dict) and set(value) & set(_KEYS):
             raise SynthtabError(f'[{key}] is no section. For a column, write [columns."{key}"].')
-    _check_keys(document, (*_SETTINGS, "levels", "columns", "rules"), "The top level")
+    check_keys(document, (*_SETTINGS, "levels", "columns", "rules"), "The top level")
     columns, rules = document.get("columns", {}), document.get("rules", {})
     if not isinstance(columns, dict):
         raise SynthtabError('Each column needs a section of its own, such as [columns."age"].')
     if not isinstance(rules, dict):
         raise SynthtabError('Rules go in a section: [rules], and under it keep = ["a <= b"].')
-    _check_keys(rules, ("keep", "off"), "[rules]")
+    check_keys(rules, ("keep", "off"), "[rules]")
     for key, texts in rules.items():
         if not isinstance(texts, list) or not all(isinstance(text, str) for text in texts):
             raise SynthtabError(f'{key} must be a list of rules in quotes: {key} = ["a <= b"].')
@@ -110,23 +118,26 @@ def _from_document(document: dict[str, Any]) -> Overrides:
 
 
 def _level(section: dict[str, Any]) -> DeclaredLevel:
-    _check_keys(section, _LEVEL_KEYS, "[[levels]]")
+    check_keys(section, _LEVEL_KEYS, "[[levels]]")
 
-    def names(key: str) -> tuple[str, ...] | None:
-        value = section.get(key)
-        value = [value] if isinstance(value, str) else value
-        if value is None:
-            return None
-        if not isinstance(value, list) or not all(isinstance(name, str) for name in value):
-            raise SynthtabError(f'{key} must be a list of columns in quotes: {key} = ["a"].')
-        return tuple(dict.fromkeys(value))
-
+    names = partial(column_list, section)
     if not isinstance(order := section.get("order"), str | None):
         raise SynthtabError('order must be one column\'s name in quotes, or "" for none.')
     return DeclaredLevel(names("key") or (), names("constants"), order, names("unique"))
 
 
-def _check_keys(section: dict[str, Any], valid: Collection[str], where: str) -> None:
+def column_list(section: dict[str, Any], key: str) -> tuple[str, ...] | None:
+    """One name may stand for a list of one."""
+    value = section.get(key)
+    value = [value] if isinstance(value, str) else value
+    if value is None:
+        return None
+    if not isinstance(value, list) or not all(isinstance(name, str) for name in value):
+        raise SynthtabError(f'{key} must be a list of columns in quotes: {key} = ["a"].')
+    return tuple(dict.fromkeys(value))
+
+
+def check_keys(section: dict[str, Any], valid: Collection[str], where: str) -> None:
     for key in section:
         if key in _SETTINGS and key not in valid:
             line = 'subject = "NAME"' if key == "subject" else key
@@ -141,7 +152,7 @@ def _check_column(name: str, settings: Any) -> None:
     for key, value in settings.items():
         if isinstance(value, dict):
             raise SynthtabError(f'A name with a dot needs quotes: [columns."{name}.{key}"].')
-    _check_keys(settings, _KEYS, f"Column {name!r}")
+    check_keys(settings, _KEYS, f"Column {name!r}")
     for key, value in settings.items():
         if key not in _CHOICES:
             _check_cells(name, key, value)

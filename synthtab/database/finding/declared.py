@@ -27,6 +27,7 @@ def check_declared(tables: Tables, options: DatabaseOptions) -> None:
     for title, declared in options.keys.items():
         for columns in filter(None, (declared.key, *(declared.unique or ()))):
             _check_unique(tables[title], columns)
+        _check_columns(tables[title], filter(None, [declared.order]))
         for link in declared.links:
             _check_columns(tables[title], link.columns)
         if sum(bool(link.owner) for link in declared.links) > 1:

@@ -95,10 +95,8 @@ def _weigh(
         values = max(reach, _surprise(column.numbers, key.numbers))
     if name.weight + values < _ENOUGH:
         return None
-    match = (
-        "all its values are there" if share == 1 else f"{percent(share)} of its values are there"
-    )
-    reason = f"{name.words}, and {match}" if name.words else f"{match}, which is beyond chance"
+    match = "all values match" if share == 1 else f"{percent(share)} of values match"
+    reason = f"{name.words}, and {match}" if name.words else f"{match}, beyond chance"
     return name.weight + min(values, 9) + is_main - 5 * (1 - share), replace(link, reason=reason)
 
 
@@ -122,35 +120,33 @@ def _name_clue(
     is_same = bool(name.stem) and name == key.name
     if column is table.own_id:
         extends = table is not parent and table.name.text.startswith(f"{parent.name.text} ")
-        return (
-            Clue(1.1, "its table is named for that one") if extends and not name.stem else Clue(-6)
-        )
+        return Clue(1.1, "its table is named for it") if extends and not name.stem else Clue(-6)
     if table is parent:
         if name.has(_UPWARDS) or (table.title in people and name.has(f"{_BOSS}|{_KIN}")):
-            return Clue(_CERTAIN if name.is_id else 5, "its name is that of a link between rows")
+            return Clue(_CERTAIN if name.is_id else 5, "named as a link between rows")
         # An order's `order_number` may count a customer's orders, and a surname may be a login.
         if name.is_named_for(table.name) or (is_text and not name.is_key):
             return Clue(-20)
     if name.ends_with(parent.name) or name.is_named_for(parent.name):
         weight = 10 if name.is_id or (is_same and name.is_key) else 3.6 if name.is_key else 3.2
         exact = len("".join(parent.name.words)) / len("".join(name.stem))
-        return Clue(weight + 0.3 * exact + is_same + is_text, "it is named for that table")
+        return Clue(weight + 0.3 * exact + is_same + is_text, "named for it")
     if is_same and key.name.text not in ("name", "title", "description"):
         is_own = key is parent.own_id
-        return Clue(9 if is_own else 4 if name.is_key else 2.5, "it has the name of that key")
+        return Clue(9 if is_own else 4 if name.is_key else 2.5, "named as its key is")
     if name.is_key and name.abbreviates(parent.name):
-        return Clue(3.7, "its name is short for that table's")
+        return Clue(3.7, "named for it in short")
     if name.topic == "quantity" and not name.is_id:
         return Clue(-2 if is_text else -8)
     if name.topic in ("person", "staff") or name.has(f"{_BOSS}|{_KIN}"):
         return _person_clue(column, parent, people)
     if name.has("via") and any(parent.name.text.startswith(word) for word in name.stem):
-        return Clue(4, "its name is like that table's")
+        return Clue(4, "named much as it is")
     if is_text:
         return Clue(0)
     if name.is_id or name.has(_ENDS):
         is_for_another = name.topic is not None and not name.has(_ENDS)
-        return Clue(-2) if is_for_another else Clue(1, "it is headed as a key")
+        return Clue(-2) if is_for_another else Clue(1, "named as a key")
     return Clue(-1 if name.is_key and name.stem else -3)
 
 
@@ -161,13 +157,15 @@ def _person_clue(column: Column, parent: Table, people: Collection[str]) -> Clue
     is_staff = name.topic == "staff" or name.has(_BOSS)
     fits = parent.name.has(_ANYONE) or (is_staff and parent.name.topic == "staff")
     is_plain = name.is_key or name.has(f"by$|{_BOSS}")
-    return Clue(1 + 1.5 * fits + 1.5 * is_plain, "it is named for a person")
+    return Clue(1 + 1.5 * fits + 1.5 * is_plain, "named for a person")
 
 
 def _text_weight(column: Column, matched: int) -> float:
     """Letters and short words recur between tables by chance. Long codes do not."""
     is_long = column.share(r"\S{8,}") > 0.9 and column.share(r".*\d.*") > 0.5
-    return matched * (5 if is_long else 1.5 if column.share("..+") > 0.5 else 0.5)
+    if is_long:
+        return min(5 * matched, 12)
+    return min(matched * (1.5 if column.share("..+") > 0.5 else 0.5), 9)
 
 
 def _reach(numbers: Ints, keys: Ints) -> float:

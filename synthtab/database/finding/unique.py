@@ -166,4 +166,4 @@ def _composite_reason(link: Link, tables: Tables, unique: Mapping[str, Sequence[
         )
     ):
         return ""
-    return f"{'all' if share == 1 else percent(share)} of its combinations are there"
+    return f"{'all' if share == 1 else percent(share) + ' of'} combinations match"
