@@ -14,7 +14,7 @@ from synthtab.database.inventing import keyed
 from synthtab.database.joined import Joined
 from synthtab.database.layout import Layout, TableLayout
 from synthtab.database.linked import nesting_of, subjects_of
-from synthtab.database.options import DatabaseOptions
+from synthtab.database.options import DatabaseOptions, DeclaredKeys
 from synthtab.database.ordering import TableOrder
 from synthtab.database.schema import DatabaseSchema
 from synthtab.database.tables import Frames, RelatedTables
@@ -66,7 +66,8 @@ class DatabaseProfile:
             self._forms[name] = replace(form, copied=cells)
             return
         order = TableOrder(joined, name, self._schemas)
-        hierarchy = order.hierarchy(next((k for k in asked.levels if not k.key), DeclaredLevel()))
+        declared = self.options.keys.get(name, DeclaredKeys())
+        hierarchy = order.hierarchy(DeclaredLevel(order=declared.order))
         subject, clock = next(iter(hierarchy.levels[0].key), None), hierarchy.levels[-1].order
         self._schemas[name] = replace(schema, hierarchy=hierarchy, subject=subject)
         self._forms[name] = replace(order.listed(form), clock=None if clock else order.clock(None))
