@@ -32,9 +32,9 @@ def find_ties(
     """At most one for a column, and each after those that it needs."""
     stated = stated_ties(layout, measures, declared)
     plan = _Plan(layout, (_confirmed(tie, linked, layout, measures) for tie in stated))
-    unwanted = [_columns(tie, layout) for tie in _parsed(off, layout, measures)]
+    unwanted = _parsed(off, layout, measures)
     for tie in Search(linked, layout, measures, min_count).ties():
-        if _columns(tie, layout) not in unwanted and not plan.obstacle(tie):
+        if not any(_are_alike(tie, each, layout) for each in unwanted) and not plan.obstacle(tie):
             plan.add(tie)
     return plan.ordered()
 
@@ -102,7 +102,8 @@ def _confirmed(tie: AnyTie, linked: Linked, layout: Layout, measures: Measures) 
     return tie
 
 
-def _columns(tie: AnyTie, layout: Layout) -> set[Input]:
-    """What stays the same when a tie is turned round."""
+def _are_alike(first: AnyTie, second: AnyTie, layout: Layout) -> bool:
+    """Whether they give the same column, or one is the other turned round."""
     links = {(link.table, link.name) for link in layout.links}
-    return {(tie.table, tie.column), *tie.inputs(layout)} - links
+    ours, theirs = ({(tie.table, tie.column), *tie.inputs(layout)} for tie in (first, second))
+    return (first.table, first.column) == (second.table, second.column) or ours ^ theirs <= links

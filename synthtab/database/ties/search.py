@@ -15,7 +15,7 @@ from synthtab.database.ties.copy import Copy
 from synthtab.database.ties.guesses import Families, guess_copies
 from synthtab.database.ties.routes import Route, routes_down, routes_up
 from synthtab.database.ties.syntax import AnyTie
-from synthtab.database.ties.tie import Measures
+from synthtab.database.ties.tie import Input, Measures
 from synthtab.database.ties.total import Total, starts_at_zero
 from synthtab.rules.rule import EVIDENCE, stands
 from synthtab.rules.terms import PARTS
@@ -100,12 +100,15 @@ class Search:
         return Balance(column, route, amount, decimals)
 
     def _best(self, ties: Iterable[T]) -> list[T]:
-        """Those that are proven, with the fewest exceptions first."""
+        """For each column, the first proven one of those with the fewest exceptions."""
         dirt: dict[T, float] = {}
         for tie in ties:
             if self._is_proven(tie, broken := tie.broken(self.linked, self.layout)):
                 dirt[tie] = broken.mean()
-        return sorted(dirt, key=dirt.__getitem__)
+        best: dict[Input, T] = {}
+        for tie in sorted(dirt, key=dirt.__getitem__):
+            best.setdefault((tie.table, tie.column), tie)
+        return list(best.values())
 
     def _is_proven(self, tie: AnyTie, broken: Bools) -> bool:
         """It must hold in families too, where a copy, a sum and a mean are not the same thing."""
