@@ -7,15 +7,13 @@ import pandas as pd
 from synthtab.core import seeds
 from synthtab.core.cells import Bools
 from synthtab.core.notices import LOGGER
-from synthtab.privacy.units import hashed_holdout, texts_of
 from synthtab.relational.finding.declared import DeclaredLevel
 from synthtab.schema import FEWEST_ROWS, find_subject
+from synthtab.schema.aside import hashed_holdout, rows_to_hold, texts_of
 from synthtab.schema.headers import named_columns
 from synthtab.schema.profile import SchemaOptions, TableProfile, set_aside
 
 SHARE = 0.1
-MOST_ROWS = 5000
-ENOUGH_SUBJECTS = 500  # for which `MOST_ROWS` gives way, since histories are judged whole
 
 
 def split(
@@ -38,9 +36,8 @@ def split(
     if is_private:
         aside = _hashed(frame, key, share, seed)
     else:
-        length = 1 if asked.independent_rows else len(frame) / (subjects.max() + 1)
-        most = max(MOST_ROWS, ENOUGH_SUBJECTS * length) if is_capped else len(frame)
-        wanted = round(min(share * len(frame), most))
+        count = len(frame) if asked.independent_rows else subjects.max() + 1
+        wanted = rows_to_hold(len(frame), count, share, is_capped=is_capped)
         aside = set_aside(subjects, wanted, seeds.stream(seed, "holdout"))
     if not aside.any() or ((~aside).sum() < FEWEST_ROWS and not is_private):
         return TableProfile(frame, options), frame[:0]

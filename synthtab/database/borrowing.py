@@ -1,7 +1,9 @@
 """Finding the columns that are written from other rows: foreign keys, and copied identifiers."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import cache
+from itertools import product
 from typing import get_args
 
 import numpy as np
@@ -32,6 +34,9 @@ def foreign_keys(joined: Joined, table: str) -> dict[str, BorrowedColumn]:
         sources = [RemoteColumn((k.name,), k.keys[k.columns.index(name)]) for k in holding]
         reason = f"it points to {holding[0].parent!r}"
         borrowed[name] = BorrowedColumn(spelling(joined, table, name, reason), tuple(sources))
+    for name, source in joined.moved.get(table, {}).items():
+        reason = f"its rows share it, in {joined.layout.link(source.via[-1]).parent!r}"
+        borrowed[name] = BorrowedColumn(spelling(joined, table, name, reason), (source,))
     return borrowed
 
 
@@ -39,26 +44,31 @@ def copied_identifiers(
     joined: Joined, table: str, names: list[str], schemas: Mapping[str, Schema]
 ) -> dict[str, BorrowedColumn]:
     """Those of these columns that repeat what names an ancestor, or a row that is referred to."""
-    borrowed: dict[str, BorrowedColumn] = {}
+    borrowed = {}
+    naming = cache(lambda parent: list(_naming(joined, parent, schemas)))
+    for name, source in repeated_columns(joined, table, names, naming).items():
+        reason = f"it repeats {source.column!r} of {joined.layout.link(source.via[-1]).parent!r}"
+        borrowed[name] = BorrowedColumn(spelling(joined, table, name, reason), (source,))
+    return borrowed
+
+
+def repeated_columns(
+    joined: Joined, table: str, names: list[str], among: Callable[[str], list[str]] | None = None
+) -> dict[str, RemoteColumn]:
+    """The columns that mostly hold another table's cell. `among` gives that table's to try."""
+    found: dict[str, RemoteColumn] = {}
     for way in _ways(joined.layout, table):
         parent, targets = way[-1].parent, follow(joined.linked, table, way)
         rows = subsample(np.flatnonzero(targets >= 0), _ROWS)
-        theirs = _texts(joined, parent, list(_naming(joined, parent, schemas)), targets[rows])
-        own = _texts(joined, table, [n for n in names if n not in borrowed and theirs], rows)
-        for name, texts in own.items():
-            filled = texts != ""
-            for column, others in theirs.items():
-                agreeing = texts[filled & (texts == others)]
-                if len(agreeing) > _AGREEING * max(filled.sum(), (others != "").sum()) and (
-                    name == column or len(set(agreeing)) > 1
-                ):
-                    reason = f"it repeats {column!r} of {parent!r}"
-                    source = RemoteColumn(tuple(link.name for link in way), column)
-                    borrowed[name] = BorrowedColumn(
-                        spelling(joined, table, name, reason), (source,)
-                    )
-                    break
-    return borrowed
+        tried = among(parent) if among else list(joined.columns[parent])
+        theirs = _texts(joined, parent, tried, targets[rows])
+        own = _texts(joined, table, [name for name in names if theirs and name not in found], rows)
+        for (name, texts), (column, others) in product(own.items(), theirs.items()):
+            agreeing = texts[(texts != "") & (texts == others)]
+            filled = max(np.count_nonzero(texts != ""), np.count_nonzero(others != ""))
+            if len(agreeing) > _AGREEING * filled and (name == column or len(set(agreeing)) > 2):
+                found.setdefault(name, RemoteColumn(tuple(link.name for link in way), column))
+    return found
 
 
 def spelling(joined: Joined, table: str, name: str, reason: str) -> Column:
@@ -84,7 +94,7 @@ def _ways(layout: Layout, table: str) -> Iterator[list[Link]]:
 
 def _naming(joined: Joined, table: str, schemas: Mapping[str, Schema]) -> Iterator[str]:
     """Its identifiers, and the labels that mostly differ from row to row."""
-    for column in schemas[table].columns:
+    for column in schemas[table].columns if table in schemas else ():
         if column.measure == "category":
             codes = codes_of(column.texts(joined.columns[table][column.name]))
             if codes.max(initial=-1) + 1 > _DISTINCT * len(codes):

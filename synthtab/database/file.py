@@ -21,7 +21,7 @@ from synthtab.schema.file import (
 from synthtab.schema.overrides import check_keys, column_list, overrides_from, read_schema_file
 
 _OF_ONE_TABLE = "columns", "rules"
-_TABLE_KEYS = "copy", "key", "unique", "order", "links", "find_links", *_OF_ONE_TABLE
+_TABLE_KEYS = "copy", "key", "unique", "order", "links", "find_links", "find_groups", *_OF_ONE_TABLE
 _LINK_KEYS = "columns", "parent", "keys", "owner"
 _GUIDE = (
     "A table with copy = true is written as it was read. Its key tells its rows apart, and so does "
@@ -121,6 +121,7 @@ def _declared_keys(section: dict[str, Any]) -> DeclaredKeys:
         tuple(map(_foreign_key, links)),
         _flag(section, "find_links") is not False,
         order,
+        _flag(section, "find_groups") is not False,
     )
 
 
@@ -152,6 +153,8 @@ def _table_section(layout: Layout, title: str, options: DatabaseOptions) -> Iter
     yield from _lines({"key": table.key, "unique": table.unique, "order": declared.order})
     if not declared.find_links:
         yield "find_links = false"
+    if not declared.find_groups:
+        yield "find_groups = false"
 
 
 def _link_sections(layout: Layout, title: str, declared: DeclaredKeys) -> Iterator[list[str]]:

@@ -1,13 +1,14 @@
 """A database's columns with the pointers between its rows, before any cell is read."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
 from synthtab.core.cells import Bools, Ints
+from synthtab.database.form import RemoteColumn
 from synthtab.database.layout import Layout
 from synthtab.database.linked import Linked, LinkedTable
 from synthtab.database.tables import RelatedTables
@@ -23,6 +24,7 @@ class Joined:
     columns: dict[str, dict[str, pd.Series]]
     linked: Linked  # with pointers alone
     orphans: dict[str, Bools]
+    moved: dict[str, dict[str, RemoteColumn]] = field(default_factory=dict)  # to hidden tables
 
     @classmethod
     def of(cls, tables: RelatedTables) -> Self:

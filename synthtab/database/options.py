@@ -23,6 +23,7 @@ class DeclaredKeys:
     links: tuple[ForeignKey, ...] = ()
     find_links: bool = True  # whether foreign keys are sought in its other columns
     order: str | None = None  # the column that orders the rows of one owner, or "" for none
+    find_groups: bool = True  # whether columns that rows share may move to a hidden table
 
 
 @stored("DatabaseOptions")

@@ -1,6 +1,6 @@
 """Finding what orders the rows of a parent, and how a table lists them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -9,7 +9,7 @@ import pandas as pd
 from synthtab.core.cells import Cells, Floats, Ints, Measure
 from synthtab.database.columns import keys_of
 from synthtab.database.form import RemoteColumn, TableForm
-from synthtab.database.joined import Joined
+from synthtab.database.joined import Joined, foreign_columns
 from synthtab.database.layout import Link, Role
 from synthtab.database.linked import ancestry
 from synthtab.database.tables import key_texts
@@ -18,7 +18,7 @@ from synthtab.relational import Hierarchy, Level
 from synthtab.relational.finding.declared import DeclaredLevel
 from synthtab.relational.finding.evidence import ENOUGH, Trait, Units
 from synthtab.relational.finding.ordering import is_clock, sorts_table, tells_time
-from synthtab.relational.finding.search import find_hierarchy
+from synthtab.relational.finding.search import find_hierarchy, has_histories
 from synthtab.rules.terms import applied
 from synthtab.schema import Schema
 
@@ -68,14 +68,15 @@ class TableOrder:
         parents = [link.parent for link in self._layout.lineage(self._name)]
         names = [applied("row", parents[-1]), applied("row", parents[0])]
         keys = [key_trait(name, units) for name, units in zip(names, self._above, strict=False)]
-        if not Units(self._above[-1]).recurrences:
-            declared = DeclaredLevel(order="")
+        if declared.order is None and not has_histories(self._above[-1], 1):
+            # A few pairs of rows go one way by chance.
+            times = (each for each in self._traits if each.measure == "time" and tells_time(each))
+            is_timed = Units(self._above[-1]).recurrences and any(times)
+            declared = declared if is_timed else replace(declared, order="")
         levels = [*(DeclaredLevel((key.name,), ()) for key in keys), declared]
         found = find_hierarchy([*keys, *self._traits], self._above[0], levels)
         last = found.levels[-1]
-        keyed = {name for key in keys_of(self._layout, self._name) if len(key) == 1 for name in key}
-        unique = dict.fromkeys(name for name in (*last.unique, *self._parts()) if name not in keyed)
-        last = replace(last, unique=tuple(unique), rises=self._rises())
+        last = replace(last, unique=self._unique(last), rises=self._rises())
         if last.order and not declared.order and self.clock(last.order):
             last = replace(last, order=None)
         return replace(found, levels=(*found.levels[:-1], last))
@@ -114,13 +115,19 @@ class TableOrder:
     def _links(self, role: Role) -> list[Link]:
         return self._layout.links_from(self._name, role) if self._table.size > 1 else []
 
-    def _parts(self) -> Iterator[str]:
-        """The columns that make a key together with the owner's."""
+    def _unique(self, found: Level) -> tuple[str, ...]:
+        """With those that make a key beside the owner's. A price differs as its product does."""
         layout, owner = self._layout.tables[self._name], self._layout.owner(self._name)
-        for key in (layout.key, *layout.unique):
-            rest = set(key).difference(owner.columns if owner else ())
-            if len(rest) == 1 and len(key) > 1:
-                yield from (each.name for each in self._traits if each.name in rest)
+        above = set(owner.columns if owner else ())
+        rests = [set(key) - above for key in (layout.key, *layout.unique) if above < set(key)]
+        foreign = set(foreign_columns(self._layout, self._name))
+        names = [found.order] if any(rest <= foreign for rest in rests) else found.unique
+        keys = keys_of(self._layout, self._name)
+        return tuple(
+            name
+            for name in (each.name for each in self._traits)
+            if {name} in rests or (name in found.unique and name in names and (name,) not in keys)
+        )
 
     def _rises(self) -> bool:
         key = self._layout.tables[self._name].key

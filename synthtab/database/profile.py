@@ -8,11 +8,15 @@ import pandas as pd
 
 from synthtab.core.cells import Bools, Ints, countable
 from synthtab.core.errors import SynthtabError, nearest_name
+from synthtab.core.wording import listed
 from synthtab.database.columns import TableColumns, check_columns
+from synthtab.database.finding import find_layout, layout_notices
 from synthtab.database.form import CopiedColumn, TableForm
+from synthtab.database.hidden.search import asked_of, find_hidden
+from synthtab.database.hidden.table import with_hidden
 from synthtab.database.inventing import keyed
 from synthtab.database.joined import Joined
-from synthtab.database.layout import Layout, TableLayout
+from synthtab.database.layout import Layout
 from synthtab.database.linked import nesting_of, subjects_of
 from synthtab.database.options import DatabaseOptions, DeclaredKeys
 from synthtab.database.ordering import TableOrder
@@ -25,23 +29,49 @@ from synthtab.schema.headers import ColumnHeader, named_columns
 from synthtab.schema.profile import check_frame
 
 
-class DatabaseProfile:
-    """`tables` has the user's DataFrames. All else goes by `schema.layout`, in history order."""
+class Structure:
+    """What is found on the whole database, and holds for any part of it."""
 
     def __init__(self, frames: Frames, options: DatabaseOptions, layout: Layout | None = None):
         check_database(frames, options)
-        layout = layout or Layout(dict.fromkeys(frames, TableLayout()))
-        self.options, self.tables = options, RelatedTables(frames, layout)
+        layout = layout or find_layout(frames, options)
         for name, frame in frames.items():
-            check_columns(name, list(named_columns(frame)), layout, self._asked(name))
-        self._joined = joined = Joined.of(self.tables)
+            check_columns(name, list(named_columns(frame)), layout, asked_of(name, (), options))
+        self.tables = RelatedTables(frames, layout)
+        joined = Joined.of(self.tables)
+        self.hidden = find_hidden(joined, options)
+        self.joined = with_hidden(joined, self.hidden)
+
+    def notices(self) -> Iterator[str]:
+        yield from layout_notices(self.tables)
+        for hidden in (each for each in self.hidden if each.name in self.joined.layout.roots):
+            yield (
+                f"{hidden.key[0]!r} of {listed(hidden.members)} is the subject, though it has no "
+                "table. Thresholds count its values, not rows."
+            )
+
+
+class DatabaseProfile:
+    """`tables` has the user's DataFrames. All else goes by `schema.layout`, in history order."""
+
+    def __init__(
+        self, frames: Frames, options: DatabaseOptions, layout: Layout | Structure | None = None
+    ) -> None:
+        whole = layout if isinstance(layout, Structure) else Structure(frames, options, layout)
+        self.options, self.tables, self._hidden = options, whole.tables, whole.hidden
+        joined = whole.joined
+        if frames is not whole.tables.frames:
+            self.tables = RelatedTables(frames, whole.tables.layout)
+            joined = with_hidden(Joined.of(self.tables), whole.hidden)
+        self._joined = joined = replace(joined, layout=whole.joined.layout)
         self._schemas: dict[str, Schema] = {}
         self._forms: dict[str, TableForm] = {}
         self.people: dict[str, Ints] = {}  # [rows, ways], for thresholds
         for name in joined.layout.tables:
             self._describe(name)
+        notices = (*whole.notices(), *self._notices())
         self.schema = DatabaseSchema(
-            layout, joined.layout, self._schemas, tuple(self._notices()), self._forms
+            self.tables.layout, joined.layout, self._schemas, notices, self._forms, whole.hidden
         )
         self.linked = self.schema.in_history_order(joined.linked)
         self.texts: dict[str, dict[str, pd.Series]] = {}
@@ -66,11 +96,20 @@ class DatabaseProfile:
             self._forms[name] = replace(form, copied=cells)
             return
         order = TableOrder(joined, name, self._schemas)
-        declared = self.options.keys.get(name, DeclaredKeys())
-        hierarchy = order.hierarchy(DeclaredLevel(order=declared.order))
-        subject, clock = next(iter(hierarchy.levels[0].key), None), hierarchy.levels[-1].order
+        hierarchy = order.hierarchy(DeclaredLevel(order=self._declared_order(name)))
+        subject = next(iter(hierarchy.levels[0].key), None)
+        is_open = not hierarchy.levels[-1].order and self._declared_order(name) is None
         self._schemas[name] = replace(schema, hierarchy=hierarchy, subject=subject)
-        self._forms[name] = replace(order.listed(form), clock=None if clock else order.clock(None))
+        self._forms[name] = replace(
+            order.listed(form), clock=order.clock(None) if is_open else None
+        )
+
+    def _declared_order(self, name: str) -> str | None:
+        """It goes with its column to a hidden table."""
+        members = next((each.members for each in self._hidden if each.name == name), (name,))
+        orders = (self.options.keys.get(member, DeclaredKeys()).order for member in members)
+        own = {"", *(column.name for column in self._schemas[name].columns)}
+        return next((order for order in orders if order in own), None)
 
     def _owners(self, name: str) -> Ints:
         """Each row's subject, and its parent's people by the other ways to count them."""
@@ -112,7 +151,7 @@ class DatabaseProfile:
             yield from (f"Table {name!r}: {notice}" for notice in schema.notices)
 
     def _asked(self, name: str) -> Overrides:
-        return self.options.tables.get(name, Overrides())
+        return asked_of(name, self._hidden, self.options)
 
 
 def check_database(frames: Frames, options: DatabaseOptions) -> None:

@@ -10,6 +10,7 @@ from synthtab.core.cells import Cells, Ints, Measure, take
 from synthtab.core.errors import SynthtabError, nearest_name
 from synthtab.core.records import stored
 from synthtab.database.form import TableForm
+from synthtab.database.hidden.table import HiddenTable, with_hidden
 from synthtab.database.joined import Joined
 from synthtab.database.layout import Layout
 from synthtab.database.linked import Linked, LinkedTable, follow, nesting_of
@@ -33,6 +34,7 @@ class DatabaseSchema:
     schemas: dict[str, Schema]
     notices: tuple[str, ...] = ()
     forms: dict[str, TableForm] = field(default_factory=dict)
+    hidden: tuple[HiddenTable, ...] = ()
 
     def form(self, table: str) -> TableForm:
         return self.forms.get(table, TableForm())
@@ -52,7 +54,7 @@ class DatabaseSchema:
             given = named_columns(frames[table])
             if absent := [name for name in self.form(table).headers if name not in given]:
                 raise SynthtabError(f"Table {table!r} lacks its column {absent[0]!r}. Add it.")
-        return Joined.of(RelatedTables(frames, self.source))
+        return with_hidden(Joined.of(RelatedTables(frames, self.source)), self.hidden)
 
     def copied(self) -> Linked:
         tables = {name: each for name, each in self.layout.tables.items() if each.copied}

@@ -17,7 +17,7 @@ from synthtab.schema.values import Values
 
 _FOR_NUMBERS, _FOR_LABELS = 2, 4  # times `min_count`: the subjects that it takes to learn them
 _MOST_LABELS = 10
-_DECADE = 3652.5 * DAY
+_FIVE_YEARS = 1826 * DAY
 
 
 @stored("StandIn")
@@ -28,16 +28,15 @@ class StandIn:
     low: float
     high: float
     is_key: bool = False  # if so, it counts the rows from `low`
+    step: float = 1.0
 
     def draw(self, rows: Ints, rng: np.random.Generator, *, typed: bool) -> pd.Series:
         column, fmt = self.column, self.column.format
-        numbers = rng.uniform(self.low, self.high, len(rows))
+        numbers = rng.uniform(self.low, self.high, len(rows)) // self.step * self.step
         if self.is_key:
-            numbers = self.low + rows * (DAY if column.measure == "time" else 1.0)
+            numbers = self.low + rows * self.step
         if column.measure != "category":
-            numbers = numbers.round(2 - min(0, int(np.log10(abs(self.high) or 1))))
-            numbers = np.floor(numbers) if column.kind == "integer" else numbers
-            return column.render({column.name: Cells.of_numbers(numbers)}, typed=typed)
+            return column.render({column.name: Cells.of_numbers(numbers.round(12))}, typed=typed)
         whole = numbers.astype(int).tolist()
         if isinstance(fmt, Boolean):
             labels = [fmt.true if number % 2 else fmt.false for number in whole]
@@ -51,12 +50,13 @@ class StandIn:
 def stand_in_for(
     column: Column, given: pd.Series, people: Ints, min_count: int, *, is_key: bool
 ) -> StandIn | None:
-    """None where the column can be learned or invented. It keeps a decade, or a power of ten."""
+    """None where the column can be learned or invented. It keeps only a rough era or size."""
     subjects = headcount(people)
     if column.dropped or subjects >= _FOR_LABELS * min_count:
         return None
     if column.identifier:
-        if is_key or not column.reason.startswith(TOO_RARE):
+        is_code = column.texts(given).str.contains(r"\d").any() and column.kind == "key"
+        if is_key or is_code or not column.reason.startswith(TOO_RARE):
             return None
         column = replace(column, identifier=None, natural_dtype="string")
     cells = column.parse(Values.of(given))
@@ -66,7 +66,10 @@ def stand_in_for(
             return None
         if isinstance(column.format, Time):
             column = replace(column, format=replace(column.format, companions=()))
-        return StandIn(column, *_span(column, numbers), is_key)
+        low, high = _span(column, numbers)
+        steps = (DAY, 1.0) if column.measure == "time" else (1.0,)
+        step = next((each for each in steps if not (numbers % each).any()), min(high / 100, 0.01))
+        return StandIn(column, low, high, is_key, step)
     codes, labels = cells.labels.codes.astype(np.int64), len(cells.labels.categories)
     is_common = count_subjects(codes, people, labels) >= min_count
     if not labels or is_common[codes[codes >= 0]].mean() >= 0.5:
@@ -82,8 +85,9 @@ def stand_in_for(
 
 def _span(column: Column, numbers: Floats) -> tuple[float, float]:
     if column.measure == "time":
-        low = float(np.median(numbers) // _DECADE * _DECADE // DAY * DAY)
-        return low, low + _DECADE
+        # Staff are hired and shops are opened before most else, so these lie in the past.
+        high = float(np.median(numbers) // _FIVE_YEARS * _FIVE_YEARS)
+        return high - _FIVE_YEARS, high
     if column.kind == "time":
         return 0.0, DAY
     usual = float(np.median(np.abs(numbers)))

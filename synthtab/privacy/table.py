@@ -9,10 +9,11 @@ from synthtab.core.errors import SynthtabError
 from synthtab.identifiers.detection.evidence import codes_of
 from synthtab.privacy.levels import are_declared, numberings, public_hierarchy
 from synthtab.privacy.rules import kept_rules
-from synthtab.privacy.units import NestedUnits, Units, owners_of, texts_of
+from synthtab.privacy.units import NestedUnits, Units
 from synthtab.relational import Hierarchy, Nesting, nest, with_context
 from synthtab.rules import Formula
 from synthtab.schema import Schema
+from synthtab.schema.aside import owners_of, texts_of
 from synthtab.schema.headers import named_columns
 from synthtab.schema.inference.public import PublicSchema
 from synthtab.schema.profile import TableProfile

@@ -12,8 +12,8 @@ from synthtab.privacy.accounting import Accountant
 from synthtab.privacy.fit import Disclosure
 from synthtab.privacy.ledger import Budget
 from synthtab.privacy.table import PrivateTable
-from synthtab.privacy.units import hashed_holdout
 from synthtab.schema import Overrides
+from synthtab.schema.aside import hashed_holdout
 from synthtab.schema.profile import SchemaOptions, TableProfile
 from tests.privacy.people import people
 
