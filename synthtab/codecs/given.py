@@ -28,9 +28,9 @@ class Given:
 
     @classmethod
     def fit(
-        cls, cells: Cells, gain: float, people: Ints, min_count: int, rng: np.random.Generator
+        cls, cells: Cells, gain: float, people: Ints, min_count: int, rng: np.random.Generator, *, quasi: bool
     ) -> Self:
-        field = fit_field(cells, "number", FitContext(people, min_count, rng, {}))
+        field = fit_field(cells, "number", FitContext(people, min_count, rng, {}, quasi=quasi))
         support = len(np.unique(people[:, 0])) / SUBJECTS_A_LABEL / max(len(field.labels), 1)
         return cls(replace(field, grids=field.grids[:1]), gain * min(support, 1) ** 0.5)
 

@@ -31,7 +31,11 @@ class Link:
 
     @property
     def name(self) -> str:
-        return f"{self.table}.{'+'.join(self.columns)}"
+        return f"{self.table}.{self.column}"
+
+    @property
+    def column(self) -> str:
+        return "+".join(self.columns)
 
 
 @stored("TableLayout")

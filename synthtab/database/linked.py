@@ -17,6 +17,10 @@ class LinkedTable:
     pointers: dict[str, Ints] = field(default_factory=dict)  # by link: the parent's row, or -1
     source: Ints | None = None  # of parsed rows: the place of each in its DataFrame
 
+    def has(self, names: Iterable[str]) -> bool:
+        """Whether it has all these columns and links."""
+        return all(name in self.rows or name in self.pointers for name in names)
+
 
 Linked = dict[str, LinkedTable]
 """Real or synthetic. While it is being drawn, it lacks some tables, columns and links.

@@ -76,7 +76,7 @@ def fit_model(
         history,
         baseline,
         hidden,
-        (*_notices(history, hidden, min_count), *[UNUSED] * profile.overrides.declares_values),
+        (*training_notices(history, hidden, min_count), *[UNUSED] * profile.overrides.declares_values),
         schema_options=profile.options.without_values(),
         fit_options=options,
     )
@@ -188,20 +188,20 @@ def _check_ranks(ranks: Ranks, fingerprint: int, rows: int) -> None:
         raise SynthtabError(f"{rows} rows are too few for {ranks.count} processes. Start fewer.")
 
 
-def _notices(history: History, hidden: dict[str, float], min_count: int) -> Iterator[str]:
+def training_notices(history: History | None, hidden: dict[str, float], min_count: int) -> Iterator[str]:
     if much := [f"{name!r} ({share:.0%})" for name, share in hidden.items() if share > MUCH_HIDDEN]:
         yield (
             f"Many cells were too rare or extreme to learn safely, and give way to common values: "
             f"{', '.join(much)}. More rows or broader categories would help, as would a minimum "
             f"count (--min-count) below {min_count}, which protects less."
         )
-    if history.kept.memorisation > history.limit:
+    if history and history.kept.memorisation > history.limit:
         yield (
             "Even the earliest weights tell training rows from others too well "
             f"(AUC {history.kept.memorisation:.2f}; the limit is {history.limit:.2f}). "
             "Read the report's privacy section before you share anything."
         )
-    if history.ending in ("time", "interrupt"):
+    if history and history.ending in ("time", "interrupt"):
         cause = "The time cap" if history.ending == "time" else "Ctrl-C"
         yield (
             f"{cause} ended training early, and the best model so far was kept. It may be less "

@@ -1,0 +1,117 @@
+"""Choosing what one stage is given, and finding its rules."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from synthtab.core.cells import Cells, Ints, Measure, Rows
+from synthtab.core.errors import SynthtabError
+from synthtab.database.layout import Layout
+from synthtab.database.linked import Linked
+from synthtab.database.relevance import gains
+from synthtab.database.sources import Source
+from synthtab.database.steps import Stage
+from synthtab.relational import context_measures, known_at
+from synthtab.relational.rules import order_rules, worth_keeping
+from synthtab.rules import AnyRule, find_rules, parse_rules
+from synthtab.rules.search.rulebook import confirmed, distinct, facing
+from synthtab.rules.terms import previous_of
+
+MOST_CUES, MOST_KNOWN = 40, 16
+YEARS = 1800, 2200
+
+
+@dataclass(frozen=True, eq=False)
+class Briefer:
+    """`people` are those of the stage's table, and the texts are the user's rules for it."""
+
+    linked: Linked
+    layout: Layout
+    people: Ints
+    min_count: int
+    declared: Sequence[str]
+    off: Sequence[str]
+
+    def briefed(self, offered: Stage) -> Stage:
+        """`offered` is given, and knows, all that it might."""
+        offered = self._with_years(offered)
+        cells, measures = offered.all_cells(self.linked, self.layout), measures_of(offered)
+        declared = self._declared(offered, cells)
+        own = {name: cells[name] for name in offered.own}
+        found = gains({name: cells[name] for name in offered.given}, own, self.people[:, 0])
+        ranked = sorted(found, key=lambda name: -found[name])
+        cues = {name: found[name] for name in ranked[:MOST_CUES] if found[name]}
+        known = [n for n in ranked if _suits_rules(offered, n) and (n in cues or measures[n] == "time")]
+        known = [*known[:MOST_KNOWN], *(n for r in declared for n in r.columns if n in found)]
+        stage = replace(
+            offered,
+            given={n: each for n, each in offered.given.items() if n in cues or n in known},
+            gains=cues,
+            known={name: measures[name] for name in known},
+        )
+        return replace(stage, rules=distinct([*declared, *self._found(stage, cells, measures)]))
+
+    def _with_years(self, stage: Stage) -> Stage:
+        """Where a stage draws a year, it is also given the year of each time."""
+        rows = self.linked[stage.table].rows
+        if not any(m == "number" and _are_years(rows[name]) for name, m in stage.own.items()):
+            return stage
+        years = {
+            f"{name}.year": replace(source, in_years=True)
+            for name, source in stage.given.items()
+            if isinstance(source, Source) and stage.known[name] == "time" and not source.digest
+        }
+        known = stage.known | dict.fromkeys(years, "number")
+        return replace(stage, given=stage.given | years, known=known)
+
+    def _declared(self, stage: Stage, cells: Rows) -> list[AnyRule]:
+        known = known_to(stage)
+        return [
+            facing(confirmed(rule, cells, self.people, self.min_count, stage.quasi), known)
+            for text in readable(self.declared, measures_of(stage))
+            for rule in parse_rules(text, measures_of(stage))
+            if not stage.own.keys().isdisjoint(rule.columns)
+        ]
+
+    def _found(self, stage: Stage, cells: Rows, measures: Mapping[str, Measure]) -> list[AnyRule]:
+        known, depth = known_to(stage), len(stage.hierarchy.levels) - 1
+        units = {name: cells[name] for name in (*known, *stage.own)}
+        quasi = {*stage.quasi, *map(previous_of, stage.quasi)}
+        found = find_rules(
+            units, measures, self.people, min_count=self.min_count, quasi=quasi, known=known
+        )
+        orders = list(order_rules(stage.hierarchy, depth, stage.own))
+        plain, off = {*stage.own, *stage.known}, readable(self.off, measures)
+        return worth_keeping(found, orders, units, measures, plain, known, off)
+
+
+def known_to(stage: Stage) -> list[str]:
+    """The columns that its rules and codecs see before it draws any."""
+    return [*stage.known, *known_at(stage.hierarchy, len(stage.hierarchy.levels) - 1, stage.own)]
+
+
+def measures_of(stage: Stage) -> dict[str, Measure]:
+    return stage.known | context_measures(stage.hierarchy, stage.own)
+
+
+def readable(texts: Collection[str], measures: Mapping[str, Measure]) -> list[str]:
+    """The rules that name no other columns than these."""
+
+    def is_readable(text: str) -> bool:
+        try:
+            return bool(parse_rules(text, measures))
+        except SynthtabError:
+            return False
+
+    return list(filter(is_readable, texts))
+
+
+def _suits_rules(stage: Stage, name: str) -> bool:
+    source = stage.given[name]
+    return not (isinstance(source, Source) and source.digest in ("mean", "place", "left"))
+
+
+def _are_years(cells: Cells) -> bool:
+    numbers = cells.numbers[~np.isnan(cells.numbers)]
+    return bool(len(numbers) and np.isin(numbers, np.arange(*YEARS)).all())

@@ -1,0 +1,163 @@
+"""Foreign keys other than the owner's: the columns that stand for one, and filling it from them.
+
+No real link is stored. A row draws either the key itself as a label, or a few cells that it wants
+its target to have.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from synthtab.core.cells import Bools, Cells, Floats, Ints, Rows, take
+from synthtab.core.records import stored
+from synthtab.database.layout import Layout, Link
+from synthtab.database.linked import Linked, follow, subjects_of
+from synthtab.database.picking import depths, pick, pick_above
+from synthtab.database.uniqueness import Unique
+from synthtab.relational.recurrence import AGAIN, NEW
+from synthtab.rules.order import Order
+from synthtab.rules.terms import applied
+
+
+@stored("Reference")
+class Reference:
+    """With `is_label`, the link's column holds the key. Otherwise these stand for it:
+
+    the `flag`, which is blank, new, or one of the subject's again; the `wanted` cells; and in a
+    table that points to itself without loops, the row's `depth`.
+    """
+
+    link: Link
+    keys: tuple[str, ...] = ()  # of a copied target's rows
+    is_label: bool = False
+    flags: tuple[str | None, ...] = (NEW,)  # those that are learned
+    wanted: tuple[str, ...] = ()  # of the target's columns
+    has_depth: bool = False
+    weights: tuple[float, ...] = ()  # a copied target's popularity; a drawn one has it as a column
+    orders: tuple[Order, ...] = ()  # on wanted cells, which the picked row must keep too
+
+    @property
+    def flag(self) -> str:
+        return applied("flag", self.link.column)
+
+    @property
+    def depth(self) -> str:
+        return applied("depth", self.link.column)
+
+    @property
+    def popularity(self) -> str:
+        return applied("count", self.link.name)
+
+    @property
+    def wishes(self) -> dict[str, str]:
+        """The name of each wanted cell, with that of the target's column."""
+        return {f"{self.link.column}.{name}": name for name in self.wanted}
+
+    def labels(self, pointers: Ints) -> Cells:
+        """The keys of a copied target."""
+        return Cells.of_labels(self.keys).at(pointers)
+
+    def stand_ins(self, linked: Linked, layout: Layout) -> dict[str, Cells]:
+        """The columns to draw, as a table that has its pointers gives them."""
+        link, target = self.link, linked[self.link.parent]
+        pointers = linked[link.table].pointers[link.name]
+        if self.is_label:
+            return {link.column: self.labels(pointers)}
+        columns = {name: target.rows[x].at(pointers) for name, x in self.wishes.items()}
+        if self.flags != (NEW,):
+            codes = is_again(pointers, subjects_of(linked, layout, link.table)) * 1
+            codes = np.where(pointers < 0, -1, codes * (AGAIN in self.flags))
+            codes = codes if None in self.flags else codes.clip(min=0)
+            columns[self.flag] = Cells.of_labels([NEW, AGAIN]).at(codes)
+        if self.has_depth:
+            found = depths(pointers)
+            columns[self.depth] = Cells.of_numbers(0 * pointers if found is None else found)
+        return columns
+
+    def pointers(
+        self,
+        linked: Linked,
+        layout: Layout,
+        uniques: Sequence[Unique],
+        given: Rows,
+        rng: np.random.Generator,
+    ) -> tuple[Ints, Bools]:
+        """From the drawn stand-ins: each row's target, and the rows that need one and got none."""
+        link, table = self.link, linked[self.link.table]
+        if self.is_label:
+            places = table.rows[link.column].find(self.keys)
+            pointers = np.where(places < len(self.keys), places, -1)
+            return pointers, (pointers < 0) & (not link.nullable)
+        flags = table.rows.get(self.flag, Cells.of_labels([NEW] * table.size))
+        scopes = (each.scopes(table, [link.name]) for each in uniques)
+        apart = [each for each in scopes if each is not None]
+        pointers = self._picked(linked, layout, flags, apart, {**given, **table.rows}, rng)
+        return pointers, (pointers < 0) & (not link.nullable)
+
+    def _picked(
+        self,
+        linked: Linked,
+        layout: Layout,
+        flags: Cells,
+        apart: Sequence[Ints],
+        rows: Rows,
+        rng: np.random.Generator,
+    ) -> Ints:
+        link, target = self.link, linked[self.link.parent]
+        if not (target.size and len(flags)):
+            return np.full(len(flags), -1)
+        wanted = {x: rows[name] for name, x in self.wishes.items()}
+        theirs = {x: target.rows[x] for x in self.wanted}
+
+        def is_allowed(askers: Ints, picks: Ints) -> Bools:
+            named = {name for rule in self.orders for name in rule.columns}
+            pairs = take({name: rows[name] for name in named}, askers)
+            pairs |= {name: theirs[x][picks] for name, x in self.wishes.items()}
+            fits = np.full(len(picks), True) if link.parent != link.table else askers != picks
+            return fits & ~np.any([rule.broken(pairs) for rule in self.orders], axis=0)
+
+        ours, groups = (_groups(linked, layout, name, link) for name in (link.table, link.parent))
+        asked = wanted, theirs, self._weights(target.rows, target.size), rng
+        if self.has_depth:
+            tiers = np.where(flags.blank, 0, np.nan_to_num(rows[self.depth].numbers)).astype(int)
+            pointers = pick_above(
+                *asked, depths=tiers, groups=groups, apart=apart, is_allowed=is_allowed
+            )
+            return pointers if link.nullable else np.where(pointers < 0, np.arange(len(tiers)), pointers)
+        again = np.asarray(flags.labels == AGAIN) if AGAIN in self.flags else None
+        return pick(
+            *asked,
+            subjects=subjects_of(linked, layout, link.table),
+            again=again,
+            apart=apart,
+            groups=(np.where(flags.blank, -1, ours), groups),
+            is_allowed=is_allowed,
+        )
+
+    def _weights(self, target: Mapping[str, Cells], size: int) -> Floats:
+        if self.popularity in target:
+            return np.nan_to_num(target[self.popularity].numbers)
+        return np.array(self.weights) if self.weights else np.ones(size)
+
+    def keeping(self, rules: Sequence[object], present: set[str]) -> "Reference":
+        """With those of the rules that order a wanted cell and others that are present."""
+        orders = (rule for rule in rules if isinstance(rule, Order))
+        orders = (rule for rule in orders if present.issuperset(rule.columns))
+        kept = tuple(rule for rule in orders if self.wishes.keys() & set(rule.columns))
+        return replace(self, orders=kept)
+
+
+def is_again(pointers: Ints, subjects: Ints) -> Bools:
+    pairs = pd.DataFrame({"target": pointers, "subject": subjects})
+    return np.asarray(pairs.duplicated()) & (pointers >= 0)
+
+
+def _groups(linked: Linked, layout: Layout, table: str, link: Link) -> Ints:
+    """Each row's row in the table that the link stays within."""
+    if link.within is None:
+        return np.zeros(linked[table].size, np.int64)
+    lineage = list(layout.lineage(table))
+    steps = [table, *(each.parent for each in lineage)].index(link.within)
+    return follow(linked, table, lineage[:steps])

@@ -1,0 +1,1 @@
+"""A fitted database: a network for each stage of each table."""

@@ -1,0 +1,135 @@
+"""Drawing a database block by block, by the steps of its plan."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from synthtab.codecs import TableCodec
+from synthtab.core.cells import Bools, Cells, Ints, Rows, take
+from synthtab.database.linked import Linked, LinkedTable, fill_implied
+from synthtab.database.references import Reference
+from synthtab.database.schema import DatabaseSchema
+from synthtab.database.steps import Birth, Plan, Sifting, Stage, Step, tally
+from synthtab.database.uniqueness import Unique
+from synthtab.nn import Network
+from synthtab.runtime.pool import worker_pool
+from synthtab.sampling.children import Apart, ChildSampler
+
+
+class DatabaseSampler:
+    """A row refers to rows of its own block or, if that has none of a table, of the last that had.
+
+    A row that finds no way to keep its rules, or no row to refer to, is left out.
+    """
+
+    def __init__(
+        self,
+        schema: DatabaseSchema,
+        plan: Plan,
+        codecs: Sequence[TableCodec],
+        networks: Sequence[Network],
+        rng: np.random.Generator,
+    ) -> None:
+        self._schema, self._layout, self._plan, self._rng = schema, schema.layout, plan, rng
+        self._models = list(zip(networks, codecs, strict=True))
+        self._births = {step.table: step for step in plan.steps if isinstance(step, Birth)}
+        self._linked = schema.copied()
+        self._used: dict[tuple[str, Unique], Ints] = {}  # in earlier blocks
+        self._is_first = True
+
+    def draw(self, subjects: Mapping[str, int]) -> Linked:
+        """So many rows of each of these roots, with all that they own."""
+        layout, models = self._layout, iter(self._models)
+        tables = [name for name in self._births if layout.root_of(name) in subjects]
+        self._linked = {name: table for name, table in self._linked.items() if name not in tables}
+        tables += list(self._linked) * self._is_first
+        self._lost: dict[str, Bools] = {}  # of the tables that are still to be sifted
+        self._given: dict[str, Rows] = {}
+        for step in self._plan.steps:
+            model = next(models) if isinstance(step, Stage) else None
+            if (step.link.table if isinstance(step, Reference) else step.table) in tables:
+                self._take(step, model, subjects)
+                fill_implied(self._linked, layout)
+        self._is_first = False
+        return {name: self._finished(name) for name in tables}
+
+    def _take(
+        self, step: Step, model: tuple[Network, TableCodec] | None, subjects: Mapping[str, int]
+    ) -> None:
+        if isinstance(step, Birth):
+            self._bear(step, subjects)
+        elif isinstance(step, Stage):
+            assert model
+            self._draw(step, *model)
+        elif isinstance(step, Reference):
+            self._refer(step)
+        elif isinstance(step, Sifting):
+            self._sift(step.table, subjects)
+        elif self._linked[step.table].size:
+            self._linked[step.table].rows[step.column] = step.cells(self._linked, self._layout)
+
+    def _bear(self, birth: Birth, subjects: Mapping[str, int]) -> None:
+        table = LinkedTable(subjects.get(birth.table, 0))
+        if owner := self._layout.owner(birth.table):
+            parent, root = self._linked[owner.parent], self._layout.root_of(birth.table)
+            counts = np.nan_to_num(parent.rows[birth.count].numbers).astype(np.int64)
+            share = subjects[root] / self._births[root].size if self._births[root].size else 1
+            ownerless = np.full(round(birth.ownerless * share), -1)
+            pointers = np.append(np.arange(parent.size).repeat(counts * bool(birth.size)), ownerless)
+            table = LinkedTable(len(pointers), {}, {owner.name: pointers})
+        if not table.size:  # no step will give it its columns
+            names = [*self._schema.measures(birth.table), *self._plan.columns(birth.table)]
+            table.rows = dict.fromkeys(names, Cells.of_numbers([]))
+        self._linked[birth.table], self._lost[birth.table] = table, np.zeros(table.size, bool)
+
+    def _draw(self, stage: Stage, network: Network, codec: TableCodec) -> None:
+        table, layout = self._linked[stage.table], self._layout
+        if not table.size:
+            return
+        given = self._given[stage.table] = stage.given_cells(self._linked, layout)
+        apart = [
+            Apart(scopes, [part for part in unique.parts if part in stage.own])
+            for unique in self._plan.uniques[stage.table]
+            if (scopes := unique.scopes(table, stage.own)) is not None
+        ]
+        nesting = stage.nesting(self._linked, layout)
+        with worker_pool(network.device) as pool:
+            sampler = ChildSampler(network, codec, nesting, given, apart, self._rng, pool)
+            rows, is_stuck = sampler.draw()
+        table.rows |= rows
+        if stage.table in self._lost:
+            self._lost[stage.table] |= is_stuck
+
+    def _refer(self, reference: Reference) -> None:
+        link, table = reference.link, self._linked[reference.link.table]
+        if link.name not in table.pointers:  # as a copied table's are
+            uniques, given = self._plan.uniques[link.table], self._given.get(link.table, {})
+            table.pointers[link.name], is_lost = reference.pointers(
+                self._linked, self._layout, uniques, given, self._rng
+            )
+            if link.table in self._lost:
+                self._lost[link.table] |= is_lost
+        if reference.keys:
+            table.rows[link.column] = reference.labels(table.pointers[link.name])
+
+    def _sift(self, name: str, subjects: Mapping[str, int]) -> None:
+        table, layout, kept = self._linked[name], self._layout, ~self._lost.pop(name)
+        for unique in (each for each in self._plan.uniques[name] if table.has(each.parts)):
+            marks, is_blank = unique.marks(table)
+            used = self._used.get((name, unique), marks[:0])
+            kept[kept] = is_blank[kept] | ~(pd.Index(marks[kept]).duplicated() | np.isin(marks[kept], used))
+            targets = (k.parent for k in layout.links_from(name) if k.name in unique.parts)
+            if all(layout.root_of(each) not in subjects for each in targets):
+                self._used[name, unique] = np.append(used, marks[kept])
+        table.size, table.rows = int(kept.sum()), take(table.rows, kept)
+        table.pointers = {link: pointers[kept] for link, pointers in table.pointers.items()}
+        self._given[name] = take(self._given.get(name, {}), kept)
+        if owner := layout.owner(name):
+            parent = self._linked[owner.parent]
+            parent.rows[self._births[name].count] = tally(table.pointers[owner.name], parent.size)
+
+    def _finished(self, name: str) -> LinkedTable:
+        table = self._linked[name]
+        return replace(table, rows={each: table.rows[each] for each in self._schema.measures(name)})
