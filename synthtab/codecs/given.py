@@ -28,7 +28,14 @@ class Given:
 
     @classmethod
     def fit(
-        cls, cells: Cells, gain: float, people: Ints, min_count: int, rng: np.random.Generator, *, quasi: bool
+        cls,
+        cells: Cells,
+        gain: float,
+        people: Ints,
+        min_count: int,
+        rng: np.random.Generator,
+        *,
+        quasi: bool,
     ) -> Self:
         field = fit_field(cells, "number", FitContext(people, min_count, rng, {}, quasi=quasi))
         support = len(np.unique(people[:, 0])) / SUBJECTS_A_LABEL / max(len(field.labels), 1)

@@ -42,7 +42,9 @@ class Briefer:
         found = gains({name: cells[name] for name in offered.given}, own, self.people[:, 0])
         ranked = sorted(found, key=lambda name: -found[name])
         cues = {name: found[name] for name in ranked[:MOST_CUES] if found[name]}
-        known = [n for n in ranked if _suits_rules(offered, n) and (n in cues or measures[n] == "time")]
+        known = [
+            n for n in ranked if _suits_rules(offered, n) and (n in cues or measures[n] == "time")
+        ]
         known = [*known[:MOST_KNOWN], *(n for r in declared for n in r.columns if n in found)]
         stage = replace(
             offered,
@@ -62,7 +64,7 @@ class Briefer:
             for name, source in stage.given.items()
             if isinstance(source, Source) and stage.known[name] == "time" and not source.digest
         }
-        known = stage.known | dict.fromkeys(years, "number")
+        known = stage.known | dict[str, Measure].fromkeys(years, "number")
         return replace(stage, given=stage.given | years, known=known)
 
     def _declared(self, stage: Stage, cells: Rows) -> list[AnyRule]:

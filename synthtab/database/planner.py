@@ -84,7 +84,9 @@ class Planner:
         if self.layout.tables[link.parent].copied:
             keys = key_texts(self.profile.tables.frames[link.parent], link.keys).fillna("")
             is_common = np.append(count_subjects(pointers, people, size) >= self.min_count, True)
-            is_label = size <= MOST_LABELS and is_common[pointers].sum() >= LABELLED_SHARE * len(pointers)
+            is_label = size <= MOST_LABELS and is_common[pointers].sum() >= LABELLED_SHARE * len(
+                pointers
+            )
             found = replace(found, keys=tuple(keys))
             if self.layout.tables[link.table].copied or (is_label and self._is_whole(link)):
                 return replace(found, is_label=True)
@@ -101,7 +103,9 @@ class Planner:
         rows = {name: table.rows[name] for name in self.profile.schema.measures(link.table)}
         if owner := self.layout.owner(link.table):
             above = self.linked[owner.parent].rows
-            rows |= {f"\0{n}": above[n].at(self._pointers(owner)) for n in self._drawn[owner.parent]}
+            rows |= {
+                f"\0{n}": above[n].at(self._pointers(owner)) for n in self._drawn[owner.parent]
+            }
         theirs = {name: target.rows[name] for name in offered}
         chosen = choose_wanted(rows, theirs, self._pointers(link), self.people[link.table][:, 0])
         clock = self.profile.schema.form(link.table).clock
@@ -150,7 +154,9 @@ class Planner:
         inline = [link for link in references if link not in early]
         stand_ins = self._stand_ins([*inline, *layout.links_from(table, "late")])
         labels = {link.column for link in references}
-        own = [n for n in self.measures[table] if (table, n) not in self._computed and n not in labels]
+        own = [
+            n for n in self.measures[table] if (table, n) not in self._computed and n not in labels
+        ]
         waiting = self._waiting_columns[table] = self._late_columns(table, own)
         main = {name: self.measures[table][name] for name in own if name not in waiting}
         self._plan_stage(table, main | stand_ins)
@@ -181,7 +187,9 @@ class Planner:
         given = dict[str, Source | Balance | None].fromkeys(self._drawn[table])
         known = dict(self._drawn[table])
         links = self.layout.links_from(table, "reference")
-        picked = [link for link in links if link.name in self._filled and is_told(self.profile, link)]
+        picked = [
+            link for link in links if link.name in self._filled and is_told(self.profile, link)
+        ]
         crowded = {name for name in self._drawn if self._is_crowded(name)}
         counted = f"{getattr(self.layout.owner(table), 'parent', '')}.{Birth(table, 0).count}"
         for name, source, measure in offers(self.layout, table, self._drawn, picked, crowded):
@@ -189,7 +197,12 @@ class Planner:
             if name not in known and name not in own and not is_counted:
                 given[name], known[name] = source, measure
         for tie in self._waiting_ties:
-            if isinstance(tie, Balance) and tie.table == table and tie.column in own and self._has(tie):
+            if (
+                isinstance(tie, Balance)
+                and tie.table == table
+                and tie.column in own
+                and self._has(tie)
+            ):
                 name = f"sum({table}.{tie.column})"
                 given[name], known[name] = tie, "number"
         return given, known
@@ -235,7 +248,10 @@ class Planner:
                 return self._follow_up()
         for table, columns in self._waiting_columns.items():
             if columns and not self._awaited(table):
-                own, self._waiting_columns[table] = {n: self.measures[table][n] for n in columns}, []
+                own, self._waiting_columns[table] = (
+                    {n: self.measures[table][n] for n in columns},
+                    [],
+                )
                 self._plan_stage(table, own)
                 self._drawn[table] |= own
                 return self._follow_up()
@@ -294,7 +310,11 @@ class Planner:
         """Whether each of the target's rows has a key of its own, and enough subjects point."""
         keys = key_texts(self.profile.tables.frames[link.parent], link.keys)
         people = self.profile.people[link.table][self._pointers(link) >= 0]
-        return keys.is_unique and not self.profile.orphans[link.name].any() and headcount(people) > self.min_count
+        return (
+            keys.is_unique
+            and not self.profile.orphans[link.name].any()
+            and headcount(people) > self.min_count
+        )
 
     def _is_crowded(self, table: str) -> bool:
         owner = self.layout.owner(table)

@@ -125,7 +125,11 @@ class Reference:
             pointers = pick_above(
                 *asked, depths=tiers, groups=groups, apart=apart, is_allowed=is_allowed
             )
-            return pointers if link.nullable else np.where(pointers < 0, np.arange(len(tiers)), pointers)
+            return (
+                pointers
+                if link.nullable
+                else np.where(pointers < 0, np.arange(len(tiers)), pointers)
+            )
         again = np.asarray(flags.labels == AGAIN) if AGAIN in self.flags else None
         return pick(
             *asked,

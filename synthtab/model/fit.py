@@ -76,7 +76,10 @@ def fit_model(
         history,
         baseline,
         hidden,
-        (*training_notices(history, hidden, min_count), *[UNUSED] * profile.overrides.declares_values),
+        (
+            *training_notices(history, hidden, min_count),
+            *[UNUSED] * profile.overrides.declares_values,
+        ),
         schema_options=profile.options.without_values(),
         fit_options=options,
     )
@@ -188,7 +191,9 @@ def _check_ranks(ranks: Ranks, fingerprint: int, rows: int) -> None:
         raise SynthtabError(f"{rows} rows are too few for {ranks.count} processes. Start fewer.")
 
 
-def training_notices(history: History | None, hidden: dict[str, float], min_count: int) -> Iterator[str]:
+def training_notices(
+    history: History | None, hidden: dict[str, float], min_count: int
+) -> Iterator[str]:
     if much := [f"{name!r} ({share:.0%})" for name, share in hidden.items() if share > MUCH_HIDDEN]:
         yield (
             f"Many cells were too rare or extreme to learn safely, and give way to common values: "

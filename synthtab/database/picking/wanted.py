@@ -26,18 +26,18 @@ def choose_wanted(
     if not len(filled):
         return []
     sample = rng.permutation(filled)[:SAMPLE]
-    picks, own = pointers[sample], [_binned(cells[sample]) for cells in rows.values()]
+    picks, own = pointers[sample], [binned(cells[sample]) for cells in rows.values()]
     used, inverse = np.unique(pointers[filled], return_inverse=True)
     picks = np.searchsorted(used, picks)
     moves = np.flatnonzero((np.diff(subjects[filled]) == 0) & (np.diff(inverse) != 0))
     moves = rng.permutation(moves)[:SAMPLE]
 
     def strengths(bins: Ints) -> list[float]:
-        stays = _information(bins[inverse[moves]], bins[inverse[moves + 1]])
-        return [stays, *(_information(bins[picks], other) for other in own)]
+        stays = information(bins[inverse[moves]], bins[inverse[moves + 1]])
+        return [stays, *(information(bins[picks], other) for other in own)]
 
     binned = {
-        name: _binned(cells[used])
+        name: binned(cells[used])
         for name, cells in target.items()
         if len(pd.unique(cells.labels.codes[used])) <= MOST_LABELS
     }
@@ -49,8 +49,8 @@ def choose_wanted(
     chosen: list[str] = []
     for name in sorted(scores, key=lambda name: -scores[name]):
         bins = binned[name][picks]
-        known = max((_information(bins, binned[other][picks]) for other in chosen), default=0)
-        if scores[name] > LEAST_INFORMATION and known < REDUNDANT * _information(bins, bins):
+        known = max((information(bins, binned[other][picks]) for other in chosen), default=0)
+        if scores[name] > LEAST_INFORMATION and known < REDUNDANT * information(bins, bins):
             chosen.append(name)
     return chosen[:most]
 
@@ -66,7 +66,7 @@ def popularity(pointers: Ints, people: Ints, size: int, min_count: int) -> Float
     return np.where(is_rare, counts[is_rare].mean() if is_shared and is_rare.any() else 0, counts)
 
 
-def _binned(cells: Cells) -> Ints:
+def binned(cells: Cells) -> Ints:
     """Numbers by their quantiles, and labels by their place among the commonest."""
     codes, is_number = cells.labels.codes.astype(np.int64) + 1, ~np.isnan(cells.numbers)
     places = np.argsort(np.argsort(-np.bincount(codes), kind="stable"))
@@ -76,7 +76,7 @@ def _binned(cells: Cells) -> Ints:
     return bins
 
 
-def _information(first: Ints, second: Ints) -> float:
+def information(first: Ints, second: Ints) -> float:
     """The mutual information of two binned columns, in nats."""
     side = BINS + LABEL_BINS + 1
     counts = np.bincount(first * side + second, minlength=side**2).reshape(side, side)

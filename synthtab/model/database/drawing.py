@@ -77,7 +77,9 @@ class DatabaseSampler:
             counts = np.nan_to_num(parent.rows[birth.count].numbers).astype(np.int64)
             share = subjects[root] / self._births[root].size if self._births[root].size else 1
             ownerless = np.full(round(birth.ownerless * share), -1)
-            pointers = np.append(np.arange(parent.size).repeat(counts * bool(birth.size)), ownerless)
+            pointers = np.append(
+                np.arange(parent.size).repeat(counts * bool(birth.size)), ownerless
+            )
             table = LinkedTable(len(pointers), {}, {owner.name: pointers})
         if not table.size:  # no step will give it its columns
             names = [*self._schema.measures(birth.table), *self._plan.columns(birth.table)]
@@ -119,7 +121,9 @@ class DatabaseSampler:
         for unique in (each for each in self._plan.uniques[name] if table.has(each.parts)):
             marks, is_blank = unique.marks(table)
             used = self._used.get((name, unique), marks[:0])
-            kept[kept] = is_blank[kept] | ~(pd.Index(marks[kept]).duplicated() | np.isin(marks[kept], used))
+            kept[kept] = is_blank[kept] | ~(
+                pd.Index(marks[kept]).duplicated() | np.isin(marks[kept], used)
+            )
             targets = (k.parent for k in layout.links_from(name) if k.name in unique.parts)
             if all(layout.root_of(each) not in subjects for each in targets):
                 self._used[name, unique] = np.append(used, marks[kept])

@@ -53,14 +53,23 @@ def fit_database(
         else:
             now = time.monotonic()
             own = now + (deadline - now) * costs[place] / costs[place:].sum()
-            network, history, _ = train(examples, options, rng, device, own, partial(advance, place))
+            network, history, _ = train(
+                examples, options, rng, device, own, partial(advance, place)
+            )
             deadline = now if history.ending == "interrupt" else deadline
         networks.append(network)
         stages.append(FittedStage(examples.codec, network.architecture, history))
         notices += _notices(profile, stage, stages[-1], examples)
     notices = list(dict.fromkeys(notices))
     manifest = DatabaseManifest(
-        profile.schema, plan, tuple(stages), seed, device.type, tuple(notices), options=profile.options, fit_options=options
+        profile.schema,
+        plan,
+        tuple(stages),
+        seed,
+        device.type,
+        tuple(notices),
+        options=profile.options,
+        fit_options=options,
     )
     return DatabaseModel(manifest, networks)
 

@@ -83,7 +83,9 @@ class DatabaseModel:
             raise SynthtabError(f"The scale must be a number above 0, but is {scale}.")
         manifest, sizes = self.manifest, self.manifest.sizes(scale)
         layout = manifest.schema.layout
-        totals = {n: math.ceil(size * (ROOM if layout.owner(n) else 1)) for n, size in sizes.items()}
+        totals = {
+            n: math.ceil(size * (ROOM if layout.owner(n) else 1)) for n, size in sizes.items()
+        }
         writer = DatabaseWriter(manifest.schema, totals, rng, typed)
         codecs = [stage.codec for stage in manifest.stages]
         sampler = DatabaseSampler(manifest.schema, manifest.plan, codecs, self.networks, rng)
