@@ -64,7 +64,7 @@ class Briefer:
             for name, source in stage.given.items()
             if isinstance(source, Source) and stage.known[name] == "time" and not source.digest
         }
-        known = stage.known | dict[str, Measure].fromkeys(years, "number")
+        known: dict[str, Measure] = {**stage.known, **dict.fromkeys(years, "number")}
         return replace(stage, given=stage.given | years, known=known)
 
     def _declared(self, stage: Stage, cells: Rows) -> list[AnyRule]:
