@@ -110,7 +110,7 @@ class TableColumns:
             )
         except SynthtabError as error:
             raise SynthtabError(f"In table {self._table!r}: {error}") from error
-        columns = tuple(self._explained(c) if c.name in implied else c for c in schema.columns)
+        columns = tuple(self._as_key(c) if c.name in implied else c for c in schema.columns)
         return replace(schema, columns=columns, notices=() if self._is_copied else schema.notices)
 
     def _implied_settings(self, name: str) -> dict[str, Any]:
@@ -135,9 +135,14 @@ class TableColumns:
             return {"identifier": True} if is_one_word else {"kind": "name"}
         return {}
 
-    def _explained(self, column: Column) -> Column:
-        is_key = (column.name,) in self._keys and column.identifier and not column.dropped
-        return replace(column, reason="it is a key of the table") if is_key else column
+    def _as_key(self, column: Column) -> Column:
+        """A key of integers stays one, though a few were negative."""
+        if not column.identifier or column.dropped or (column.name,) not in self._keys:
+            return column
+        storage = Storage.of(self._frame[column.name])
+        if column.kind == "key" and storage.types == ("int",) and storage.categories is None:
+            column = replace(column, storage=storage)
+        return replace(column, reason="it is a key of the table")
 
     def _add_stand_ins(self) -> None:
         for column in self.schema.columns:
@@ -145,10 +150,9 @@ class TableColumns:
             if found := stand_in_for(column, given, self.people, self._min_count, is_key=is_key):
                 self.form.stand_ins[column.name] = found
         if names := list(self.form.stand_ins):
-            columns = (c for c in self.schema.columns if c.name not in names)
-            self.schema = replace(
-                self.schema, columns=tuple(columns), notices=tuple(self._notices(names))
-            )
+            columns = tuple(column for column in self.schema.columns if column.name not in names)
+            notices = tuple(self._notices(names))
+            self.schema = replace(self.schema, columns=columns, notices=notices, person_keys=())
 
     def _notices(self, stand_ins: list[str]) -> Iterator[str]:
         starts = tuple(start for n in stand_ins for start in (f"Column {n!r}", repr(n)))

@@ -1,7 +1,7 @@
 """Writing a table's own columns block after block, with keys that never repeat or run out."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from string import digits
 
@@ -11,6 +11,7 @@ import pandas as pd
 from synthtab.core.cells import Ints, Rows
 from synthtab.database.columns import keys_of
 from synthtab.database.layout import Layout
+from synthtab.database.standins import StandIn
 from synthtab.identifiers import Identifier
 from synthtab.identifiers.detection.links import NAME_KINDS
 from synthtab.identifiers.generation.shapes import Shape, Shapes
@@ -33,22 +34,35 @@ class TableWriter:
     """`total` is a guess. Past it, another lap of keys begins, which has none of the earlier."""
 
     def __init__(
-        self, schema: Schema, hierarchy: Hierarchy, total: int, seed: int, *, typed: bool
+        self,
+        schema: Schema,
+        stand_ins: Mapping[str, StandIn],
+        total: int,
+        seed: int,
+        *,
+        typed: bool,
     ) -> None:
-        self._schema, self._hierarchy = replace(schema, hierarchy=hierarchy), hierarchy
+        assert schema.hierarchy
+        self._schema, self._hierarchy, self._stand_ins = schema, schema.hierarchy, stand_ins
         self._total, self._seed, self._typed = total, seed, typed
         self._writer: Writer | None = None
         self._drawn = self._room = 0
-        keys, kinds = hierarchy.levels[-1].key, schema.identifiers
+        keys, kinds = self._hierarchy.levels[-1].key, schema.identifiers
         self._seen = {name: Counter[str]() for name in keys if kinds[name].kind in _MAY_REPEAT}
 
     def render(self, rows: Rows, count: int, units: Sequence[Ints]) -> dict[str, pd.Series]:
-        if all(column.dropped for column in self._schema.columns):
-            return {}
         if self._writer is None or self._drawn + count > self._room:
             self._writer = self._next_lap(count)
+        numbers, rng = (
+            self._drawn + np.arange(count),
+            np.random.default_rng([self._seed, self._drawn]),
+        )
         self._drawn += count
-        columns = dict(self._writer.render(rows, count, units).items())
+        columns = {
+            n: each.draw(numbers, rng, typed=self._typed) for n, each in self._stand_ins.items()
+        }
+        if not all(column.dropped for column in self._schema.columns):
+            columns |= self._writer.render(rows, count, units).items()
         return columns | {name: self._numbered(name, columns[name]) for name in self._seen}
 
     def _next_lap(self, count: int) -> Writer:

@@ -7,7 +7,7 @@ import numpy as np
 
 from synthtab.core.cells import Cells, Ints
 from synthtab.database.layout import Layout, Link
-from synthtab.relational import Nesting
+from synthtab.relational import Hierarchy, Nesting
 
 
 @dataclass(eq=False)
@@ -57,11 +57,18 @@ def ancestry(linked: Linked, layout: Layout, table: str) -> list[Ints]:
     return [subjects, parents][: len(lineage)]
 
 
-def nesting_of(linked: Linked, layout: Layout, table: str) -> Nesting:
-    """For the hierarchy of the table's schema. The rows are in history order already."""
+def nesting_of(
+    linked: Linked, layout: Layout, table: str, hierarchy: Hierarchy | None = None
+) -> Nesting:
+    """The rows are in history order already. In a `hierarchy` of one level, each stands alone."""
     rows = np.arange(linked[table].size)
-    changes = np.diff(np.stack([*ancestry(linked, layout, table), rows]), prepend=-1) != 0
+    above = [] if hierarchy and len(hierarchy.levels) == 1 else ancestry(linked, layout, table)
+    changes = np.diff(np.stack([*above, rows]), prepend=-1) != 0
     return Nesting(rows, changes.argmax(0))
+
+
+def is_drawn(linked: Linked, links: Iterable[Link]) -> bool:
+    return all(link.table in linked and link.name in linked[link.table].pointers for link in links)
 
 
 def fill_implied(linked: Linked, layout: Layout) -> None:
@@ -69,6 +76,5 @@ def fill_implied(linked: Linked, layout: Layout) -> None:
     for table in layout.tables:
         for link in layout.links_from(table, "implied"):
             way = [layout.link(name) for name in link.via]
-            is_drawn = all(k.table in linked and k.name in linked[k.table].pointers for k in way)
-            if way and is_drawn and link.name not in linked[table].pointers:
+            if way and is_drawn(linked, way) and link.name not in linked[table].pointers:
                 linked[table].pointers[link.name] = follow(linked, table, way)

@@ -117,7 +117,7 @@ class DatabaseSchema:
         if not (kinds and schema.hierarchy):
             return {}
         texts = schema.texts(joined.frame(table, kinds, linked[table].source))
-        nesting, depth = nesting_of(linked, self.layout, table), len(schema.hierarchy.levels) - 1
-        depth = max(depth, int(nesting.opens.max(initial=0)))
+        nesting = nesting_of(linked, self.layout, table, schema.hierarchy)
+        depth = len(schema.hierarchy.levels) - 1
         flags = {name: flags_of(texts[name], nesting, depth) for name in kinds}
         return {name: each if kinds[name] else blank_or_new(each) for name, each in flags.items()}

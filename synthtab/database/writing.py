@@ -8,16 +8,17 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synthtab.core.cells import Ints, take
+from synthtab.core.cells import Cells, Ints, take
 from synthtab.core.errors import SynthtabError
 from synthtab.database.form import BorrowedColumn, raw_texts
 from synthtab.database.inventing import TableWriter, keyed
-from synthtab.database.linked import Linked, fill_implied, follow, nesting_of
+from synthtab.database.linked import Linked, LinkedTable, fill_implied, follow, is_drawn, nesting_of
 from synthtab.database.ordering import key_ranks
 from synthtab.database.schema import DatabaseSchema
-from synthtab.relational import Histories, Nesting
+from synthtab.relational import Hierarchy, Histories, Nesting
 from synthtab.schema import Column, dtypes, recast
-from synthtab.schema.texts import Texts, among, choose
+from synthtab.schema.storage import Storage
+from synthtab.schema.texts import Texts, among, choose, matches
 from synthtab.schema.values import MISSING_WORDS, Values
 
 
@@ -38,76 +39,66 @@ class DatabaseWriter:
         self._linked = schema.copied()  # each table as the last block with it had it
         self._columns = {name: self._copied(name) for name in self._linked}  # in history order
         self._places = {name: np.arange(table.size) for name, table in self._linked.items()}
-        self._writers = {
-            name: TableWriter(
-                own, keyed(own, self._layout, name), totals.get(name, 0), seed, typed=typed
-            )
-            for (name, own), seed in zip(
-                schema.schemas.items(),
-                rng.integers(2**63, size=len(schema.schemas)).tolist(),
-                strict=True,
-            )
-            if name not in self._linked
-        }
-        self._written = dict.fromkeys(self._writers, 0)
+        self._owed: set[tuple[str, str]] = set()  # the borrowed columns that are yet to be written
+        self._writers: dict[str, TableWriter] = {}
+        for name in (name for name in self._layout.tables if name not in self._linked):
+            own, seed = schema.schemas[name], int(rng.integers(2**63))
+            own = replace(own, hierarchy=keyed(own, self._layout, name))
+            stand_ins, total = schema.form(name).stand_ins, totals.get(name, 0)
+            self._writers[name] = TableWriter(own, stand_ins, total, seed, typed=typed)
 
     def render(self, linked: Linked) -> dict[str, pd.DataFrame]:
         """The user's tables of this block. A pointer to one that it lacks means its last block."""
         drawn = [name for name in self._writers if name in linked]
-        self._linked |= {n: replace(linked[n], pointers=dict(linked[n].pointers)) for n in drawn}
+        self._linked |= {name: self._taken(name, linked[name]) for name in drawn}
         fill_implied(self._linked, self._layout)
-        self._owed = {(name, each) for name in drawn for each in self._schema.form(name).borrowed}
+        owed = [(name, each) for name in drawn for each in self._schema.form(name).borrowed]
+        self._owed = set(owed)
         orders = {name: self._render_own(name) for name in drawn}
-        for name in drawn:
-            for each in self._schema.form(name).borrowed:
-                self._column(name, each)
+        for name, each in owed:
+            self._column(name, each)
         frames = {}
         for name in (name for name in self._schema.source.tables if name in linked):
-            columns = self._columns[name]
-            if name in orders:
-                columns = {n: recast.take(cells, orders[name]) for n, cells in columns.items()}
+            order = orders.get(name, self._places[name])
+            columns = {n: recast.take(cells, order) for n, cells in self._columns[name].items()}
             frames[name] = self._schema.framed(name, columns)
         return frames
+
+    def _taken(self, name: str, table: LinkedTable) -> LinkedTable:
+        """A table of no rows needs no cells or pointers."""
+        if table.size:
+            return replace(table, pointers=dict(table.pointers))
+        rows = dict.fromkeys(self._schema.measures(name), Cells.of_numbers([]))
+        return LinkedTable(0, rows, {k.name: np.arange(0) for k in self._layout.links_from(name)})
 
     def _copied(self, name: str) -> dict[str, pd.Series]:
         columns = {n: each.to_series() for n, each in self._schema.form(name).copied.items()}
         if not self._typed:
             return columns
         schema = self._schema.schemas[name]
-        columns = dict(schema.typed(pd.DataFrame(columns)).items())
-        for each in (c for c in schema.columns if c.natural_dtype == "Int64" and c.identifier):
-            texts = raw_texts(Values.of(each.texts(columns[each.name]).replace("", None)))
-            columns[each.name] = (
-                each.to_series(texts, typed=True) if each.storage.is_text else columns[each.name]
-            )
-        return columns
+        typed = schema.typed(pd.DataFrame(columns))
+        return {n: typed[n] if n in schema.measures else _typed_key(typed[n]) for n in columns}
 
     def _render_own(self, name: str) -> Ints:
         """Keys are invented in the order in which the rows are listed, which this gives."""
-        table, nesting = self._linked[name], nesting_of(self._linked, self._layout, name)
-        hierarchy = self._schema.schemas[name].hierarchy
+        table, hierarchy = self._linked[name], self._schema.schemas[name].hierarchy
         assert hierarchy
-        if len(hierarchy.levels) == 1:
-            nesting = Nesting(nesting.source, np.zeros(table.size, np.int64))
-        order = self._order(name, nesting) if table.size else nesting.source
+        nesting = nesting_of(self._linked, self._layout, name, hierarchy)
+        order = self._order(name, hierarchy, nesting) if table.size else nesting.source
         self._places[name] = places = np.argsort(order)
         units = [nesting.units(depth)[order] for depth in range(len(hierarchy.levels))]
         columns = self._writers[name].render(take(table.rows, order), table.size, units)
-        numbers = self._written[name] + np.arange(table.size)
-        self._written[name] += table.size
-        for each, stand_in in self._schema.form(name).stand_ins.items():
-            columns[each] = stand_in.draw(numbers, self._rng, typed=self._typed)
         self._columns[name] = {each: recast.take(cells, places) for each, cells in columns.items()}
         return order
 
-    def _order(self, name: str, nesting: Nesting) -> Ints:
+    def _order(self, name: str, hierarchy: Hierarchy, nesting: Nesting) -> Ints:
         table, form = self._linked[name], self._schema.form(name)
-        hierarchy = self._schema.schemas[name].hierarchy
-        assert hierarchy
         order = Histories(table.rows, nesting).arranged(hierarchy, self._rng)
-        if not form.listed_by or hierarchy.arrangement.sorted_by:
+        if hierarchy.arrangement.sorted_by or form.listed_by not in table.pointers:
             return order
-        link = self._layout.link(form.listed_by)
+        link = self._layout.link(str(form.listed_by))
+        if link.parent not in self._columns:
+            return order
         ranks = self._places[link.parent].astype(float)
         if form.is_listed_by_key:
             ranks = key_ranks(Values.of(self._column(link.parent, link.keys[0])).stripped())
@@ -117,9 +108,8 @@ class DatabaseWriter:
     def _column(self, table: str, name: str) -> pd.Series:
         if (table, name) in self._owed:
             self._owed.remove((table, name))
-            self._columns[table][name] = self._borrow(
-                table, self._schema.form(table).borrowed[name]
-            )
+            borrowed = self._schema.form(table).borrowed[name]
+            self._columns[table][name] = self._borrow(table, borrowed)
         return self._columns[table][name]
 
     def _borrow(self, table: str, borrowed: BorrowedColumn) -> pd.Series:
@@ -128,26 +118,41 @@ class DatabaseWriter:
         texts = pa.nulls(size, pa.string()) if own is None else raw_texts(Values.of(own))
         for source in reversed(borrowed.sources):
             way = [self._layout.link(name) for name in source.via]
-            if all(
-                k.table in self._linked and k.name in self._linked[k.table].pointers for k in way
-            ):
+            if is_drawn(self._linked, way) and way[-1].parent in self._columns:
+                theirs = self._column(way[-1].parent, source.column)
                 targets = follow(self._linked, table, way)
-                if way[-1].parent in self._columns:
-                    theirs = self._column(way[-1].parent, source.column)
-                    found = raw_texts(Values.of(theirs)).take(pa.array(targets, mask=targets < 0))
-                    texts = choose(targets >= 0, found, texts)
-                    if self._typed and theirs.dtype != object:
-                        column = replace(column, natural_dtype=dtypes.name_of(theirs.dtype))
-        return column.to_series(self._fitting(table, column, texts), typed=self._typed)
+                found = raw_texts(Values.of(theirs)).take(pa.array(targets, mask=targets < 0))
+                texts, column = choose(targets >= 0, found, texts), self._like(borrowed, theirs)
+        return column.to_series(_fitting(table, column, texts))
 
-    def _fitting(self, table: str, column: Column, texts: Texts) -> Texts:
-        if column.storage.is_text:
-            return texts
-        texts = choose(among(texts, ["", *MISSING_WORDS]), None, texts)
-        texts = pc.replace_substring_regex(texts, r"^(\d+)\.0$", r"\1")
-        if dtypes.out_of_range(texts, dtypes.by_name(column.storage.dtype)).any():
-            raise SynthtabError(
-                f"Column {column.name!r} of table {table!r} has too small a dtype for this many "
-                "invented keys. Give it a wider one before fitting, or ask for a smaller scale."
-            )
+    def _like(self, borrowed: BorrowedColumn, theirs: pd.Series) -> Column:
+        """Text that is to be typed, and a list of categories, go by the column that is repeated."""
+        column, storage = borrowed.column, Storage.of(theirs)
+        if column.storage.categories is not None and storage.categories is not None:
+            labels = tuple(Values.of(theirs).raw.to_pylist())
+            return replace(column, storage=replace(storage, categories=labels))
+        if self._typed and column.storage.is_text and column.storage.categories is None:
+            return replace(column, storage=replace(storage, categories=None), blank=None)
+        return column
+
+
+def _typed_key(cells: pd.Series) -> pd.Series:
+    """Text that is all whole numbers, as an invented key would be typed."""
+    values = Values.of(cells)
+    is_whole = matches(values.texts, r"0|[1-9]\d{0,17}") | values.missing
+    if values.typed.any() or not (is_whole.all() and values.filled.any()):
+        return cells
+    return Storage("Int64").to_series(raw_texts(values.without(values.missing)))
+
+
+def _fitting(table: str, column: Column, texts: Texts) -> Texts:
+    if column.storage.is_text:
         return texts
+    texts = choose(among(texts, ["", *MISSING_WORDS]), None, texts)
+    texts = pc.replace_substring_regex(texts, r"^(\d+)\.0$", r"\1")
+    if dtypes.out_of_range(texts, dtypes.by_name(column.storage.dtype)).any():
+        raise SynthtabError(
+            f"Column {column.name!r} of table {table!r} has too small a dtype for this many "
+            "invented keys. Give it a wider one before fitting, or ask for a smaller scale."
+        )
+    return texts
