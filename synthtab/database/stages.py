@@ -3,9 +3,10 @@
 from weakref import WeakKeyDictionary
 
 from synthtab.database.linked import Linked
-from synthtab.database.planner import Planner
+from synthtab.database.planning.findings import Findings
+from synthtab.database.planning.planner import Planner
+from synthtab.database.planning.steps import Plan, Stage
 from synthtab.database.profile import DatabaseProfile
-from synthtab.database.steps import Plan, Stage
 from synthtab.database.ties import AnyTie
 
 _PLANS = WeakKeyDictionary[DatabaseProfile, Plan]()
@@ -14,7 +15,7 @@ _PLANS = WeakKeyDictionary[DatabaseProfile, Plan]()
 def plan_of(profile: DatabaseProfile) -> Plan:
     """Finding it is slow, and so is done once."""
     if profile not in _PLANS:
-        _PLANS[profile] = Planner(profile).plan
+        _PLANS[profile] = Planner(Findings(profile)).plan()
     return _PLANS[profile]
 
 

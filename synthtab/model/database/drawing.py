@@ -9,11 +9,13 @@ import pandas as pd
 from synthtab.codecs import TableCodec
 from synthtab.core.cells import Bools, Cells, Ints, Rows, take
 from synthtab.database.linked import Linked, LinkedTable, fill_implied
-from synthtab.database.references import Reference
+from synthtab.database.planning.references import Reference
+from synthtab.database.planning.steps import Birth, Plan, Sifting, Stage, Step, tally
+from synthtab.database.planning.uniqueness import Unique
 from synthtab.database.schema import DatabaseSchema
-from synthtab.database.steps import Birth, Plan, Sifting, Stage, Step, tally
-from synthtab.database.uniqueness import Unique
 from synthtab.nn import Network
+from synthtab.relational import Nesting, known_at
+from synthtab.rules import Formula
 from synthtab.runtime.pool import worker_pool
 from synthtab.sampling.children import Apart, ChildSampler
 
@@ -102,7 +104,7 @@ class DatabaseSampler:
             rows, is_stuck = sampler.draw()
         table.rows |= rows
         if stage.table in self._lost:
-            self._lost[stage.table] |= is_stuck
+            self._lost[stage.table] |= _with_sequels(is_stuck, stage, nesting)
 
     def _refer(self, reference: Reference) -> None:
         link, table = reference.link, self._linked[reference.link.table]
@@ -137,3 +139,12 @@ class DatabaseSampler:
     def _finished(self, name: str) -> LinkedTable:
         table = self._linked[name]
         return replace(table, rows={each: table.rows[each] for each in self._schema.measures(name)})
+
+
+def _with_sequels(is_stuck: Bools, stage: Stage, nesting: Nesting) -> Bools:
+    """Where a formula counts or adds up along a parent's rows, those after a lost one go too."""
+    depth = len(stage.hierarchy.levels) - 1
+    past = set(known_at(stage.hierarchy, depth, stage.own))
+    if not any(isinstance(r, Formula) and past.intersection(r.columns) for r in stage.rules):
+        return is_stuck
+    return np.asarray(pd.Series(is_stuck).groupby(nesting.units(depth - 1)).cummax())

@@ -10,10 +10,10 @@ from synthtab.codecs.columns import Codec
 from synthtab.codecs.field import Field
 from synthtab.codecs.given import Given
 from synthtab.core.cells import Ints, Measure, Rows
-from synthtab.database.briefing import known_to, measures_of
 from synthtab.database.layout import Layout
 from synthtab.database.linked import Linked
-from synthtab.database.steps import Stage
+from synthtab.database.planning.briefing import known_to, measures_of
+from synthtab.database.planning.steps import Stage
 from synthtab.model.history_examples import HistoryExamples, NestedTable
 
 GIVEN_ROWS = 10_000  # from which a given column's scores are found

@@ -10,10 +10,10 @@ import torch
 
 from synthtab.core import seeds
 from synthtab.core.cells import headcount
-from synthtab.database.planner import people_of
+from synthtab.database.planning.findings import Findings
+from synthtab.database.planning.steps import Stage
 from synthtab.database.profile import DatabaseProfile
 from synthtab.database.stages import plan_of
-from synthtab.database.steps import Stage
 from synthtab.model.database.examples import StageExamples
 from synthtab.model.database.fitted import DatabaseManifest, DatabaseModel, FittedStage
 from synthtab.model.fit import train, training_notices
@@ -46,7 +46,7 @@ def fit_database(
 
     stages, networks, notices = [], [], list[str]()
     for place, stage in enumerate(plan.stages):
-        people = people_of(profile, stage.table)
+        people = Findings(profile).people(stage.table)
         examples = StageExamples(stage, linked, layout, people, min_count, rng)
         if headcount(people[:, :1]) < FEWEST_SUBJECTS or not len(examples.validation):
             network, history = _by_frequencies(examples, options, rng).to(device), None

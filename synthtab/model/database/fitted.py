@@ -13,8 +13,8 @@ from synthtab.codecs import TableCodec
 from synthtab.core.errors import SynthtabError
 from synthtab.core.records import stored
 from synthtab.database.options import DatabaseOptions
+from synthtab.database.planning.steps import Birth, Plan
 from synthtab.database.schema import DatabaseSchema
-from synthtab.database.steps import Birth, Plan
 from synthtab.database.writing import DatabaseWriter
 from synthtab.io import Dialect
 from synthtab.model.database.drawing import DatabaseSampler

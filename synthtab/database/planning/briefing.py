@@ -9,9 +9,9 @@ from synthtab.core.cells import Cells, Ints, Measure, Rows
 from synthtab.core.errors import SynthtabError
 from synthtab.database.layout import Layout
 from synthtab.database.linked import Linked
-from synthtab.database.relevance import gains
-from synthtab.database.sources import Source
-from synthtab.database.steps import Stage
+from synthtab.database.planning.relevance import gains
+from synthtab.database.planning.sources import Source
+from synthtab.database.planning.steps import Stage
 from synthtab.relational import context_measures, known_at
 from synthtab.relational.rules import order_rules, worth_keeping
 from synthtab.rules import AnyRule, find_rules, parse_rules
@@ -41,7 +41,7 @@ class Briefer:
         own = {name: cells[name] for name in offered.own}
         found = gains({name: cells[name] for name in offered.given}, own, self.people[:, 0])
         ranked = sorted(found, key=lambda name: -found[name])
-        cues = {name: found[name] for name in ranked[:MOST_CUES] if found[name]}
+        cues = {name: min(found[name], 1.0) for name in ranked[:MOST_CUES] if found[name]}
         known = [
             n for n in ranked if _suits_rules(offered, n) and (n in cues or measures[n] == "time")
         ]

@@ -7,11 +7,11 @@ from synthtab.database.picking.wanted import binned, information
 
 SAMPLE = 4000
 SURE = 4  # standard deviations above chance
-FULL = 0.1  # nats, from which a column has a gain of one
+FULL = 0.1  # nats, at which a column has a gain of one
 
 
 def gains(given: Rows, own: Rows, subjects: Ints) -> dict[str, float]:
-    """From 0 to 1, by the own column with which each shares most information.
+    """From 0 up, by the own column with which each shares most information.
 
     Rows of one subject are much alike, so each subject brings as few as will fill the sample.
     """
@@ -28,5 +28,5 @@ def gains(given: Rows, own: Rows, subjects: Ints) -> dict[str, float]:
         freedom = (len(np.unique(theirs)) - 1) * sizes  # of the G-test
         chance = (freedom + SURE * np.sqrt(2 * freedom)) / (2 * len(sample))
         excess = np.array([information(theirs, bins) for bins in ours]) - chance
-        found[name] = round(float(np.sqrt(np.clip(excess.max() / FULL, 0, 1))), 3)
+        found[name] = round(float(np.sqrt(max(excess.max(), 0) / FULL)), 3)
     return found

@@ -9,7 +9,9 @@ from synthtab.core.cells import Cells, Ints, Measure
 from synthtab.core.records import stored
 from synthtab.database.layout import Layout, Link
 from synthtab.database.linked import Linked, follow
+from synthtab.database.schema import DatabaseSchema
 from synthtab.rules import PARTS
+from synthtab.rules.terms import applied
 
 Digest = Literal["first", "last", "mean", "place", "left"]
 Drawn = Mapping[str, Mapping[str, Measure]]
@@ -59,21 +61,26 @@ Offer = tuple[str, Source, Measure]
 
 
 def offers(
-    layout: Layout, table: str, drawn: Drawn, picked: Sequence[Link], crowded: set[str]
+    schema: DatabaseSchema, table: str, drawn: Drawn, picked: Sequence[Link], crowded: set[str]
 ) -> Iterator[Offer]:
     """`picked` are the table's links that may be followed. A `crowded` table's rows share owners.
 
-    What an ancestor refers to is offered only if it is copied, since thresholds count no other.
+    What an ancestor refers to is offered only if it is copied, since thresholds count no other. A
+    hidden ancestor's columns go by their own names, as the user knows them.
     """
+    layout = schema.layout
     yield from _referred(drawn, (), "", picked)
     lineage = list(layout.lineage(table))
     for depth, owner in enumerate(lineage, 1):
         via, ancestor = tuple(k.name for k in lineage[:depth]), owner.parent
-        for column, measure in drawn[ancestor].items():
-            yield f"{ancestor}.{column}", Source(via, ancestor, column), measure
+        prefix = f"{ancestor}." * (ancestor in schema.source.tables)
+        # The level of the rows has their number as its own count.
+        for column in (name for name in drawn[ancestor] if name != applied("count", table)):
+            measure = drawn[ancestor][column]
+            yield prefix + column, Source(via, ancestor, column), measure
         links = layout.links_from(ancestor, "reference")
         copied = [link for link in links if layout.tables[link.parent].copied]
-        yield from _referred(drawn, via, f"{ancestor}.", copied)
+        yield from _referred(drawn, via, prefix, copied)
         counts: tuple[Digest, ...] = ("place", "left") if ancestor in crowded else ()
         for digest in counts:
             yield f"{digest}({ancestor})", Source(via, ancestor, digest=digest), "number"

@@ -15,7 +15,7 @@ from synthtab.core.records import stored
 from synthtab.database.layout import Layout, Link
 from synthtab.database.linked import Linked, follow, subjects_of
 from synthtab.database.picking import depths, pick, pick_above
-from synthtab.database.uniqueness import Unique
+from synthtab.database.planning.uniqueness import Unique
 from synthtab.relational.recurrence import AGAIN, NEW
 from synthtab.rules.order import Order
 from synthtab.rules.terms import applied
@@ -43,6 +43,10 @@ class Reference:
         return applied("flag", self.link.column)
 
     @property
+    def has_flag(self) -> bool:
+        return self.flags != (NEW,)
+
+    @property
     def depth(self) -> str:
         return applied("depth", self.link.column)
 
@@ -66,7 +70,7 @@ class Reference:
         if self.is_label:
             return {link.column: self.labels(pointers)}
         columns = {name: target.rows[x].at(pointers) for name, x in self.wishes.items()}
-        if self.flags != (NEW,):
+        if self.has_flag:
             codes = is_again(pointers, subjects_of(linked, layout, link.table)) * 1
             codes = np.where(pointers < 0, -1, codes * (AGAIN in self.flags))
             codes = codes if None in self.flags else codes.clip(min=0)

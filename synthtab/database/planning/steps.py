@@ -8,10 +8,10 @@ from synthtab.core.cells import Cells, Ints, Measure
 from synthtab.core.records import stored
 from synthtab.database.layout import Layout
 from synthtab.database.linked import Linked, nesting_of
-from synthtab.database.references import Reference
-from synthtab.database.sources import Source
+from synthtab.database.planning.references import Reference
+from synthtab.database.planning.sources import Source
+from synthtab.database.planning.uniqueness import Unique
 from synthtab.database.ties import AnyTie, Balance
-from synthtab.database.uniqueness import Unique
 from synthtab.relational import Hierarchy, Nesting, with_context
 from synthtab.rules import AnyRule
 from synthtab.rules.terms import applied

@@ -1,0 +1,143 @@
+"""All that a plan takes from the real rows."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from synthtab.core.cells import Bools, Ints, count_subjects, headcount
+from synthtab.database.layout import Link
+from synthtab.database.linked import subjects_of
+from synthtab.database.picking import choose_wanted, depths, popularity
+from synthtab.database.planning.briefing import Briefer
+from synthtab.database.planning.references import Reference, is_again
+from synthtab.database.planning.steps import Birth, Stage
+from synthtab.database.profile import DatabaseProfile
+from synthtab.database.tables import key_texts
+from synthtab.database.ties import AnyTie, find_ties, is_tie
+from synthtab.relational.recurrence import AGAIN, NEW
+from synthtab.rules import AnyRule, Formula, find_rules
+from synthtab.rules.order import Order
+from synthtab.schema import Overrides
+
+MOST_LABELS = 300  # rows of a copied table, for its key to be drawn as a label
+LABELLED_SHARE = 0.97  # of the rows, which must point to one that enough subjects share
+CROWD = 10  # times the minimum count: the subjects that a table needs for its cells to be told
+MOST_LATE_WANTED = 3
+FEW_SIBLINGS = 0.02
+
+
+class Findings:
+    """`linked` has the real tables. The planner adds the columns that drawing does."""
+
+    def __init__(self, profile: DatabaseProfile) -> None:
+        self.profile, self.layout = profile, profile.schema.layout
+        self.min_count = profile.options.min_count
+        self.linked = {n: replace(t, rows=dict(t.rows)) for n, t in profile.linked.items()}
+
+    def birth(self, table: str) -> Birth:
+        owner = self.layout.owner(table)
+        ownerless = int(self._blanks(owner).sum()) if owner and owner.nullable else 0
+        return Birth(table, self.linked[table].size, ownerless)
+
+    def ties(self) -> tuple[AnyTie, ...]:
+        asked, schemas = self.profile.options.tables, self.profile.schema.schemas
+        declared = {name: each.rules for name, each in asked.items()}
+        off = {name: each.rules_off for name, each in asked.items()}
+        measures = {name: schema.measures for name, schema in schemas.items()}
+        return find_ties(self.linked, self.layout, measures, self.min_count, declared, off)
+
+    def reference(self, link: Link) -> Reference:
+        """As yet with no wanted cells."""
+        pointers, people = self._pointers(link), self.profile.people[link.table]
+        size, found = self.linked[link.parent].size, Reference(link)
+        if self.layout.tables[link.parent].copied:
+            keys = key_texts(self.profile.tables.frames[link.parent], link.keys)
+            found = replace(found, keys=tuple(keys.fillna("")))
+            if self.layout.tables[link.table].copied or (
+                keys.is_unique and self._suits_label(link)
+            ):
+                return replace(found, is_label=True)
+            weights = popularity(pointers, people, size, self.min_count)
+            found = replace(found, weights=tuple(weights.round(2).tolist()))
+        again = headcount(people[is_again(pointers, people[:, 0])]) >= self.min_count
+        blank = link.nullable and bool(self._blanks(link).any())
+        flags = NEW, *[AGAIN] * (again and self.is_told(link)), *[None] * blank
+        has_depth = link.parent == link.table and depths(pointers) is not None
+        return replace(found, flags=flags, has_depth=has_depth)
+
+    def wanted(self, link: Link, offered: Iterable[str], above: Iterable[str]) -> list[str]:
+        """Of the target's `offered` columns. `above` are those that the row's owner has by now."""
+        table, target = self.linked[link.table], self.linked[link.parent]
+        rows = {name: table.rows[name] for name in self.profile.schema.measures(link.table)}
+        if owner := self.layout.owner(link.table):
+            parent = self.linked[owner.parent].rows
+            rows |= {f"{owner.parent}.{n}": parent[n].at(self._pointers(owner)) for n in above}
+        theirs = {name: target.rows[name] for name in offered}
+        subjects = self.profile.people[link.table][:, 0]
+        chosen = choose_wanted(rows, theirs, self._pointers(link), subjects)
+        clock = self.profile.schema.form(link.table).clock
+        if clock and clock.via == (link.name,) and clock.column in theirs:
+            chosen = list(dict.fromkeys([clock.column, *chosen]))
+        return chosen[: MOST_LATE_WANTED if link.role == "late" else None]
+
+    def briefed(self, offered: Stage) -> Stage:
+        people, rules = self.people(offered.table), self.rules_for(offered.table)
+        return Briefer(self.linked, self.layout, people, self.min_count, *rules).briefed(offered)
+
+    def arithmetic(self, table: str) -> list[AnyRule]:
+        """The formulas and orders among the table's own numbers."""
+        measures = self.profile.schema.schemas[table].measures
+        numbers = {n: self.linked[table].rows[n] for n, m in measures.items() if m == "number"}
+        if not self.linked[table].size:
+            return []
+        rules = find_rules(numbers, measures, self.people(table), min_count=self.min_count)
+        return [rule for rule in rules if isinstance(rule, Formula | Order)]
+
+    def is_told(self, link: Link) -> bool:
+        """Whether rows are told the cells of their targets. A few people's would give them away."""
+        pointers = self._pointers(link)
+        targets = self.profile.people[link.parent][pointers[pointers >= 0]]
+        is_copied = self.layout.tables[link.parent].copied
+        return is_copied or headcount(targets) >= CROWD * self.min_count
+
+    def is_crowded(self, table: str) -> bool:
+        """Whether more than a few of its rows share their owner."""
+        owner = self.layout.owner(table)
+        pointers = self._pointers(owner) if owner else np.zeros(0, np.int64)
+        pointers = pointers[pointers >= 0]
+        return len(np.unique(pointers)) < (1 - FEW_SIBLINGS) * len(pointers)
+
+    def people(self, table: str) -> Ints:
+        """[rows, ways]. A row that is told of a subject whom it refers to is about that one too."""
+        ways = [*self.profile.people[table].T]
+        for link in self.layout.links_from(table, "reference", "late"):
+            if self.is_told(link) and not self.layout.tables[link.parent].copied:
+                theirs = subjects_of(self.linked, self.layout, link.parent)
+                pointers = self._pointers(link)
+                alone = theirs.max() + np.cumsum(pointers < 0)
+                ways.append(np.where(pointers < 0, alone, theirs[pointers]))
+        return np.stack(ways, axis=1)
+
+    def rules_for(self, table: str) -> tuple[list[str], list[str]]:
+        """The user's rules that are no ties: those declared, and those switched off."""
+        asked = self.profile.options.tables.get(table, Overrides())
+        declared, off = (
+            [text for text in texts if not is_tie(text, table, self.layout)]
+            for texts in (asked.rules, asked.rules_off)
+        )
+        return declared, off
+
+    def _suits_label(self, link: Link) -> bool:
+        pointers, size = self._pointers(link), self.linked[link.parent].size
+        holders = count_subjects(pointers, self.profile.people[link.table], size)
+        is_common = holders[pointers[pointers >= 0]] >= self.min_count
+        has_orphans = self.profile.orphans[link.name].any()
+        is_shared = is_common.any() and is_common.mean() >= LABELLED_SHARE
+        return bool(size <= MOST_LABELS and is_shared and not has_orphans)
+
+    def _blanks(self, link: Link) -> Bools:
+        return (self._pointers(link) < 0) & ~self.profile.orphans[link.name]
+
+    def _pointers(self, link: Link) -> Ints:
+        return self.linked[link.table].pointers[link.name]
