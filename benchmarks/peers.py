@@ -51,9 +51,9 @@ def python_for(name: str, environments: Path) -> Path:
     return home / "bin/python"
 
 
-def contend(python: Path, *arguments: object) -> dict[str, float]:
-    """Run contender.py in a process of its own, and return the costs that it prints."""
-    command = [python, README.with_name("contender.py"), *map(str, arguments)]
+def contend(python: Path, *arguments: object, script: str = "contender.py") -> dict[str, float]:
+    """Run the script in a process of its own, and return the costs that it prints."""
+    command = [python, README.with_name(script), *map(str, arguments)]
     done = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True)
     return json.loads(done.stdout.splitlines()[-1])
 

@@ -6,18 +6,28 @@ from typing import TYPE_CHECKING, Any
 from synthtab.core.errors import SynthtabError
 
 if TYPE_CHECKING:
-    from synthtab.api.assessment import Assessment, evaluate
+    from synthtab.api.assessment import Assessment
+    from synthtab.api.database_synthesizer import DatabaseSynthesizer
     from synthtab.api.estimator import DensityEstimator
+    from synthtab.api.judging import evaluate
     from synthtab.api.synthesizer import Synthesizer
 
-__version__ = "0.4.0"
-__all__ = ["Assessment", "DensityEstimator", "Synthesizer", "SynthtabError", "evaluate"]
+__version__ = "0.5.0"
+__all__ = [
+    "Assessment",
+    "DatabaseSynthesizer",
+    "DensityEstimator",
+    "Synthesizer",
+    "SynthtabError",
+    "evaluate",
+]
 
 # Imported on first use, so that `synthtab --help` waits for neither pandas nor torch.
 _HOMES = {
     "Assessment": "assessment",
+    "DatabaseSynthesizer": "database_synthesizer",
     "DensityEstimator": "estimator",
-    "evaluate": "assessment",
+    "evaluate": "judging",
     "Synthesizer": "synthesizer",
 }
 

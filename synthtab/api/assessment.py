@@ -1,19 +1,15 @@
-"""The Python interface for judging a synthetic table, whoever made it."""
+"""What an evaluation gives its caller."""
 
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-import pandas as pd
-
 from synthtab import evaluation, report
-from synthtab.api.holdout import without_holdout
 from synthtab.api.listener import SILENT, Listener
-from synthtab.core import seeds
 from synthtab.core.files import written_whole
 from synthtab.evaluation import STAGES
 from synthtab.schema.parsed import ParsedTable
-from synthtab.schema.profile import SchemaOptions, TableProfile, check_frame
+from synthtab.schema.profile import TableProfile
 
 
 @dataclass(frozen=True, repr=False)
@@ -53,41 +49,6 @@ class Assessment:
 
     def _repr_html_(self) -> str:
         return report.render_inline(self.to_html())
-
-
-def evaluate(
-    real: pd.DataFrame,
-    synthetic: pd.DataFrame,
-    holdout: pd.DataFrame | None = None,
-    *,
-    targets: str | Sequence[str] = (),
-    schema: str | Path | None = None,
-    subject: str | None = None,
-    independent_rows: bool = False,
-    min_count: int = 5,
-    locale: str = "en_US",
-    seed: int = 0,
-) -> Assessment:
-    """Measure how faithful, useful and private `synthetic` is.
-
-    Args:
-        real: The rows that the generator was fitted on.
-        synthetic: The rows that it made.
-        holdout: Real rows that it never saw. Without them, privacy is untested.
-        targets: Columns to predict when measuring utility. If none, a few are chosen.
-        schema, subject, independent_rows, min_count, locale: As for `Synthesizer`.
-        seed: Makes subsampling and the detectors repeatable.
-    """
-    check_frame(real, "The real table")
-    check_frame(synthetic, "The synthetic table")
-    if holdout is not None:
-        check_frame(holdout, "The holdout")
-    options = SchemaOptions.read(schema, subject, min_count, locale, independent_rows)
-    profile = TableProfile(without_holdout(real, holdout), options)
-    targets = [targets] if isinstance(targets, str) else [str(target) for target in targets]
-    return assess(
-        profile, profile.alike(synthetic), profile.alike(holdout), targets, seeds.settle(seed)
-    )
 
 
 def assess(

@@ -7,6 +7,7 @@ import pandas as pd
 from synthtab.core import seeds
 from synthtab.core.cells import Bools
 from synthtab.core.notices import LOGGER
+from synthtab.database.tables import Frames
 from synthtab.relational.finding.declared import DeclaredLevel
 from synthtab.schema import FEWEST_ROWS, find_subject
 from synthtab.schema.aside import hashed_holdout, rows_to_hold, texts_of
@@ -58,18 +59,33 @@ def _hashed(frame: pd.DataFrame, key: tuple[str, ...], share: float, seed: int) 
 
 def without_holdout(real: pd.DataFrame, holdout: pd.DataFrame | None) -> pd.DataFrame:
     """Whoever saved a holdout still has the whole table, and passes that as the real one."""
-    if holdout is None or holdout.empty or not real.columns.equals(holdout.columns):
+    if holdout is None:
         return real
-    rows, held = _fingerprints(real), _fingerprints(holdout)
-    is_held = rows.groupby(rows.to_numpy()).cumcount() < rows.map(held.value_counts()).fillna(0)
-    # Where most rows recur anyway, finding the holdout's among them says nothing.
-    if is_held.sum() < len(holdout) or is_held.all() or rows.duplicated().mean() > 0.5:
+    return without_holdouts({"": real}, {"": holdout}, "table")[""]
+
+
+def without_holdouts(real: Frames, holdout: Frames | None, whole: str = "database") -> Frames:
+    """A table that the holdout has all of, as it has a copied one, stays as it is."""
+    held, is_telling = {}, False
+    for name, table in real.items():
+        part = (holdout or {}).get(name)
+        if part is None or part.empty or len(part) >= len(table):
+            continue
+        if not table.columns.equals(part.columns):
+            return real
+        rows, counts = _fingerprints(table), _fingerprints(part).value_counts()
+        held[name] = rows.groupby(rows.to_numpy()).cumcount() < rows.map(counts).fillna(0)
+        if held[name].sum() < len(part):
+            return real
+        # Where most rows recur anyway, finding the holdout's among them says nothing.
+        is_telling |= rows.duplicated().mean() <= 0.5
+    if not is_telling:
         return real
     LOGGER.warning(
-        f"The real table has all {len(holdout):,} rows of the holdout. They were taken out of it, "
-        "on the assumption that the generator never saw them."
+        f"The real {whole} has all {sum(rows.sum() for rows in held.values()):,} rows of the "
+        "holdout. They were taken out of it, on the assumption that the generator never saw them."
     )
-    return real[~is_held.to_numpy()]
+    return {n: table[~held[n].to_numpy()] if n in held else table for n, table in real.items()}
 
 
 def _fingerprints(table: pd.DataFrame) -> pd.Series:

@@ -1,16 +1,17 @@
 """How a caller follows the pipeline. Notices do not come here: they go to the logger."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from synthtab.database.profile import DatabaseProfile
 from synthtab.evaluation import Evaluation
 from synthtab.identifiers import Overlap
 from synthtab.schema.profile import TableProfile
 
 if TYPE_CHECKING:
-    from synthtab.model.fitted import Manifest
+    from synthtab.model.file import AnyManifest
 
 Advance = Callable[[int, int], None]
 """Takes the work done so far, and the total."""
@@ -26,11 +27,15 @@ class Listener:
 
     def profiled(self, profile: TableProfile, held_out: int, is_private: bool) -> None: ...
 
-    def trained(self, manifest: "Manifest", seconds: float, processes: int) -> None: ...
+    def profiled_database(self, profile: DatabaseProfile, held_out: int) -> None: ...
+
+    def trained(self, manifest: "AnyManifest", seconds: float, processes: int) -> None: ...
 
     def wrote_model(self, path: Path, is_private: bool) -> None: ...
 
     def wrote_sample(self, path: Path, rows: int, parts: int, seed: int) -> None: ...
+
+    def wrote_database(self, path: Path, rows: Mapping[str, int], seed: int) -> None: ...
 
     def checked(self, overlaps: Sequence[Overlap]) -> None: ...
 

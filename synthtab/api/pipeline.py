@@ -1,72 +1,39 @@
-"""The one pipeline: hold out, fit, sample, check and report. It prints nothing."""
+"""The pipeline: hold out, fit, sample, check and report. It prints nothing."""
 
-import math
-import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 import torch
 
 from synthtab.api.assessment import Assessment, assess
-from synthtab.api.holdout import SHARE, split
-from synthtab.api.listener import SILENT, Listener
+from synthtab.api.holdout import split
 from synthtab.api.provenance import provenance_of
+from synthtab.api.run import KEPT_ROWS, OUTSIDE, ReportOptions, Run
 from synthtab.core import seeds
 from synthtab.core.errors import SynthtabError
 from synthtab.core.notices import notify
 from synthtab.evaluation import check_learner, check_targets, share_warnings
 from synthtab.identifiers import overlap
 from synthtab.io import Dialect, Table, check_format, is_delimited, write_table
-from synthtab.model.file import save_model
 from synthtab.model.fit import fit_model
 from synthtab.model.fitted import FittedModel
 from synthtab.model.options import FitOptions
 from synthtab.model.request import SampleOptions, SampleRequest
-from synthtab.runtime.devices import choose_device
-from synthtab.runtime.ranks import ALONE, Ranks
 from synthtab.schema.parsed import ParsedTable
 from synthtab.schema.profile import SchemaOptions, TableProfile
-from synthtab.training import Checkpoint, training_cells
+from synthtab.training import training_cells
 
-KEPT_ROWS = 200_000  # of the output, for checking it
 CHECKED_ROWS = 2_000  # enough to see a column that came out blank or all one value
-OUTSIDE = (
-    "The report, its JSON and the verdict are computed from the real rows, so they are outside the "
-    "guarantee. Share the synthetic table or the model, and keep the rest."
-)
 UNCONDITIONAL_REPORT = (
     "The rows that were asked for differ from the real table on purpose, so the report judges "
     "a sample with no conditions from the same model in their place."
 )
 
 
-@dataclass(frozen=True)
-class ReportOptions:
-    wanted: bool = True
-    targets: Sequence[str] = ()  # the columns to predict in the utility test
-    holdout_share: float | None = None
-    save_holdout: Path | None = None
-
-
-class Pipeline:
-    """The stages of a run, which share a seed and a device. A resumed run has its old seed."""
-
-    def __init__(
-        self,
-        seed: int | None = None,
-        device: str = "auto",
-        listener: Listener = SILENT,
-        checkpoint: Checkpoint | None = None,
-        ranks: Ranks = ALONE,
-    ) -> None:
-        if seed is None and checkpoint:
-            seed = checkpoint.saved_seed()
-        self.seed = ranks.each(seeds.settle(None))[0] if seed is None else seeds.settle(seed)
-        choose_device(device, cells=0)  # refuses one that is not here
-        self.device, self.listener = device, listener
-        self.checkpoint, self.ranks, self._fit_seconds = checkpoint, ranks, 0.0
+class Pipeline(Run):
+    """For one table."""
 
     def generate(
         self,
@@ -81,16 +48,13 @@ class Pipeline:
         """Every stage. Whatever can be refused is refused before training."""
         self._check_private(table, fit_options)
         is_private, rows = fit_options.budget is not None, sample_options.count(table.rows)
-        share, holdout_path = report_options.holdout_share, report_options.save_holdout
+        share, holdout_path = report_options.share, report_options.save_holdout
         check_format(out, rows)
         if holdout_path:
             check_format(holdout_path)
         if report_options.wanted:
             check_learner()
-        is_usual = share is None
-        if share is None:
-            is_needed = report_options.wanted or holdout_path is not None
-            share = is_needed * SHARE
+        is_usual = report_options.holdout_share is None
         profile, holdout = split(
             table.frame, schema_options, share, self.seed, is_private, is_capped=is_usual
         )
@@ -148,21 +112,15 @@ class Pipeline:
         is_private, ranks = options.budget is not None, self.ranks
         self.listener.profiled(profile, held_out, is_private)
         notify(profile.schema.notices)
-        started = time.monotonic()
-        # A model names its device, so a private one's must not depend on the number of rows.
+
+        def train(device: torch.device) -> FittedModel:
+            with self.listener.progress("Training") as advance:
+                return fit_model(
+                    profile, options, dialect, self.seed, device, self.checkpoint, ranks, advance
+                )
+
         cells = training_cells(len(profile.frame), len(profile.rows))
-        device = self._device_for(math.inf if is_private else cells)
-        with self.listener.progress("Training") as advance:
-            model = fit_model(
-                profile, options, dialect, self.seed, device, self.checkpoint, ranks, advance
-            )
-        self._fit_seconds = time.monotonic() - started
-        notify(model.manifest.notices)
-        self.listener.trained(model.manifest, self._fit_seconds, ranks.count)
-        if save_to and ranks.own == 0:
-            save_model(model, save_to)
-            self.listener.wrote_model(save_to, is_private)
-        return model
+        return self._trained(train, cells, is_private, save_to)
 
     def placed(self, model: FittedModel, rows: int) -> FittedModel:
         """The model on the device that should draw or score so many rows."""
@@ -191,10 +149,6 @@ class Pipeline:
             notify(write_table(frames(), out, dialect))
         self.listener.wrote_sample(out, sum(self.ranks.each(written)), self.ranks.count, self.seed)
         return pd.concat(kept, ignore_index=True)
-
-    def _device_for(self, cells: float) -> torch.device:
-        """Several processes have already settled on one, to join each other."""
-        return choose_device(self.device, cells if self.ranks.count == 1 else math.inf)
 
     def _check_identifiers(self, real: Sequence[ParsedTable], synthetic: ParsedTable) -> None:
         schema = synthetic.schema

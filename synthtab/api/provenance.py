@@ -1,10 +1,11 @@
 """What the report says about how a table was made."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict, replace
 
+from synthtab.model.database.fitted import DatabaseManifest
 from synthtab.model.fitted import Manifest
-from synthtab.report import Provenance, TrainingPoint, Treatment
+from synthtab.report import DatabaseProvenance, NetworkFit, Provenance, TrainingPoint, Treatment
 from synthtab.schema import Column
 
 
@@ -39,6 +40,32 @@ def provenance_of(manifest: Manifest, seconds: float, caveats: Sequence[str]) ->
         kept_step=history.kept.step,
         curve=tuple(TrainingPoint(**asdict(check)) for check in history.validations),
     )
+
+
+def database_provenance_of(
+    manifest: DatabaseManifest, seconds: float, caveats: Sequence[str]
+) -> DatabaseProvenance:
+    return DatabaseProvenance(
+        seed=manifest.seed,
+        device=manifest.device,
+        fit_seconds=seconds,
+        networks=tuple(_networks(manifest)),
+        notices=(*caveats, *manifest.schema.notices, *manifest.notices),
+        ledger=manifest.ledger,
+    )
+
+
+def _networks(manifest: DatabaseManifest) -> Iterator[NetworkFit]:
+    tables, sizes = [stage.table for stage in manifest.plan.stages], manifest.sizes(1)
+    for place, (table, stage) in enumerate(zip(tables, manifest.stages, strict=True)):
+        name = table + f", stage {tables[: place + 1].count(table)}" * (tables.count(table) > 1)
+        growth = manifest.growth.get(manifest.schema.layout.root_of(table), 1)
+        rows = round(sizes[table] / growth)
+        if (history := stage.history) is None:
+            yield NetworkFit(name, rows, 0, "planned")
+        else:
+            steps, kept = history.validations[-1].step, history.kept
+            yield NetworkFit(name, rows, steps, history.ending, kept.memorisation, history.limit)
 
 
 def _treatment(column: Column, is_private: bool) -> str:

@@ -16,7 +16,7 @@ from synthtab.schema.values import MISSING_WORDS
 
 Key = tuple[str, ...]
 
-_NOBODY = (*MISSING_WORDS, *PLACEHOLDERS)
+NOBODY = (*MISSING_WORDS, *PLACEHOLDERS)
 
 
 class SubjectReader:
@@ -44,7 +44,7 @@ class SubjectReader:
 
     def _read(self, path: Path, **how: Any) -> Table:
         def read_by(key: Key | None) -> Table:
-            by = SubjectKey(key, _NOBODY) if key else None
+            by = SubjectKey(key, NOBODY) if key else None
             return read_table(path, key=by, **how, **self._limits)
 
         table = read_by(self._key)

@@ -8,22 +8,21 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from synthtab.api.base import BaseSynthesizer
 from synthtab.api.pipeline import Pipeline
-from synthtab.core import seeds
-from synthtab.core.errors import SynthtabError
 from synthtab.core.notices import notify
 from synthtab.io import Dialect
 from synthtab.model.completion import Imputation
-from synthtab.model.file import load_model, save_model
+from synthtab.model.file import load_model
 from synthtab.model.fitted import FittedModel
 from synthtab.model.options import FitOptions
 from synthtab.model.request import SampleOptions, SampleRequest
-from synthtab.privacy.ledger import Ledger, budget_of
+from synthtab.privacy.ledger import budget_of
 from synthtab.sampling.particles import PARTICLES
 from synthtab.schema.profile import SchemaOptions, TableProfile, check_frame
 
 
-class Synthesizer:
+class Synthesizer(BaseSynthesizer[FittedModel]):
     """Learns a DataFrame, and draws new rows like it.
 
     Args:
@@ -61,33 +60,18 @@ class Synthesizer:
         delta: float | None = None,
     ) -> None:
         self._pipeline = Pipeline(seed, device)
-        self.seed = self._pipeline.seed
         self._schema_options = SchemaOptions.read(
             schema, subject, min_count, locale, independent_rows
         )
-        self._fit_options: FitOptions | None = FitOptions(
-            architecture, mmd_kernel, scheduled_sampling, max_time, budget_of(epsilon, delta)
-        )
-        self._fitted: FittedModel | None = None
+        budget = budget_of(epsilon, delta)
+        options = FitOptions(architecture, mmd_kernel, scheduled_sampling, max_time, budget)
+        super().__init__(self._pipeline.seed, options)
 
     def fit(self, table: pd.DataFrame) -> Self:
         """Learn the table. What was assumed or hidden goes to the `synthtab` logger."""
-        if self._fit_options is None:
-            raise SynthtabError(
-                "This private model was loaded from a file, which does not keep what was declared "
-                "for its fit. A new fit spends a new budget: use Synthesizer(epsilon=...).fit."
-            )
-        self._pipeline.seed = self.seed
+        options, self._pipeline.seed = self._options_to_fit(), self.seed
         profile = TableProfile(table, self._schema_options)
-        model = self._pipeline.fit(profile, self._fit_options, Dialect())
-        if ledger := model.manifest.ledger:
-            notify([f"{ledger.claim} Taken as public: {' '.join(ledger.public)}"])
-        return self._holding(model)
-
-    @property
-    def ledger(self) -> Ledger | None:
-        """A private model's guarantee, item by item, with the noised `count` of its rows."""
-        return self._model().manifest.ledger
+        return self._newly_fitted(self._pipeline.fit(profile, options, Dialect()))
 
     def sample(
         self,
@@ -144,9 +128,6 @@ class Synthesizer:
         check_frame(table, "The table")
         return self._placed(len(table)).exposure_bias(table, self._stream(seed))
 
-    def save(self, path: str | Path) -> None:
-        save_model(self._model(), Path(path))
-
     @classmethod
     def load(cls, path: str | Path, *, device: str = "auto") -> Self:
         """Open a saved model. It samples as it did when newly fitted, and keeps its options.
@@ -159,17 +140,5 @@ class Synthesizer:
         loaded._fit_options = model.manifest.fit_options
         return loaded._holding(model)
 
-    def _holding(self, fitted: FittedModel) -> Self:
-        self._fitted, self._rng = fitted, seeds.stream(self.seed, "sample")
-        return self
-
-    def _stream(self, seed: int | None) -> np.random.Generator:
-        return self._rng if seed is None else seeds.stream(seeds.settle(seed), "sample")
-
     def _placed(self, rows: int) -> FittedModel:
         return self._pipeline.placed(self._model(), rows)
-
-    def _model(self) -> FittedModel:
-        if self._fitted is None:
-            raise SynthtabError("This Synthesizer has learned nothing yet. Call fit(table) first.")
-        return self._fitted

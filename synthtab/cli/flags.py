@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 REPORT, COLUMNS, TRAINING, READING = "Report", "Columns and privacy", "Training", "Reading files"
 ROWS, NETWORK, PRIVATE = "Which rows", "The network", "Differential privacy"
+CHECKPOINT_EVERY = 60
 
 DeviceName = StrEnum("DeviceName", ["auto", "cpu", "cuda", "mps"])
 KernelName = StrEnum("KernelName", ["gaussians", "subsets"])
@@ -36,7 +37,12 @@ def file(text: str, panel: str | None = None, *names: str) -> Any:
     return option(panel, "FILE", text, *names, readable=False)
 
 
-RealTable = Annotated[Path, file("The real table: CSV, TSV, Parquet, Excel or JSON Lines.")]
+def place(text: str, panel: str | None = None) -> Any:
+    """A file, or a database's folder."""
+    return option(panel, "PATH", text, readable=False)
+
+
+RealTable = Annotated[Path | None, file("The real table: CSV, TSV, Parquet, Excel or JSON Lines.")]
 SavedModel = Annotated[Path, file("A model saved by fit or generate.")]
 Device = Annotated[
     DeviceName, option(TRAINING, None, "Where the network runs. auto takes CUDA for large jobs.")
@@ -131,7 +137,7 @@ class FitFlags:
     ] = False
     checkpoint_every: Annotated[
         float, option(TRAINING, "SECONDS", "How often a long fit saves a checkpoint.", min=0)
-    ] = 60
+    ] = CHECKPOINT_EVERY
     architecture: Annotated[
         str,
         option(

@@ -10,24 +10,27 @@ import typer
 
 from synthtab.api.assessment import Assessment
 from synthtab.api.listener import Advance, Listener
+from synthtab.cli.database_summaries import show_database_brief
+from synthtab.cli.paths import name_of
 from synthtab.cli.summaries import show_brief
 from synthtab.cli.terminal import complain, grid, progress, say, text, wrote
 from synthtab.core.notices import notify
 from synthtab.core.wording import counted
+from synthtab.database.profile import DatabaseProfile
 from synthtab.evaluation import Evaluation
 from synthtab.identifiers import Overlap
 from synthtab.schema.profile import TableProfile
 
 if TYPE_CHECKING:
-    from synthtab.model.fitted import Manifest
+    from synthtab.model.file import AnyManifest
 
 SHOWN_FINDINGS = 3
 STYLES = {"pass": "bold green", "warn": "bold yellow", "fail": "bold red", "untested": "bold"}
 
 
 class Messages(Listener):
-    def __init__(self, table: Path) -> None:
-        self.name = table.name
+    def __init__(self, path: Path) -> None:
+        self.name = name_of(path)
 
     def progress(self, task: str) -> AbstractContextManager[Advance]:
         return progress(task)
@@ -35,7 +38,10 @@ class Messages(Listener):
     def profiled(self, profile: TableProfile, held_out: int, is_private: bool) -> None:
         show_brief(profile, self.name, held_out, is_private=is_private)
 
-    def trained(self, manifest: "Manifest", seconds: float, processes: int) -> None:
+    def profiled_database(self, profile: DatabaseProfile, held_out: int) -> None:
+        show_database_brief(profile, self.name, held_out)
+
+    def trained(self, manifest: "AnyManifest", seconds: float, processes: int) -> None:
         where = manifest.device + f", in {processes} processes" * (processes > 1)
         seed = "" if manifest.ledger else f", with seed {manifest.seed}"
         say(f"Trained in {seconds:.0f} s on {where}{seed}.")
@@ -56,6 +62,12 @@ class Messages(Listener):
     def wrote_sample(self, path: Path, rows: int, parts: int, seed: int) -> None:
         written = counted(rows, "row") + f" in {parts} parts" * (parts > 1)
         wrote(path.parent if parts > 1 else path, f": {written}, with seed {seed}.")
+
+    def wrote_database(self, path: Path, rows: Mapping[str, int], seed: int) -> None:
+        total = counted(sum(rows.values()), "row")
+        wrote(path, f": {total} in {counted(len(rows), 'table')}, with seed {seed}.")
+        width = len(f"{max(rows.values()):,}")
+        grid((f"{count:{width},}", name) for name, count in rows.items())
 
     def checked(self, overlaps: Sequence[Overlap]) -> None:
         copied = [found for found in overlaps if found.copied]

@@ -3,23 +3,47 @@
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from synthtab.core.errors import SynthtabError
 
+if TYPE_CHECKING:
+    from synthtab.io import Sink
 
-def check_outputs(outputs: Mapping[str, Path | None], inputs: Iterable[Path | None]) -> None:
-    """`outputs` maps each option's name to its path, if it has one."""
+
+def check_outputs(
+    outputs: Mapping[str, "Path | Sink | None"], inputs: Iterable[Path | None]
+) -> None:
+    """`outputs` maps each option's name to its file or database, if it has one."""
     taken = {path: f"the input {path}" for path in inputs if path}
-    for option, path in outputs.items():
-        if path is None:
-            continue
-        try:
-            cause = _obstacle(path, taken)
-        except (OSError, RuntimeError) as error:  # the second is a loop of links
-            cause = (getattr(error, "strerror", None) or str(error)).lower()
-        if cause:
-            raise SynthtabError(f"Cannot write {path}: {cause}. Give {option} another path.")
-        taken[path] = f"the {option} file"
+    for option, output in outputs.items():
+        for path in _files(output):
+            try:
+                cause = _obstacle(path, taken)
+            except (OSError, RuntimeError) as error:  # the second is a loop of links
+                cause = (getattr(error, "strerror", None) or str(error)).lower()
+            if cause:
+                raise SynthtabError(f"Cannot write {path}: {cause}. Give {option} another path.")
+            taken[path] = f"the {option} file"
+
+
+def name_of(path: Path) -> str:
+    """A folder that was given as `.` has a name too."""
+    return path.resolve().name if path.name in ("", "..") else path.name
+
+
+def stem_of(path: Path) -> str:
+    """What the outputs of a table or a database are named after."""
+    from synthtab.io import split_name
+
+    return name_of(path) if path.is_dir() else split_name(path)[0]
+
+
+def _files(output: "Path | Sink | None") -> Iterable[Path]:
+    """A folder that is yet to be made needs what a new file does."""
+    if output is None or isinstance(output, Path):
+        return [output] if output else []
+    return output.files if output.path.is_dir() else [output.path]
 
 
 def _obstacle(path: Path, taken: Mapping[Path, str]) -> str | None:

@@ -1,12 +1,13 @@
 """A table's profile on the terminal: whole for `inspect`, and in brief before a fit."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from synthtab.cli.levels import arrangement_of, level_lines, outline_of
 from synthtab.cli.terminal import grid, say, text
 from synthtab.core.notices import notify
 from synthtab.core.wording import counted
 from synthtab.rules import AnyRule, Lookup
+from synthtab.schema import Column
 from synthtab.schema.profile import TableProfile
 
 BRIEF_NAMES = 12
@@ -18,12 +19,7 @@ def show_profile(profile: TableProfile, name: str) -> list[tuple[str, str]]:
     """Returns each rule, with how well the real rows keep it."""
     say(text(name, "bold"), f": {_size(profile)}")
     say()
-    heading = [text(word, "dim") for word in ("Column", "Kind", "Written as", "Why")]
-    lines = (
-        (text(c.name, "bold"), c.kind + ", quasi-identifier" * c.quasi, c.describe(), c.reason)
-        for c in profile.schema.columns
-    )
-    grid([heading, *lines])
+    show_columns(profile.schema.columns)
     say()
     if hierarchy := profile.schema.hierarchy:
         say(text("Levels", "bold"), f": {arrangement_of(hierarchy)}")
@@ -35,6 +31,15 @@ def show_profile(profile: TableProfile, name: str) -> list[tuple[str, str]]:
     grid((rule, text(standing, "dim")) for rule, standing in rules)
     notify(profile.schema.notices)
     return rules
+
+
+def show_columns(columns: Sequence[Column]) -> None:
+    heading = [text(word, "dim") for word in ("Column", "Kind", "Written as", "Why")]
+    lines = (
+        (text(c.name, "bold"), c.kind + ", quasi-identifier" * c.quasi, c.describe(), c.reason)
+        for c in columns
+    )
+    grid([heading, *lines])
 
 
 def show_brief(profile: TableProfile, name: str, held_out: int, *, is_private: bool) -> None:
@@ -49,21 +54,25 @@ def show_brief(profile: TableProfile, name: str, held_out: int, *, is_private: b
             groups.setdefault(column.kind, []).append(column.name)
     lines = []
     for kind, names in groups.items():
-        lines.append((kind, _first_few(names)))
+        lines.append((kind, first_few(names)))
     if hierarchy := profile.schema.hierarchy:
         lines.append(("levels", outline_of(hierarchy)))
         for level in (level for level in hierarchy.levels if level.constants):
-            lines.append(("", f"constant in {level.name}: {_first_few(level.constants)}"))
+            lines.append(("", f"constant in {level.name}: {first_few(level.constants)}"))
     rules = profile.schema.rules if is_private else profile.rules
-    for place, rule in enumerate(map(str, rules[:BRIEF_RULES])):
-        short = rule if len(rule) <= BRIEF_RULE_LENGTH else f"{rule[:BRIEF_RULE_LENGTH]}..."
-        lines.append(("" if place else "rules", short))
-    if len(rules) > BRIEF_RULES:
-        lines.append(("", f"and {len(rules) - BRIEF_RULES} more, which inspect lists"))
+    lines += brief_rules(list(map(str, rules)))
     grid(((text(label, "dim"), words) for label, words in lines), aside=True)
 
 
-def _first_few(names: Sequence[str]) -> str:
+def brief_rules(rules: Sequence[str]) -> Iterator[tuple[str, str]]:
+    for place, rule in enumerate(rules[:BRIEF_RULES]):
+        short = rule if len(rule) <= BRIEF_RULE_LENGTH else f"{rule[:BRIEF_RULE_LENGTH]}..."
+        yield "" if place else "rules", short
+    if len(rules) > BRIEF_RULES:
+        yield "", f"and {len(rules) - BRIEF_RULES} more, which inspect lists"
+
+
+def first_few(names: Sequence[str]) -> str:
     more = f" and {len(names) - BRIEF_NAMES} more" if len(names) > BRIEF_NAMES else ""
     return ", ".join(names[:BRIEF_NAMES]) + more
 

@@ -14,6 +14,7 @@ Append = Callable[[pd.DataFrame], None]
 """Adds a chunk to a file that is open for writing. Each has the same columns."""
 
 PADDERS: dict[Side, Any] = {"right": pc.utf8_rpad, "left": pc.utf8_lpad}
+SAMPLED = "Read all"  # begins the notice that a table was sampled
 BARE_MISSING = ("", "NA", "NULL")
 # A spreadsheet runs a cell that starts with = or @, or that has a sign but is no number.
 FORMULA = r"^([=@].|[+-].*[^-\d.,%eE\p{Sc}]|[+-].*\d-)"
@@ -73,3 +74,8 @@ class Table:
     @property
     def is_sample(self) -> bool:
         return self.rows > len(self.frame)
+
+    @property
+    def sampling(self) -> str | None:
+        """The notice that rows were left out for lack of room."""
+        return next((notice for notice in self.notices if notice.startswith(SAMPLED)), None)

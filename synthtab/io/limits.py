@@ -1,11 +1,15 @@
 """The largest tables that are read and written."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from synthtab.core.cells import Bools
 from synthtab.core.errors import SynthtabError
+from synthtab.io.dialect import Table
 from synthtab.io.subjects import SubjectKey
 
 MOST_ROWS = 1_100_000  # a table beyond any of these three is sampled
@@ -22,6 +26,31 @@ WORKBOOK_INTEGER = 10**15  # Excel keeps fifteen digits
 
 
 @dataclass(frozen=True)
+class Room:
+    """What the tables of a database may hold together."""
+
+    most_rows: int = MOST_ROWS
+    most_cells: int = MOST_CELLS
+    most_text_bytes: int = MOST_TEXT_BYTES
+
+    def times(self, factor: int) -> "Room":
+        return Room(*(factor * most for most in vars(self).values()))
+
+    def load(self, table: Table) -> float:
+        """The share of it that the whole table would take."""
+        frame = table.frame
+        sizes = len(frame), frame.size, frame.memory_usage(index=False, deep=True).sum()
+        taken = max(size / most for size, most in zip(sizes, vars(self).values(), strict=True))
+        return float(max(taken, table.is_sample) * table.rows / max(len(frame), 1))
+
+
+@dataclass(frozen=True)
+class RowFilter:
+    columns: tuple[str, ...]
+    test: Callable[[Sequence[pd.Series]], Bools]  # which rows of a chunk of them to keep
+
+
+@dataclass(frozen=True)
 class ReadLimits:
     """How much of a table is kept, and how much of its file is worked on at a time."""
 
@@ -30,6 +59,7 @@ class ReadLimits:
     text_bytes: int
     chunk_bytes: int
     key: SubjectKey | None = None  # of the subjects that a sample keeps whole
+    keep: RowFilter | None = None
 
 
 def check_width(columns: int) -> None:

@@ -5,14 +5,16 @@ from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from synthtab.core.wording import counted
+from synthtab.io.dialect import SAMPLED
 from synthtab.io.limits import ReadLimits, check_cells
 from synthtab.io.subjects import Quotas
-from synthtab.io.values import Piece
+from synthtab.io.values import Piece, join
 
 _SEED = 1_000_003
 _SLACK = 1.2  # how far the rows that are held may outgrow the limits before they are thinned
@@ -63,7 +65,11 @@ class Reservoir:
                 sizes += pc.binary_length(texts).fill_null(0).to_numpy()
         self._room = min(self._limits.rows, self._limits.cells // max(len(names), 1))
         named = {names[at]: cells for at, cells in columns.items() if at < len(names)}
-        chunk = _Chunk(columns, self._priorities(named, sizes), sizes).below(self._threshold)
+        priorities = self._priorities(named, sizes)
+        if (keep := self._limits.keep) and rows:
+            tested = [_series(named.get(name, pa.nulls(rows))) for name in keep.columns]
+            priorities[~keep.test(tested)] = np.inf
+        chunk = _Chunk(columns, priorities, sizes).below(self._threshold)
         self._chunks.append(chunk)
         self.rows += rows
         self._held_rows += len(chunk.priorities)
@@ -71,9 +77,10 @@ class Reservoir:
         self._thin(_SLACK)
 
     def finish(self) -> tuple[str, ...]:
-        """Settle the sample after the last chunk. Returns a notice if rows were left out."""
+        """Settle the sample after the last chunk. Returns a notice if some rows had no room."""
         self._thin(1)
-        return (self._notice(),) if self._held_rows < self.rows else ()
+        is_thinned = self._held_rows < self.rows and self._threshold < np.inf
+        return (self._notice(),) if is_thinned else ()
 
     def pieces(self, at: int) -> list[Piece]:
         """One column of the sample, in the file's order, with nulls where a chunk lacked it."""
@@ -93,7 +100,7 @@ class Reservoir:
         return priorities
 
     def _notice(self) -> str:
-        read, kept = f"Read all {self.rows:,} rows and kept", f"{self._held_rows:,}"
+        read, kept = f"{SAMPLED} {self.rows:,} rows and kept", f"{self._held_rows:,}"
         why, key = "to stand for them, so that the table fits in memory", self._limits.key
         if key is None or not self._quotas:
             return f"{read} a random {kept} {why}."
@@ -121,6 +128,12 @@ class Reservoir:
             self._held_rows, self._held_bytes = kept, int(totals[kept - 1])
             for index, chunk in enumerate(self._chunks):  # in place: one chunk is held twice
                 self._chunks[index] = chunk.below(self._threshold)
+
+
+def _series(cells: Piece) -> pd.Series:
+    if isinstance(cells, pa.Array) and cells.type == pa.uuid():
+        cells = [key and str(key) for key in cells.to_pylist()]
+    return join([cells])
 
 
 def _texts(cells: Piece) -> pa.Array | None:

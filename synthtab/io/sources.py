@@ -18,6 +18,7 @@ _PROSE_SHEET = re.compile(r"(?i)read[-_ ]?me")
 
 
 class Source(Protocol):
+    path: Path
     tables: Sequence[str]
     files: Sequence[Path]  # which no output may replace
     passed_over: Sequence[str]  # the names of whatever holds no table
@@ -48,6 +49,7 @@ class Folder:
     """Each table has its file's name, less the extension."""
 
     def __init__(self, path: Path) -> None:
+        self.path = path
         self._files: dict[str, Path] = {}
         inside = sorted(path.iterdir())
         self.passed_over: Sequence[str] = [f.name for f in inside if not holds_table(f)]
@@ -69,6 +71,7 @@ class Folder:
 
 class Workbook:
     def __init__(self, path: Path) -> None:
+        self.path = path
         used = {
             name: in_use and not _PROSE_SHEET.fullmatch(name)
             for name, in_use in sheets_in_use(path).items()
@@ -82,9 +85,8 @@ class Workbook:
             raise SynthtabError(
                 "Each sheet of a database's workbook is a table. Leave out --sheet, or use --table."
             )
-        (path,) = self.files
         with explained(f"In the sheet {table!r}"):
-            return read_table(path, sheet=table, may_be_empty=True, **how)
+            return read_table(self.path, sheet=table, may_be_empty=True, **how)
 
 
 def holds_table(file: Path) -> bool:

@@ -36,6 +36,7 @@ def read_table(
     strip: bool = True,
     may_be_empty: bool = False,
     key: SubjectKey | None = None,
+    keep: limits.RowFilter | None = None,
     most_cells: int = limits.MOST_CELLS,
     most_rows: int = limits.MOST_ROWS,
     most_text_bytes: int = limits.MOST_TEXT_BYTES,
@@ -49,10 +50,11 @@ def read_table(
 
     A table beyond `most_cells`, `most_rows` or `most_text_bytes` gives a uniform random sample of
     its rows, in order: the same on every call, whatever `chunk_bytes` is. With a `key`, it is a
-    sample of whole subjects, unless so few would fit that the longest must be cut short.
+    sample of whole subjects, unless so few would fit that the longest must be cut short. Rows that
+    fail the test of `keep` are counted, and left out.
     """
     path = Path(path)
-    bounds = limits.ReadLimits(most_rows, most_cells, most_text_bytes, chunk_bytes, key)
+    bounds = limits.ReadLimits(most_rows, most_cells, most_text_bytes, chunk_bytes, key, keep)
     with explained(f"Cannot read {path}"):
         _check_file(path)
         match format_of(path):
@@ -131,7 +133,10 @@ def is_delimited(path: str | Path) -> bool:
 
 def _check_file(path: Path) -> None:
     if path.is_dir():
-        raise SynthtabError("it is a folder. Pass one file that holds the table.")
+        raise SynthtabError(
+            "it is a folder. Pass one file that holds the table, or give related tables "
+            "with --database."
+        )
     if not path.exists():
         alike = [other.name for other in path.parent.glob("*") if other.suffix == path.suffix]
         way_out = nearest_name(path.name, sorted(alike)) if alike else "Check the path."

@@ -5,7 +5,7 @@ import zipfile
 import zlib
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import safetensors.torch
 import torch
@@ -14,14 +14,18 @@ from synthtab import __version__
 from synthtab.core.errors import SynthtabError
 from synthtab.core.files import written_whole
 from synthtab.core.records import from_json, to_json
+from synthtab.model.database.fitted import DatabaseManifest, DatabaseModel
 from synthtab.model.fitted import FittedModel, Manifest
 from synthtab.model.options import FitOptions
 from synthtab.nn import Network
 from synthtab.schema import Overrides
 from synthtab.schema.profile import SchemaOptions
 
-FORMAT = 4
+FORMAT = 5
 MANIFEST, WEIGHTS = "model.json", "weights.safetensors"
+
+AnyManifest = Manifest | DatabaseManifest
+Model = TypeVar("Model", FittedModel, DatabaseModel)
 
 _DAMAGE = (
     zipfile.BadZipFile,
@@ -35,9 +39,14 @@ _DAMAGE = (
 )
 
 
-def save_model(model: FittedModel, path: Path) -> None:
-    document = {"format": FORMAT, "synthtab": __version__, "model": to_json(model.manifest)}
-    weights = {name: tensor.cpu() for name, tensor in model.network.state_dict().items()}
+def save_model(model: FittedModel | DatabaseModel, path: Path) -> None:
+    """A database's weights are named after their network's place, as in `0.trunk.norm.weight`."""
+    if isinstance(model, DatabaseModel):
+        kind, state = "database", torch.nn.ModuleList(model.networks).state_dict()
+    else:
+        kind, state = "model", model.network.state_dict()
+    document = {"format": FORMAT, "synthtab": __version__, kind: to_json(model.manifest)}
+    weights = {name: tensor.cpu() for name, tensor in state.items()}
     members = {MANIFEST: json.dumps(document).encode(), WEIGHTS: safetensors.torch.save(weights)}
     with written_whole(path) as draft, zipfile.ZipFile(draft, "w") as archive:
         for name, content in members.items():
@@ -46,6 +55,24 @@ def save_model(model: FittedModel, path: Path) -> None:
 
 
 def load_model(path: Path) -> FittedModel:
+    if isinstance(model := load_either(path), DatabaseModel):
+        raise SynthtabError(
+            f"{path} is the model of a database, and this needs that of one table. To draw from "
+            "it, use synthtab sample or DatabaseSynthesizer.load. To impute or score, fit the "
+            "table alone."
+        )
+    return model
+
+
+def load_database_model(path: Path) -> DatabaseModel:
+    if isinstance(model := load_either(path), FittedModel):
+        raise SynthtabError(
+            f"{path} is the model of one table, and not of a database. Use Synthesizer.load."
+        )
+    return model
+
+
+def load_either(path: Path) -> FittedModel | DatabaseModel:
     """On the CPU, wherever it was fitted."""
     try:
         with path.open("rb") as file, zipfile.ZipFile(file) as archive:
@@ -55,9 +82,14 @@ def load_model(path: Path) -> FittedModel:
                     f"{path} has format {document['format']}, from a newer synthtab; this one "
                     f"({__version__}) reads up to format {FORMAT}. Upgrade synthtab."
                 )
+            weights = safetensors.torch.load(archive.read(WEIGHTS))
+            if "database" in document:
+                stored = from_json(DatabaseManifest, document["database"])
+                networks = stored.networks()
+                torch.nn.ModuleList(networks).load_state_dict(weights)
+                return DatabaseModel(stored, networks)
             manifest = from_json(Manifest, document["model"])
             network = Network(manifest.codec.slots, manifest.architecture, torch.Generator())
-            weights = safetensors.torch.load(archive.read(WEIGHTS))
             network.load_state_dict({weight_name(name): each for name, each in weights.items()})
     except SynthtabError:
         raise

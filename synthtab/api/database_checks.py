@@ -1,0 +1,25 @@
+"""Checking the tables and the scale that a caller gives."""
+
+import math
+from collections.abc import Mapping
+from numbers import Real
+
+from synthtab.core.errors import SynthtabError
+from synthtab.schema.profile import check_frame
+
+
+def check_frames(tables: object, role: str) -> None:
+    if not isinstance(tables, Mapping):
+        raise SynthtabError(
+            f"{role} must be a dict of DataFrames, by the names of the tables, but its type is "
+            f"{type(tables).__name__}."
+        )
+    for name, frame in tables.items():
+        if not isinstance(name, str):
+            raise SynthtabError(f"{role} has a table whose name, {name!r}, is no text. Rename it.")
+        check_frame(frame, f"{role}'s table {name!r}")
+
+
+def check_scale(scale: float) -> None:
+    if not (isinstance(scale, Real) and 0 < scale < math.inf):
+        raise SynthtabError(f"The scale must be a number above 0, such as 0.1, but is {scale!r}.")

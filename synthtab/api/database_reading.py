@@ -1,0 +1,86 @@
+"""Reading a real database and its companions."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from synthtab.api.database_sample import SubjectSample, first_reading
+from synthtab.core.notices import notify
+from synthtab.core.wording import joined, listed
+from synthtab.database.options import DatabaseOptions
+from synthtab.io import Dialect, Source, Table
+from synthtab.io.limits import Room
+
+
+@dataclass(frozen=True, eq=False)
+class Database:
+    tables: dict[str, Table]
+
+    @property
+    def frames(self) -> dict[str, pd.DataFrame]:
+        return {name: table.frame for name, table in self.tables.items()}
+
+    @property
+    def dialects(self) -> dict[str, Dialect]:
+        return {name: table.dialect for name, table in self.tables.items()}
+
+    @property
+    def rows(self) -> dict[str, int]:
+        """In the source, of which the frames may be a sample."""
+        return {name: table.rows for name, table in self.tables.items()}
+
+    @property
+    def is_sample(self) -> bool:
+        return any(table.is_sample for table in self.tables.values())
+
+
+class DatabaseReader:
+    """A database that is too large for the `room` gives a sample of whole subjects."""
+
+    def __init__(self, options: DatabaseOptions, room: Room | None = None) -> None:
+        self._options, self._room = options, room or Room()
+        self._sample: SubjectSample | None = None
+        self._headed: list[str] = []
+
+    def read(self, source: Source, **how: Any) -> Database:
+        """The real one. `how` is passed to `read_table`."""
+        real = self._read(source, dict.fromkeys(source.tables, how), "")
+        self._headed = [name for name, dialect in real.dialects.items() if dialect.header]
+        return real
+
+    def read_beside(self, source: Source) -> dict[str, pd.DataFrame]:
+        """It may be in any dialects, but a table has a header if the real one has."""
+        hows = {name: {"header": name in self._headed or None} for name in source.tables}
+        return self._read(source, hows, f"{source.path.name}: ").frames
+
+    def _read(self, source: Source, hows: Mapping[str, dict[str, Any]], whose: str) -> Database:
+        def read(name: str, **more: Any) -> Table:
+            return source.read(name, **hows[name], **more)
+
+        tables, loads = first_reading(source.tables, read, self._room)
+        notices = [*_passed_over(source), *_by_table(tables)]
+        if any(table.is_sample for table in tables.values()):
+            if not (self._sample and set(self._sample.layout.tables) == set(tables)):
+                self._sample = SubjectSample(tables, read, self._options)
+            tables, more = self._sample.draw(Database(tables).rows, loads, read, self._room)
+            notices += more
+        notify(whose + notice for notice in notices)
+        return Database({name: tables[name] for name in source.tables})
+
+
+def _passed_over(source: Source) -> Iterator[str]:
+    if source.passed_over:
+        yield f"Passed over what is hidden, empty or no table: {listed(source.passed_over)}."
+
+
+def _by_table(tables: Mapping[str, Table]) -> Iterator[str]:
+    """What several tables have in common is said once."""
+    names = defaultdict(list)
+    for name, table in tables.items():
+        for notice in table.notices:
+            names[notice].append(repr(name))
+    for notice, each in names.items():
+        yield f"Table{'s' * (len(each) > 1)} {joined(each)}: {notice}"

@@ -1,0 +1,86 @@
+"""The Python interface for judging a synthetic table or database, whoever made it."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from synthtab.api.assessment import Assessment, assess
+from synthtab.api.database_checks import check_frames
+from synthtab.api.holdout import without_holdout, without_holdouts
+from synthtab.api.listener import SILENT, Listener
+from synthtab.core import seeds
+from synthtab.core.errors import SynthtabError
+from synthtab.core.notices import notify
+from synthtab.database.file import read_database_options
+from synthtab.database.options import DatabaseOptions
+from synthtab.database.profile import DatabaseProfile, Structure
+from synthtab.database.tables import Frames
+from synthtab.schema.profile import SchemaOptions, TableProfile, check_frame
+
+
+def evaluate(
+    real: pd.DataFrame | Frames,
+    synthetic: pd.DataFrame | Frames,
+    holdout: pd.DataFrame | Frames | None = None,
+    *,
+    targets: str | Sequence[str] = (),
+    schema: str | Path | None = None,
+    subject: str | None = None,
+    independent_rows: bool = False,
+    copy: str | Sequence[str] = (),
+    synthesise: str | Sequence[str] = (),
+    min_count: int = 5,
+    locale: str = "en_US",
+    seed: int = 0,
+) -> Assessment:
+    """Measure how faithful, useful and private `synthetic` is: a DataFrame, or a dict of them.
+
+    Args:
+        real: The rows that the generator was fitted on.
+        synthetic: The rows that it made.
+        holdout: Real rows that it never saw. Without them, privacy is untested.
+        targets: Columns to predict when measuring utility. If none, a few are chosen.
+        schema, subject, independent_rows, min_count, locale: As for `Synthesizer`.
+        copy, synthesise: As for `DatabaseSynthesizer`.
+        seed: Makes subsampling and the detectors repeatable.
+    """
+    seed = seeds.settle(seed)
+    if isinstance(real, Mapping):
+        if len(targets) or subject is not None or independent_rows:
+            raise SynthtabError(
+                "targets, subject and independent_rows are for one table. Leave them out."
+            )
+        check_frames(real, "The real database")
+        check_frames(synthetic, "The synthetic database")
+        if holdout is not None:
+            check_frames(holdout, "The holdout")
+        declared = read_database_options(schema, copy, synthesise, min_count, locale)
+        return judge_database(real, synthetic, holdout, declared, seed)
+    if copy or synthesise:
+        raise SynthtabError("copy and synthesise are for a dict of tables. Leave them out.")
+    check_frame(real, "The real table")
+    check_frame(synthetic, "The synthetic table")
+    if holdout is not None:
+        check_frame(holdout, "The holdout")
+    options = SchemaOptions.read(schema, subject, min_count, locale, independent_rows)
+    profile = TableProfile(without_holdout(real, holdout), options)
+    targets = [targets] if isinstance(targets, str) else [str(target) for target in targets]
+    return assess(profile, profile.alike(synthetic), profile.alike(holdout), targets, seed)
+
+
+def judge_database(
+    real: Frames,
+    synthetic: Frames,
+    holdout: Frames | None,
+    options: DatabaseOptions,
+    seed: int,
+    listener: Listener = SILENT,
+    title: str = "Synthetic database",
+) -> Assessment:
+    """The keys are found on the real tables as they came, with any holdout still among them."""
+    from synthtab.api.database_assessment import assess_database  # type: ignore
+
+    profile = DatabaseProfile(without_holdouts(real, holdout), options, Structure(real, options))
+    notify(profile.schema.notices)
+    return assess_database(profile, synthetic, holdout, seed, listener, title)

@@ -1,0 +1,80 @@
+"""What the pipelines of one table and of a database share."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import torch
+
+from synthtab.api.holdout import SHARE
+from synthtab.api.listener import SILENT, Listener
+from synthtab.core import seeds
+from synthtab.core.notices import notify
+from synthtab.model.file import Model, save_model
+from synthtab.runtime.devices import choose_device
+from synthtab.runtime.ranks import ALONE, Ranks
+from synthtab.training import Checkpoint
+
+KEPT_ROWS = 200_000  # of the output, for checking it
+OUTSIDE = (
+    "The report, its JSON and the verdict are computed from the real rows, so they are outside the "
+    "guarantee. Share the synthetic table or the model, and keep the rest."
+)
+
+
+@dataclass(frozen=True)
+class ReportOptions:
+    wanted: bool = True
+    targets: Sequence[str] = ()  # the columns to predict in the utility test
+    holdout_share: float | None = None
+    save_holdout: Path | None = None
+
+    @property
+    def share(self) -> float:
+        """Of the rows to hold out. None are, unless something needs them."""
+        if self.holdout_share is None:
+            return SHARE * (self.wanted or self.save_holdout is not None)
+        return self.holdout_share
+
+
+class Run:
+    """The stages of a run, which share a seed and a device. A resumed run has its old seed."""
+
+    def __init__(
+        self,
+        seed: int | None = None,
+        device: str = "auto",
+        listener: Listener = SILENT,
+        checkpoint: Checkpoint | None = None,
+        ranks: Ranks = ALONE,
+    ) -> None:
+        if seed is None and checkpoint:
+            seed = checkpoint.saved_seed()
+        self.seed = ranks.each(seeds.settle(None))[0] if seed is None else seeds.settle(seed)
+        choose_device(device, cells=0)  # refuses one that is not here
+        self.device, self.listener = device, listener
+        self.checkpoint, self.ranks, self._fit_seconds = checkpoint, ranks, 0.0
+
+    def _trained(
+        self,
+        train: Callable[[torch.device], Model],
+        cells: float,
+        is_private: bool,
+        save_to: Path | None,
+    ) -> Model:
+        started = time.monotonic()
+        # A model names its device, so a private one's must not depend on the number of rows.
+        model = train(self._device_for(math.inf if is_private else cells))
+        self._fit_seconds = time.monotonic() - started
+        notify(model.manifest.notices)
+        self.listener.trained(model.manifest, self._fit_seconds, self.ranks.count)
+        if save_to and self.ranks.own == 0:
+            save_model(model, save_to)
+            self.listener.wrote_model(save_to, is_private)
+        return model
+
+    def _device_for(self, cells: float) -> torch.device:
+        """Several processes have already settled on one, to join each other."""
+        return choose_device(self.device, cells if self.ranks.count == 1 else math.inf)
