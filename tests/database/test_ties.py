@@ -12,7 +12,7 @@ from synthtab.core.cells import DAY, Cells
 from synthtab.core.records import from_json, to_json
 from synthtab.database.layout import Layout, Link, TableLayout
 from synthtab.database.linked import LinkedTable
-from synthtab.database.ties import AnyTie, find_ties, is_tie, parse_tie, stated_ties
+from synthtab.database.ties import AnyTie, drawing_order, find_ties, is_tie, parse_tie, stated_ties
 from tests.making import table
 
 LAYOUT = Layout(
@@ -217,6 +217,25 @@ def test_of_two_plain_sums_the_earlier_table_gives_the_total():
     assert texts == ["total = sum(lines.price)", "sum(payments.amount) = orders.total"]
 
 
+@pytest.mark.parametrize("has_total", [True, False])
+def test_a_column_with_a_formula_is_never_adjusted_though_its_table_comes_later(has_total):
+    amounts = (S.price * S.quantity).round(2)
+    shop = Shop().add("lines", amount=amounts).pay(S.per_order(amounts))
+    linked, measures = shop.add(
+        "orders", **{"total": S.per_order(amounts)} if has_total else {}
+    ).build()
+    order = ["products", "customers", "orders", "payments", "lines"]
+    layout = replace(LAYOUT, tables={name: LAYOUT.tables[name] for name in order})
+    ties = find_ties(linked, layout, measures)
+    assert [str(tie) for tie in ties] == (
+        ["total = sum(lines.amount)", "sum(payments.amount) = orders.total"]
+        if has_total
+        else ["sum(payments.amount) = sum(lines.amount)"]
+    )
+    assert drawing_order(layout, ties) == list(LAYOUT.tables)
+    assert drawing_order(layout, ()) == order
+
+
 CENTS = st.integers(0, 10**6)
 LINKED, MEASURES = Shop().add("orders", total=S.per_order(S.price)).build()
 
@@ -281,7 +300,7 @@ def test_a_referred_row_is_named_by_its_table_or_its_key():
         ("orders", ["total = sum(lines.freight)"], "400 of 400 rows break it"),
         ("orders", ["total = sum(lines.price)", "total = count(lines)"], "already gives"),
         ("orders", ["total = sum(lines.price)", "sum(lines.price) = total"], "from itself"),
-        ("lines", ["sum(lines.price) = sum(payments.amount)"], "not drawn before 'lines'"),
+        ("lines", ["sum(lines.price) = sum(lines.freight)"], "known before 'lines'"),
         ("lines", ["sum(lines.price) = max(payments.amount)"], "expected 'sum'"),
         ("customers", ["age = sum(orders.placed)"], "only a min and a max"),
         ("customers", ["age = count(customers)"], "end with 'via customers.referrer' or"),

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from synthtab.core.cells import Cells, Floats, Ints
+from synthtab.core.cells import Cells, Floats, Ints, Rows
 from synthtab.core.precision import FULL_DIGITS, Precision
 from synthtab.core.records import stored
 from synthtab.database.layout import Layout, Link
@@ -70,9 +70,7 @@ class Aggregate:
     def _amounts(self, linked: Linked, layout: Layout) -> Floats:
         if not self.parts:
             return np.ones(linked[self.route.child].size)
-        rows = named_cells(linked, layout, self.route.child, self.names)
-        parts = np.stack([part.value(rows) for part in self.parts])
-        return np.where(np.isnan(parts).all(0), np.nan, np.nansum(parts, axis=0))
+        return added(self.parts, named_cells(linked, layout, self.route.child, self.names))
 
     def _reduced(self, linked: Linked, layout: Layout, amounts: Floats) -> Floats:
         parents = self.route.pointers(linked, layout)
@@ -91,6 +89,11 @@ class Aggregate:
 
 def part_of(*columns: str, sign: float = 1.0) -> Product:
     return Product(tuple((name, 1.0) for name in sorted(columns)), sign)
+
+
+def added(parts: Iterable[Product], rows: Rows) -> Floats:
+    values = np.stack([part.value(rows) for part in parts])
+    return np.where(np.isnan(values).all(0), np.nan, np.nansum(values, axis=0))
 
 
 def sources(layout: Layout, child: str) -> list[tuple[str, str, Link | None]]:

@@ -51,21 +51,22 @@ class Balance:
         is_unpaid = is_bound & (targets != 0) & ~np.isin(parents, parents[~np.isnan(numbers)])
         numbers[is_unpaid & _is_last(parents)] = 0
         rows = is_bound & ~np.isnan(numbers)
-        decimals = decimals_of(numbers) if self.decimals is None else self.decimals
+        decimals = self._decimals(np.append(numbers, targets))
         numbers[rows] = _settled(numbers[rows], targets[rows], parents[rows], decimals)
         return Cells.of_numbers(numbers).where(rows, drawn)
 
     def broken(self, linked: Linked, layout: Layout) -> Bools:
         """All the rows of each parent in which they do not add up."""
-        decimals = self.decimals
-        if decimals is None:
-            decimals = decimals_of(linked[self.table].rows[self.column].numbers)
+        decimals = self._decimals(linked[self.table].rows[self.column].numbers)
         slack = self.aggregate.slack(linked, layout, decimals)
-        if isinstance(self.amount, Aggregate):
-            slack += self.amount.slack(linked, layout, None) if self.amount.decimals else 0
+        if isinstance(self.amount, Aggregate) and self.amount.decimals is not None:
+            slack += self.amount.slack(linked, layout, self.amount.decimals)
         sums = np.nan_to_num(self.aggregate.value(linked, layout))
         is_off = abs(sums - self._amounts(linked, layout)) > slack
         return np.append(is_off, False)[self.route.pointers(linked, layout)]
+
+    def _decimals(self, numbers: Floats) -> int | None:
+        return decimals_of(numbers) if self.decimals is None else self.decimals
 
     def _amounts(self, linked: Linked, layout: Layout) -> Floats:
         if isinstance(self.amount, str):

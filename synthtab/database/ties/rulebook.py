@@ -14,6 +14,7 @@ from synthtab.database.ties.copy import Copy
 from synthtab.database.ties.search import Search
 from synthtab.database.ties.syntax import AnyTie, is_tie, parse_tie
 from synthtab.database.ties.tie import Input, Measures
+from synthtab.rules import Precedence
 from synthtab.rules.search.rulebook import check_exceptions
 
 Texts = Mapping[str, Sequence[str]]
@@ -34,50 +35,54 @@ def find_ties(
     plan = _Plan(layout, (_confirmed(tie, linked, layout, measures) for tie in stated))
     unwanted = _parsed(off, layout, measures)
     for tie in Search(linked, layout, measures, min_count).ties():
-        if not any(_are_alike(tie, each, layout) for each in unwanted) and not plan.obstacle(tie):
+        if not any(_are_alike(tie, each, layout) for each in unwanted):
             plan.add(tie)
     return plan.ordered()
 
 
 def stated_ties(layout: Layout, measures: Measures, declared: Texts | None) -> tuple[AnyTie, ...]:
     """The declared ones, with no look at any row."""
-    ties = dict.fromkeys(_parsed(declared, layout, measures))
-    return _Plan(layout, sorted(ties, key=lambda tie: tie.is_learned)).ordered()
+    return _Plan(layout, dict.fromkeys(_parsed(declared, layout, measures))).ordered()
+
+
+def drawing_order(layout: Layout, ties: Iterable[AnyTie]) -> list[str]:
+    """The layout's tables, with each that has a balance after all that its amount needs."""
+    return _Plan(layout, ties).tables.ordered(layout.tables)
 
 
 class _Plan:
     """Ties that can all be kept."""
 
     def __init__(self, layout: Layout, declared: Iterable[AnyTie]) -> None:
-        self.layout = layout
+        self.layout, self.tables = layout, Precedence()
         self.ties: dict[Input, AnyTie] = {}
-        for tie in declared:
-            if obstacle := self.obstacle(tie):
+        for link in layout.links:
+            self.tables.add(link.table, [link.parent] * (link.role in ("owner", "reference")))
+        for tie in sorted(declared, key=lambda tie: tie.is_learned):
+            if obstacle := self.add(tie):
                 raise SynthtabError(
                     f"The declared rule {str(tie)!r} cannot be kept: {obstacle}. "
                     "Take it out of the schema file."
                 )
-            self.add(tie)
 
-    def add(self, tie: AnyTie) -> None:
-        self.ties[tie.table, tie.column] = tie
-
-    def obstacle(self, tie: AnyTie) -> str | None:
-        own, needs, order = (tie.table, tie.column), self._needs(tie), list(self.layout.tables)
+    def add(self, tie: AnyTie) -> str | None:
+        """Or say why not."""
+        own, needs = (tie.table, tie.column), self._needs(tie)
         if own in self.ties:
             return f"{str(self.ties[own])!r} already gives its column"
         if own in needs:
             return "its column would be computed from itself"
         if isinstance(tie, Balance):
-            for table, _ in sorted(needs - tie.route.inputs(self.layout)):
-                if order.index(table) >= order.index(tie.table):
-                    return f"its amount needs {table!r}, which is not drawn before {tie.table!r}"
+            late = {(link.table, link.name) for link in self.layout.links if link.role == "late"}
+            earlier = sorted({table for table, _ in needs - tie.route.inputs(self.layout)})
+            if needs & late or tie.table in earlier or not self.tables.add(tie.table, earlier):
+                return f"its amount cannot be known before {tie.table!r} is drawn"
+        self.ties[own] = tie
         return None
 
     def ordered(self) -> tuple[AnyTie, ...]:
-        return tuple(
-            sorted(self.ties.values(), key=lambda t: len(self.ties.keys() & self._needs(t)))
-        )
+        depths = {tie: len(self.ties.keys() & self._needs(tie)) for tie in self.ties.values()}
+        return tuple(sorted(depths, key=depths.__getitem__))
 
     def _needs(self, tie: AnyTie) -> set[Input]:
         """Its inputs, and theirs in turn."""

@@ -9,7 +9,7 @@ import numpy as np
 from synthtab.core.cells import Bools, Floats, Ints, headcount
 from synthtab.database.layout import Layout
 from synthtab.database.linked import Linked, subjects_of
-from synthtab.database.ties.aggregate import Aggregate, decimals_of
+from synthtab.database.ties.aggregate import Aggregate, decimals_of, rounded
 from synthtab.database.ties.balance import Balance
 from synthtab.database.ties.copy import Copy
 from synthtab.database.ties.guesses import Families, guess_copies
@@ -18,6 +18,7 @@ from synthtab.database.ties.syntax import AnyTie
 from synthtab.database.ties.tie import Input, Measures
 from synthtab.database.ties.total import Total, starts_at_zero
 from synthtab.rules.rule import EVIDENCE, stands
+from synthtab.rules.search.formulas import find_formulas
 from synthtab.rules.terms import PARTS
 
 MOST_DIRT_IN_FAMILIES = 0.1
@@ -27,18 +28,16 @@ T = TypeVar("T", Copy, Total, Balance)
 
 class Search:
     def __init__(self, linked: Linked, layout: Layout, measures: Measures, min_count: int) -> None:
-        self.linked, self.layout, self.measures, self.min_count = (
-            linked,
-            layout,
-            measures,
-            min_count,
-        )
-        self.tables = [
-            n for n, table in layout.tables.items() if n in measures and not table.copied
-        ]
+        self.linked, self.layout, self.measures = linked, layout, measures
+        self.min_count = min_count
+        self.tables = [n for n, t in layout.tables.items() if n in measures and not t.copied]
+        self._bound: dict[str, set[str]] = {}
 
     def ties(self) -> list[AnyTie]:
-        """Likeliest first. Several may have the same column, or be each other turned round."""
+        """Likeliest first. Several may have the same column, or be each other turned round.
+
+        Of two children that add up alike, the later gives the balance, unless its column is bound.
+        """
         copies = self._best(
             copy
             for table in self.tables
@@ -47,16 +46,28 @@ class Search:
         )
         totals: list[Total] = []
         balances: list[Balance] = []
-        for table in self.tables:
-            for route in routes_down(self.layout, table):
-                if route.roles(self.layout).count("reference") > 1:
-                    continue
+        for route in (route for name in self.tables for route in routes_down(self.layout, name)):
+            if route.roles(self.layout).count("reference") <= 1:
                 families = Families(self.linked, self.layout, self.measures, route)
                 guessed = list(self._totals(families))
                 totals += self._best(guessed)
                 balances += self._best(self._balances(families, guessed))
-        balances.sort(key=lambda balance: isinstance(balance.amount, Aggregate))
+        copied = {(copy.table, copy.column) for copy in copies}
+        balances = [b for b in balances if (b.table, b.column) not in copied and self._is_free(b)]
+        balances.sort(key=lambda b: (isinstance(b.amount, Aggregate), -self.tables.index(b.table)))
+        free = [balance.aggregate for balance in balances]
+        totals.sort(key=lambda total: (len(total.route.links), total.aggregate in free))
         return [*copies, *totals, *balances]
+
+    def _is_free(self, balance: Balance) -> bool:
+        """Whether its column can be adjusted, as one that is a price times a quantity cannot."""
+        table = balance.table
+        if table not in self._bound:
+            families = Families(self.linked, self.layout, self.measures, balance.route)
+            subjects = subjects_of(self.linked, self.layout, table)
+            formulas = find_formulas(families.cells, families.measures, subjects)
+            self._bound[table] = {name for formula in formulas for name in formula.columns}
+        return self._bound[table].isdisjoint(balance.aggregate.names)
 
     def _totals(self, families: Families) -> Iterator[Total]:
         table = families.route.parent
@@ -75,25 +86,25 @@ class Search:
                     yield Total(column, aggregate, bool(has_zeros), decimals, is_date)
 
     def _balances(self, families: Families, totals: Iterable[Total]) -> Iterator[Balance]:
-        """These children against their parent's columns, and then later children against them."""
-        route, order = families.route, list(self.layout.tables)
-        if route.roles(self.layout) == ["owner"]:
+        """These children against their parent's columns, and then their siblings against them."""
+        route, layout = families.route, self.layout
+        if route.roles(layout) == ["owner"]:
             for total in (total for total in totals if total.aggregate.function == "sum"):
                 if (column := total.aggregate.column) in self.measures.get(route.child, {}):
                     yield self._balance(str(column), route, total.column)
-        for other in routes_down(self.layout, route.parent):
-            is_later = order.index(other.child) > order.index(route.child)
-            if not is_later or other.roles(self.layout) != ["owner"]:
-                continue
-            for column, measure in self.measures.get(other.child, {}).items():
-                if measure in ("number", "seconds") and set(route.roles(self.layout)) == {"owner"}:
-                    balance = self._balance(column, other, "")
-                    sums = balance.aggregate.value(self.linked, self.layout)
-                    sums = sums if balance.decimals is None else sums.round(balance.decimals)
-                    for guess in families.guesses(sums, measure):
-                        for amount in _roundings(guess, balance.decimals):
-                            if amount.function == "sum":
-                                yield replace(balance, amount=amount)
+        if set(route.roles(layout)) != {"owner"}:
+            return
+        for other in routes_down(layout, route.parent):
+            if other.roles(layout) == ["owner"] and other.links[0] != route.links[-1]:
+                for column, measure in self.measures.get(other.child, {}).items():
+                    if measure in ("number", "seconds"):
+                        yield from self._against(families, self._balance(column, other, ""))
+
+    def _against(self, siblings: Families, balance: Balance) -> Iterator[Balance]:
+        sums = rounded(balance.aggregate.value(self.linked, self.layout), balance.decimals)
+        for guess in siblings.guesses(sums, "number"):
+            if guess.function == "sum":
+                yield from (replace(balance, amount=a) for a in _roundings(guess, balance.decimals))
 
     def _balance(self, column: str, route: Route, amount: str) -> Balance:
         decimals = decimals_of(self.linked[route.child].rows[column].numbers)
@@ -125,8 +136,9 @@ class Search:
         ):
             return False
         chance = tie.broken(self._shuffled(tie, rows), self.layout)[rows].mean()
-        witnesses = headcount(subjects_of(self.linked, self.layout, tie.table)[rows])
-        if witnesses < self.min_count or -witnesses * np.log1p(-min(chance, 0.99)) < EVIDENCE:
+        subjects = headcount(subjects_of(self.linked, self.layout, tie.table)[rows])
+        witnesses = max(subjects, len(np.unique(pointers)))  # one parent's rows are much alike
+        if subjects < self.min_count or -witnesses * np.log1p(-min(chance, 0.99)) < EVIDENCE:
             return False
         dirty, count = broken.sum(), len(broken)
         return bool(stands(dirty, count, chance * len(rows)) or dirty <= count * chance**8 / 100)
