@@ -236,6 +236,15 @@ def test_a_column_with_a_formula_is_never_adjusted_though_its_table_comes_later(
     assert drawing_order(layout, ()) == order
 
 
+def test_payments_follow_a_total_that_follows_from_a_subtotal():
+    shop, subtotals = Shop(), S.per_order(S.price * S.quantity)
+    totals = (subtotals + shop.columns["orders"]["shipping"]).round(2)
+    assert shop.add("orders", subtotal=subtotals, total=totals).pay(totals).texts() == [
+        "subtotal = sum(lines.price * lines.quantity)",
+        "sum(payments.amount) = orders.total",
+    ]
+
+
 CENTS = st.integers(0, 10**6)
 LINKED, MEASURES = Shop().add("orders", total=S.per_order(S.price)).build()
 

@@ -36,20 +36,20 @@ def choose_wanted(
         stays = information(bins[inverse[moves]], bins[inverse[moves + 1]])
         return [stays, *(information(bins[picks], other) for other in own)]
 
-    binned = {
+    columns = {
         name: binned(cells[used])
         for name, cells in target.items()
         if len(pd.unique(cells.labels.codes[used])) <= MOST_LABELS
     }
     scores = {}
-    for name, bins in binned.items():
+    for name, bins in columns.items():
         # Any column of a few targets tells them apart. What counts is doing better than that.
         by_chance = np.mean([strengths(rng.permutation(bins)) for _ in range(SHUFFLES)], axis=0)
         scores[name] = (strengths(bins) - 1.5 * by_chance).max()
     chosen: list[str] = []
     for name in sorted(scores, key=lambda name: -scores[name]):
-        bins = binned[name][picks]
-        known = max((information(bins, binned[other][picks]) for other in chosen), default=0)
+        bins = columns[name][picks]
+        known = max((information(bins, columns[other][picks]) for other in chosen), default=0)
         if scores[name] > LEAST_INFORMATION and known < REDUNDANT * information(bins, bins):
             chosen.append(name)
     return chosen[:most]

@@ -1,6 +1,6 @@
 """Proposing ties from a few telling rows, so that wide tables cost little."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -59,17 +59,22 @@ def _fingerprints(cells: Cells) -> Ints:
     return np.where(np.isnan(cells.numbers), labels.view(np.int64), cells.numbers.view(np.int64))
 
 
+def quantities(layout: Layout, measures: Measures, table: str) -> dict[str, Measure]:
+    """The numbers and times of a table's rows and of those they refer to, as a sum names them."""
+    return {
+        prefix + name: measure
+        for prefix, source, _ in sources(layout, table)[::-1]
+        for name, measure in measures.get(source, {}).items()
+        if measure != "category"
+    }
+
+
 class Families:
     """The children of each parent along one route, and the aggregates that might give a number."""
 
     def __init__(self, linked: Linked, layout: Layout, measures: Measures, route: Route) -> None:
         self.route, pointers = route, route.pointers(linked, layout)
-        self.measures: Mapping[str, Measure] = {
-            prefix + name: measure
-            for prefix, table, _ in sources(layout, route.child)[::-1]
-            for name, measure in measures.get(table, {}).items()
-            if measure != "category"
-        }
+        self.measures = quantities(layout, measures, route.child)
         self.cells = named_cells(linked, layout, route.child, self.measures)
         amounts = {name: self.cells[name] for name, m in self.measures.items() if m != "time"}
         self.summands = Summands(amounts)
@@ -82,7 +87,8 @@ class Families:
         ranked, step = self._ranked(targets), step_of(decimals_of(targets))
         if not len(ranked):
             return []
-        found, sums = [], []
+        found: list[Aggregate] = []
+        sums: list[Aggregate] = []
         count = min(max(len(ranked) // WITNESSES, 1), TRIES)
         for parents in np.array_split(ranked[: WITNESSES * TRIES], count):
             sample = self._sample(parents, targets, step)

@@ -9,14 +9,15 @@ import numpy as np
 from synthtab.core.cells import Bools, Floats, Ints, headcount
 from synthtab.database.layout import Layout
 from synthtab.database.linked import Linked, subjects_of
-from synthtab.database.ties.aggregate import Aggregate, decimals_of, rounded
+from synthtab.database.ties.aggregate import Aggregate, decimals_of, named_cells, rounded
 from synthtab.database.ties.balance import Balance
 from synthtab.database.ties.copy import Copy
-from synthtab.database.ties.guesses import Families, guess_copies
+from synthtab.database.ties.guesses import Families, guess_copies, quantities
 from synthtab.database.ties.routes import Route, routes_down, routes_up
 from synthtab.database.ties.syntax import AnyTie
 from synthtab.database.ties.tie import Input, Measures
 from synthtab.database.ties.total import Total, starts_at_zero
+from synthtab.rules import Formula
 from synthtab.rules.rule import EVIDENCE, stands
 from synthtab.rules.search.formulas import find_formulas
 from synthtab.rules.terms import PARTS
@@ -31,7 +32,7 @@ class Search:
         self.linked, self.layout, self.measures = linked, layout, measures
         self.min_count = min_count
         self.tables = [n for n, t in layout.tables.items() if n in measures and not t.copied]
-        self._bound: dict[str, set[str]] = {}
+        self._found: dict[str, list[Formula]] = {}
 
     def ties(self) -> list[AnyTie]:
         """Likeliest first. Several may have the same column, or be each other turned round.
@@ -56,18 +57,27 @@ class Search:
         balances = [b for b in balances if (b.table, b.column) not in copied and self._is_free(b)]
         balances.sort(key=lambda b: (isinstance(b.amount, Aggregate), -self.tables.index(b.table)))
         free = [balance.aggregate for balance in balances]
+        totals = [t for t in totals if t.aggregate not in free or not self._is_result(t)]
         totals.sort(key=lambda total: (len(total.route.links), total.aggregate in free))
         return [*copies, *totals, *balances]
 
     def _is_free(self, balance: Balance) -> bool:
         """Whether its column can be adjusted, as one that is a price times a quantity cannot."""
-        table = balance.table
-        if table not in self._bound:
-            families = Families(self.linked, self.layout, self.measures, balance.route)
+        name = f"{balance.table}.{balance.column}"
+        return all(name not in formula.columns for formula in self._formulas(balance.table))
+
+    def _is_result(self, total: Total) -> bool:
+        """Whether its column follows from others of its row, as from a subtotal and a tax."""
+        name = f"{total.table}.{total.column}"
+        return any(formula.target == name for formula in self._formulas(total.table))
+
+    def _formulas(self, table: str) -> list[Formula]:
+        if table not in self._found:
+            measures = quantities(self.layout, self.measures, table)
+            rows = named_cells(self.linked, self.layout, table, measures)
             subjects = subjects_of(self.linked, self.layout, table)
-            formulas = find_formulas(families.cells, families.measures, subjects)
-            self._bound[table] = {name for formula in formulas for name in formula.columns}
-        return self._bound[table].isdisjoint(balance.aggregate.names)
+            self._found[table] = find_formulas(rows, measures, subjects)
+        return self._found[table]
 
     def _totals(self, families: Families) -> Iterator[Total]:
         table = families.route.parent
