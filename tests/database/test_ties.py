@@ -12,7 +12,7 @@ from synthtab.core.cells import DAY, Cells
 from synthtab.core.records import from_json, to_json
 from synthtab.database.layout import Layout, Link, TableLayout
 from synthtab.database.linked import LinkedTable
-from synthtab.database.ties import AnyTie, drawing_order, find_ties, is_tie, parse_tie, stated_ties
+from synthtab.database.ties import AnyTie, find_ties, is_tie, parse_tie, stated_ties
 from tests.making import table
 
 LAYOUT = Layout(
@@ -168,6 +168,14 @@ def test_accidents_are_no_ties():
     assert Shop().add("orders", x=firsts).texts() == []
 
 
+def test_a_few_subjects_with_many_products_are_evidence_enough():
+    shop = Shop(customers=6)
+    prices = shop.list_price // 30
+    assert shop.add("products", price=prices).add("lines", x=prices[shop.product]).texts() == [
+        "x = products.price"
+    ]
+
+
 def test_empty_tables_have_no_ties():
     linked, measures = Shop().build()
     for name in ("lines", "payments"):
@@ -232,8 +240,6 @@ def test_a_column_with_a_formula_is_never_adjusted_though_its_table_comes_later(
         if has_total
         else ["sum(payments.amount) = sum(lines.amount)"]
     )
-    assert drawing_order(layout, ties) == list(LAYOUT.tables)
-    assert drawing_order(layout, ()) == order
 
 
 def test_payments_follow_a_total_that_follows_from_a_subtotal():

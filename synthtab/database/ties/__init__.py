@@ -2,7 +2,7 @@
 
 from synthtab.database.ties.balance import Balance
 from synthtab.database.ties.copy import Copy
-from synthtab.database.ties.rulebook import drawing_order, find_ties, stated_ties
+from synthtab.database.ties.rulebook import find_ties, stated_ties
 from synthtab.database.ties.syntax import AnyTie, is_tie, parse_tie
 from synthtab.database.ties.tie import Input, Tie
 from synthtab.database.ties.total import Total
@@ -14,7 +14,6 @@ __all__ = [
     "Input",
     "Tie",
     "Total",
-    "drawing_order",
     "find_ties",
     "is_tie",
     "parse_tie",

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from itertools import product
 
 import numpy as np
 
@@ -15,7 +14,6 @@ from synthtab.database.ties.copy import Copy
 from synthtab.database.ties.search import Search
 from synthtab.database.ties.syntax import AnyTie, is_tie, parse_tie
 from synthtab.database.ties.tie import Input, Measures
-from synthtab.database.ties.total import Total
 from synthtab.rules import Precedence
 from synthtab.rules.search.rulebook import check_exceptions
 
@@ -47,23 +45,12 @@ def stated_ties(layout: Layout, measures: Measures, declared: Texts | None) -> t
     return _Plan(layout, dict.fromkeys(_parsed(declared, layout, measures))).ordered()
 
 
-def drawing_order(layout: Layout, ties: Sequence[AnyTie]) -> list[str]:
-    """The layout's tables, with each that has a balance after all that its amount needs.
-
-    The amount may also follow from the parent's totals, so their tables come first where they can.
-    """
-    tables = _Plan(layout, ties).tables
-    for balance, total in product(ties, ties):
-        if balance.is_learned and isinstance(total, Total) and total.table == balance.route.parent:
-            tables.add(balance.table, [total.route.child])
-    return tables.ordered(layout.tables)
-
-
 class _Plan:
     """Ties that can all be kept."""
 
     def __init__(self, layout: Layout, declared: Iterable[AnyTie]) -> None:
-        self.layout, self.tables = layout, Precedence()
+        self.layout = layout
+        self.tables = Precedence()  # a balance may have to be drawn after a later sibling
         self.ties: dict[Input, AnyTie] = {}
         for link in layout.links:
             self.tables.add(link.table, [link.parent] * (link.role in ("owner", "reference")))
