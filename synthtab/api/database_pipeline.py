@@ -20,6 +20,7 @@ from synthtab.core.notices import notify
 from synthtab.database.holdout import split
 from synthtab.database.options import DatabaseOptions
 from synthtab.database.profile import DatabaseProfile
+from synthtab.database.stages import plan_of
 from synthtab.database.tables import Frames
 from synthtab.evaluation import check_learner
 from synthtab.identifiers import overlap
@@ -28,6 +29,8 @@ from synthtab.model.database.fit import fit_database
 from synthtab.model.database.fitted import DatabaseModel
 from synthtab.model.options import FitOptions
 from synthtab.training import training_cells
+
+FINDING = "Finding keys"
 
 
 class DatabasePipeline(Run):
@@ -48,7 +51,8 @@ class DatabasePipeline(Run):
         if report_options.wanted:
             check_learner()
         share, is_usual = report_options.share, report_options.holdout_share is None
-        profile, holdout = split(real.frames, options, share, self.seed, is_usual)
+        with self.listener.progress(FINDING):
+            profile, holdout = split(real.frames, options, share, self.seed, is_usual)
         layout = profile.tables.layout
         out.check_room(
             {n: round(rows * scale) for n, rows in real.rows.items() if not layout.tables[n].copied}
@@ -78,7 +82,8 @@ class DatabasePipeline(Run):
         self, real: Database, path: Path, options: DatabaseOptions, fit_options: FitOptions
     ) -> None:
         _check_private(real, fit_options)
-        profile = DatabaseProfile(real.frames, options)
+        with self.listener.progress(FINDING):
+            profile = DatabaseProfile(real.frames, options)
         self.fit(profile, fit_options, real.dialects, _growth(profile, real, 0), path)
 
     def fit(
@@ -92,13 +97,21 @@ class DatabasePipeline(Run):
     ) -> DatabaseModel:
         """`growth` is how many times its rows in the profile each root has in the real database."""
         is_private = options.budget is not None
+        if not is_private:
+            with self.listener.progress("Finding rules"):
+                plan_of(profile)
         self.listener.profiled_database(profile, held_out)
         notify(profile.schema.notices)
         kept = {name: each.public() if is_private else each for name, each in dialects.items()}
 
         def train(device: torch.device) -> DatabaseModel:
+            begun = [""]
+
+            def on_step(done: int, total: int) -> None:
+                advance(done, total, begun[-1])
+
             with self.listener.progress("Training") as advance:
-                model = fit_database(profile, options, self.seed, device, on_step=advance)
+                model = fit_database(profile, options, self.seed, device, on_step, begun.append)
             manifest = replace(model.manifest, dialects=kept, growth=dict(growth or {}))
             return DatabaseModel(manifest, model.networks)
 

@@ -1,6 +1,5 @@
 """Reading a real database and its companions."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -8,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from synthtab.api.database_sample import SubjectSample, first_reading
-from synthtab.core.notices import notify
-from synthtab.core.wording import joined, listed
+from synthtab.core.notices import by_table, notify
+from synthtab.core.wording import listed
 from synthtab.database.options import DatabaseOptions
 from synthtab.io import Dialect, Source, Table
 from synthtab.io.limits import Room
@@ -61,7 +60,8 @@ class DatabaseReader:
             return source.read(name, **hows[name], **more)
 
         tables, loads = first_reading(source.tables, read, self._room)
-        notices = [*_passed_over(source), *_by_table(tables)]
+        said = ((name, notice) for name, table in tables.items() for notice in table.notices)
+        notices = [*_passed_over(source), *by_table(said)]
         if any(table.is_sample for table in tables.values()):
             if not (self._sample and set(self._sample.layout.tables) == set(tables)):
                 self._sample = SubjectSample(tables, read, self._options)
@@ -74,13 +74,3 @@ class DatabaseReader:
 def _passed_over(source: Source) -> Iterator[str]:
     if source.passed_over:
         yield f"Passed over what is hidden, empty or no table: {listed(source.passed_over)}."
-
-
-def _by_table(tables: Mapping[str, Table]) -> Iterator[str]:
-    """What several tables have in common is said once."""
-    names = defaultdict(list)
-    for name, table in tables.items():
-        for notice in table.notices:
-            names[notice].append(repr(name))
-    for notice, each in names.items():
-        yield f"Table{'s' * (len(each) > 1)} {joined(each)}: {notice}"

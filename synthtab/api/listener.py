@@ -1,9 +1,9 @@
 """How a caller follows the pipeline. Notices do not come here: they go to the logger."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from synthtab.database.profile import DatabaseProfile
 from synthtab.evaluation import Evaluation
@@ -13,15 +13,17 @@ from synthtab.schema.profile import TableProfile
 if TYPE_CHECKING:
     from synthtab.model.file import AnyManifest
 
-Advance = Callable[[int, int], None]
-"""Takes the work done so far, and the total."""
+
+class Advance(Protocol):
+    def __call__(self, done: int, total: int, part: str = "", /) -> None:
+        """Takes the work done so far and the total, and any table that is being worked on."""
 
 
 class Listener:
     """Is told of each stage, in this order, and does nothing. The command line overrides it."""
 
     def progress(self, task: str) -> AbstractContextManager[Advance]:
-        return nullcontext(lambda done, total: None)
+        return nullcontext(lambda done, total, part="": None)
 
     def wrote_holdout(self, path: Path, rows: int) -> None: ...
 

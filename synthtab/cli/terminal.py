@@ -58,24 +58,27 @@ def complain(message: str) -> None:
 
 
 @contextmanager
-def progress(task: str) -> Iterator[Callable[[int, int], None]]:
-    """A bar on a terminal; elsewhere, a line as each quarter begins."""
+def progress(task: str) -> Iterator[Callable[..., None]]:
+    """A bar on a terminal; elsewhere, a line as each quarter or named part begins."""
     console = _console(aside=True)
     if not console.is_terminal:
-        quarters = {0}
+        begun: set[int | str] = {0}
 
-        def print_quarter(done: int, total: int) -> None:
-            if (quarter := 4 * done // total) not in quarters and done < total:
-                quarters.add(quarter)
-                say(f"{task}: {done / total:.0%}", aside=True)
+        def print_line(done: int, total: int, part: str = "") -> None:
+            if not begun >= (now := {4 * done // total, part or 0}) and done < total:
+                begun.update(now)
+                say(f"{task}: {done / total:.0%}", f", {part}" * bool(part), aside=True)
 
         say(f"{task}...", aside=True)
-        yield print_quarter
+        yield print_line
         return
-    columns = TextColumn(task), BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    named = TextColumn("{task.fields[part]}", markup=False)
+    columns = TextColumn(task), BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), named
     with Progress(*columns, console=console, transient=True) as bar:
-        started = bar.add_task(task, total=None)
-        yield lambda done, total: bar.update(started, completed=done, total=total)
+        started = bar.add_task(task, total=None, part="")
+        yield lambda done, total, part="": bar.update(
+            started, completed=done, total=total, part=text(part).plain
+        )
 
 
 def _console(aside: bool) -> Console:

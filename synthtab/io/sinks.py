@@ -12,6 +12,7 @@ import pandas as pd
 
 from synthtab.core.errors import SynthtabError
 from synthtab.core.files import written_whole
+from synthtab.core.notices import by_table
 from synthtab.io.dialect import Append, Dialect
 from synthtab.io.excel_output import is_sheet_name, workbook_writer
 from synthtab.io.formats import is_table_file, is_workbook
@@ -83,7 +84,7 @@ class FolderSink:
             drafts = {t: stack.enter_context(written_whole(f)) for t, f in self._files.items()}
             writers = {t: table_writer(f, self._dialects[t], notices[t]) for t, f in drafts.items()}
             _deal(blocks, {table: stack.enter_context(each) for table, each in writers.items()})
-        return tuple(f"{table}: {notice}" for table in notices for notice in notices[table])
+        return tuple(by_table((table, notice) for table in notices for notice in notices[table]))
 
 
 class WorkbookSink:

@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
@@ -10,6 +10,7 @@ import torch
 
 from synthtab.core import seeds
 from synthtab.core.cells import headcount
+from synthtab.core.notices import by_table
 from synthtab.database.planning.findings import Findings
 from synthtab.database.planning.steps import Stage
 from synthtab.database.profile import DatabaseProfile
@@ -33,6 +34,7 @@ def fit_database(
     seed: int,
     device: torch.device,
     on_step: OnStep = lambda step, steps: None,
+    on_table: Callable[[str], None] = lambda table: None,
 ) -> DatabaseModel:
     """A time cap is shared among the stages by their size. After Ctrl-C, each takes one step."""
     deadline = time.monotonic() + (math.inf if options.max_time is None else options.max_time)
@@ -44,8 +46,9 @@ def fit_database(
         done = costs[:place].sum() + costs[place] * step / steps
         on_step(int(TICKS * done / costs.sum()), TICKS)
 
-    stages, networks, notices = [], [], list[str]()
+    stages, networks, notices = [], [], list[tuple[str, str]]()
     for place, stage in enumerate(plan.stages):
+        on_table(stage.table)
         people = Findings(profile).people(stage.table)
         examples = StageExamples(stage, linked, layout, people, min_count, rng)
         if headcount(people[:, :1]) < FEWEST_SUBJECTS or not len(examples.validation):
@@ -60,14 +63,13 @@ def fit_database(
         networks.append(network)
         stages.append(FittedStage(examples.codec, network.architecture, history))
         notices += _notices(profile, stage, stages[-1], examples)
-    notices = list(dict.fromkeys(notices))
     manifest = DatabaseManifest(
         profile.schema,
         plan,
         tuple(stages),
         seed,
         device.type,
-        tuple(notices),
+        tuple(by_table(notices)),
         options=profile.options,
         fit_options=options,
     )
@@ -88,8 +90,8 @@ def _by_frequencies(
 
 def _notices(
     profile: DatabaseProfile, stage: Stage, fitted: FittedStage, examples: StageExamples
-) -> Iterator[str]:
+) -> Iterator[tuple[str, str]]:
     own = [name for name in stage.own if name in profile.schema.schemas[stage.table].measures]
     hidden = {name: examples.hidden(name) for name in own}
     for notice in training_notices(fitted.history, hidden, profile.options.min_count):
-        yield f"Table {stage.table!r}: {notice}"
+        yield stage.table, notice
