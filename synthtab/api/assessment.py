@@ -17,7 +17,7 @@ class Assessment:
     """The results of `evaluate`. In Jupyter it shows as the report."""
 
     _results: evaluation.Evaluation
-    _provenance: report.Provenance | None = None
+    _provenance: report.Provenance | report.DatabaseProvenance | None = None
     _title: str = "Synthetic table"
 
     @property

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from synthtab.core.cells import Measure
 
 if TYPE_CHECKING:
+    from synthtab.evaluation.database.results import DatabaseEvidence
     from synthtab.evaluation.relational.results import HistoryResults
 
 Status = Literal["pass", "warn", "fail", "untested"]
@@ -22,6 +23,10 @@ SEVERITY: tuple[Status, ...] = ("pass", "warn", "untested", "fail")
 
 def worst(statuses: Iterable[Status]) -> Status:
     return max(statuses, key=SEVERITY.index, default="untested")
+
+
+def worst_tested(statuses: Iterable[Status]) -> Status:
+    return worst(status for status in statuses if status != "untested")
 
 
 @dataclass(frozen=True)
@@ -302,6 +307,7 @@ class Finding:
     columns: tuple[str, ...]
     text: str
     advice: str
+    table: str | None = None  # in a database
 
     def __str__(self) -> str:
         return f"{self.text} {self.advice}"
@@ -329,4 +335,4 @@ class Evaluation:
     checks: tuple[Check, ...]
     notices: tuple[str, ...]
     seed: int
-    evidence: Evidence
+    evidence: "Evidence | DatabaseEvidence"

@@ -10,7 +10,8 @@ from itertools import pairwise
 from statistics import fmean
 from unicodedata import east_asian_width
 
-from synthtab.evaluation.database.results import ForeignKey, TableResult
+from synthtab.evaluation.database.results import DatabaseEvidence, ForeignKey, TableResult
+from synthtab.evaluation.results import Status, worst_tested
 
 WIDTH, HEIGHT = 180, 58  # of a table's box
 ACROSS = 56  # between columns
@@ -25,6 +26,7 @@ SIDE_BY_SIDE = 4  # tables that have no link
 class Box:
     table: TableResult
     label: str
+    status: Status  # the worst of all that is found about it
     x: float
     y: float
 
@@ -63,9 +65,10 @@ class _Node:
         return 2 + self.column * (WIDTH + ACROSS)
 
 
-def diagram(tables: Sequence[TableResult], links: Sequence[ForeignKey]) -> Diagram:
+def diagram(evidence: DatabaseEvidence) -> Diagram:
+    tables = evidence.tables
     bundles: dict[tuple[str, str], list[ForeignKey]] = defaultdict(list)
-    for link in links:
+    for link in evidence.links:
         bundles[link.table, link.parent].append(link)
     pairs = [pair for pair in bundles if pair[0] != pair[1]]
     columns = _columns([table.name for table in tables], pairs)
@@ -85,7 +88,13 @@ def diagram(tables: Sequence[TableResult], links: Sequence[ForeignKey]) -> Diagr
         width=max((node.x for node in placed), default=0) + WIDTH + 2,
         height=round(max((node.y + node.height / 2 for node in placed), default=0) + 4),
         boxes=tuple(
-            Box(table, _shortened(table.name), node.x, round(node.y - HEIGHT / 2))
+            Box(
+                table,
+                _shortened(table.name),
+                _status(evidence, table),
+                node.x,
+                round(node.y - HEIGHT / 2),
+            )
             for table, node in zip(tables, nodes.values(), strict=True)
         ),
         lines=tuple(
@@ -93,6 +102,21 @@ def diagram(tables: Sequence[TableResult], links: Sequence[ForeignKey]) -> Diagr
             for pair, bundle in bundles.items()
         ),
     )
+
+
+def _status(evidence: DatabaseEvidence, table: TableResult) -> Status:
+    """Sound keys alone earn no pass."""
+    grades = [
+        *((one.table, one.status) for one in evidence.keys if one.status != "pass"),
+        *((one.link.table, one.status) for one in evidence.children),
+        *((one.table, one.status) for one in evidence.ties),
+        *((one.table, one.result.status) for one in evidence.rules if one.result.status != "pass"),
+        *((one.table, one.result.status) for one in evidence.detectors),
+        *((one.table, one.status) for one in evidence.subjects if one.status != "pass"),
+    ]
+    status = worst_tested([table.status, table.privacy, *(s for n, s in grades if n == table.name)])
+    is_untested = table.status == "untested" and not (table.evidence and not table.evidence.columns)
+    return "untested" if status == "pass" and is_untested else status
 
 
 def _columns(names: Sequence[str], pairs: Sequence[tuple[str, str]]) -> dict[str, int]:

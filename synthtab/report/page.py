@@ -1,38 +1,56 @@
 """The report: one HTML file that needs nothing else, or the same results as JSON."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import asdict
 from functools import cache
 from html import escape
+from operator import attrgetter
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from synthtab import __version__
 from synthtab.core.wording import counted
-from synthtab.evaluation.results import Evaluation
-from synthtab.report import formatting
+from synthtab.evaluation.results import Evaluation, Evidence
+from synthtab.report import diagram, formatting
 from synthtab.report.answers import answers
-from synthtab.report.provenance import Provenance
+from synthtab.report.provenance import DatabaseProvenance, Provenance
+
+AnyProvenance = Provenance | DatabaseProvenance
 
 _HERE = Path(__file__).parent
 TEMPLATES = (_HERE / "templates", _HERE.parents[1] / "reports" / "templates")  # wheel, checkout
 
 
 def render_html(
-    evaluation: Evaluation, provenance: Provenance | None = None, *, title: str = "Synthetic table"
+    evaluation: Evaluation,
+    provenance: AnyProvenance | None = None,
+    *,
+    title: str = "Synthetic table",
 ) -> str:
     """`title` names the table. `provenance` is absent for a table that another tool made."""
     evidence = evaluation.evidence
-    page = _environment().get_template("page.html")
-    return page.render(
-        title=title,
-        evaluation=evaluation,
-        evidence=evidence,
-        sizes=evidence.sizes,
-        provenance=provenance,
-        answers=answers(evaluation.verdict, rows_only=evidence.rows_only),
-        anchors={column.name: f"column-{n}" for n, column in enumerate(evidence.columns, 1)},
+    if isinstance(evidence, Evidence):
+        whole, rows_only = "table", evidence.rows_only
+        anchors = {column.name: f"column-{n}" for n, column in enumerate(evidence.columns, 1)}
+    else:
+        whole, rows_only = "database", False
+        anchors = {table.name: f"table-{n}" for n, table in enumerate(evidence.tables, 1)}
+    return (
+        _environment()
+        .get_template(f"{whole}.html")
+        .render(
+            title=title,
+            whole=whole,
+            evaluation=evaluation,
+            evidence=evidence,
+            sizes=evidence.sizes,
+            provenance=provenance,
+            answers=answers(evaluation.verdict, rows_only=rows_only, whole=whole),
+            anchors=anchors,
+        )
     )
 
 
@@ -59,13 +77,23 @@ def _environment() -> Environment:
         lstrip_blocks=True,
     )
     filters = counted, formatting.decimal, formatting.duration, formatting.percent, formatting.place
+    environment.filters["worst_first"] = _worst_first
     environment.filters.update({each.__name__: each for each in filters})
-    environment.globals.update(curves=curves, distributions=distributions, grids=grids)
+    environment.globals.update(
+        curves=curves, distributions=distributions, grids=grids, diagram=diagram
+    )
     environment.globals.update(palette=canvas.PALETTE, version=__version__)
     return environment
 
 
-def render_json(evaluation: Evaluation, provenance: Provenance | None = None) -> str:
+def _worst_first(results: Iterable[Any], attribute: str | None = None) -> list[Any]:
+    """Faults, then passes, then what went untested. `attribute` leads to the graded part."""
+    order = "fail", "warn", "pass", "untested"
+    grade = attrgetter(f"{attribute}.status" if attribute else "status")
+    return sorted(results, key=lambda result: order.index(grade(result)))
+
+
+def render_json(evaluation: Evaluation, provenance: AnyProvenance | None = None) -> str:
     """Strict JSON: the evaluation's fields, then `provenance` and synthtab's `version`."""
     document = {
         **asdict(evaluation),

@@ -12,7 +12,9 @@ from synthtab.evaluation.results import (
     Evidence,
     Pair,
     RuleResult,
+    Sizes,
     Status,
+    Target,
 )
 
 Promise = Literal["key", "unique", "constant", "found", "filled", "within", "implied", "ends"]
@@ -25,6 +27,8 @@ class TableResult:
     people: bool
     copied: bool  # whether the synthetic table is the real one
     lacking: bool  # whether the synthetic database has no such table
+    lacks: tuple[str, ...]  # the columns that the synthetic table does not have
+    shared_by: tuple[str, ...]  # if it is no table of the user's: those whose rows share it
     status: Status  # of its fidelity, by the checks on it alone
     privacy: Status
     rows: Figures
@@ -55,6 +59,7 @@ class KeyCheck:
 class Children:
     """How many rows of `table` point to each row of `parent`."""
 
+    name: str
     link: ForeignKey
     status: Status
     childless: Figures
@@ -96,11 +101,13 @@ class SubjectAttacks:
     table: str
     status: Status
     subjects: Figures
+    rows: int  # real ones, in all its tables
     attacks: tuple[Attack, ...]
 
 
 @dataclass(frozen=True)
 class DatabaseEvidence:
+    sizes: Sizes
     tables: tuple[TableResult, ...]  # each after those that it points to
     links: tuple[ForeignKey, ...]
     keys: tuple[KeyCheck, ...]
@@ -108,6 +115,6 @@ class DatabaseEvidence:
     ties: tuple[Ties, ...]
     rules: tuple[TableRule, ...]
     detectors: tuple[TableDetector, ...]
+    targets: tuple[Target, ...]
     subjects: tuple[SubjectAttacks, ...]
-    extra_tables: int  # synthetic ones that the real database lacks
-    min_count: int
+    extra_tables: tuple[str, ...]  # synthetic ones that the real database lacks

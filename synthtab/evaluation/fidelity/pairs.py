@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from synthtab.core.cells import Floats, Ints
+from synthtab.core.cells import Bools, Floats, Ints
 from synthtab.evaluation.encoding import encode_column
 from synthtab.evaluation.fidelity.axes import chart
 from synthtab.evaluation.intervals import Z, design_effect
@@ -64,15 +64,18 @@ def _scaled(block: Floats) -> Floats:
     return centred / np.sqrt(size) if size > 1e-12 else np.zeros_like(block)
 
 
-def compare_pairs(study: Study, real: Moments) -> Pairs:
+def compare_pairs(study: Study, real: Moments, among: Bools | None = None) -> Pairs:
+    """`among` marks the pairs to grade. As one of many such tests, it allows more noise."""
     names = study.shared
+    level = 0.99 if among is None else 1 - 0.01 / among.sum()
+    among = np.triu(np.ones((len(names),) * 2, dtype=bool) if among is None else among, 1)
     made = moments(study, study.synthetic)
     held = moments(study, study.holdout) if study.has_control else None
-    gap, allowance = _gap(real, made), _noise(real, _variance(real, made), 0.99)
+    gap, allowance = _gap(real, made), _noise(real, _variance(real, made), level)
     held_gap = _gap(real, held) if held else None
     strengths = real.association, made.association
 
-    upper = np.triu_indices(len(names), 1)
+    upper = np.nonzero(among)
     worst = []
     for index in np.argsort((allowance - gap)[upper], kind="stable")[:DRAWN]:
         at = upper[0][index], upper[1][index]
@@ -89,7 +92,7 @@ def compare_pairs(study: Study, real: Moments) -> Pairs:
         )
         worst.append(pair)
 
-    kept = _kept(real, made)
+    kept = _kept(real, made, among)
     status: Status = LOST_LIMITS.grade(1 - kept.high) if kept else "pass"
     return Pairs(
         status=worst[0].status if status == "pass" else status,
@@ -98,7 +101,7 @@ def compare_pairs(study: Study, real: Moments) -> Pairs:
         synthetic=_matrix(strengths[1]),
         gap=_matrix(gap),
         kept=kept,
-        holdout_kept=_kept(real, held) if held else None,
+        holdout_kept=_kept(real, held, among) if held else None,
         worst=tuple(worst),
         rows=min(real.rows, made.rows),
     )
@@ -128,10 +131,10 @@ def _noise(real: Moments, variance: Floats, level: float) -> Floats:
     return np.sqrt(variance * chdtri(freedom, 1 - level) / freedom)
 
 
-def _kept(real: Moments, other: Moments) -> Estimate | None:
+def _kept(real: Moments, other: Moments, among: Bools) -> Estimate | None:
     """The slope of the other table's blocks on the real ones, over clearly related pairs."""
     squares, variance = real.per_pair(np.square(real.products)), _variance(real)
-    clear = np.triu(np.sqrt(squares) > _noise(real, variance, 1 - 0.001 / squares.size), 1)
+    clear = among & (np.sqrt(squares) > _noise(real, variance, 1 - 0.001 / squares.size))
     if not clear.any():
         return None
     total = (squares - variance)[clear].sum()

@@ -1,5 +1,10 @@
 """Does the synthetic table give away real rows? Copies, inference attacks and identifiers."""
 
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import pandas as pd
+
 from synthtab.evaluation.encoding import RowSpace
 from synthtab.evaluation.privacy import copies, inference
 from synthtab.evaluation.privacy.personal import find_personal_values
@@ -7,8 +12,10 @@ from synthtab.evaluation.privacy.risk import LIMITS
 from synthtab.evaluation.privacy.unchecked import search_unchecked
 from synthtab.evaluation.results import Attack, IdentifierResult, Privacy
 from synthtab.evaluation.study import Study
-from synthtab.identifiers import overlap
+from synthtab.identifiers import Identifier, overlap
 from synthtab.schema.parsed import ParsedTable
+
+Texts = Mapping[str, pd.Series]
 
 
 def assess_privacy(
@@ -18,6 +25,18 @@ def assess_privacy(
     schema = real.schema
     # Every synthetic series has a real namesake, and no real one has, so their keys are set aside.
     whole, study = whole.without(schema.series_key), study.without(schema.series_key)
+    keys = [(schema.subject,) if schema.subject else (), *schema.person_keys]
+    return replace(
+        attack_rows(whole, study, space, keys),
+        identifiers=graded_overlap(real.texts, synthetic.texts, schema.identifiers, schema.locale),
+        unchecked=search_unchecked(schema, real.frame, synthetic.frame),
+    )
+
+
+def attack_rows(
+    whole: Study, study: Study, space: RowSpace | None, keys: Sequence[Sequence[str]]
+) -> Privacy:
+    """What needs only the cells. `keys` has the columns behind each way to count people."""
     comparable = bool(whole.shared) and len(whole.synthetic) > 0
     attacks: list[Attack] = [copies.exact_copies(whole)] if comparable else []
     space = space if study.shared else None
@@ -30,16 +49,19 @@ def assess_privacy(
             attacks.append(inference.linkability(study, space))
         attacks.append(inference.singling_out(study, space))
     done = {result.name for result in attacks}
-    keys = [(schema.subject,) if schema.subject else (), *schema.person_keys]
-    identifiers = tuple(
-        IdentifierResult(one.column, "fail" if one.copied else "pass", one.share, one.chance_share)
-        for one in overlap(real.texts, synthetic.texts, schema.identifiers, schema.locale)
-    )
     return Privacy(
         attacks=tuple(attacks),
         untested=tuple(name for name in LIMITS if name not in done),
-        identifiers=identifiers,
+        identifiers=(),
         equal_rows=copies.equal_rows(whole) if comparable else None,
-        unchecked=search_unchecked(schema, real.frame, synthetic.frame),
         personal=find_personal_values(whole, keys) if comparable else None,
+    )
+
+
+def graded_overlap(
+    real: Texts, synthetic: Texts, identifiers: Mapping[str, Identifier], locale: str
+) -> tuple[IdentifierResult, ...]:
+    return tuple(
+        IdentifierResult(one.column, "fail" if one.copied else "pass", one.share, one.chance_share)
+        for one in overlap(real, synthetic, identifiers, locale)
     )

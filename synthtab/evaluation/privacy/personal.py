@@ -24,7 +24,7 @@ SIGNIFICANCE = 1e-3
 
 
 def find_personal_values(study: Study, keys: Sequence[Sequence[str]]) -> tuple[PersonalValues, ...]:
-    """The faulty columns, worst first. `keys` has the columns behind each way to count people."""
+    """The faulty columns, worst first. `keys` has the columns of the first ways to count people."""
     found = [
         max(faults, key=_badness)
         for name in study.shared
@@ -43,7 +43,7 @@ def _faults(study: Study, name: str, keys: Sequence[Sequence[str]]) -> Iterator[
     source = np.repeat(np.arange(3), [len(sample) for sample in samples])
     ways = ways_of(np.concatenate([sample.people for sample in samples]))
     codes, is_number = value_codes(cells), ~np.isnan(cells.numbers)
-    for key, people in zip(keys, ways, strict=True):
+    for key, people in zip(keys, ways[: len(keys)], strict=True):
         # Where each row is a person, no number recurs within one.
         for kind in (cells.labels.codes >= 0, is_number)[: 2 if key else 1]:
             if kind[source == 0].any():

@@ -1,5 +1,7 @@
 """Synthetic columns that no check covers: extra ones, and those that the schema leaves out."""
 
+from collections.abc import Iterable
+
 import pandas as pd
 
 from synthtab.evaluation.results import Status, UncheckedColumn
@@ -10,10 +12,13 @@ from synthtab.schema.values import Values
 
 
 def search_unchecked(
-    schema: Schema, real: pd.DataFrame, synthetic: pd.DataFrame
+    schema: Schema, real: pd.DataFrame, synthetic: pd.DataFrame, others: Iterable[str] = ()
 ) -> tuple[UncheckedColumn, ...]:
-    """Finding real identifiers in such a column fails it. Finding none proves nothing."""
-    covered = {column.name for column in schema.columns if not column.dropped}
+    """Finding real identifiers in such a column fails it. Finding none proves nothing.
+
+    `others` are columns outside the schema that are checked elsewhere.
+    """
+    covered = {column.name for column in schema.columns if not column.dropped}.union(others)
     dropped = {column.name for column in schema.columns if column.dropped}
     made, given = named_columns(synthetic), named_columns(real)
     if made.keys() <= covered:

@@ -23,7 +23,7 @@ def detect_subjects(histories: Histories) -> Detector | None:
     if histories.headcounts[:HOLDOUT].min() < FEWEST_SUBJECTS:
         return None
     names = detectable(histories.reference)
-    view = views.digests(_with_rare_hidden(histories, names), names)
+    view = views.digests(with_rare_hidden(histories, names), names)
     return _detect(histories, view, histories.nesting.firsts(0))
 
 
@@ -33,7 +33,7 @@ def detect_steps(histories: Histories) -> Detector:
     return _detect(histories, {aspect: cells[rows] for aspect, cells in view.items()}, rows)
 
 
-def _with_rare_hidden(histories: Histories, names: Sequence[str]) -> Histories:
+def with_rare_hidden(histories: Histories, names: Sequence[str]) -> Histories:
     """A subject's rare labels give way to common ones, or a digest would show who hid theirs."""
     reference, rows = histories.reference, dict(histories.sample.rows)
     for name in (name for name in names if name in histories.varying):

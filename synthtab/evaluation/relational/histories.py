@@ -120,7 +120,7 @@ class Histories:
         study = Study.of(
             measures or dict.fromkeys(rows, "number"),
             [take(rows, side) for side in sides],
-            [pd.factorize(self.subjects[at][side])[0] for side in sides],
+            [pd.factorize(self.sample.subjects[at][side])[0] for side in sides],
             people=self.sample.people[at],
             min_count=self.reference.min_count,
             seed=self.reference.seed,

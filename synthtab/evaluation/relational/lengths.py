@@ -18,10 +18,6 @@ def compare_lengths(histories: Histories) -> tuple[Lengths, ...]:
 
 
 def _compare(histories: Histories, depth: int) -> Lengths:
-    """The counts are compared once for each parent, and once for each of its units.
-
-    The second weighs a parent by its length, and so sees a long tail that is lost or overgrown.
-    """
     nesting, (parent, level) = histories.nesting, histories.hierarchy.levels[depth - 1 : depth + 1]
     name, counts = f"{level.name if level.key else 'Rows'} per {parent.name}", nesting.counts(depth)
 
@@ -29,14 +25,23 @@ def _compare(histories: Histories, depth: int) -> Lengths:
         rows = nesting.firsts(depth)
         return histories.study({name: Cells.of_numbers(counts[rows])}, rows)
 
-    parents, units = counted_at(depth - 1), counted_at(depth).evened()
+    return compare_counts(counted_at(depth - 1), counted_at(depth), parent.name, level.name)
+
+
+def compare_counts(parents: Study, units: Study, key: str, of: str) -> Lengths:
+    """The counts are compared once for each parent, and once for each of its units.
+
+    The second weighs a parent by its length, and so sees a long tail that is lost or overgrown.
+    """
+    (name,), units = parents.measures, units.evened()
     distribution = compare_column(parents, name, "count")
     real = np.sort(parents.real.rows[name].numbers)
     longest, long = real[-parents.min_count :][0], np.quantile(real, TAIL)
+    weighed = compare_column(units, name, "count").status
     return Lengths(
-        key=parent.name,
-        of=level.name,
-        status=worst([distribution.status, compare_column(units, name, "count").status]),
+        key=key,
+        of=of,
+        status=worst([distribution.status, weighed]),
         mean=figures(parents, lambda sample: sample.rows[name].numbers.clip(max=longest).mean()),
         tail=figures(units, lambda sample: (sample.rows[name].numbers > long).mean()),
         distribution=distribution,

@@ -4,13 +4,12 @@ Each is an attack on rows, run on a table with a row for each history. A history
 opening rows, by its digest, which survives their shuffling, and by stretches from anywhere in it.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
-from synthtab.core.cells import take
+from synthtab.core.cells import Bools, Ints, take
 from synthtab.evaluation.encoding import RowSpace
 from synthtab.evaluation.privacy.copies import near_copies
 from synthtab.evaluation.privacy.inference import membership
@@ -37,17 +36,27 @@ def attack_histories(histories: Histories, seen: float) -> tuple[Attack, ...]:
     if not varying:
         return ()
     places = min(MOST_PLACES, CELLS // len(varying))
-    found: dict[str, list[Attack]] = defaultdict(list)
-    for study in _subjects(histories, varying, places):
+    runs = list(attack_units(_subjects(histories, varying, places), seen, "history"))
+    for study, share in _stretches(histories, varying, places):
+        copies = near_copies(study, RowSpace(study), seen * share, once=True)
+        runs.append(replace(copies, name="history_copies"))
+    return worst_runs(runs)
+
+
+def attack_units(studies: Iterable[Study], seen: float, unit: str) -> Iterator[Attack]:
+    """Near copies and membership, on studies that have a row for each such unit."""
+    for study in studies:
         space = RowSpace(study)
-        found["history_copies"].append(near_copies(study, space, seen, once=True))
+        yield replace(near_copies(study, space, seen, once=True), name=f"{unit}_copies")
         for attack in membership(study, space) if study.has_control else ():
             measure = attack.name.rpartition("_")[2]
             if measure == "auc" or attack.control.high <= MOST_ACCUSED:
-                found[f"history_{measure}"].append(attack)
-    for study, share in _stretches(histories, varying, places):
-        found["history_copies"].append(near_copies(study, RowSpace(study), seen * share, once=True))
-    return tuple(replace(max(runs, key=_badness), name=name) for name, runs in found.items())
+                yield replace(attack, name=f"{unit}_{measure}")
+
+
+def worst_runs(runs: Sequence[Attack]) -> tuple[Attack, ...]:
+    names = dict.fromkeys(run.name for run in runs)
+    return tuple(max((run for run in runs if run.name == name), key=_badness) for name in names)
 
 
 def _badness(attack: Attack) -> tuple[int, float]:
@@ -55,21 +64,23 @@ def _badness(attack: Attack) -> tuple[int, float]:
     return SEVERITY.index(attack.status), 0 if attack.status == "pass" else attack.risk.low
 
 
+def strata(sizes: Ints, sides: Ints) -> Iterator[Bools]:
+    """Units past each of some lengths. Those of one row are left to the attacks on rows."""
+    real = sizes[(sides == REAL) & (sizes > 1)]
+    for length in np.unique([1, *np.quantile(real, STRATA, method="lower")]) if len(real) else ():
+        if np.bincount(sides[sizes > length], minlength=3)[:HOLDOUT].min() >= FEWEST_SUBJECTS:
+            yield sizes > length
+
+
 def _subjects(histories: Histories, varying: Sequence[str], places: int) -> Iterator[Study]:
-    """Histories of one row are left to the attacks on rows."""
     firsts = histories.nesting.firsts(0)
-    sizes = histories.remaining[firsts]
-    real = sizes[(histories.side[firsts] == REAL) & (sizes > 1)]
-    if not len(real):
-        return
+    sizes, sides = histories.remaining[firsts], histories.side[firsts]
     names = [*histories.constant[:MOST_COLUMNS], *varying]
     digest = views.digests(histories, names, sturdy=True)
-    for length in np.unique([1, *np.quantile(real, STRATA, method="lower")]):
-        chosen = sizes > length
-        if histories.tally(firsts[chosen])[:HOLDOUT].min() >= FEWEST_SUBJECTS:
-            usual = int(np.quantile(real[real > length], 0.95))
-            for view in (views.openings(histories, names, min(places, usual)), digest):
-                yield histories.study(take(views.named(view), chosen), firsts[chosen])
+    for chosen in strata(sizes, sides):
+        usual = int(np.quantile(sizes[chosen & (sides == REAL)], 0.95))
+        for view in (views.openings(histories, names, min(places, usual)), digest):
+            yield histories.study(take(views.named(view), chosen), firsts[chosen])
 
 
 def _stretches(

@@ -1,6 +1,7 @@
 """Which columns to predict, when the user names none."""
 
 import re
+from collections.abc import Collection
 
 import numpy as np
 
@@ -19,7 +20,9 @@ INFORMATIVE = (0.15, 0.95)  # a score between those of the baseline (0) and a pe
 OUTCOME = re.compile(r"target|label|outcome|churn|fraud|surviv", re.IGNORECASE)
 
 
-def choose_targets(study: Study, association: Floats) -> list[str]:
+def choose_targets(
+    study: Study, association: Floats, among: Collection[str] | None = None, count: int = CHOSEN
+) -> list[str]:
     """A likely outcome (by its name, or the last column), then the best-connected label and number.
 
     Only real rows decide. Columns that cannot be predicted, or that the others determine exactly,
@@ -28,7 +31,11 @@ def choose_targets(study: Study, association: Floats) -> list[str]:
     if len(study.shared) < 2:
         return []
     connectedness = dict(zip(study.shared, np.square(association).sum(axis=1), strict=True))
-    usable = [name for name in study.shared if _worth_predicting(study, name)]
+    usable = [
+        name
+        for name in (study.shared if among is None else among)
+        if _worth_predicting(study, name)
+    ]
     ranked = sorted(
         usable,
         key=lambda name: (not OUTCOME.search(name), name != study.shared[-1], -connectedness[name]),
@@ -37,7 +44,7 @@ def choose_targets(study: Study, association: Floats) -> list[str]:
     informative: list[str] = []
     for name in ranked[:TRIALS]:
         varied = len({is_class(study, chosen) for chosen in informative}) > 1
-        if varied and len(informative) >= CHOSEN:
+        if (varied or count == 1) and len(informative) >= count:
             break
         related = np.argsort(-association[study.shared.index(name)], kind="stable")
         inputs = [study.shared[at] for at in related if study.shared[at] != name]
@@ -46,7 +53,7 @@ def choose_targets(study: Study, association: Floats) -> list[str]:
     labels = [name for name in informative if is_class(study, name)]
     numbers = [name for name in informative if name not in labels]
     preferred = informative[:1] + labels[:1] + numbers[:1] + informative
-    return list(dict.fromkeys(preferred or ranked))[:CHOSEN]
+    return list(dict.fromkeys(preferred or ranked))[:count]
 
 
 def _is_informative(study: Study, trial: Sample, name: str, inputs: list[str]) -> bool:

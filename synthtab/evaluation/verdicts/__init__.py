@@ -6,15 +6,22 @@ area's headline and findings.
 
 from collections.abc import Sequence
 
+from synthtab.evaluation.database.results import DatabaseEvidence
 from synthtab.evaluation.results import SEVERITY, Evaluation, Evidence, Headlines, Verdict
+from synthtab.evaluation.verdicts.database import judge_tables
+from synthtab.evaluation.verdicts.database_privacy import judge_subjects
 from synthtab.evaluation.verdicts.fidelity import judge_fidelity
 from synthtab.evaluation.verdicts.privacy import judge_privacy
 from synthtab.evaluation.verdicts.utility import judge_utility
 
 
-def judge(evidence: Evidence, notices: Sequence[str], seed: int) -> Evaluation:
-    fidelity, utility = judge_fidelity(evidence), judge_utility(evidence)
-    privacy = judge_privacy(evidence)
+def judge(evidence: Evidence | DatabaseEvidence, notices: Sequence[str], seed: int) -> Evaluation:
+    if isinstance(evidence, Evidence):
+        fidelity, privacy = judge_fidelity(evidence), judge_privacy(evidence)
+        utility = judge_utility(evidence.targets, evidence.sizes, "table")
+    else:
+        fidelity, privacy = judge_tables(evidence), judge_subjects(evidence)
+        utility = judge_utility(evidence.targets, evidence.sizes, "database")
     findings = [*privacy.findings, *fidelity.findings, *utility.findings]
     return Evaluation(
         verdict=Verdict(fidelity.status, utility.status, privacy.status),

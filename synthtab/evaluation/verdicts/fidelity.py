@@ -26,7 +26,7 @@ def judge_fidelity(evidence: Evidence) -> Judgement:
         *_column_findings(evidence),
         *(histories.history_findings(evidence.histories) if evidence.histories else ()),
         *_pair_findings(evidence.pairs),
-        *_rule_findings(evidence.rules),
+        *rule_findings(evidence.rules),
         *_detector_findings(evidence.detection),
     ]
     status = worst(check.status for check in checks)
@@ -195,7 +195,7 @@ def _pair_findings(pairs: results.Pairs | None) -> Iterator[Finding]:
     yield Finding("fidelity", pairs.status, pair.columns, text, advice)
 
 
-def _rule_findings(rules: Sequence[results.RuleResult]) -> Iterator[Finding]:
+def rule_findings(rules: Sequence[results.RuleResult]) -> Iterator[Finding]:
     broken = sorted((r for r in rules if r.status in FAULTS), key=lambda r: -r.broken_rows)
     for rule in broken[:MOST_OF_A_KIND]:
         text = (

@@ -86,6 +86,25 @@ WORDINGS = {
         "Membership by history, sure guesses",
         "By nearness to synthetic histories, an attacker" + _TPR.replace("rows", "subjects"),
     ),
+    "subject_equals": _Wording(
+        "Exact copies of subjects",
+        "Keys aside, {} of the synthetic subjects equal a real one in all their tables, where "
+        "chance explains {}.",
+    ),
+    "subject_copies": _Wording(
+        "Near copies of subjects",
+        "Keys and dates aside, {} of the synthetic subjects tested are all but equal to one real "
+        "subject, where chance explains {}.",
+    ),
+    "subject_auc": _Wording(
+        "Membership by subject",
+        "By nearness to synthetic subjects, an attacker tells a training subject from another "
+        "real one" + _AUC,
+    ),
+    "subject_tpr": _Wording(
+        "Membership by subject, sure guesses",
+        "By nearness to synthetic subjects, an attacker" + _TPR.replace("rows", "subjects"),
+    ),
 }
 
 
@@ -93,11 +112,7 @@ def judge_privacy(evidence: Evidence) -> Judgement:
     privacy = evidence.privacy
     applicable = len(evidence.columns) > 1
     untested = [name for name in privacy.untested if applicable or name not in NEED_TWO_COLUMNS]
-    checks = []
-    for attack in privacy.attacks:
-        success, control = percent(attack.success.value), percent(attack.control.value)
-        figure = f"{success}, against {control} by chance"
-        checks.append(Check("privacy", WORDINGS[attack.name].title, attack.status, figure))
+    checks = [attack_check(attack) for attack in privacy.attacks]
     checks += [Check("privacy", WORDINGS[name].title, "untested", "not run") for name in untested]
     copied = [one for one in privacy.identifiers if one.status == "fail"]
     if privacy.identifiers:
@@ -112,19 +127,29 @@ def judge_privacy(evidence: Evidence) -> Judgement:
         figure = counted(len(privacy.unchecked), "column")
         checks.append(Check("privacy", "Extra columns", grade, figure))
     status = worst(check.status for check in checks)
-    findings = [
-        *_identifier_findings(copied),
-        *_unchecked_findings(privacy.unchecked),
-        *_attack_findings(privacy.attacks),
-        *_personal_findings(privacy.personal or ()),
-    ]
-    findings.sort(key=lambda finding: -SEVERITY.index(finding.status))
+    findings = privacy_findings(privacy)
     if status == "untested" and untested:
         cause, advice = _obstacle(evidence)
         text = f"Privacy is untested: {cause}, so most attacks could not be run."
         findings.append(Finding("privacy", status, (), text, advice))
         return Judgement(status, f"Not fully tested, because {cause}.", checks, findings)
     return Judgement(status, _headline(status, evidence, findings), checks, findings)
+
+
+def attack_check(attack: Attack) -> Check:
+    figure = f"{percent(attack.success.value)}, against {percent(attack.control.value)} by chance"
+    return Check("privacy", WORDINGS[attack.name].title, attack.status, figure)
+
+
+def privacy_findings(privacy: results.Privacy, *, in_database: bool = False) -> list[Finding]:
+    """Worst first."""
+    findings = [
+        *_identifier_findings([one for one in privacy.identifiers if one.status == "fail"]),
+        *_unchecked_findings(privacy.unchecked),
+        *attack_findings(privacy.attacks),
+        *_personal_findings(privacy.personal or (), in_database),
+    ]
+    return sorted(findings, key=lambda finding: -SEVERITY.index(finding.status))
 
 
 def _headline(status: str, evidence: Evidence, findings: list[Finding]) -> str:
@@ -149,7 +174,9 @@ def _identifier_findings(copied: list[results.IdentifierResult]) -> Iterator[Fin
         yield Finding("privacy", "fail", names, text, advice)
 
 
-def _personal_findings(columns: tuple[results.PersonalValues, ...]) -> Iterator[Finding]:
+def _personal_findings(
+    columns: tuple[results.PersonalValues, ...], in_database: bool
+) -> Iterator[Finding]:
     if not columns:
         return
     first, names = columns[0], tuple(one.column for one in columns)
@@ -164,7 +191,7 @@ def _personal_findings(columns: tuple[results.PersonalValues, ...]) -> Iterator[
         f"Remove {'those columns' if names[1:] else 'that column'}, or replace such values with "
         "common ones in the real table and generate again."
     )
-    if first.key:
+    if first.key and not in_database:
         advice += ' If the rows are not about people, pass --subject "".'
     yield Finding("privacy", first.status, names, text, advice)
 
@@ -183,7 +210,7 @@ def _unchecked_findings(columns: tuple[results.UncheckedColumn, ...]) -> Iterato
         yield Finding("privacy", status, tuple(c.name for c in group if c.name), text, advice)
 
 
-def _attack_findings(attacks: tuple[Attack, ...]) -> Iterator[Finding]:
+def attack_findings(attacks: tuple[Attack, ...]) -> Iterator[Finding]:
     """One leak sets off many attacks, so only the first few of the worst are reported."""
     faults = [attack for attack in attacks if attack.status in FAULTS]
     faults.sort(key=lambda attack: -SEVERITY.index(attack.status))

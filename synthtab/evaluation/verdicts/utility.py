@@ -1,25 +1,28 @@
 """Does a model learn as much from the synthetic table as from the real one?"""
 
+from collections.abc import Sequence
+
 from synthtab.core.wording import listed
-from synthtab.evaluation.results import Check, Evidence, Finding, Target, worst
+from synthtab.evaluation.results import Check, Finding, Sizes, Target, worst
 from synthtab.evaluation.verdicts import judgement
 from synthtab.evaluation.verdicts.judgement import FAULTS, Judgement
 
 METRICS = {"auc": "AUC", "r2": "R²"}
 
 
-def judge_utility(evidence: Evidence) -> Judgement:
-    checks = [_check(target) for target in evidence.targets]
-    graded = sorted((t for t in evidence.targets if t.status != "untested"), key=_kept)
+def judge_utility(targets: Sequence[Target], sizes: Sizes, whole: str) -> Judgement:
+    """`whole` is what was synthesised: a table, or a database."""
+    checks = [_check(target) for target in targets]
+    graded = sorted((t for t in targets if t.status != "untested"), key=_kept)
     findings = [_finding(target) for target in graded if target.status in FAULTS]
     status = worst(target.status for target in graded)
     if status == "untested":
-        cause, advice = _obstacle(evidence)
+        cause, advice = _obstacle(targets, sizes)
         finding = Finding("utility", status, (), f"Utility is untested: {cause}.", advice)
         return Judgement(status, f"Not tested, because {cause}.", checks, [finding])
     weakest = next(target for target in graded if target.status == status)
     opening = {
-        "pass": "It can stand in for the real table in training models.",
+        "pass": f"It can stand in for the real {whole} in training models.",
         "warn": "Models trained on it are weaker than those trained on real rows.",
         "fail": "Models trained on it miss much of what real rows teach.",
     }[status]
@@ -57,13 +60,13 @@ def _finding(target: Target) -> Finding:
     return Finding("utility", target.status, (target.column, *neglected), text, advice)
 
 
-def _obstacle(evidence: Evidence) -> tuple[str, str]:
-    if short := judgement.too_few_rows(evidence.sizes):
+def _obstacle(targets: Sequence[Target], sizes: Sizes) -> tuple[str, str]:
+    if short := judgement.too_few_rows(sizes):
         return short
-    if any(target.kept for target in evidence.targets):
-        return judgement.no_control(evidence.sizes)
+    if any(target.kept for target in targets):
+        return judgement.no_control(sizes)
     advice = "With --target, name a column that the others should predict."
-    if not evidence.targets:
+    if not targets:
         return "the tables share no column that could be predicted", advice
-    names = listed([target.column for target in evidence.targets])
+    names = listed([target.column for target in targets])
     return f"even the real rows do not clearly predict {names}", advice

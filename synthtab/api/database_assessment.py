@@ -1,0 +1,29 @@
+"""The last stage for related tables. Like that for one table, it needs no torch."""
+
+from collections.abc import Sequence
+
+from synthtab import report
+from synthtab.api.assessment import Assessment
+from synthtab.api.listener import SILENT, Listener
+from synthtab.database.profile import DatabaseProfile
+from synthtab.database.tables import Frames
+from synthtab.evaluation.database.run import evaluate_database
+
+
+def assess_database(
+    profile: DatabaseProfile,
+    synthetic: Frames,
+    holdout: Frames | None,
+    seed: int,
+    listener: Listener = SILENT,
+    name: str = "Synthetic database",
+    provenance: report.DatabaseProvenance | None = None,
+    targets: Sequence[str] = (),
+) -> Assessment:
+    """`profile` is of what the generator was fitted on. A target is written `table.column`."""
+    with listener.progress("Evaluating") as advance:
+        results = evaluate_database(
+            profile, synthetic, holdout, targets=targets, seed=seed, advance=advance
+        )
+    listener.evaluated(results)
+    return Assessment(results, provenance, name)

@@ -1,0 +1,165 @@
+"""Each table by itself, with the checks of a single table: columns, pairs, steps and privacy."""
+
+from dataclasses import replace
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+
+from synthtab.database.joined import foreign_columns
+from synthtab.evaluation.database.databases import Databases
+from synthtab.evaluation.database.intake import Side
+from synthtab.evaluation.database.results import TableResult
+from synthtab.evaluation.database.ties import is_testable
+from synthtab.evaluation.encoding import RowSpace
+from synthtab.evaluation.fidelity.columns import compare_columns
+from synthtab.evaluation.fidelity.pairs import compare_pairs, moments
+from synthtab.evaluation.fidelity.shares import compare_shares
+from synthtab.evaluation.privacy import attack_rows, graded_overlap
+from synthtab.evaluation.privacy.unchecked import search_unchecked
+from synthtab.evaluation.relational.histories import HOLDOUT, REAL, SYNTHETIC, Histories
+from synthtab.evaluation.relational.privacy import attack_histories
+from synthtab.evaluation.relational.results import Figures, HistoryResults
+from synthtab.evaluation.relational.steps import compare_steps
+from synthtab.evaluation.results import Evidence, Privacy, Sizes, Status, worst, worst_tested
+from synthtab.evaluation.study import Study
+from synthtab.identifiers import Identifier
+from synthtab.schema.parsed import ParsedTable
+from synthtab.schema.values import Values
+
+MOST_ROWS = 15_000
+MOST_CELLS = 300_000
+LONG = 4  # rows a parent on average, from which a table's histories are attacked by themselves
+
+
+def judge_table(databases: Databases, name: str, families: Histories | None) -> TableResult:
+    """`families` has some of the table's rows with all their siblings."""
+    layout, sizes = databases.layout.tables[name], databases.sizes(name)
+    is_hidden = name not in databases.schema.source.tables
+    role: Literal["root", "owned", "reference"] = "root"
+    if layout.copied or databases.layout.owner(name):
+        role = "reference" if layout.copied else "owned"
+    evidence = None
+    status: Status = "untested"
+    if databases.is_copied(name):
+        status = "pass"
+    elif sizes[REAL] and sizes[SYNTHETIC]:
+        evidence = _evidence(databases, name, families)
+        status = _fidelity(evidence)
+    elif sizes[SYNTHETIC] or (sizes[REAL] and role != "owned"):
+        status = "fail"  # whether an owned table may be empty is for its parent's counts to say
+    lacking = not is_hidden and name not in databases.sides[SYNTHETIC].given
+    absent = databases.sides[SYNTHETIC].absent.get(name, ())
+    return TableResult(
+        name=name,
+        role=role,
+        people=layout.people,
+        copied=name in databases.verbatim,
+        lacking=lacking,
+        lacks=tuple(sorted(absent)),
+        shared_by=tuple(k.table for k in databases.layout.links_to(name, "owner") if is_hidden),
+        status="fail" if absent or (lacking and not layout.copied) else status,
+        privacy=_privacy(databases, name, evidence),
+        rows=databases.figures(name),
+        evidence=evidence,
+    )
+
+
+def _fidelity(evidence: Evidence) -> Status:
+    grades = [one.status for one in evidence.columns] + [one.status for one in evidence.shares]
+    grades += [evidence.pairs.status] if evidence.pairs else []
+    grades += [evidence.histories.status] if evidence.histories else []
+    return worst_tested(grades)
+
+
+def _privacy(databases: Databases, name: str, evidence: Evidence | None) -> Status:
+    """A table of people that the user chose to copy is no fault of the generator's."""
+    layout = databases.layout.tables[name]
+    if layout.copied:
+        return "warn" if layout.people and name in databases.verbatim else "pass"
+    if name in databases.verbatim:
+        return "fail"
+    if not evidence:
+        return "untested"
+    found = evidence.privacy
+    parts = (*found.attacks, *found.identifiers, *(found.personal or ()), *found.unchecked)
+    status = worst_tested(part.status for part in parts)
+    is_whole = "distance_auc" not in found.untested and not found.unchecked
+    return "untested" if status == "pass" and not is_whole else status
+
+
+def _evidence(databases: Databases, name: str, families: Histories | None) -> Evidence:
+    whole, schema = databases.studies[name], databases.schema.schemas[name]
+    most = min(MOST_ROWS, MOST_CELLS // max(1, len(whole.measures)))
+    sample = whole.at_most(most)
+    study = sample.evened()
+    real, synthetic = (_parsed(databases, side, name) for side in databases.sides[:HOLDOUT])
+    shares = compare_shares(real, synthetic)
+    kinds = dict.fromkeys(whole.measures, "reference") | {c.name: c.kind for c in schema.columns}
+    columns, pairs, histories = compare_columns(study, kinds, shares), None, None
+    if not is_testable(study):
+        columns = tuple(replace(c, status="untested") if c.status == "pass" else c for c in columns)
+    elif count := len(study.shared) - 1:
+        pairs = compare_pairs(study, moments(study, study.real), ~np.eye(count + 1, dtype=bool))
+    if families and is_testable(study) and (steps := compare_steps(families)):
+        parents = Figures(*(int(count) or None for count in families.headcounts))
+        status = worst(each.status for each in steps)
+        key = tuple(link.parent for link in databases.layout.links_from(name, "owner"))
+        histories = HistoryResults(key, status, (), parents, steps=steps)
+
+    privacy = Privacy((), (), (), None)
+    if not databases.layout.tables[name].copied:
+        privacy = _searched(databases, name, _attacked(databases, name, sample, families))
+    rows = len(whole.real), len(whole.synthetic), len(whole.holdout)
+    subjects = len(pd.unique(whole.real.subjects))
+    sampled = most if max(rows) > most else None
+    sizes = Sizes(*rows, len(schema.columns), subjects, sampled, whole.min_count)
+    return Evidence(sizes, columns, pairs, None, None, (), (), privacy, shares, histories)
+
+
+def _parsed(databases: Databases, side: Side, name: str) -> ParsedTable:
+    """With the cells that are read already."""
+    schema, absent = databases.schema.schemas[name], side.lacks(name)
+    names = [column.name for column in schema.columns if column.name not in absent]
+    table = ParsedTable(side.frame(name, names), schema)
+    table.rows = {n: side.linked[name].rows[n] for n in schema.measures if n not in absent}
+    if side is databases.sides[REAL]:
+        table.people_by_key = databases.profile.people[name]
+    return table
+
+
+def _attacked(
+    databases: Databases, name: str, sample: Study, families: Histories | None
+) -> Privacy:
+    whole, layout = databases.studies[name], databases.layout
+    space = RowSpace(sample) if is_testable(sample) else None
+    key = (layout.root_of(name),) if layout.owner(name) else ()
+    privacy = attack_rows(whole, sample, space, [key])
+    if not (space and families and len(families.side) >= LONG * families.headcounts.sum()):
+        return privacy
+    seen = float((families.side == REAL).sum() / len(whole.real))
+    return replace(privacy, attacks=attack_histories(families, seen) + privacy.attacks)
+
+
+def _searched(databases: Databases, name: str, privacy: Privacy) -> Privacy:
+    """For real identifiers: in its own, in columns that repeat another table's, and in others."""
+    schema, form = databases.schema.schemas[name], databases.schema.form(name)
+    real, synthetic = (side.frame(name) for side in databases.sides[:HOLDOUT])
+    identifiers: dict[str, Identifier] = {}
+    for column, borrowed in form.borrowed.items():
+        source = borrowed.sources[0]
+        theirs = databases.layout.link(source.via[-1]).parent
+        found = databases.schema.schemas[theirs].identifiers.get(source.column)
+        is_foreign = column in foreign_columns(databases.layout, name)
+        if found and not (is_foreign or databases.layout.tables[theirs].copied):
+            identifiers[column] = found
+    identifiers |= schema.identifiers
+    known, made = (
+        {column: Values.of(frame[column]).stripped() for column in identifiers}
+        for frame in (real, synthetic)
+    )
+    return replace(
+        privacy,
+        identifiers=graded_overlap(known, made, identifiers, schema.locale),
+        unchecked=search_unchecked(schema, real, synthetic, form.headers or list(real)),
+    )

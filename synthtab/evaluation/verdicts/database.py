@@ -1,0 +1,207 @@
+"""Does the synthetic database hang together as the real one does?"""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import TypeVar
+
+from synthtab.core.wording import counted, listed, percent
+from synthtab.evaluation.database.results import (
+    Children,
+    DatabaseEvidence,
+    KeyCheck,
+    TableDetector,
+    TableResult,
+    Ties,
+)
+from synthtab.evaluation.results import SEVERITY, Area, Check, Finding, Status, worst_tested
+from synthtab.evaluation.study import MIN_ROWS
+from synthtab.evaluation.verdicts.fidelity import judge_fidelity, rule_findings
+from synthtab.evaluation.verdicts.judgement import (
+    FAULTS,
+    FIT_BETTER,
+    MOST_OF_A_KIND,
+    Judgement,
+    likewise,
+)
+
+Graded = TypeVar("Graded", Children, Ties, Finding)
+
+DO_NOT_JOIN = f"Do not rely on analyses that join these tables. {FIT_BETTER}"
+OPENINGS = {
+    "pass": "It looks like the real database.",
+    "warn": "It resembles the real database, with differences to check.",
+    "fail": "It differs clearly from the real database.",
+}
+BREACHES = {  # each takes the columns, then the parent
+    "key": "repeat or lack their key, {}",
+    "unique": "repeat a value of {}",
+    "constant": "have another {} than their row of {}",
+    "found": "have a {} that is not in {}",
+    "filled": "leave {} blank",
+    "within": "point by {} to another subject's row of {}",
+    "implied": "point by {} to another row of {} than their other keys lead to",
+    "ends": "lead by {} round in a circle",
+}
+
+
+def judge_tables(evidence: DatabaseEvidence) -> Judgement:
+    """Sound keys alone earn no pass. A part too small to test is named, and counts for nothing."""
+    drawn = [table for table in evidence.tables if table.role != "reference" or not table.copied]
+    compared = [table for table in drawn if table.evidence is None or table.evidence.columns]
+    compared += [table for table in drawn if table.status in FAULTS and table not in compared]
+    checks = [
+        *tally("fidelity", "Keys", (one.status for one in evidence.keys), "promises kept"),
+        *tally("fidelity", "Children per parent", (c.status for c in evidence.children), "match"),
+        *tally("fidelity", "Ties across tables", (one.status for one in evidence.ties), "match"),
+        *tally("fidelity", "Rules", (one.result.status for one in evidence.rules), "kept"),
+        *_detector_checks(evidence.detectors),
+        *tally("fidelity", "Tables by themselves", (table.status for table in compared), "match"),
+    ]
+    findings = [
+        *(one for table in evidence.tables for one in _missing_findings(table)),
+        *_key_findings([one for one in evidence.keys if one.status in FAULTS]),
+        *map(_children_finding, _worst_few(evidence.children)),
+        *_rule_findings(evidence),
+        *map(_tie_finding, _worst_few(evidence.ties)),
+        *(one for table in evidence.tables for one in _table_findings(table)),
+        *_detector_findings([one for one in evidence.detectors if one.result.status in FAULTS]),
+    ]
+    findings.sort(key=lambda finding: -SEVERITY.index(finding.status))
+    likeness = (check.status for check in checks if check.name not in ("Keys", "Rules"))
+    status = findings[0].status if findings else worst_tested(likeness)
+    if status == "untested":
+        cause = "no table has enough rows to compare"
+        advice = f"Give the tables at least {MIN_ROWS} rows, of several subjects."
+        findings.append(Finding("fidelity", status, (), f"Fidelity is untested: {cause}.", advice))
+        return Judgement(status, f"Not tested, because {cause}.", checks, findings)
+    headline = f"{OPENINGS[status]} {findings[0].text}" if findings else OPENINGS[status]
+    if not findings and (small := [one.name for one in compared if one.status == "untested"]):
+        headline += f" There was too little to compare in {listed(small)}."
+    return Judgement(status, headline, checks, findings)
+
+
+def tally(area: Area, name: str, statuses: Iterable[Status], verb: str) -> Iterator[Check]:
+    """One line for many tests, if there are any."""
+    grades = list(statuses)
+    skipped = grades.count("untested")
+    if tested := len(grades) - skipped:
+        figure = f"{grades.count('pass')} of {tested} {verb}" + f", {skipped} untested" * bool(
+            skipped
+        )
+        yield Check(area, name, worst_tested(grades), figure)
+    elif grades:
+        yield Check(area, name, "untested", "too little to test")
+
+
+def in_table(table: str, finding: Finding) -> Finding:
+    return replace(finding, text=f"Table {listed([table])}: {finding.text}", table=table)
+
+
+def _worst_few(results: Sequence[Graded]) -> list[Graded]:
+    faults = (one for one in results if one.status in FAULTS)
+    return sorted(faults, key=lambda one: one.status != "fail")[:MOST_OF_A_KIND]
+
+
+def _detector_checks(detectors: Sequence[TableDetector]) -> Iterator[Check]:
+    for of, name in (
+        ("families", "Detector of whole parents"),
+        ("rows", "Detector of joined rows"),
+    ):
+        if results := [one.result for one in detectors if one.of == of]:
+            highest = max(result.auc.value for result in results)
+            figure = f"AUC {'up to ' * bool(results[1:])}{highest:.2f}, ideally 0.50"
+            yield Check("fidelity", name, worst_tested(one.status for one in results), figure)
+
+
+def _missing_findings(table: TableResult) -> Iterator[Finding]:
+    name, rows = listed([table.name]), table.rows
+    advice = "Check that it is named like the real one, and that nothing was lost on the way."
+    if table.status != "fail":
+        return
+    if table.lacking:
+        text = f"The synthetic database lacks the table {name}."
+    elif table.lacks:
+        text = f"The synthetic table {name} lacks {listed(table.lacks)}."
+    elif rows.real and rows.synthetic:
+        return
+    else:
+        made, real = counted(int(rows.synthetic or 0), "row"), int(rows.real or 0)
+        text, advice = (
+            f"The synthetic table {name} has {made}, and the real one {real:,}.",
+            "Sample it again.",
+        )
+    yield Finding("fidelity", "fail", (), text, advice, table.name)
+
+
+def _key_findings(broken: Sequence[KeyCheck]) -> Iterator[Finding]:
+    """One for each kind of promise, with the figures of its worst case."""
+    measured = [one for one in broken if one.broken.synthetic is not None]
+    for promise in dict.fromkeys(one.promise for one in measured):
+        alike = [one for one in measured if one.promise == promise]
+        first, tables = alike[0], list(dict.fromkeys(one.table for one in alike))
+        breach = BREACHES[promise].format(listed(first.columns), listed([first.parent or ""]))
+        text = (
+            f"In {listed([first.table])}, {percent(first.broken.synthetic or 0)} of the synthetic "
+            f"rows {breach}, against {percent(first.broken.real or 0)} of the real ones."
+        )
+        advice = "Joins on it will mislead. Use a generator that writes the tables together."
+        yield Finding("fidelity", first.status, (), text + likewise(tables), advice, first.table)
+
+
+def _children_finding(children: Children) -> Finding:
+    link, lengths, childless = children.link, children.lengths, children.childless
+    assert lengths
+    text = (
+        f"The number of rows of {listed([link.table])} for each row of {listed([link.parent])} is "
+        f"spread differently: the mean is {lengths.mean.synthetic:.3g} against a real "
+        f"{lengths.mean.real:.3g}, {percent(childless.synthetic or 0)} have none against "
+        f"{percent(childless.real or 0)}, and the busiest hold "
+        f"{percent(lengths.tail.synthetic or 0)} against {percent(lengths.tail.real or 0)}."
+    )
+    advice = (
+        f"Do not rely on counts or totals for each row of {listed([link.parent])}. {FIT_BETTER}"
+    )
+    return Finding("fidelity", children.status, (), text, advice, link.table)
+
+
+def _rule_findings(evidence: DatabaseEvidence) -> Iterator[Finding]:
+    broken = [one for one in evidence.rules if one.result.status in FAULTS]
+    for rule in broken[:MOST_OF_A_KIND]:
+        yield from (in_table(rule.table, one) for one in rule_findings([rule.result]))
+
+
+def _tie_finding(ties: Ties) -> Finding:
+    pair, other = ties.pairs[0], listed([ties.parent]) if ties.parent else "its children"
+    text = f"The rows of {listed([ties.table])} go with {other} differently."
+    if ties.kept and ties.kept.high < 0.9:
+        text += f" Their ties keep {min(1, max(0, ties.kept.value)):.0%} of their strength."
+    if abs(pair.real - pair.synthetic) < pair.gap / 2:
+        text += f" {listed(pair.columns)} follow another pattern."
+    else:
+        text += (
+            f" On a scale from 0 to 1, the tie of {listed(pair.columns)} is {pair.synthetic:.2f}, "
+            f"against a real {pair.real:.2f}."
+        )
+    return Finding("fidelity", ties.status, (), text, DO_NOT_JOIN, ties.table)
+
+
+def _table_findings(table: TableResult) -> Iterator[Finding]:
+    findings = judge_fidelity(table.evidence).findings if table.evidence else []
+    faults = [one for one in findings if one.status in FAULTS]
+    told = [one for one in faults if not (one.columns and set(one.columns) <= set(table.lacks))]
+    return (in_table(table.name, one) for one in _worst_few(told))
+
+
+def _detector_findings(faulty: Sequence[TableDetector]) -> Iterator[Finding]:
+    for of in dict.fromkeys(one.of for one in faulty):
+        alike = sorted((one for one in faulty if one.of == of), key=lambda one: -one.result.auc.low)
+        table, result = alike[0].table, alike[0].result
+        beside = "with digests of their children" if of == "families" else "beside their parents"
+        text = (
+            f"A classifier that sees rows of {listed([table])} {beside} tells real from synthetic "
+            f"{result.accuracy.value:.0%} of the time, where guessing gets 50%. It goes mostly by "
+            f"{listed([clue.feature for clue in result.clues[:MOST_OF_A_KIND]])}."
+        )
+        text += likewise([one.table for one in alike])
+        status = worst_tested(one.result.status for one in alike)
+        yield Finding("fidelity", status, (), text, DO_NOT_JOIN, table)
