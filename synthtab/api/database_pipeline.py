@@ -10,6 +10,7 @@ import pandas as pd
 import torch
 
 from synthtab.api.assessment import Assessment
+from synthtab.api.database_assessment import assess_database
 from synthtab.api.database_checks import check_scale
 from synthtab.api.database_reading import Database
 from synthtab.api.provenance import database_provenance_of
@@ -69,8 +70,6 @@ class DatabasePipeline(Run):
         self._check_identifiers(profile, [holdout] * bool(held_out), synthetic)
         if not report_options.wanted:
             return None
-        from synthtab.api.database_assessment import assess_database  # type: ignore
-
         notify(caveats := [OUTSIDE] * options.is_private)
         provenance = database_provenance_of(model.manifest, self._fit_seconds, caveats)
         unseen = holdout if held_out else None

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from synthtab.api.assessment import Assessment, assess
+from synthtab.api.database_assessment import assess_database
 from synthtab.api.database_checks import check_frames
 from synthtab.api.holdout import without_holdout, without_holdouts
 from synthtab.api.listener import SILENT, Listener
@@ -79,8 +80,6 @@ def judge_database(
     title: str = "Synthetic database",
 ) -> Assessment:
     """The keys are found on the real tables as they came, with any holdout still among them."""
-    from synthtab.api.database_assessment import assess_database  # type: ignore
-
     profile = DatabaseProfile(without_holdouts(real, holdout), options, Structure(real, options))
     notify(profile.schema.notices)
     return assess_database(profile, synthetic, holdout, seed, listener, title)

@@ -23,6 +23,7 @@ from synthtab.evaluation.relational.results import Figures, HistoryResults
 from synthtab.evaluation.relational.steps import compare_steps
 from synthtab.evaluation.results import Evidence, Privacy, Sizes, Status, worst, worst_tested
 from synthtab.evaluation.study import Study
+from synthtab.evaluation.verdicts.privacy import privacy_findings
 from synthtab.identifiers import Identifier
 from synthtab.schema.parsed import ParsedTable
 from synthtab.schema.values import Values
@@ -82,10 +83,8 @@ def _privacy(databases: Databases, name: str, evidence: Evidence | None) -> Stat
     if not evidence:
         return "untested"
     found = evidence.privacy
-    parts = (*found.attacks, *found.identifiers, *(found.personal or ()), *found.unchecked)
-    status = worst_tested(part.status for part in parts)
-    is_whole = "distance_auc" not in found.untested and not found.unchecked
-    return "untested" if status == "pass" and not is_whole else status
+    grades = [finding.status for finding in privacy_findings(found)]
+    return grades[0] if grades else "untested" if "distance_auc" in found.untested else "pass"
 
 
 def _evidence(databases: Databases, name: str, families: Histories | None) -> Evidence:
