@@ -54,7 +54,10 @@ class _Split:
             tables = [name for name in self._layout.tables if self._layout.root_of(name) == root]
             held = self._hashed(root) if is_private else self._drawn(root, tables)
             if is_referred and not is_private:
-                held = self._with_referrers(root, held)
+                with_theirs = self._with_referrers(root, held)
+                if with_theirs is None and not self._layout.tables[root].people:
+                    continue
+                held = held if with_theirs is None else with_theirs
             for name in tables:
                 rows = follow(self._linked, name, self._layout.lineage(name))
                 self.aside[name] = np.append(held, False)[rows]
@@ -75,10 +78,13 @@ class _Split:
         frame = self._joined.frame(root, self._layout.tables[root].key or None)
         return hashed_holdout(frame, None, self._share, self._seed)
 
-    def _with_referrers(self, root: str, held: Bools) -> Bools:
-        """A client goes where its accounts go. If they go both ways, it stays to be learned."""
-        held, kept = np.append(held, False), np.full(len(held) + 1, False)
+    def _with_referrers(self, root: str, held: Bools) -> Bools | None:
+        """A client goes where its accounts go. None if most would have to go both ways."""
+        is_held, is_kept = np.zeros((2, len(held) + 1), bool)
         for link in (k for k in self._layout.links_to(root) if k.table in self.aside):
             pointers, aside = self._linked[link.table].pointers[link.name], self.aside[link.table]
-            held[pointers[aside]], kept[pointers[~aside]] = True, True
-        return (held & ~kept)[:-1]
+            is_held[pointers[aside]], is_kept[pointers[~aside]] = True, True
+        is_held, is_kept = is_held[:-1], is_kept[:-1]
+        return (
+            None if (is_held & is_kept).sum() > is_held.sum() / 2 else (is_held | held) & ~is_kept
+        )
