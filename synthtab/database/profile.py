@@ -12,7 +12,8 @@ from synthtab.core.wording import listed
 from synthtab.database.columns import TableColumns, check_columns
 from synthtab.database.finding import find_layout, layout_notices
 from synthtab.database.form import CopiedColumn, TableForm
-from synthtab.database.hidden.search import asked_of, find_hidden
+from synthtab.database.hidden.asked import after_moving
+from synthtab.database.hidden.search import find_hidden
 from synthtab.database.hidden.table import with_hidden
 from synthtab.database.inventing import keyed
 from synthtab.database.joined import Joined
@@ -21,7 +22,7 @@ from synthtab.database.linked import nesting_of, subjects_of
 from synthtab.database.options import DatabaseOptions, DeclaredKeys
 from synthtab.database.ordering import TableOrder
 from synthtab.database.schema import DatabaseSchema
-from synthtab.database.tables import Frames, RelatedTables
+from synthtab.database.tables import Frames, RelatedTables, key_texts
 from synthtab.relational.finding.declared import DeclaredLevel
 from synthtab.relational.recurrence import AGAIN, Recurrence
 from synthtab.schema import Overrides, Schema
@@ -36,7 +37,9 @@ class Structure:
         check_database(frames, options)
         layout = layout or find_layout(frames, options)
         for name, frame in frames.items():
-            check_columns(name, list(named_columns(frame)), layout, asked_of(name, (), options))
+            check_columns(
+                name, list(named_columns(frame)), layout, options.tables.get(name, Overrides())
+            )
         self.tables = RelatedTables(frames, layout)
         joined = Joined.of(self.tables)
         self.hidden = find_hidden(joined, options)
@@ -64,6 +67,7 @@ class DatabaseProfile:
             self.tables = RelatedTables(frames, whole.tables.layout)
             joined = with_hidden(Joined.of(self.tables), whole.hidden)
         self._joined = joined = replace(joined, layout=whole.joined.layout)
+        self.asked = after_moving(joined, options.tables)
         self._schemas: dict[str, Schema] = {}
         self._forms: dict[str, TableForm] = {}
         self.people: dict[str, Ints] = {}  # [rows, ways], for thresholds
@@ -86,7 +90,7 @@ class DatabaseProfile:
                 self._learn_recurrence(name)
 
     def _describe(self, name: str) -> None:
-        joined, asked = self._joined, self._asked(name)
+        joined, asked = self._joined, self.asked[name]
         found = TableColumns(joined, name, asked, self.options, self._owners(name), self._schemas)
         schema, form = found.schema, self._with_headers(name, found.form)
         self._schemas[name], self.people[name] = schema, found.people
@@ -120,12 +124,15 @@ class DatabaseProfile:
             for way in self.people[owner.parent].T[1:]:
                 own = way.max(initial=-1) + np.cumsum(pointers < 0)
                 ways.append(np.where(pointers < 0, own, np.append(way, -1)[pointers]))
+            if (orphans := self._joined.orphans[owner.name]).any():  # one lost key is one person
+                lost = pd.factorize(key_texts(self._joined.frame(name), owner.columns))[0]
+                ways.append(np.where(orphans, ways[0].max() + 1 + lost, ways[0]))
         return countable(np.stack(ways, axis=1), self.options.min_count)
 
     def _with_headers(self, name: str, form: TableForm) -> TableForm:
         if name not in self.tables.layout.tables:
             return form
-        frame, settings = self.tables.frames[name], self._asked(name).columns
+        frame, settings = self.tables.frames[name], self.asked[name].columns
         labels = zip(named_columns(frame), frame.columns, strict=True)
         kept = {n: ColumnHeader.of(h) for n, h in labels if not settings.get(n, {}).get("drop")}
         levels = tuple(None if level is None else str(level) for level in frame.columns.names)
@@ -149,9 +156,6 @@ class DatabaseProfile:
     def _notices(self) -> Iterator[str]:
         for name, schema in self._schemas.items():
             yield from (f"Table {name!r}: {notice}" for notice in schema.notices)
-
-    def _asked(self, name: str) -> Overrides:
-        return asked_of(name, self._hidden, self.options)
 
 
 def check_database(frames: Frames, options: DatabaseOptions) -> None:

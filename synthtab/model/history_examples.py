@@ -6,8 +6,8 @@ that the network can also draw, complete and score a row that stands alone.
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -19,7 +19,6 @@ from synthtab.codecs.context import LevelContext
 from synthtab.codecs.field import Field
 from synthtab.codecs.pace import Pace
 from synthtab.core.cells import Bools, Cells, Floats, Ints, Measure, Rows, take
-from synthtab.identifiers import Identifier
 from synthtab.model.examples import (
     MOST_TRAINING_ROWS,
     MOST_VALIDATION_ROWS,
@@ -84,7 +83,7 @@ def nested_table(profile: TableProfile) -> tuple[NestedTable, Schema]:
     table = NestedTable(
         schema.hierarchy, nesting, rows, measures, people, profile.rules, least, profile.quasi
     )
-    return table, _with_identifiers(schema, recurrence.by_level())
+    return table, schema.with_identifiers(recurrence.by_level())
 
 
 class HistoryExamples(Examples):
@@ -234,11 +233,6 @@ class HistoryExamples(Examples):
         masks |= {name: np.full(len(rows), True) for name in self.codec.counts if is_alone}
         opens = self._opens[which]
         return {name: m | (opens > self._hierarchy.depth_of(name)) for name, m in masks.items()}
-
-
-def _with_identifiers(schema: Schema, learned: Mapping[str, Identifier]) -> Schema:
-    columns = (replace(c, identifier=learned.get(c.name, c.identifier)) for c in schema.columns)
-    return replace(schema, columns=tuple(columns))
 
 
 def _counting(codec: Codec, counts: Cells) -> Codec:

@@ -5,6 +5,7 @@ from synthtab.database.holdout import split
 from synthtab.database.layout import Layout
 from synthtab.database.options import DatabaseOptions, DeclaredKeys
 from synthtab.database.profile import DatabaseProfile
+from synthtab.schema import Overrides
 from tests.database.databases import DAY, assert_sound, keyed, league, link, rewritten, shop
 
 OPTIONS = DatabaseOptions()
@@ -79,6 +80,16 @@ def test_flat_lines_have_their_orders_and_what_a_customer_keeps():
     pd.testing.assert_series_equal(copy["lines"].dtypes, lines.dtypes)
     for key in ("customer_id", "order_id", ["order_id", "date", "staff_id", "segment"]):
         assert sizes_by(copy["lines"], key) == sizes_by(lines, key)
+
+
+def test_settings_and_rules_go_with_their_columns():
+    frames, layout = league()
+    asked = Overrides({"year": {"kind": "integer"}}, None, ("year >= 1900", "hits <= year"))
+    profile = DatabaseProfile(frames, DatabaseOptions({"batting": asked}), layout)
+    stints = "team_id × year"
+    assert profile.asked[stints].columns == asked.columns
+    assert profile.asked[stints].rules == ("year >= 1900",)
+    assert profile.asked["batting"].rules == (f"hits <= `{stints}.year`",)
 
 
 def test_a_subject_without_a_table_is_one_in_all_that_name_it():

@@ -166,6 +166,16 @@ def test_thresholds_count_subjects_and_a_payee_recurs_within_one():
     assert events.groupby("payee").account_id.nunique().max() == 1
 
 
+@pytest.mark.parametrize("rows", [6, 12])  # with 12, the plan moves to a hidden table
+def test_orphans_of_one_lost_parent_count_as_one_person(rows):
+    plans = pd.Categorical(np.where(np.arange(480) < rows, "bespoke", "usual"))
+    frames, *layout = accounts_with(plan=plans)
+    frames["accounts"] = frames["accounts"][1:]
+    profile = DatabaseProfile(frames, OPTIONS, Layout(*layout))
+    assert sum(each.sum() for each in profile.orphans.values()) == 12
+    assert "bespoke" not in json.dumps(to_json(profile.schema))
+
+
 def test_rows_go_by_the_time_of_what_they_refer_to():
     rng = np.random.default_rng(0)
     ids = rng.permutation(50)

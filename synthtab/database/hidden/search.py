@@ -2,7 +2,6 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import count
@@ -31,16 +30,6 @@ _SAME_PEOPLE = 0.1  # of a column's values, the share that another table must ha
 
 def find_hidden(joined: Joined, options: DatabaseOptions) -> tuple[HiddenTable, ...]:
     return tuple(_Search(joined, options).found)
-
-
-def asked_of(table: str, hidden: Sequence[HiddenTable], options: DatabaseOptions) -> Overrides:
-    """What the user says of a column goes with it to a hidden table."""
-    asked = options.tables.get(table, Overrides())
-    for each in (each for each in hidden if each.name == table):
-        members = [asked_of(member, (), options) for member in reversed(each.members)]
-        columns = {name: said for member in members for name, said in member.columns.items()}
-        return Overrides({name: columns[name] for name in each.columns if name in columns})
-    return asked
 
 
 class _Search:
@@ -155,4 +144,4 @@ class _Search:
             self._add(HiddenTable("", (table,), (), candidates.columns(exact)))
 
     def _asked(self, table: str) -> Overrides:
-        return asked_of(table, (), self._options)
+        return self._options.tables.get(table, Overrides())

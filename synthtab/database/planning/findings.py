@@ -18,7 +18,6 @@ from synthtab.database.ties import AnyTie, find_ties, is_tie
 from synthtab.relational.recurrence import AGAIN, NEW
 from synthtab.rules import AnyRule, Formula, find_rules
 from synthtab.rules.order import Order
-from synthtab.schema import Overrides
 
 MOST_LABELS = 300  # rows of a copied table, for its key to be drawn as a label
 LABELLED_SHARE = 0.97  # of the rows, which must point to one that enough subjects share
@@ -41,7 +40,7 @@ class Findings:
         return Birth(table, self.linked[table].size, ownerless)
 
     def ties(self) -> tuple[AnyTie, ...]:
-        asked, schemas = self.profile.options.tables, self.profile.schema.schemas
+        asked, schemas = self.profile.asked, self.profile.schema.schemas
         declared = {name: each.rules for name, each in asked.items()}
         off = {name: each.rules_off for name, each in asked.items()}
         measures = {name: schema.measures for name, schema in schemas.items()}
@@ -121,7 +120,7 @@ class Findings:
 
     def rules_for(self, table: str) -> tuple[list[str], list[str]]:
         """The user's rules that are no ties: those declared, and those switched off."""
-        asked = self.profile.options.tables.get(table, Overrides())
+        asked = self.profile.asked[table]
         declared, off = (
             [text for text in texts if not is_tie(text, table, self.layout)]
             for texts in (asked.rules, asked.rules_off)
