@@ -3,14 +3,16 @@
 from collections.abc import Mapping, Sequence
 
 from synthtab.core.errors import SynthtabError
-from synthtab.database.finding.evidence import Column, Table, Tables, pairs_alike
-from synthtab.database.finding.people import Sign, holds_people, unlinked_person
+from synthtab.database.finding.evidence import NO_ACCIDENT, Column, Table, Tables, pairs_alike
+from synthtab.database.finding.people import Sign, holds_people, unlinked_owner
 from synthtab.database.layout import Link, TableLayout
 from synthtab.database.options import DatabaseOptions
 
 _LABELS = r"name|title|label|description|desc|libelle|bezeichnung|nombre|nome|nom|naam|nazev"
 _UPKEEP = r"last update\w*|updated|modified|loaded"
-_TRADERS = r"(supplier|vendor|merchant|company|employer|organi[sz]ation|location|place)$"
+_FIRMS = r"(company|employer|organi[sz]ation)$"
+_HOMES = r"(supplier|vendor|merchant|company|employer|organi[sz]ation|location|place|site)$"
+_MOST_LABELS = 1000  # in a table whose name says nothing
 _SHARED = 2  # rows that point to each of a table's, on average
 
 
@@ -54,20 +56,24 @@ def _objection(
     table: Table, tables: Tables, links: Sequence[Link], signs: Mapping[str, Sign]
 ) -> str | None:
     if holds_people(table, signs):
-        persons = [header for header, sign in signs.items() if sign == "person"]
+        persons = [header for header, sign in signs.items() if sign in ("person", "trait")]
         return f"its rows are people, going by {persons[0] if persons else 'its name'}"
     if table.name.topic in ("person", "record"):
         return "its name says that its rows are someone's own"
     foreign = [header for link in links if link.table == table.title for header in link.columns]
-    if header := unlinked_person(table, foreign):
+    if header := unlinked_owner(table, foreign):
         return f"{header} says whose its rows are"
-    # The address of a shop is public. That of a place which few rows point to may be a home.
-    use = _use(table, tables, links)
-    is_public = table.name.topic == "thing" and use >= (20 if table.name.has(_TRADERS) else _SHARED)
-    is_public = is_public and not (table.name.has("supplier|vendor|merchant"))
     for header, sign in signs.items():
-        if sign != "place" or not is_public:
+        # The address of an airport is public. That of a supplier may be a home.
+        if sign != "place" or table.name.topic != "thing" or table.name.has(_HOMES):
             return f"{header} may point to a person"
+    for link in (link for link in links if link.parent == table.title):
+        children, topic = tables.children(link), tables[link.table].name.topic
+        if topic == "record" and table.name.has(_FIRMS):
+            return f"its rows may be the subjects of {link.table}"
+        is_personal = len(children) == children.sum() > max(table.size / 2, NO_ACCIDENT)
+        if is_personal and topic != "thing" and tables[link.table].own_id:
+            return f"each of its rows belongs to one of {link.table}"
     return None
 
 
@@ -79,12 +85,16 @@ def _judge(table: Table, tables: Tables, links: Sequence[Link]) -> tuple[bool, s
     if len(outward) > 1 and is_bare and not pairs_alike(table.codes(foreign)):
         return True, "it only joins tables that are copied"
     is_thing = table.name.topic == "thing"
-    is_labelled = any(_is_label(column, table) for column in own)
+    labels = max((column.distinct for column in own if _is_label(column, table)), default=-1)
     is_timeless = not any(column.is_time and column.distinct > 1 for column in own)
     use = _use(table, tables, links)
-    if use and is_thing and (is_labelled or (is_timeless and use >= _SHARED)):
+    if use and is_thing and (labels >= 0.02 * table.size or (is_timeless and use >= _SHARED)):
         return True, "it lists things that other tables refer to, and holds no person"
-    if is_labelled and is_timeless and (is_thing or use >= _SHARED):
+    # What has rows of its own under it, which point nowhere else, may be their subject.
+    below = {link.table for link in links if link.parent == table.title}
+    is_aside = any(link.table in below and link.parent != table.title for link in links)
+    is_list = is_thing or (use >= _SHARED and table.size <= (_MOST_LABELS if is_aside else 20))
+    if is_list and is_timeless and labels >= 0.8 * table.size:
         return True, "it is a list of labels, and holds no person"
     return False, "its rows may be someone's own"
 
@@ -99,8 +109,5 @@ def _is_label(column: Column, table: Table) -> bool:
     """Words that say what each row is."""
     if column.is_time or column.share(r"(?s).*\pL\pL.*") < 0.8 or column.name.is_id:
         return False
-    if column.name.has(_LABELS) or column.name.abbreviates(table.name):
-        is_thing = table.name.topic == "thing"
-        return column.distinct >= (0.02 if is_thing else 0.8) * table.size
-    is_worded = column.share(r"\D*") > 0.8 and column.distinct == table.size
-    return is_worded and len(table.columns) <= 3
+    is_alone = len(table.columns) <= 3 and column.share(r"\D*") > 0.8
+    return is_alone or column.name.has(_LABELS) or column.name.abbreviates(table.name)

@@ -1,13 +1,14 @@
 """Checking what the user says of tables and keys against the database."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from synthtab.core.errors import SynthtabError, nearest_name
 from synthtab.database.finding.evidence import NEARLY_ALL, Table, Tables
 from synthtab.database.layout import Layout, Link
-from synthtab.database.options import DatabaseOptions, ForeignKey
+from synthtab.database.options import DatabaseOptions
 
 
 def check_declared(tables: Tables, options: DatabaseOptions) -> None:
@@ -36,14 +37,6 @@ def check_declared(tables: Tables, options: DatabaseOptions) -> None:
             )
 
 
-def declared_links(
-    tables: Tables, options: DatabaseOptions, keys: Mapping[str, tuple[str, ...]]
-) -> Iterator[Link]:
-    """`keys` has each table's primary key, for the links that name no columns of their parent."""
-    for title, declared in options.keys.items():
-        yield from (_link(tables, title, link, keys) for link in declared.links if link.parent)
-
-
 def check_owners(layout: Layout, owners: Mapping[str, bool | None]) -> None:
     for link in layout.links:
         if owners.get(link.name) and link.role != "owner":
@@ -56,11 +49,10 @@ def check_owners(layout: Layout, owners: Mapping[str, bool | None]) -> None:
             )
 
 
-def _link(
-    tables: Tables, title: str, declared: ForeignKey, keys: Mapping[str, tuple[str, ...]]
-) -> Link:
-    targets = declared.keys or keys[declared.parent]
-    link = Link(title, declared.columns, declared.parent, targets, reason="it was declared so")
+def checked_link(tables: Tables, link: Link, key: tuple[str, ...]) -> Link:
+    """A declared link that names no columns of its parent points to the primary `key`."""
+    targets = link.keys or key
+    link = replace(link, keys=targets, reason="it was declared so")
     if len(targets) != len(link.columns):
         raise SynthtabError(
             f"{link.name} needs as many columns of {link.parent!r} to point to as it has itself: "

@@ -73,7 +73,8 @@ class Table:
         given = named_columns(frame)
         names = column_names(list(given))
         self.columns = {header: Column(header, names[header], given[header]) for header in given}
-        self.first = next(iter(self.columns.values()), None)
+        named = [column for column in self.columns.values() if not column.name.is_idle]
+        self.first = next(iter(named or self.columns.values()), None)
 
     @cached_property
     def own_id(self) -> Column | None:
@@ -84,9 +85,14 @@ class Table:
             name = column.name
             if not name.stem or name.is_named_for(self.name):
                 return column
-            if column is self.first and (name.abbreviates(self.name) or name.stem == ("row",)):
+            if column is self.first and name.abbreviates(self.name):
                 return column
         return None
+
+    @property
+    def main_key(self) -> Column | None:
+        """The column that links are expected to point to."""
+        return self.own_id or self.first
 
     def codes(self, headers: Sequence[str]) -> Ints:
         return combined([self.columns[header].codes for header in headers])
@@ -108,9 +114,9 @@ class Tables(dict[str, Table]):
             )
         return self._joins[known]
 
-    def follow(self, path: Sequence[Link]) -> Ints:
-        rows = self.join(path[0])[0]
-        for link in path[1:]:
+    def follow(self, table: str, path: Sequence[Link]) -> Ints:
+        rows = np.arange(self[table].size)
+        for link in path:
             rows = np.append(self.join(link)[0], -1)[rows]
         return rows
 
@@ -118,6 +124,11 @@ class Tables(dict[str, Table]):
         """How many rows point to each parent that has any."""
         counts = np.bincount(self.join(link)[0] + 1)[1:]
         return counts[counts > 0]
+
+    def filled(self, link: Link) -> float:
+        """The share of rows whose foreign key is not blank."""
+        rows, orphans = self.join(link)
+        return float(np.mean((rows >= 0) | orphans)) if len(rows) else 1.0
 
     def name_of(self, link: Link) -> Name:
         return self[link.table].columns[link.columns[-1]].name

@@ -10,6 +10,7 @@ from synthtab.identifiers.detection.headers import Topic, fold, header_words, to
 _ID = r"id|key|fk|pk|sk|uid|uuid|guid|identifier"
 _NUMBER = r"no|nr|nbr|num|number|nummer|numero|#|code|cd|cod|codigo|ref|sku|番号|编号|번호"
 _GLUED = r"(?!(?:in)?valid|\w*paid|hybrid|liquid|android|\w*grid|turkey|hockey)(\w{3,})(id|key)"
+_IDLE = r"\W*\w?|col|column|field|var|unnamed|index|row( id| number| no)?"
 _FILLERS = "dim fact fct tbl tb table dataset data dbo public lookup lkp master list stg raw"
 _PLURALS = ("ies", "y"), ("(ss|us|x|ch|sh)es", r"\1"), ("oses", "osis"), ("([^sui])s", r"\1")
 # What tables are called, beyond the words that head columns.
@@ -20,7 +21,8 @@ _TABLES: dict[Topic, str] = {
     "record": """address event log payment purchase sale trip ride admission stay appointment call
         message post comment review rating vote reading measurement observation response answer
         subscription cart basket rental refund return transfer deposit vehicle car meter phone
-        prescription note enrollment enrolment history activity click complaint""",
+        prescription note enrollment enrolment history activity click complaint sensor tracker
+        wallet pet""",
     "thing": """race circuit constructor season track album artist playlist book aisle part shipper
         inventory catalog catalogue tag label unit kind priority code continent league venue
         stadium airline aircraft room facility office ward promotion holiday calendar skill topic
@@ -47,14 +49,19 @@ class Name:
         start = marks.index(False) if False in marks else len(marks)
         return self.words[start : [*marks, True].index(True, start)]
 
-    @property
+    @cached_property
     def is_id(self) -> bool:
         return self.has(_ID)
 
-    @property
+    @cached_property
     def is_key(self) -> bool:
         """`num_orders` counts something, where `order_num` names one."""
         return self.is_id or self.has(f"(?:{_NUMBER})$|^(?:cod|codigo|numero|nr)")
+
+    @cached_property
+    def is_idle(self) -> bool:
+        """Whether it says nothing, or only that the column numbers the rows of its file."""
+        return re.fullmatch(_IDLE, self.text) is not None
 
     @cached_property
     def topic(self) -> Topic | None:
@@ -66,8 +73,12 @@ class Name:
         return re.search(rf"(?<!\S)(?:{pattern})(?!\S)", self.text) is not None
 
     def is_named_for(self, table: "Name") -> bool:
-        same_digits = self.digits == table.digits or len("".join(table.words)) > 2
-        return "".join(self.stem) == "".join(table.words) and same_digits
+        whole = "".join(table.words)
+        return (
+            bool(whole)
+            and "".join(self.stem) == whole
+            and (len(whole) > 2 or self.digits == table.digits)
+        )
 
     def ends_with(self, table: "Name") -> bool:
         whole = "".join(table.words)

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from synthtab import identifiers
+from synthtab.core.cells import Measure
 from synthtab.database.finding.evidence import Column, Table
 from synthtab.identifiers.detection.details import UNMISTAKABLE, holds_details
 from synthtab.identifiers.detection.detect import DETECTORS
@@ -14,8 +15,8 @@ from synthtab.identifiers.detection.evidence import ColumnEvidence
 from synthtab.identifiers.detection.quasi import find_quasi
 from synthtab.identifiers.detection.secrets import is_secret
 
-Sign = Literal["person", "private", "place"]
-"""Of a column: it describes a person, is someone's own, or says where someone or something is."""
+Sign = Literal["person", "trait", "private", "place"]
+"""Of a column: it names the row's person, describes one, is someone's own, or gives a place."""
 
 _SIGNS: dict[str, Sign] = {
     **dict.fromkeys((*identifiers.NAMELIKE_KINDS, "national_id", "birth date"), "person"),
@@ -23,41 +24,60 @@ _SIGNS: dict[str, Sign] = {
     **dict.fromkeys(("phone", "address", "coordinate"), "place"),
 }
 _TRAITS = r"gender|sex|age$|birth\w*|dob|ethnicity|marital|geschlecht|sexe|sexo"
-_NAMES = r"(contact|display|nick|user|screen) ?name|contact( person)?$|password"
+_NAMES = r"(contact|nick|user|screen) ?name|contact( person)?$|password"
+_NAME_PARTS = r"first|given|last|family|full"
 _CREDITS = r"composer|artist|director|writer|author|performer|cast"
 _WORKS = r"(track|song|album|film|movie|book)$"
-_SAMPLED = 300
+_ROWS_READ = 5000
+_LABELS_READ = 300
 
 
 def signs_of(table: Table, declared: Mapping[str, Mapping[str, Any]]) -> dict[str, Sign]:
     """The columns that point to a person, or may. `declared` has the user's settings for each."""
-    signs = {}
+    signs: dict[str, Sign] = {}
     for header, column in table.columns.items():
         settings = declared.get(header, {})
-        if (kind := settings.get("kind")) and kind in _SIGNS:
-            signs[header] = _SIGNS[kind]
+        if settings.get("drop") or settings.get("identifier") is False:
             continue
-        if settings.get("identifier") is not False and (sign := next(_signs(table, column), None)):
-            signs[header] = sign
+        if sign := _SIGNS.get(settings.get("kind", "")) or next(_signs(table, column), None):
+            # A nurse's name, or one that recurs in row after row, is not the row's own.
+            recurs = column.distinct < 0.02 * column.filled
+            is_another = sign == "person" and (column.name.topic == "staff" or recurs)
+            signs[header] = "private" if is_another else sign
     return signs
 
 
 def holds_people(table: Table, signs: Mapping[str, Sign]) -> bool:
-    """Whether each row is a person. An order with a name on it is not."""
-    ids = [c for c in table.columns.values() if c.name.is_id and not c.is_unique]
+    """Whether each row is a person. An order with a name on it is not, nor is `film_actor`."""
+    keys = [
+        column
+        for column in table.columns.values()
+        if column.name.is_key and not column.name.is_idle
+    ]
+    others = [column.name for column in keys if not (column.is_unique or column.tells_rows_apart)]
+    if table.first in keys and not any(column.tells_rows_apart for column in keys):
+        return False
     if table.name.topic in ("person", "staff"):
-        is_bridge = any(column.name.stem == table.name.words[-1:] for column in ids)
+        is_bridge = any(name.stem in (table.name.words[-1:], ("user",)) for name in others)
         return not (is_bridge or table.name.has("(account|acct|household|loyalty)$"))
-    is_someones = table.name.topic == "record" or any(c.name.topic == "person" for c in ids)
-    return "person" in signs.values() and not is_someones
+    topics = {table.name.topic, *(name.topic for name in others)}
+    if "person" in signs.values():
+        return not topics & {"record", "person"}
+    return "trait" in signs.values() and not topics & {"record", "person", "staff"}
 
 
-def unlinked_person(table: Table, foreign: Collection[str]) -> str | None:
-    """A column that numbers people who have no table, as `user_id` does in a table of ratings."""
+def unlinked_owner(table: Table, foreign: Collection[str]) -> str | None:
+    """A key of people or their records that have no table, as `user_id` is among ratings."""
     for header, column in table.columns.items():
-        is_key = column.name.is_key or column.name.has("by$") or len(column.name.words) == 1
-        is_person = column.name.topic in ("person", "staff") and not _is_credit(table, column)
-        if is_key and is_person and column.filled and header not in foreign:
+        name = column.name
+        if header in foreign or not column.filled or name.is_idle or _is_credit(table, column):
+            continue
+        is_person = name.topic in ("person", "staff")
+        if is_person and (name.is_key or name.has("by$") or len(name.words) == 1):
+            return header
+        if name.is_id and name.topic != "thing" and not column.is_unique and column.distinct > 20:
+            return header
+        if name.is_key and name.topic == "record":
             return header
     return None
 
@@ -65,29 +85,21 @@ def unlinked_person(table: Table, foreign: Collection[str]) -> str | None:
 def _signs(table: Table, column: Column) -> Iterator[Sign]:
     if _is_credit(table, column):
         return
-    is_thing = table.name.topic == "thing"  # clothes have a gender, and games an age
-    if column.name.has(_NAMES) or (column.name.has(_TRAITS) and not is_thing):
+    is_thing = table.name.topic == "thing"
+    if column.name.has(_NAMES) or (column.name.text == "display name" and not is_thing):
         yield "person"
-    if not column.filled:
-        return
-    # A bare `name` in a table of things is a thing's name, though it be Austin or Ferrari.
-    is_bare = (
-        is_thing
-        and column.name.topic in (None, "thing")
-        and column.name.stem[-1:] in (("name",), ("title",), table.name.words[-1:])
-    )
-    evidence = _evidence(
-        column,
-        "product name" if is_bare and not column.name.has("first|last|full") else column.header,
-    )
-    kinds = [kind for kind in _SIGNS if kind in DETECTORS and DETECTORS[kind](evidence)]
-    yield from (_SIGNS[kind] for kind in (*kinds, *find_quasi([evidence]).values()))
-    if is_secret(evidence):
+    if column.filled:
+        yield from _signs_in_values(_evidence(column, _header(table, column)))
+    if column.name.has(_TRAITS) and not is_thing:  # clothes have a gender, and games an age
+        yield "trait"
+
+
+def _signs_in_values(column: ColumnEvidence) -> Iterator[Sign]:
+    kinds = [kind for kind in _SIGNS if kind in DETECTORS and DETECTORS[kind](column)]
+    yield from (_SIGNS[kind] for kind in (*kinds, *find_quasi([column]).values()))
+    labels = column.sample[:_LABELS_READ] if column.measure == "category" else []
+    if is_secret(column) or any(holds_details(label, UNMISTAKABLE[:1]) for label in labels):
         yield "private"
-    if evidence.measure == "category" and not column.name.is_key:
-        labels = evidence.sample[:_SAMPLED]
-        if any(holds_details(label, UNMISTAKABLE[:1]) for label in labels):
-            yield "private"
 
 
 def _is_credit(table: Table, column: Column) -> bool:
@@ -95,10 +107,17 @@ def _is_credit(table: Table, column: Column) -> bool:
     return table.name.has(_WORKS) and column.name.has(_CREDITS) and not column.name.is_key
 
 
+def _header(table: Table, column: Column) -> str:
+    """In a table of things, a `name` is a thing's, though it be Austin or Ferrari."""
+    name = column.name
+    is_label = name.stem[-1:] in (("name",), ("title",), table.name.words[-1:])
+    is_own = name.topic in (None, "thing") and not name.has(_NAME_PARTS)
+    return "product name" if table.name.topic == "thing" and is_label and is_own else column.header
+
+
 def _evidence(column: Column, header: str) -> ColumnEvidence:
-    rows = column.codes[:: len(column.codes) // 5000 + 1]
-    known = np.append(~column.missing, False)[rows]
-    texts = pd.Series(column.texts.take(rows[known]).to_pylist(), dtype=str)
+    places = column.codes[np.append(~column.missing, False)[column.codes]]
+    texts = column.texts.take(places[:: len(places) // _ROWS_READ + 1]).to_pylist()
     is_number = column.share(r"[-+]?[\d.,]+") > 0.9
-    measure: Any = "time" if column.is_time else "number" if is_number else "category"
-    return ColumnEvidence(header, texts, measure, 1, np.arange(len(texts)))
+    measure: Measure = "time" if column.is_time else "number" if is_number else "category"
+    return ColumnEvidence(header, pd.Series(texts, dtype=str), measure, 1, np.arange(len(texts)))

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import combinations
+from math import prod
 
 import numpy as np
 
@@ -29,20 +30,15 @@ def single_key(table: Table, links: Sequence[Link]) -> Key:
         return (table.own_id.header,)
     pointed_to = {link.keys for link in links if link.parent == table.title}
     foreign = {link.columns[0] for link in links if link.table == table.title}
-    for header, column in table.columns.items():
-        if not (column.tells_rows_apart and column.could_be_key):
-            continue
-        if (header,) in pointed_to:
-            return (header,)
-        is_bridge = header in foreign and len(foreign) > 1 and table.size < 20
-        is_key = header in foreign or column.name.is_key or _is_code(column)
-        if (
-            column is table.first
-            and is_key
-            and not is_bridge
-            and (table.size or header not in foreign)
-        ):
-            return (header,)
+    fit = [c for c in table.columns.values() if c.tells_rows_apart and c.could_be_key]
+    for column in (column for column in fit if (column.header,) in pointed_to):
+        return (column.header,)
+    for column in (column for column in fit if column is table.first or column.name.is_idle):
+        if column.header not in foreign and (column.name.is_key or _is_code(column)):
+            return (column.header,)
+        # In a few rows, any foreign key may happen not to repeat.
+        if column.header in foreign and table.size >= (20 if len(foreign) > 1 else 3):
+            return (column.header,)
     return ()
 
 
@@ -80,9 +76,13 @@ def composite_links(
     """Links to a unique set, from columns that have its names or point where its columns do."""
     targets = {(link.table, link.columns): (link.parent, link.keys) for link in singles}
     for parent, keys in ((tables[title], keys) for title in unique for keys in unique[title]):
+        parts = [parent.columns[key] for key in keys]
         foreign = [key for key in keys if (parent.title, (key,)) in targets]
-        if foreign and not all(is_key_part(parent.columns[key], foreign) for key in keys):
-            continue  # siblings that share a year are not parent and child
+        is_plain = all(is_key_part(part, foreign) for part in parts)
+        if not is_plain and (foreign or parent.own_id or any(part.is_time for part in parts)):
+            continue  # siblings that share a year or a day are not parent and child
+        if len(foreign) == len(keys) and parent.size > 0.9 * prod(part.distinct for part in parts):
+            continue  # with every store and product, it holds any pair of them
         for table in tables.values():
             columns = tuple(_counterpart(table, parent, key, targets) for key in keys)
             if table is parent or "" in columns or len(set(columns)) < len(keys):
@@ -152,18 +152,4 @@ def _composite_reason(link: Link, tables: Tables, unique: Mapping[str, Sequence[
         is_later = list(tables).index(link.table) > list(tables).index(link.parent)
         if (parent.size, is_later) <= (table.size, False):
             return ""
-    # A table that has every combination, as of stores and products, holds any row's by chance.
-    possible = np.prod([float(parent.columns[key].distinct) for key in link.keys])
-    is_named = table.name.text.startswith(parent.name.words[-1])
-    if (
-        parent.size > 0.9 * possible
-        and not is_named
-        and all(
-            parent.columns[key].name.is_id
-            and parent.columns[key].name.stem
-            and not parent.columns[key].name.abbreviates(parent.name)
-            for key in link.keys
-        )
-    ):
-        return ""
     return f"{'all' if share == 1 else percent(share) + ' of'} combinations match"

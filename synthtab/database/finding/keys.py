@@ -1,0 +1,83 @@
+"""Every key of a database, declared or found, before any link has a role."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from synthtab.database.finding.declared import checked_link
+from synthtab.database.finding.evidence import Table, Tables
+from synthtab.database.finding.links import find_links
+from synthtab.database.finding.unique import (
+    Key,
+    composite_links,
+    is_key_part,
+    is_one_to_one,
+    single_key,
+    unique_sets,
+)
+from synthtab.database.layout import Layout, Link
+from synthtab.database.options import DatabaseOptions, DeclaredKeys
+
+
+class Keys:
+    """`unique` has each table's sets of columns that never repeat, with a composite key too."""
+
+    def __init__(self, tables: Tables, options: DatabaseOptions, people: Collection[str]) -> None:
+        self.tables = tables
+        self.declared = {title: options.keys.get(title, DeclaredKeys()) for title in tables}
+        asked = {
+            Link(title, link.columns, link.parent, link.keys): link.owner
+            for title in tables
+            for link in self.declared[title].links
+            if link.parent
+        }
+        self.owners = {link.name: is_owner for link, is_owner in asked.items()}
+        given = {title: keys.key for title, keys in self.declared.items() if keys.key}
+        is_sought = any(keys.find_links for keys in self.declared.values())
+        found = list(filter(self._is_open, find_links(tables, given, people))) if is_sought else []
+        self.primary: dict[str, Key] = {}
+        self.unique: dict[str, list[Key]] = {}
+        for table in tables.values():
+            self._add_keys(table, [*asked, *found])
+        links = [*(checked_link(tables, k, self.primary[k.parent]) for k in asked), *found]
+        wide = filter(self._is_open, composite_links(tables, self.unique, links))
+        links += sorted(wide, key=lambda link: -tables[link.parent].size)
+        firsts = {(link.table, frozenset(link.columns)): link for link in reversed(links)}
+        self.links = sorted(map(self._described, firsts.values()), key=self._place)
+
+    def others(self, table: str, layout: Layout) -> tuple[Key, ...]:
+        """The unique sets that are pointed to, are all links, or hold within the row's owner."""
+        owner, kept = layout.owner(table), self.declared[table].unique
+        foreign = {column for link in layout.links_from(table) for column in link.columns}
+        if kept is None:
+            kept = tuple(
+                parts
+                for parts in self.unique[table]
+                if set(parts) <= foreign or (owner and set(owner.columns) < set(parts))
+            )
+        targets = (link.keys for link in layout.links_to(table))
+        sets = {frozenset(parts): parts for parts in (*targets, *kept)}
+        return tuple(sets[each] for each in sets if each != set(self.primary[table]))
+
+    def _is_open(self, link: Link) -> bool:
+        declared, columns = self.declared[link.table], set(link.columns)
+        return declared.find_links and all(set(k.columns) != columns for k in declared.links)
+
+    def _add_keys(self, table: Table, links: Sequence[Link]) -> None:
+        declared = self.declared[table.title]
+        foreign = {column for link in links if link.table == table.title for column in link.columns}
+        key = single_key(table, links) if declared.key is None else declared.key
+        known = [*[key] * (len(key) > 1), *(declared.unique or ())]
+        sets = list(dict.fromkeys([*known, *unique_sets(table, key, foreign)]))
+        if not key and declared.key is None:
+            plain = (s for s in sets if all(is_key_part(table.columns[c], foreign) for c in s))
+            key = next(plain, ())
+        self.primary[table.title], self.unique[table.title] = key, sets
+
+    def _described(self, link: Link) -> Link:
+        keys = self.primary[link.table], *self.unique[link.table]
+        is_single = is_one_to_one(link, self.tables, keys)
+        return replace(link, nullable=self.tables.filled(link) < 1, one_to_one=is_single)
+
+    def _place(self, link: Link) -> tuple[int, ...]:
+        columns = list(self.tables[link.table].columns)
+        return list(self.tables).index(link.table), *map(columns.index, link.columns)
