@@ -47,21 +47,26 @@ class Summands:
         self.names, self.rates = list(rows), _rates(rows)
         places = range(min(len(rows), MOST_FACTORS))
         self.factors = [*combinations(range(len(rows)), 1), *combinations(places, 2)]
+        self._places = _paired(self.factors)
 
     def giving(self, sample: Sample, is_brief: bool = False) -> list[Parts]:
         """What each product leaves of the wanted numbers is looked up among the other columns."""
         table = np.stack([sample.rows[name].numbers for name in self.names])
-        table = np.where(abs(table) < 1e50, table, 0)
-        # Multiplying by this adds up each parent's children, in units of its slack.
-        members = (sample.owners[:, None] == np.arange(len(sample.sizes))) / sample.slack
-        products = _gathered(table, self.factors, 1).prod(axis=1)
-        rated = (_rated(rates, sample) for rates in self.rates[: 1 if is_brief else None])
-        left = sample.wanted / sample.slack - np.vstack([products @ (members * r) for r in rated])
+        table = np.vstack([np.where(abs(table) < 1e50, table, 0), np.ones(table.shape[1])])
+        rates = self.rates[: 1 if is_brief else None]
+        rated = np.stack([_rated(each, sample) for each in rates])
+        ends = np.cumsum(sample.sizes)[:-1]
+        families = zip(np.split(table, ends, axis=1), np.split(rated, ends, axis=1), strict=True)
+        # [rates, columns, columns, parents]: the sum of each product, in units of the slack
+        sums = np.stack([[t * each @ t.T for each in r] for t, r in families], -1) / sample.slack
+        products = sums[:, self._places[:, 0], self._places[:, 1]].reshape(-1, len(sample.sizes))
+        left = sample.wanted / sample.slack - products
 
-        signed = np.vstack([table @ members, -table @ members])
+        signed = np.vstack([sums[0, :-1, -1], -sums[0, :-1, -1]])
         live = [] if is_brief else np.flatnonzero(signed.any(axis=1)).tolist()
         extras = [(), *combinations(range(len(signed)), 1), *combinations(live, 2)]
-        tree = KDTree(_gathered(signed, extras, 0).sum(axis=1), balanced_tree=False)
+        signed = np.vstack([signed, np.zeros(len(sample.sizes))])
+        tree = KDTree(signed[_paired(extras)].sum(axis=1), balanced_tree=False)
         near = np.flatnonzero(tree.query(left, p=np.inf, distance_upper_bound=1)[0] <= 1)
         hits = [
             (*divmod(row, len(self.factors)), extras[extra])
@@ -84,10 +89,9 @@ class Summands:
         return tuple(sorted(parts, key=lambda p: (p.constant < 0, -len(p.terms), p.terms)))
 
 
-def _gathered(table: Floats, places: Sequence[tuple[int, ...]], neutral: float) -> Floats:
-    """[places, 2, columns]: up to two of the table's rows, filled up with neutral ones."""
-    padded = np.vstack([table, np.full(table.shape[1], neutral)])
-    return padded[np.array([(*each, -1, -1)[:2] for each in places])]
+def _paired(places: Sequence[tuple[int, ...]]) -> Ints:
+    """[places, 2], filled up with -1, which is where a table has its neutral row."""
+    return np.array([(*each, -1, -1)[:2] for each in places])
 
 
 def _rates(rows: Rows) -> list[Terms]:
@@ -110,6 +114,5 @@ def _unit(numbers: Floats) -> float | None:
 
 
 def _rated(rates: Terms, sample: Sample) -> Floats:
-    """[rows, 1]"""
     factors = [1 + weight * sample.rows[name].numbers for name, weight in rates]
-    return np.nan_to_num(np.prod([np.ones(len(sample.owners)), *factors], axis=0))[:, None]
+    return np.nan_to_num(np.prod([np.ones(len(sample.owners)), *factors], axis=0))
