@@ -251,6 +251,20 @@ def test_payments_follow_a_total_that_follows_from_a_subtotal():
     ]
 
 
+@pytest.mark.parametrize("amount", ["orders.total", "sum(lines.price * lines.quantity)"])
+def test_payments_add_up_to_their_order_through_a_table_between(amount):
+    totals = S.per_order(S.price * S.quantity)
+    columns = {"total": totals} if amount == "orders.total" else {}
+    linked, measures = Shop().add("orders", **columns).pay(totals).build()
+    linked["bills"] = LinkedTable(400, {}, {"bills.order_id": np.arange(400)})
+    between = Link("bills", ("order_id",), "orders", ("id",), "owner")
+    links = [replace(k, parent="bills") if k.table == "payments" else k for k in LAYOUT.links]
+    layout = Layout(LAYOUT.tables | {"bills": TableLayout()}, (*links, between))
+    tie = find_ties(linked, layout, measures)[-1]
+    assert str(tie) == f"sum(payments.amount) = {amount}"
+    assert replace(parse_tie(str(tie), "payments", layout, measures), decimals=2) == tie
+
+
 CENTS = st.integers(0, 10**6)
 LINKED, MEASURES = Shop().add("orders", total=S.per_order(S.price)).build()
 

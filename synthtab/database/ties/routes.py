@@ -30,6 +30,9 @@ class Route:
     def roles(self, layout: Layout) -> list[str]:
         return [layout.link(name).role for name in self.links]
 
+    def is_owned(self, layout: Layout) -> bool:
+        return set(self.roles(layout)) == {"owner"}
+
     def __str__(self) -> str:
         return "" if self.is_usual else f" via {', '.join(map(spell_name, self.links))}"
 

@@ -55,7 +55,8 @@ class Search:
                 balances += self._best(self._balances(families, guessed))
         copied = {(copy.table, copy.column) for copy in copies}
         balances = [b for b in balances if (b.table, b.column) not in copied and self._is_free(b)]
-        balances.sort(key=lambda b: (isinstance(b.amount, Aggregate), -self.tables.index(b.table)))
+        balances.sort(key=lambda balance: -self.tables.index(balance.table))
+        balances.sort(key=lambda b: (len(b.route.links), isinstance(b.amount, Aggregate)))
         free = [balance.aggregate for balance in balances]
         totals = [t for t in totals if t.aggregate not in free or not self._is_result(t)]
         totals.sort(key=lambda total: (len(total.route.links), total.aggregate in free))
@@ -98,14 +99,13 @@ class Search:
     def _balances(self, families: Families, totals: Iterable[Total]) -> Iterator[Balance]:
         """These children against their parent's columns, and then their siblings against them."""
         route, layout = families.route, self.layout
-        if route.roles(layout) == ["owner"]:
-            for total in (total for total in totals if total.aggregate.function == "sum"):
-                if (column := total.aggregate.column) in self.measures.get(route.child, {}):
-                    yield self._balance(str(column), route, total.column)
-        if set(route.roles(layout)) != {"owner"}:
+        if not route.is_owned(layout):
             return
+        for total in (total for total in totals if total.aggregate.function == "sum"):
+            if (column := total.aggregate.column) in self.measures.get(route.child, {}):
+                yield self._balance(str(column), route, total.column)
         for other in routes_down(layout, route.parent):
-            if other.roles(layout) == ["owner"] and other.links[0] != route.links[-1]:
+            if other.is_owned(layout) and other.links[-1] != route.links[-1]:
                 for column, measure in self.measures.get(other.child, {}).items():
                     if measure in ("number", "seconds"):
                         yield from self._against(families, self._balance(column, other, ""))

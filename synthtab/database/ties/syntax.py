@@ -110,9 +110,14 @@ class _TieParser(Parser):
         self.numeric(column)
         self.expect(")")
         self.expect("=", "==")
-        route = next(r for r in routes_up(self.layout, child) if r.roles(self.layout) == ["owner"])
+        routes = [route for route in routes_up(self.layout, child) if route.is_owned(self.layout)]
         if self.tokens[1:2] == ["("]:
+            sibling = self.child(list(self.layout.tables))
+            above = {link.parent for link in self.layout.lineage(sibling)}
+            route = next((route for route in routes if route.parent in above), routes[0])
             return Balance(column, route, self.aggregate(route.parent, ["sum"])[0])
+        typed = self.names_ahead()[:1]
+        route = next((r for r in routes if self.spellings(r.parent).keys() & typed), routes[0])
         return Balance(column, route, self.numeric(self.column_of(route.parent)[0]))
 
     def aggregate(
@@ -162,13 +167,7 @@ class _TieParser(Parser):
 
     def child(self, tables: Sequence[str]) -> str:
         """The first of these tables that the rest of the text names."""
-        ahead, named = Parser(self.text, {}), []
-        ahead.tokens = self.tokens.copy()
-        while ahead.tokens:
-            try:
-                named.append(ahead.name())
-            except SynthtabError:
-                del ahead.tokens[:1]
+        named = self.names_ahead()
         for name in named:
             if fitting := [table for table in tables if f"{name}.".startswith(f"{table}.")]:
                 return max(fitting, key=len)
@@ -177,6 +176,16 @@ class _TieParser(Parser):
             "it names no table that points to this one. Write a column as table.column. "
             + nearest_name(typed, tables)
         )
+
+    def names_ahead(self) -> list[str]:
+        ahead, names = Parser(self.text, {}), []
+        ahead.tokens = self.tokens.copy()
+        while ahead.tokens:
+            try:
+                names.append(ahead.name())
+            except SynthtabError:
+                del ahead.tokens[:1]
+        return names
 
     def route(self, routes: Sequence[Route]) -> Route:
         links: list[str] = []
@@ -190,10 +199,13 @@ class _TieParser(Parser):
             f"say how {routes[0].child!r} leads to {routes[0].parent!r}: end with {ways}."
         )
 
+    def spellings(self, table: str) -> dict[str, str]:
+        """Its columns, with or without the table's name."""
+        columns = self.tables.get(table, {})
+        return {prefix + name: name for prefix in (f"{table}.", "") for name in columns}
+
     def column_of(self, table: str) -> tuple[str, Measure]:
-        """With or without the table's name."""
-        self.measures = self.tables.get(table, {})
-        self.aliases = {f"{table}.{name}": name for name in self.measures}
+        self.measures, self.aliases = self.tables.get(table, {}), self.spellings(table)
         name, self.aliases = self.column(), {}
         return name, self.measures[name]
 
