@@ -89,7 +89,7 @@ class SubjectSample:
         thinned = [name for name in tables if tables[name].sampling and layout.owner(name)]
         notices += [f"Table {name!r}: {tables[name].sampling}" for name in thinned]
         for link in layout.links:
-            if link.role != "owner" and tables[link.parent].is_sample:
+            if tables[link.parent].is_sample and self._may_change(link):
                 notices += self._redirect(link, tables)
         return tables, notices
 
@@ -143,12 +143,19 @@ class SubjectSample:
 
         return RowFilter(owner.columns, is_owned)
 
+    def _may_change(self, link: Link) -> bool:
+        """Not if its columns name the row's owner, or the row itself."""
+        layout, table = self.layout, link.table
+        owning = {column for owner in layout.links_from(table, "owner") for column in owner.columns}
+        keys = [layout.tables[table].key, *(other.keys for other in layout.links_to(table))]
+        return owning.isdisjoint(link.columns) and link.columns not in keys
+
     def _redirect(self, link: Link, tables: dict[str, Table]) -> Iterator[str]:
         """A reference to a row outside the sample takes the value of another row's reference."""
         frames = {name: table.frame for name, table in tables.items()}
-        related, owner = RelatedTables(frames, self.layout), self.layout.owner(link.table)
+        related = RelatedTables(frames, self.layout)
         outside, inside = related.orphans(link), np.flatnonzero(related.pointers(link) >= 0)
-        if not (outside.any() and len(inside)) or (owner and {*owner.columns} & {*link.columns}):
+        if not (outside.any() and len(inside)):
             return
         rows = np.where(outside, self._rng.choice(inside, len(outside)), np.arange(len(outside)))
         frame = frames[link.table]
