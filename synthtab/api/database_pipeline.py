@@ -24,6 +24,7 @@ from synthtab.database.profile import DatabaseProfile
 from synthtab.database.stages import plan_of
 from synthtab.database.tables import Frames
 from synthtab.evaluation import check_learner
+from synthtab.evaluation.database.utility import check_targets
 from synthtab.identifiers import overlap
 from synthtab.io import Dialect, Sink
 from synthtab.model.database.fit import fit_database
@@ -54,6 +55,7 @@ class DatabasePipeline(Run):
         share, is_usual = report_options.share, report_options.holdout_share is None
         with self.listener.progress(FINDING):
             profile, holdout = split(real.frames, options, share, self.seed, is_usual)
+        check_targets(profile.schema, targets := report_options.targets)
         layout = profile.tables.layout
         out.check_room(
             {n: round(rows * scale) for n, rows in real.rows.items() if not layout.tables[n].copied}
@@ -74,7 +76,7 @@ class DatabasePipeline(Run):
         provenance = database_provenance_of(model.manifest, self._fit_seconds, caveats)
         unseen = holdout if held_out else None
         return assess_database(
-            profile, synthetic, unseen, self.seed, self.listener, out.path.name, provenance
+            profile, synthetic, unseen, self.seed, self.listener, out.path.name, provenance, targets
         )
 
     def fit_and_save(

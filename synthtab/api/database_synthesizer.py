@@ -7,7 +7,7 @@ from typing import Self
 import pandas as pd
 
 from synthtab.api.base import BaseSynthesizer
-from synthtab.api.database_checks import check_frames
+from synthtab.api.database_checks import checked_frames, index_names
 from synthtab.api.database_pipeline import DatabasePipeline, whole_tables
 from synthtab.database.file import read_database_options
 from synthtab.database.options import DatabaseOptions
@@ -58,8 +58,11 @@ class DatabaseSynthesizer(BaseSynthesizer[DatabaseModel]):
     def fit(self, tables: Mapping[str, pd.DataFrame]) -> Self:
         """Learn the tables, by name. What was copied or assumed goes to the `synthtab` logger."""
         options, self._pipeline.seed = self._options_to_fit(), self.seed
-        check_frames(tables, "The database")
-        profile, dialects = DatabaseProfile(tables, self._options), dict.fromkeys(tables, Dialect())
+        profile = DatabaseProfile(checked_frames(tables, "The database"), self._options)
+        dialects = {
+            name: Dialect(index=tuple((level, level) for level in index_names(frame)))
+            for name, frame in tables.items()
+        }
         return self._newly_fitted(self._pipeline.fit(profile, options, dialects))
 
     def sample(self, scale: float = 1.0, seed: int | None = None) -> dict[str, pd.DataFrame]:
@@ -70,7 +73,9 @@ class DatabaseSynthesizer(BaseSynthesizer[DatabaseModel]):
         """
         model = self._model()
         tables = whole_tables(self._pipeline.blocks(model, scale, self._stream(seed)))
-        return {name: tables[name] for name in model.manifest.dialects}
+        return {
+            name: _indexed(tables[name], each) for name, each in model.manifest.dialects.items()
+        }
 
     @classmethod
     def load(cls, path: str | Path, *, device: str = "auto") -> Self:
@@ -80,3 +85,8 @@ class DatabaseSynthesizer(BaseSynthesizer[DatabaseModel]):
         loaded._options = model.manifest.options or DatabaseOptions()
         loaded._fit_options = model.manifest.fit_options
         return loaded._holding(model)
+
+
+def _indexed(frame: pd.DataFrame, dialect: Dialect) -> pd.DataFrame:
+    levels = [level for _, level in dialect.index if level in frame.columns]
+    return frame.set_index(levels) if levels else frame

@@ -7,7 +7,7 @@ import pandas as pd
 
 from synthtab.api.assessment import Assessment, assess
 from synthtab.api.database_assessment import assess_database
-from synthtab.api.database_checks import check_frames
+from synthtab.api.database_checks import checked_frames
 from synthtab.api.holdout import without_holdout, without_holdouts
 from synthtab.api.listener import SILENT, Listener
 from synthtab.core import seeds
@@ -42,22 +42,21 @@ def evaluate(
         synthetic: The rows that it made.
         holdout: Real rows that it never saw. Without them, privacy is untested.
         targets: Columns to predict when measuring utility. If none, a few are chosen.
+            In a database, write "table.column".
         schema, subject, independent_rows, min_count, locale: As for `Synthesizer`.
         copy, synthesise: As for `DatabaseSynthesizer`.
         seed: Makes subsampling and the detectors repeatable.
     """
     seed = seeds.settle(seed)
+    targets = [targets] if isinstance(targets, str) else [str(target) for target in targets]
     if isinstance(real, Mapping):
-        if len(targets) or subject is not None or independent_rows:
-            raise SynthtabError(
-                "targets, subject and independent_rows are for one table. Leave them out."
-            )
-        check_frames(real, "The real database")
-        check_frames(synthetic, "The synthetic database")
-        if holdout is not None:
-            check_frames(holdout, "The holdout")
+        if subject is not None or independent_rows:
+            raise SynthtabError("subject and independent_rows are for one table. Leave them out.")
+        tables = checked_frames(real, "The real database")
+        made = checked_frames(synthetic, "The synthetic database")
+        held = None if holdout is None else checked_frames(holdout, "The holdout")
         declared = read_database_options(schema, copy, synthesise, min_count, locale)
-        return judge_database(real, synthetic, holdout, declared, seed)
+        return judge_database(tables, made, held, declared, targets, seed)
     if copy or synthesise:
         raise SynthtabError("copy and synthesise are for a dict of tables. Leave them out.")
     check_frame(real, "The real table")
@@ -66,7 +65,6 @@ def evaluate(
         check_frame(holdout, "The holdout")
     options = SchemaOptions.read(schema, subject, min_count, locale, independent_rows)
     profile = TableProfile(without_holdout(real, holdout), options)
-    targets = [targets] if isinstance(targets, str) else [str(target) for target in targets]
     return assess(profile, profile.alike(synthetic), profile.alike(holdout), targets, seed)
 
 
@@ -75,6 +73,7 @@ def judge_database(
     synthetic: Frames,
     holdout: Frames | None,
     options: DatabaseOptions,
+    targets: Sequence[str],
     seed: int,
     listener: Listener = SILENT,
     title: str = "Synthetic database",
@@ -82,4 +81,4 @@ def judge_database(
     """The keys are found on the real tables as they came, with any holdout still among them."""
     profile = DatabaseProfile(without_holdouts(real, holdout), options, Structure(real, options))
     notify(profile.schema.notices)
-    return assess_database(profile, synthetic, holdout, seed, listener, title)
+    return assess_database(profile, synthetic, holdout, seed, listener, title, targets=targets)

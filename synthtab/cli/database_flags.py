@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Annotated
 from synthtab.cli.flags import (
     CHECKPOINT_EVERY,
     FitFlags,
-    ReportFlags,
     SampleFlags,
     SchemaFlags,
     option,
@@ -102,10 +101,6 @@ def refuse_for_sample(flags: SampleFlags, rows: int | None) -> None:
         "works for one table. To size a database, give --scale, such as 0.1 or 10.",
     )
     refuse({"--where": flags.where, "--balance": flags.balance, "--given": flags.given}, ONE_TABLE)
-
-
-def refuse_for_report(flags: ReportFlags) -> None:
-    refuse({"--target": flags.target}, ONE_TABLE)
 
 
 def refuse_scale(scale: float | None) -> None:

@@ -215,7 +215,7 @@ class ReportFlags:
     ] = False
     target: Annotated[
         list[str] | None,
-        option(REPORT, "COLUMN", "A column to predict in the utility test. May be repeated."),
+        option(REPORT, "COLUMN", "A column, or TABLE.COLUMN, to predict. May be repeated."),
     ] = None
 
     def __post_init__(self) -> None:

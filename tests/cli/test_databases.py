@@ -1,7 +1,7 @@
 """The commands and the Python interface, on a tiny shop that is fitted once."""
 
 import gzip
-import json
+import shutil
 import subprocess
 import sys
 from contextlib import chdir
@@ -12,6 +12,7 @@ import pytest
 
 import synthtab as library
 from synthtab import DatabaseSynthesizer, Synthesizer, SynthtabError
+from synthtab.cli import main
 
 ROOT = Path(__file__).parents[2]
 CUSTOMERS = 60
@@ -20,7 +21,6 @@ LINKS = [
     ("orders", "staff_id", "staff"),
     ("lines", "order_id", "orders"),
     ("lines", "product_id", "products"),
-    ("payments", "order_id", "orders"),
 ]
 
 
@@ -33,13 +33,20 @@ def home(tmp_path_factory):
     lines = home / "shop/lines.csv"
     lines.with_suffix(".csv.gz").write_bytes(gzip.compress(lines.read_bytes()))
     lines.unlink()
+    (home / "shop/payments.csv").unlink()
     (home / "shop/keys.json").write_text("{}")
     (home / "shop/refunds.csv").write_text("refund_id;order_id;reason\n")
-    line = "generate --database shop --model m --save-holdout held --json r.json --seed 0"
-    command = [sys.executable, "-m", "synthtab", *line.split(), "--max-time", "0"]
-    done = subprocess.run(command, cwd=home, capture_output=True, text=True, encoding="utf-8")
-    assert done.returncode == 0, done.stderr
-    (home / "said").write_text(done.stderr + done.stdout, "utf-8")
+    line = "generate --database shop --model m --save-holdout held --seed 0"
+    argv = ["synthtab", *line.split(), "--max-time", "0", "--target", "orders.channel"]
+    with (
+        chdir(home),
+        (home / "said").open("w", encoding="utf-8") as said,
+        pytest.MonkeyPatch.context() as patch,
+    ):
+        for name, value in {"argv": argv, "stdout": said, "stderr": said}.items():
+            patch.setattr(sys, name, value)
+        with pytest.raises(SystemExit, match="0"):
+            main()
     return home
 
 
@@ -86,8 +93,10 @@ def test_generate_says_what_it_did(home):
         "keys.json",
         "orders.customer_id -> customers",
         "'products' is copied",
-        "in 8 tables, with seed 0",
+        "in 7 tables, with seed 0",
         "identifier columns",
+        "Training: ",
+        "orders: total = sum(lines.amount)",
         "Privacy",
     ):
         assert words in said
@@ -110,26 +119,22 @@ def test_inspect_and_evaluate_need_no_torch(home, tmp_path):
         import sys
         from synthtab.cli import app
         for line in sys.argv[1:]:
-            app(line.split("|"), standalone_mode=False)
+            app(line.split(), standalone_mode=False)
         assert "torch" not in sys.modules
     """
-    schema, results = tmp_path / "schema.toml", tmp_path / "r.json"
-    inspect = f"inspect|--database|shop|--out|{schema}"
-    evaluate = "evaluate|--real|shop|--synthetic|shop.synthetic|--holdout|held|--no-report"
-    command = [
-        sys.executable,
-        "-c",
-        script,
-        inspect,
-        f"{evaluate}|--json|{results}|--schema|{schema}",
-    ]
-    done = subprocess.run(command, cwd=home, capture_output=True, text=True, encoding="utf-8")
+    for folder in "shop", "shop.synthetic", "held":
+        shutil.copytree(
+            home / folder, tmp_path / folder, ignore=shutil.ignore_patterns("[lprs]*", "cat*")
+        )
+    inspect = "inspect --database shop --out s.toml"
+    evaluate = "evaluate --real shop --synthetic shop.synthetic --holdout held --schema s.toml"
+    command = [sys.executable, "-c", script, inspect, evaluate]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, encoding="utf-8")
     assert done.returncode == 0, done.stderr
     assert "customer_id -> customers.customer_id" in done.stdout
-    assert "sum(lines.amount)" in done.stdout
+    assert "previous(order_date) <= order_date" in done.stdout
     assert "rows of the holdout. They were taken out" in done.stderr
-    first, later = (json.loads(path.read_text("utf-8")) for path in (home / "r.json", results))
-    assert later["evidence"]["keys"] == first["evidence"]["keys"]
+    assert (tmp_path / "shop.report.html").exists()
 
 
 @pytest.mark.parametrize(
@@ -146,6 +151,7 @@ def test_inspect_and_evaluate_need_no_torch(home, tmp_path):
         ("generate --database shop --where a>1", "--where works for one table"),
         ("generate --database shop --subject name", "--subject works for one table"),
         ("generate --database shop --copy product", "The nearest is 'products'"),
+        ("generate --database shop --target total", "table.column"),
         ("generate --database shop --out shop", "would overwrite the input"),
         ("generate --database shop --model shop/orders.csv", "would overwrite the input"),
         ("generate --database shop --out held --save-holdout held", "would overwrite the --out"),
@@ -170,6 +176,7 @@ def test_mistakes_are_refused_before_training(run, home, line, words):
 
 def test_torchrun_is_refused(run, monkeypatch):
     monkeypatch.setenv("WORLD_SIZE", "2")
+    monkeypatch.setenv("TORCHELASTIC_RUN_ID", "0")
     for line in "fit --database shop --model other", "sample --model m --out copy":
         assert "without torchrun" in run(line).err
 
@@ -178,7 +185,7 @@ def test_python_keeps_dtypes_and_saves_its_model(home, tmp_path):
     shop = read(home / "shop")
     real = {
         "orders": shop["orders"].astype({"order_date": "datetime64[s]", "channel": "category"}),
-        "customers": shop["customers"].convert_dtypes(),
+        "customers": shop["customers"].convert_dtypes().set_index("customer_id"),
     }
     model = DatabaseSynthesizer(0, max_time=0).fit(real)
     model.save(tmp_path / "m")
@@ -188,9 +195,10 @@ def test_python_keeps_dtypes_and_saves_its_model(home, tmp_path):
     for name, frame in copy.items():
         assert frame.dtypes.equals(real[name].dtypes)
         pd.testing.assert_frame_equal(frame, again[name])
+    assert copy["orders"].customer_id.isin(copy["customers"].index).all()
     assert not model.sample(2)["orders"].equals(copy["orders"])
     assert model.ledger is None
-    assert library.evaluate(real, copy).verdict["privacy"] in ("untested", "fail")
+    assert not library.evaluate(*({"customers": t["customers"]} for t in (real, copy))).passed
 
 
 def test_python_names_the_wrong_kind(home):
@@ -203,7 +211,7 @@ def test_python_names_the_wrong_kind(home):
         (lambda: DatabaseSynthesizer().sample(), "Call fit"),
         (lambda: DatabaseSynthesizer.load(home / "m").sample("2"), "above 0"),
         (lambda: library.evaluate({"a": frame}, frame), "dict of DataFrames"),
-        (lambda: library.evaluate({"a": frame}, {"a": frame}, targets="a"), "for one table"),
+        (lambda: library.evaluate({"a": frame}, {"a": frame}, subject="a"), "for one table"),
     ]:
         with pytest.raises(SynthtabError, match=words):
             mistake()

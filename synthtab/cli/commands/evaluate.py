@@ -37,16 +37,15 @@ def run(
         real, related = None, replace(related, database=real)
     path = related.path(real, "--real")
     reports, messages, title = reporting.outputs(stem_of(path)), Messages(path), name_of(synthetic)
-    paths = [path, synthetic, *filter(None, [holdout])]
+    paths, targets = [path, synthetic, *filter(None, [holdout])], reporting.target or ()
     if related.database:
-        database_flags.refuse_for_report(reporting)
         options, sources = related.options(columns), list(map(open_source, paths))
         check_outputs(reports, [columns.schema, *(file for s in sources for file in s.files)])
         reader = DatabaseReader(options)
         tables = reader.read(sources[0], **vars(reading)).frames
         copy, *unseen = map(reader.read_beside, sources[1:])
         held = next(iter(unseen), None)
-        assessment = judge_database(tables, copy, held, options, seed, messages, title)
+        assessment = judge_database(tables, copy, held, options, targets, seed, messages, title)
     else:
         check_outputs(reports, [columns.schema, *paths])
         table_reader = SubjectReader(asked := columns.options())
@@ -55,6 +54,6 @@ def run(
         aside = table_reader.read_beside(holdout) if holdout else None
         profile = TableProfile(without_holdout(table, aside), asked)
         notify(profile.schema.notices)
-        others, targets = (profile.alike(made), profile.alike(aside)), reporting.target or ()
+        others = profile.alike(made), profile.alike(aside)
         assessment = assess(profile, *others, targets, seed, messages, title)
     finish_report(assessment, reports, reporting.check)

@@ -76,7 +76,6 @@ def run(
 
         database_flags.refuse_for_fit(fitting)
         database_flags.refuse_for_sample(sampling, rows)
-        database_flags.refuse_for_report(reporting)
         options = related.options(columns, is_private=fit_options.budget is not None)
         real = DatabaseReader(options).read(source := open_source(path), **vars(reading))
         sink = open_sink(out, real.dialects)
