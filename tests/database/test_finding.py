@@ -255,6 +255,20 @@ def test_a_table_that_may_be_private_is_not_copied(name):
     assert copied(layout) == set()
 
 
+def test_a_table_that_is_only_named_after_people_belongs_to_them():
+    m, days = Maker(), pd.date_range("2024-01-01", periods=90)
+    keys = days.strftime("%Y%m%d")
+    frames = {
+        "dim_date": table(date_key=keys, month_name=days.month_name()),
+        "drivers": table(id=ids(30)),
+        "driver_standings": table(
+            id=ids(600), driver_id=m.numbers(30, 600), date_key=m.pick(keys, 600)
+        ),
+    }
+    layout = found(frames)
+    assert (layout.roots, copied(layout)) == (["drivers"], {"dim_date"})
+
+
 def test_the_user_says_what_is_copied():
     frames = styles.northwind(Maker())
     layout = found(frames, copy=("Suppliers",), synthesise=("Shippers",))

@@ -12,6 +12,7 @@ _LABELS = r"name|title|label|description|desc|libelle|bezeichnung|nombre|nome|no
 _UPKEEP = r"last update\w*|updated|modified|loaded"
 _FIRMS = r"(company|employer|organi[sz]ation)$"
 _HOMES = r"(supplier|vendor|merchant|company|employer|organi[sz]ation|location|place|site)$"
+_CALENDARS = "calendar", "date", "day", "month", "period", "time"
 _MOST_LABELS = 1000  # in a table whose name says nothing
 _SHARED = 2  # rows that point to each of a table's, on average
 
@@ -58,7 +59,7 @@ def _objection(
     if holds_people(table, signs):
         persons = [header for header, sign in signs.items() if sign in ("person", "trait")]
         return f"its rows are people, going by {persons[0] if persons else 'its name'}"
-    if table.name.topic in ("person", "record"):
+    if table.name.topic in ("person", "staff", "record"):
         return "its name says that its rows are someone's own"
     foreign = [header for link in links if link.table == table.title for header in link.columns]
     if header := unlinked_owner(table, foreign):
@@ -81,13 +82,16 @@ def _judge(table: Table, tables: Tables, links: Sequence[Link]) -> tuple[bool, s
     outward = [link for link in links if link.table == table.title]
     foreign = [header for link in outward for header in link.columns]
     own = [c for c in table.columns.values() if c.header not in foreign and not c.name.has(_UPKEEP)]
-    is_bare = all(column is table.own_id or column.distinct <= 1 for column in own)
+    counters = [column for column in own if column.name.is_idle and column.tells_rows_apart]
+    is_bare = all(column in (table.own_id, *counters) or column.distinct <= 1 for column in own)
     if len(outward) > 1 and is_bare and not pairs_alike(table.codes(foreign)):
         return True, "it only joins tables that are copied"
     is_thing = table.name.topic == "thing"
     labels = max((column.distinct for column in own if _is_label(column, table)), default=-1)
     is_timeless = not any(column.is_time and column.distinct > 1 for column in own)
     use = _use(table, tables, links)
+    if use and table.name.text in _CALENDARS:
+        return True, "it is a calendar"
     if use and is_thing and (labels >= 0.02 * table.size or (is_timeless and use >= _SHARED)):
         return True, "it lists things that other tables refer to, and holds no person"
     # What has rows of its own under it, which point nowhere else, may be their subject.

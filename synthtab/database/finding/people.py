@@ -9,6 +9,7 @@ import pandas as pd
 from synthtab import identifiers
 from synthtab.core.cells import Measure
 from synthtab.database.finding.evidence import Column, Table
+from synthtab.database.finding.naming import Name
 from synthtab.identifiers.detection.details import UNMISTAKABLE, holds_details
 from synthtab.identifiers.detection.detect import DETECTORS
 from synthtab.identifiers.detection.evidence import ColumnEvidence
@@ -25,6 +26,7 @@ _SIGNS: dict[str, Sign] = {
 }
 _TRAITS = r"gender|sex|age$|birth\w*|dob|ethnicity|marital|geschlecht|sexe|sexo"
 _NAMES = r"(contact|nick|user|screen) ?name|contact( person)?$|password"
+_FILES = r"(detail|info|information|demographic)$"
 _NAME_PARTS = r"first|given|last|family|full"
 _CREDITS = r"composer|artist|director|writer|author|performer|cast"
 _WORKS = r"(track|song|album|film|movie|book)$"
@@ -57,9 +59,9 @@ def holds_people(table: Table, signs: Mapping[str, Sign]) -> bool:
     others = [column.name for column in keys if not (column.is_unique or column.tells_rows_apart)]
     if table.first in keys and not any(column.tells_rows_apart for column in keys):
         return False
-    if table.name.topic in ("person", "staff"):
-        is_bridge = any(name.stem in (table.name.words[-1:], ("user",)) for name in others)
-        return not (is_bridge or table.name.has("(account|acct|household|loyalty)$"))
+    if table.name.topic in ("person", "staff") and _is_headed_by_person(table.name):
+        stems = {("user",), *zip(table.name.words)}
+        return not any(name.stem in stems for name in others)
     topics = {table.name.topic, *(name.topic for name in others)}
     if "person" in signs.values():
         return not topics & {"record", "person"}
@@ -77,9 +79,15 @@ def unlinked_owner(table: Table, foreign: Collection[str]) -> str | None:
             return header
         if name.is_id and name.topic != "thing" and not column.is_unique and column.distinct > 20:
             return header
-        if name.is_key and name.topic == "record":
+        if name.is_key and name.topic == "record" and not name.has("phone"):
             return header
     return None
+
+
+def _is_headed_by_person(name: Name) -> bool:
+    """As `sales_reps` and `customer_details` are, but not `driver_standings`."""
+    is_person = Name(name.words[-1:]).topic in ("person", "staff") or name.has(_FILES)
+    return is_person and not name.has("(account|acct|household|loyalty)$")
 
 
 def _signs(table: Table, column: Column) -> Iterator[Sign]:
