@@ -10,7 +10,8 @@ from synthtab.database.finding import find_layout
 from synthtab.database.options import DatabaseOptions, DeclaredKeys, ForeignKey
 from synthtab.database.profile import DatabaseProfile
 from synthtab.schema import read_overrides
-from tests.database.styles import Maker, bank
+from tests.database.maker import Maker
+from tests.database.styles import bank
 
 ODD = 'cards"\n[tables.accounts]\ncopy = true\x1b'
 FRAMES = {ODD if name == "cards" else name: frame for name, frame in bank(Maker()).items()}

@@ -1,4 +1,4 @@
-"""Finding keys, roles and copied tables."""
+"""Finding keys and their roles."""
 
 from itertools import cycle
 
@@ -9,13 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from synthtab.core.errors import SynthtabError
-from synthtab.core.records import from_json, to_json
-from synthtab.database.finding import find_layout, layout_notices
+from synthtab.database.finding import layout_notices
 from synthtab.database.layout import Layout, Link
-from synthtab.database.options import DatabaseOptions, DeclaredKeys, ForeignKey
+from synthtab.database.options import DeclaredKeys, ForeignKey
 from synthtab.database.tables import RelatedTables
 from tests.database import styles
-from tests.database.styles import Maker, ids, table
+from tests.database.layouts import check_sound, copied, found, links_of
+from tests.database.maker import Maker, ids, table
 
 # Each style's copied tables, and all of its links: column, role and parent.
 EXPECTED = {
@@ -89,38 +89,6 @@ EXPECTED = {
     ),
 }
 SHOP = styles.web_shop(Maker())
-
-
-def found(frames, **options):
-    return find_layout(frames, DatabaseOptions(**options))
-
-
-def short(name):
-    return name.replace("olist_", "").replace("_dataset", "")
-
-
-def links_of(layout):
-    return {short(f"{link.name} {link.role} {link.parent}") for link in layout.links}
-
-
-def copied(layout):
-    return {short(name) for name, each in layout.tables.items() if each.copied}
-
-
-def check_sound(layout):
-    """What all that follows relies on."""
-    order = list(layout.tables)
-    assert from_json(Layout, to_json(layout)) == layout
-    assert len({link.name for link in layout.links}) == len(layout.links)
-    for link in layout.links:
-        own, parent = layout.tables[link.table], layout.tables[link.parent]
-        assert link.reason
-        assert link.role == "late" or order.index(link.parent) < order.index(link.table)
-        assert parent.copied >= own.copied
-        assert not (link.role == "owner" and parent.copied)
-        assert set(link.keys) in map(set, (parent.key, *parent.unique))
-        assert len(layout.links_from(link.table, "owner")) <= 1
-        assert all(layout.link(name).role in ("owner", "reference") for name in link.via)
 
 
 @pytest.mark.parametrize(("style", "as_text"), list(zip(EXPECTED, cycle([True, False]))))
@@ -228,56 +196,6 @@ def test_composite_keys_may_share_the_column_that_they_stay_within():
     check_sound(layout)
     assert layout.owner("orders").parent == "customers"
     assert layout.link("orders.tenant_id+product_id").within == "tenants"
-
-
-M = Maker()
-PRIVATE = {
-    "devices": {"name": M.labels(50)},
-    "vessels": {"name": M.labels(50)},
-    "members": {"tier": M.pick(["Gold", "Basic"], 50)},
-    "probands": {"gender": M.pick(["F", "M"], 50)},
-    "teams": {"name": M.fake("name", 50)},
-    "stores": {"name": M.labels(50), "manager": M.fake("name", 50)},
-    "brands": {"name": M.labels(50), "remarks": [f"Ask {a}" for a in M.fake("email", 50)]},
-    "locations": {"name": M.labels(50), "street": M.fake("street_address", 50)},
-    "items": {"name": M.labels(50), "order_id": M.numbers(30, 50)},
-    "playlists": {"name": M.labels(50), "user_id": M.numbers(30, 50)},
-    "companies": {"name": M.labels(50)},
-}
-
-
-@pytest.mark.parametrize("name", PRIVATE)
-def test_a_table_that_may_be_private_is_not_copied(name):
-    codes = M.hashes(50)
-    frames = {name: table(id=codes, **PRIVATE[name]), "events": table(about=M.pick(codes, 400))}
-    layout = found(frames)
-    assert links_of(layout) == {f"events.about owner {name}"}
-    assert copied(layout) == set()
-
-
-def test_a_table_that_is_only_named_after_people_belongs_to_them():
-    m, days = Maker(), pd.date_range("2024-01-01", periods=90)
-    keys = days.strftime("%Y%m%d")
-    frames = {
-        "dim_date": table(date_key=keys, month_name=days.month_name()),
-        "drivers": table(id=ids(30)),
-        "driver_standings": table(
-            id=ids(600), driver_id=m.numbers(30, 600), date_key=m.pick(keys, 600)
-        ),
-    }
-    layout = found(frames)
-    assert (layout.roots, copied(layout)) == (["drivers"], {"dim_date"})
-
-
-def test_the_user_says_what_is_copied():
-    frames = styles.northwind(Maker())
-    layout = found(frames, copy=("Suppliers",), synthesise=("Shippers",))
-    assert copied(layout) == {"Categories", "Suppliers", "Products"}
-    notices = " ".join(layout_notices(RelatedTables(frames, layout)))
-    assert (
-        "'Suppliers' is copied as it is: you asked for that. Its rows seem to be people" in notices
-    )
-    assert copied(found(frames, copy=("Shippers",), is_private=True)) == {"Shippers"}
 
 
 def test_declared_keys_overrule_those_found():
