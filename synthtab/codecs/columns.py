@@ -20,9 +20,12 @@ from synthtab.rules import PARTS, Choice, Constraint
 CALENDAR = {
     "month": Field((None,), tuple(map(float, range(1, 13)))),
     "weekday": Field((None,), tuple(map(float, range(1, 8)))),
+    "day": Field((None,), tuple(map(float, range(1, 32)))),
 }
 BLANK = Listing([None])
-SAME = {size: np.eye(size + 1, dtype=bool) for size in (1, 8, 13)}  # tables that leave no choice
+SAME = {
+    size: np.eye(size + 1, dtype=bool) for size in (1, 8, 13, 32)
+}  # tables that leave no choice
 
 
 @stored("Plain")
@@ -62,15 +65,17 @@ class Single:
 class Moment:
     """A date, then its month and weekday, then perhaps a time of day.
 
-    The month and weekday follow from the date. They are slots so that later ones can use them.
+    The month and weekday follow from the date. They are slots so that later ones can use them,
+    as is the day of the month where rows keep to a schedule.
     """
 
     date: Field
     clock: Field | None
+    calendar: tuple[str, ...] = ("month", "weekday")
 
     @property
     def fields(self) -> tuple[Field, ...]:
-        return self.date, *CALENDAR.values(), *([self.clock] if self.clock else [])
+        return self.date, *map(CALENDAR.__getitem__, self.calendar), *filter(None, [self.clock])
 
     @property
     def span(self) -> tuple[float, float] | None:
@@ -80,7 +85,7 @@ class Moment:
         return float(-_date(-low)), float(_date(high)) + (DAY - 1e-6 if self.clock else 0)
 
     def split(self, cells: Cells) -> list[Cells]:
-        parts = [PARTS[part](cells.numbers) for part in CALENDAR]
+        parts = [_part(part, cells.numbers) for part in self.calendar]
         parts += [_clock(cells.numbers)] if self.clock else []
         return [Cells(_date(cells.numbers), cells.labels), *map(Cells.of_numbers, parts)]
 
@@ -99,7 +104,7 @@ class Moment:
             blank_or_not = Choice(BLANK, SAME[1], dates.isfinite().long())
             constraint = Constraint() & Constraint(low - dates, high - dates, (blank_or_not,))
             return FieldSupport(field, _mapped(known, field.sources, _clock), constraint, zeros)
-        state = PARTS[list(CALENDAR)[len(parts) - 1]](dates).nan_to_num().long()
+        state = _part(self.calendar[len(parts) - 1], dates).nan_to_num().long()
         exactly = Choice(field.states, SAME[len(field.states.values)], state)
         return FieldSupport(field, {}, Constraint(choices=(exactly,)), zeros)
 
@@ -127,8 +132,9 @@ def fit_codec(cells: Cells, measure: Measure, context: FitContext) -> Codec:
         dates |= {name: earlier[name] for name in (pace.place, pace.count)}
     of_dates = replace(context, earlier=dates, predictors=on_times, subtotals=())
     date = fit_field(Cells(_date(cells.numbers), cells.labels), "date", of_dates)
+    calendar = ("month", "weekday", *["day"] * bool(context.due))
     if not has_clock:
-        return Moment(date, None)
+        return Moment(date, None, calendar)
     of_clocks = replace(
         of_dates,
         earlier=_mapped(earlier, earlier, _clock),
@@ -136,8 +142,9 @@ def fit_codec(cells: Cells, measure: Measure, context: FitContext) -> Codec:
         named=(),
         formulas=(),
         pace=None,
+        due=(),
     )
-    return Moment(date, fit_field(Cells.of_numbers(clocks), "seconds", of_clocks))
+    return Moment(date, fit_field(Cells.of_numbers(clocks), "seconds", of_clocks), calendar)
 
 
 def _follows_closely(cells: Cells, context: FitContext) -> bool:
@@ -146,6 +153,14 @@ def _follows_closely(cells: Cells, context: FitContext) -> bool:
     gaps = cells.numbers - context.predictors[0].value(context.earlier)
     gaps = gaps[~np.isnan(gaps)]
     return len(gaps) > 0 and bool(np.median(np.abs(gaps - np.median(gaps))) < DAY / 8)
+
+
+def _part(part: str, seconds: Array) -> Array:
+    """The last day of any month counts as the 31st."""
+    numbers = PARTS[part](seconds)
+    if part != "day":
+        return numbers
+    return namespace(seconds).where(PARTS[part](seconds + DAY) == 1, 31, numbers)
 
 
 def _date(seconds: Array) -> Array:

@@ -9,6 +9,7 @@ import numpy as np
 from synthtab.codecs.pace import Pace
 from synthtab.core.cells import Bools, Floats, Ints, Rows, Value, take
 from synthtab.nn.mixture import VIEWS
+from synthtab.relational.schedule import MONTH_END, Schedule, due_of
 from synthtab.rules import AnyRule, Expression, Formula, Sum, names
 from synthtab.rules.order import Order
 from synthtab.rules.terms import previous_of
@@ -28,6 +29,7 @@ class FitContext:
     formulas: Sequence[Expression] = ()  # by which rules or habits give it, in a history
     previous: str | None = None  # the name that its previous cell has, if that is in `earlier`
     pace: Pace | None = None  # of the column that orders a history; its end is still to be found
+    due: Sequence[str] = ()  # the columns of `earlier` that give it by a schedule
 
     def within(self, rows: Bools) -> Self:
         return replace(
@@ -45,6 +47,8 @@ class LevelContext:
     known: Sequence[str] = ()  # columns that come before all others, and get no codec
     habits: Mapping[str, Rows] = field(default_factory=dict)  # each column's, by their names
     pace: Pace | None = None
+    schedule: Schedule | None = None
+    due: Rows = field(default_factory=dict)  # the schedule's known columns
 
     def added_to(
         self, context: FitContext, name: str, before: Rows, rules: Sequence[AnyRule]
@@ -63,7 +67,14 @@ class LevelContext:
             read += self.pace.sources
         earlier = {**context.earlier, **{source: before[source] for source in read}, **habits}
         formulas += [Sum(((habit, 1.0),)) for habit in habits]
-        return replace(context, earlier=earlier, formulas=formulas, previous=previous)
+        context = replace(context, earlier=earlier, formulas=formulas, previous=previous)
+        return self._with_due(context, name) if due_of(name) in self.due else context
+
+    def _with_due(self, context: FitContext, name: str) -> FitContext:
+        assert self.schedule
+        due = [due_of(name), *[MONTH_END] * (name == self.schedule.order)]
+        earlier = {**context.earlier, **{each: self.due[each] for each in due}}
+        return replace(context, earlier=earlier, due=due)
 
 
 NO_LEVEL = LevelContext()

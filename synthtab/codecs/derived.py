@@ -1,6 +1,6 @@
 """Finding a column's derived values: expressions over earlier columns that often equal it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
@@ -20,17 +20,35 @@ MOST_COPIED = 4
 LEAST_SHARE = 1 / 1000
 
 
+def find_due(
+    numbers: Floats, precision: Precision, context: FitContext
+) -> tuple[list[Expression], Bools]:
+    """What a schedule gives, also at a set rate, as when pay comes with a bonus."""
+    candidates: list[Expression] = [Sum(((name, 1.0),)) for name in context.due]
+    for name in () if context.pace else context.due:
+        value = context.earlier[name].numbers
+        rates = _rates(numbers, np.where(value == numbers, np.nan, value), precision)
+        candidates += [Product(((name, 1.0),), rate) for rate in rates]
+    return _in_use(candidates, numbers, precision, context)
+
+
 def find_derived(
     numbers: Floats, precision: Precision, finest: Grid, context: FitContext
 ) -> tuple[list[Expression], Bools]:
     """The derived values, and which of the numbers they give."""
     candidates = [
         *context.formulas,
+        *_running(numbers, precision, context),
         *_predicted(numbers, precision, finest, context),
         *_shares(numbers, precision, context),
         *_copies(numbers, context.earlier),
-        *_running(numbers, precision, context),
     ]
+    return _in_use(candidates, numbers, precision, context)
+
+
+def _in_use(
+    candidates: Sequence[Expression], numbers: Floats, precision: Precision, context: FitContext
+) -> tuple[list[Expression], Bools]:
     derived: list[Expression] = []
     covered = np.zeros(len(numbers), dtype=bool)
     for expression in dict.fromkeys(candidates):

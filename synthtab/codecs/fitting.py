@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from synthtab.codecs.context import FitContext
-from synthtab.codecs.derived import find_derived
+from synthtab.codecs.derived import find_derived, find_due
 from synthtab.codecs.field import Field, Point, Residual
 from synthtab.codecs.grids import (
     Grid,
@@ -26,7 +26,7 @@ from synthtab.codecs.rare import surplus
 from synthtab.codecs.views import MOST_RESIDUALS
 from synthtab.core.cells import DAY, Bools, Cells, Floats, Ints, count_subjects, headcount
 from synthtab.core.precision import ALL_DECIMALS, FULL_DIGITS, LARGEST, TINIEST, Precision
-from synthtab.rules import Expression
+from synthtab.rules import Expression, Product
 
 Unit = Literal["number", "seconds", "date"]
 
@@ -62,14 +62,15 @@ def _fit_numbers(numbers: Floats, unit: Unit, context: FitContext) -> Field:
 
     # Major point masses outrank derived values: a zero beside a zero is a zero, not a copy.
     major = [value for value in dict.fromkeys(context.named) if isinstance(value, float)]
-    major += _point_masses(numbers, rough, context, major, MAJOR_SHARE)
-    is_derived = np.zeros(len(numbers), dtype=bool)
-    other = ~np.isin(numbers, major)
+    due, is_derived = find_due(numbers, precision, context)
+    unset = context.within(~is_derived)
+    major += _point_masses(numbers[~is_derived], rough, unset, major, MAJOR_SHARE)
+    other = ~np.isin(numbers, major) & ~is_derived
     derived, is_derived[other] = find_derived(
         numbers[other], precision, finest, context.within(other)
     )
     minor = _point_masses(numbers[~is_derived], rough, context.within(~is_derived), major, 0)
-    points: tuple[Point, ...] = (*major, *derived, *minor)
+    points: tuple[Point, ...] = (*due, *major, *derived, *minor)
     spread = ~np.isin(numbers, [*major, *minor]) & ~surplus(numbers, subjects, min_count)
     free = spread & ~is_derived
 
@@ -80,12 +81,16 @@ def _fit_numbers(numbers: Floats, unit: Unit, context: FitContext) -> Field:
         return Field(points=points if span else (), precision=precision, span=span)
     grids = _grids(numbers[free], precision, unit) if free.any() else []
     grids = _in_use(grids, numbers[free], subjects[free], min_count)
-    if derived and not (grids or major or minor):  # some row may leave no derived value open
+    if (derived or due) and not (
+        grids or major or minor
+    ):  # some row may leave no derived value open
         grids = [finest]
     predictors: list[Expression | Pace] = [*context.predictors]
     if context.pace and 0 < len(predictors) < MOST_RESIDUALS:
         end = span[1] + float(finest.step(np.array(span))[1])
         predictors.insert(0, replace(context.pace, end=end))
+    if context.due and not (predictors or context.pace):
+        predictors = [Product(((context.due[0], 1.0),))]
     residuals = tuple(_residuals(blurred, free, predictors, context))
     # A residual knows nothing of zero, and would carry balances across it far too often.
     negative = free & (numbers < 0)

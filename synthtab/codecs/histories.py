@@ -12,10 +12,11 @@ from synthtab.codecs.given import cues_of
 from synthtab.codecs.table import TableCodec
 from synthtab.codecs.tensors import TensorCells, TensorRows
 from synthtab.codecs.walk import told_of
-from synthtab.core.cells import Bools, Ints, Rows, take
+from synthtab.core.cells import Bools, Cells, Ints, Rows, take
 from synthtab.nn import Batch, Past
 from synthtab.nn.batch import LAGS, POSITIONS
 from synthtab.relational import Nesting
+from synthtab.relational.schedule import SINCE, UNTIL
 from synthtab.runtime.devices import float64_device
 from synthtab.runtime.pool import WorkerPool
 
@@ -44,7 +45,7 @@ class Cursor(NamedTuple):
 
     def past(self, codec: TableCodec, states: Tensor, scores: Tensor, told: TensorRows) -> Past:
         """`states` and `scores` are those of all the rows that `earlier` points to."""
-        cues = cues_of(codec.given, told, len(self.opens)).to(states.device)
+        cues = cues_of(codec.briefed, told, len(self.opens)).to(states.device)
         device, depths = states.device, [slot.depth for slot in codec.slots]
         if not depths[-1]:  # the rows have nothing of their own but identifiers
             return Past.unknown(codec.slots, len(self.opens), device)._replace(cues=cues)
@@ -93,11 +94,18 @@ class Context:
         )
 
 
+def standing_alone(codec: TableCodec, rows: Rows) -> Rows:
+    """The codec's columns. Nothing says whether a row that stands alone comes again."""
+    blanks = Cells.of_numbers(np.full(len(next(iter(rows.values()))), np.nan))
+    return {name: blanks if name in (SINCE, UNTIL) else rows[name] for name in codec.columns}
+
+
 class HistoryEncoder:
     """Encodes any of a table's rows, each with its past. `rows` come from `with_context`."""
 
     def __init__(self, codec: TableCodec, nesting: Nesting, rows: Rows, pool: WorkerPool) -> None:
         rows = {**rows, **{habit.name: habit.cells(nesting, rows) for habit in codec.habits}}
+        rows |= codec.schedule.cells(nesting, rows) if codec.schedule else {}
 
         def inputs(span: slice) -> tuple[Tensor, Tensor]:
             batch = codec.encode(take(rows, span))
@@ -109,7 +117,7 @@ class HistoryEncoder:
         self._positions = positions_in(codec, nesting, rows)
 
     def past(self, which: Ints) -> Past:
-        given = {name: self.rows[name][which] for name in self.codec.given}
+        given = {name: self.rows[name][which] for name in self.codec.briefed}
         told = told_of(self.codec, given, self._states.device)
         cursor = Cursor.at(self.nesting, self._positions, which)
         return cursor.past(self.codec, self._states, self._scores, told)
@@ -120,7 +128,7 @@ class HistoryEncoder:
     def encode_alone(self, which: Ints, masked: Mapping[str, Bools] | None = None) -> Batch:
         """As rows that are told nothing of their histories."""
         rows = {name: self.rows[name][which] for name in self.codec.columns}
-        return self.codec.alone.encode(rows, masked)
+        return self.codec.alone.encode(standing_alone(self.codec, rows), masked)
 
     def context(self, which: Ints, device: torch.device) -> Context:
         """What these rows were given."""

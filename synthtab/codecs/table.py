@@ -14,6 +14,7 @@ from synthtab.codecs.columns import Codec, fit_codec
 from synthtab.codecs.context import NO_LEVEL, FitContext, LevelContext
 from synthtab.codecs.field import Field
 from synthtab.codecs.given import Given
+from synthtab.codecs.scheduled import given_by, with_hidden
 from synthtab.codecs.support import Encoded
 from synthtab.codecs.views import MOST_RESIDUALS
 from synthtab.codecs.walk import Encoder
@@ -25,6 +26,7 @@ from synthtab.nn.mixture import VIEWS
 from synthtab.relational import Hierarchy
 from synthtab.relational.context import previous_at
 from synthtab.relational.habits import Habit
+from synthtab.relational.schedule import PERIOD, SINCE, UNTIL, Schedule
 from synthtab.rules import (
     AnyRows,
     AnyRule,
@@ -56,6 +58,7 @@ class TableCodec:
     hierarchy: Hierarchy | None = None
     habits: tuple[Habit, ...] = ()
     given: dict[str, Given] = field(default_factory=dict)
+    schedule: Schedule | None = None
 
     @classmethod
     def fit(
@@ -104,14 +107,30 @@ class TableCodec:
             for field in codec.fields
         )
 
+    def scheduled(self, schedule: Schedule) -> Self:
+        """With the schedule's hidden columns. No row is due later than a date can be."""
+        _, latest = self.columns[schedule.order].span or (0, schedule.end)
+        schedule = replace(schedule, end=min(schedule.end, latest))
+        return replace(self, columns=with_hidden(schedule, self.columns), schedule=schedule)
+
+    @cached_property
+    def briefed(self) -> dict[str, Given]:
+        """The given columns, and those that the schedule works out."""
+        return self.given | (given_by(self.schedule) if self.schedule else {})
+
     @cached_property
     def cues(self) -> tuple[Cue, ...]:
-        return tuple(each.cue for each in self.given.values() if each.gain)
+        return tuple(each.cue for each in self.briefed.values() if each.gain)
 
     @cached_property
     def counts(self) -> list[str]:
         """The columns that say how many units each level below the subject has."""
         return [level.count for level in self.hierarchy.levels[1:]] if self.hierarchy else []
+
+    @cached_property
+    def hidden(self) -> list[str]:
+        """The columns that are drawn, but are no cells of any row."""
+        return [*self.counts, *((SINCE, UNTIL) if self.schedule else ())]
 
     @cached_property
     def longest(self) -> Floats:
@@ -130,20 +149,25 @@ class TableCodec:
         """Each `previous(x)`, with its x."""
         if not self.hierarchy:
             return {}
-        own = [name for name in self.columns if name not in self.counts]
+        own = [name for name in self.columns if name not in self.hidden]
         depths = range(len(self.hierarchy.levels))
         return {
             n: x for depth in depths for n, x in previous_at(self.hierarchy, depth, own).items()
         }
 
     @cached_property
+    def recalled(self) -> dict[str, str]:
+        """Each known column that is a cell of an earlier row, with its source."""
+        habits = {habit.name: habit.column for habit in self.habits}
+        return self.previous | habits | (self.schedule.carried if self.schedule else {})
+
+    @cached_property
     def known(self) -> dict[str, Field]:
         """The columns that a row is told before it is drawn, with the fields that list them."""
         levels = self.hierarchy.levels[1:] if self.hierarchy else ()
         places = {level.place: Field() for level in levels}
-        sources = self.previous | {habit.name: habit.column for habit in self.habits}
-        earlier = {name: self.columns[x].fields[0] for name, x in sources.items()}
-        return places | earlier | {name: each.field for name, each in self.given.items()}
+        earlier = {name: self.columns[x].fields[0] for name, x in self.recalled.items()}
+        return places | earlier | {name: each.field for name, each in self.briefed.items()}
 
     @cached_property
     def alone(self) -> "TableCodec":
@@ -161,7 +185,11 @@ class TableCodec:
     def constraint(self, name: str, known: AnyRows) -> Constraint:
         """What the rules leave open to a column, given the columns drawn before it."""
         rules = self.closed_by(name, self.rules)
-        return reduce(and_, (rule.constraint(name, known) for rule in rules), Constraint())
+        constraints = [rule.constraint(name, known) for rule in rules]
+        if self.schedule and PERIOD in known:
+            labels = self.columns[name].fields[0].listing
+            constraints.append(self.schedule.constraint(name, known, labels))
+        return reduce(and_, constraints, Constraint())
 
     def closed_by(self, name: str, rules: Iterable[Relation]) -> list[Relation]:
         """The rules in which this column is the last to be drawn."""
@@ -195,7 +223,7 @@ class TableCodec:
             side_by_side(cell for cell, _ in spans).float() if spans else none,
             side_by_side(bounds for _, bounds in spans).float() if spans else none,
             (bits.unflatten(1, (-1, 8)) * constant(BITS, bits)).sum(2, dtype=torch.uint8),
-            *(past or Past.unknown(self.slots, rows, bits.device)),
+            *(past or Past.unknown(self.slots, rows, bits.device, len(self.cues))),
         )
 
     @cached_property

@@ -11,6 +11,7 @@ import torch
 from synthtab.codecs.support import Encoded, FieldSupport
 from synthtab.codecs.tensors import TensorCells, TensorRows
 from synthtab.core.cells import Bools, Rows
+from synthtab.relational.schedule import SINCE
 from synthtab.rules import Constraint
 from synthtab.runtime.devices import float64_device
 
@@ -58,6 +59,11 @@ class Walker(ABC):
 
     def finish(self, name: str, cells: TensorCells) -> None:
         self.rows[name] = cells
+        if name == SINCE and (schedule := self.codec.schedule):
+            is_due = schedule.is_due(self.rows)  # any other row has nothing of the one that is
+            for known in schedule.carried:
+                blanks = TensorCells.blanks(self.rows[known].field, self.zeros)
+                self.rows[known] = self.rows[known].where(is_due, blanks)
 
 
 def told_of(codec: "TableCodec", rows: Rows, device: torch.device) -> TensorRows:

@@ -89,7 +89,8 @@ def load_either(path: Path) -> FittedModel | DatabaseModel:
                 torch.nn.ModuleList(networks).load_state_dict(weights)
                 return DatabaseModel(stored, networks)
             manifest = from_json(Manifest, document["model"])
-            network = Network(manifest.codec.slots, manifest.architecture, torch.Generator())
+            codec = manifest.codec
+            network = Network(codec.slots, manifest.architecture, torch.Generator(), codec.cues)
             network.load_state_dict({weight_name(name): each for name, each in weights.items()})
     except SynthtabError:
         raise

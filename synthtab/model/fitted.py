@@ -10,6 +10,7 @@ import pandas as pd
 import torch
 
 from synthtab.codecs import HistoryEncoder, TableCodec
+from synthtab.codecs.histories import standing_alone
 from synthtab.core.cells import Cells, Rows, concatenate
 from synthtab.core.records import stored
 from synthtab.io import Dialect
@@ -119,14 +120,17 @@ class FittedModel:
                 histories = HistoryEncoder(codec, nesting, rows, pool)
             scores = score(self.network, codec, baseline, histories.rows, histories)
         else:
-            scores = score(self.network, codec.alone, baseline, _alone(codec, rows))
+            scores = score(self.network, codec.alone, baseline, standing_alone(codec, rows))
         return (scores.iloc[nesting.source.argsort()] if nesting else scores).set_axis(table.index)
 
     def exposure_bias(self, table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
         """In nats, of rows that stand alone. Entropy is the mean loss of the model's own rows."""
         codec = self.manifest.codec.alone
         chunks = self.chunks(range(len(table)), int(rng.integers(2**62)), self._unconditional)
-        drawn, real = concatenate([rows for _, rows in chunks]), _alone(codec, self._rows(table)[0])
+        drawn, real = (
+            concatenate([rows for _, rows in chunks]),
+            standing_alone(codec, self._rows(table)[0]),
+        )
         both = {"entropy": drawn, "log_loss": real}
         losses = {key: mean_losses(self.network, codec, both[key]) for key in both}
         return pd.DataFrame(losses).loc[list(self.manifest.schema.measures)]
@@ -143,7 +147,3 @@ class FittedModel:
 
     def _unconditional(self, numbers: range, generator: torch.Generator) -> Rows:
         return sample(self.network, self.manifest.codec.alone, len(numbers), generator)
-
-
-def _alone(codec: TableCodec, rows: Rows) -> Rows:
-    return {name: rows[name] for name in codec.columns}

@@ -37,9 +37,11 @@ from synthtab.relational import (
     with_context,
     witnesses,
 )
+from synthtab.relational.finding.schedules import find_schedule
 from synthtab.relational.habits import find_habits
 from synthtab.relational.recurrence import Recurrence
 from synthtab.relational.rules import narrowing
+from synthtab.relational.schedule import Schedule
 from synthtab.rules import AnyRule
 from synthtab.rules.implied import implied_lookups
 from synthtab.rules.terms import previous_of
@@ -100,8 +102,10 @@ class HistoryExamples(Examples):
         self._habits = tuple(
             find_habits(self._nesting, self.common, lowest, self._people, table.min_count)
         )
+        self._schedule = self._find_schedule(lowest)
         self._repeated: dict[str, Bools] = {}
         self.codec = self._codec(dict(self._codecs(measures)))
+        self.codec = self.codec.scheduled(self._schedule) if self._schedule else self.codec
         with worker_pool(torch.device("cpu")) as pool:
             self._encoder = HistoryEncoder(self.codec, self._nesting, self.common, pool)
         self._split()
@@ -135,6 +139,13 @@ class HistoryExamples(Examples):
         labels = {name: None if c.span else c.fields[0].labels for name, c in columns.items()}
         rules = (*self._table.rules, *implied_lookups(self._table.rules, labels))
         return TableCodec(columns, rules, self._hierarchy, self._habits)
+
+    def _find_schedule(self, lowest: Mapping[str, Measure]) -> Schedule | None:
+        order = self._hierarchy.levels[1].order if len(self._hierarchy.levels) == 2 else None
+        if order is None or lowest.get(order) != "time" or order in self._table.quasi:
+            return None
+        people, least = self._people, self._table.min_count
+        return find_schedule(self._nesting, self.common, lowest, order, people, least)
 
     def _levels(self) -> Iterator[tuple[int, Ints, Ints]]:
         """Each level's depth, the rows that it is learned from, and each row's among those."""
@@ -175,8 +186,12 @@ class HistoryExamples(Examples):
             level, pace = hierarchy.levels[depth], None
             if depth == 1 and level.order and measures[level.order] == "time":
                 pace = Pace(previous_of(level.order), level.place, level.count)
-            rules = narrowing(table.rules, own, known)
-            fitted = fit(units, told, rules, people, level=LevelContext(known, habits, pace))
+            context = LevelContext(known, habits, pace)
+            if depth and (schedule := self._schedule):
+                cells = schedule.cells(self._nesting, self.common).items()
+                due = {name: each.at(with_past) for name, each in cells}
+                context = replace(context, schedule=schedule, due=due)
+            fitted = fit(units, told, narrowing(table.rules, own, known), people, level=context)
             for name, codec in fitted.columns.items():
                 yield name, _counting(codec, units[name]) if self._is_count(name) else codec
 
@@ -223,8 +238,7 @@ class HistoryExamples(Examples):
     def _masks(self, which: Ints, is_alone: bool) -> dict[str, Bools]:
         rows = which % len(self._nesting)
         masks = masks_at(self._repeated, rows)
-        sources = self.codec.previous | {habit.name: habit.column for habit in self._habits}
-        for name, source in () if is_alone else sources.items():
+        for name, source in () if is_alone else self.codec.recalled.items():
             # That a subject repeats a number tells nothing of the number, and so is learned.
             masks[source] &= (
                 self._encoder.rows[name].numbers[rows] != self.common[source].numbers[rows]

@@ -7,6 +7,7 @@ import pandas as pd
 import torch
 
 from synthtab.codecs import HistoryEncoder, TableCodec
+from synthtab.codecs.histories import standing_alone
 from synthtab.core.cells import Bools, Cells, Ints, Rows, replaced, take
 from synthtab.core.notices import notify
 from synthtab.relational import Nesting, with_context
@@ -34,7 +35,7 @@ def has_histories(schema: Schema, table: pd.DataFrame) -> bool:
 def nested(
     schema: Schema, codec: TableCodec, table: pd.DataFrame, rows: Rows
 ) -> tuple[Nesting, Rows]:
-    """The rows in history order, with all the codec's columns but its counts."""
+    """The rows in history order, with all the codec's columns but the hidden ones."""
     assert schema.hierarchy
     nesting, texts = schema.nesting(table, schema.subjects(table), rows), schema.texts(table)
     cells, new = nesting.ordered(rows), Cells.of_labels([NEW] * len(table))
@@ -44,7 +45,7 @@ def nested(
         cells[name] = (
             flags if AGAIN in codec.columns[name].fields[0].labels else blank_or_new(flags)
         )
-    return nesting, {name: cells[name] for name in codec.columns if name not in codec.counts}
+    return nesting, {name: cells[name] for name in codec.columns if name not in codec.hidden}
 
 
 class HistoryImputation:
@@ -87,15 +88,15 @@ class HistoryImputation:
         concerned = np.isin(subjects, subjects[chosen])
         nesting, which = self.nesting.only(concerned), np.flatnonzero(chosen[concerned])
         told = with_context(self.hierarchy, nesting, take(self.rows, concerned))
-        known = {name: self.known.get(name, chosen)[chosen] for name in told}
-        partial, particle_filter = Partial(take(told, which), known), self.filter
+        particle_filter, context = self.filter, None
         if alone:
-            own = list(self.codec.columns)
-            partial = Partial({n: partial.rows[n] for n in own}, {n: known[n] for n in own})
+            rows = standing_alone(self.codec, told)
             particle_filter = replace(particle_filter, codec=self.codec.alone)
         else:
             encoder = HistoryEncoder(self.codec, nesting, told, WorkerPool(torch.device("cpu")))
-            partial = replace(partial, context=encoder.context(which, self.filter.network.device))
+            rows, context = encoder.rows, encoder.context(which, self.filter.network.device)
+        known = {name: self.known.get(name, chosen)[chosen] for name in rows}
+        partial = Partial(take(rows, which), known, context)
         completed = particle_filter.complete(partial, generator)
         self.rows = replaced(self.rows, np.flatnonzero(chosen), completed)
         self.known = {name: known | chosen for name, known in self.known.items()}

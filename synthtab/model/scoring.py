@@ -122,7 +122,7 @@ def _scores_and_faults(
 
 def _is_cell(codec: TableCodec) -> Bools:
     """How many rows a subject has is no cell of any of them, and is not scored."""
-    return np.array([name not in codec.counts for name in codec.columns])
+    return np.array([name not in codec.hidden for name in codec.columns])
 
 
 def _by_column(codec: TableCodec, of_slots: Floats) -> Floats:

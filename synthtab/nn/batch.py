@@ -46,7 +46,9 @@ class Past(NamedTuple):
     cues: Tensor  # [rows, cues, 2]: each one's state and score
 
     @classmethod
-    def unknown(cls, slots: Sequence[Slot], rows: int, device: torch.device) -> "Past":
+    def unknown(
+        cls, slots: Sequence[Slot], rows: int, device: torch.device, cues: int = 0
+    ) -> "Past":
         """Of rows that stand alone, which may come from anywhere in a history."""
         levels = 1 + slots[-1].depth
         sizes = (LAGS, PAST_SCORES, POSITIONS) if levels > 1 else (0, 0, 0)
@@ -54,7 +56,7 @@ class Past(NamedTuple):
             torch.full((rows, len(slots), sizes[0]), -1, dtype=torch.int32, device=device),
             torch.zeros(rows, len(slots), sizes[1], device=device),
             torch.full((rows, levels, sizes[2]), -1.0, device=device),
-            torch.zeros(rows, 0, 2, device=device),
+            torch.zeros(rows, cues, 2, device=device),
         )
 
     def take(self, rows: Tensor) -> "Past":

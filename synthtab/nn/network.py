@@ -28,7 +28,7 @@ class Network(nn.Module):
         cues: Sequence[Cue] = (),
     ) -> None:
         super().__init__()
-        self.slots, self.architecture = tuple(slots), architecture
+        self.slots, self.architecture, self.cues = tuple(slots), architecture, tuple(cues)
         self.design = design = design_of(architecture.name)
         width, own = architecture.width, len(slots) if design.by_slot else 1
         *starts, states = accumulate((slot.states for slot in slots), initial=0)
@@ -67,7 +67,7 @@ class Network(nn.Module):
         Without a past all rows begin alike, and so there is only one.
         """
         cache = self.trunk.cache(most_rows)
-        starts = self._starts(past or Past.unknown(self.slots, 1, self.device))
+        starts = self._starts(past or Past.unknown(self.slots, 1, self.device, len(self.cues)))
         starts = starts.expand(-1, len(past.states) if past else 1, -1)
         cache.starts = self._each(starts)
         return self.trunk(starts[:1], cache)[0], cache

@@ -34,7 +34,9 @@ class Period:
         last = first_day_of(month + self.months + 1) - 1
         if self.at_end:
             return xp.where(days + 1 == first_day_of(month + 1), last * DAY, np.nan)
-        return xp.minimum(days - first_day_of(month) + first_day_of(month + self.months), last) * DAY
+        return (
+            xp.minimum(days - first_day_of(month) + first_day_of(month + self.months), last) * DAY
+        )
 
 
 # Where several fit a subject's rows equally well, the first is taken.

@@ -131,14 +131,14 @@ class Diary:
     """What is pending after each row. Row -1 stands for the time before a subject's first."""
 
     def __init__(self, schedule: Schedule, rows: int = 0) -> None:
-        self._schedule, self._entries = schedule, np.full(rows + 1, _NO_ENTRY)
+        self.schedule, self._entries = schedule, np.full(rows + 1, _NO_ENTRY)
 
     def next_due(self, before: Ints) -> Ints:
         """The row that is due first after each of these; -1 for none."""
         return self._entries["pending"][before, 0].astype(np.int64)
 
     def note_drawn(self, places: Ints, before: Ints, rows: Rows) -> None:
-        schedule = self._schedule
+        schedule = self.schedule
         until = (schedule.labels.find(rows[UNTIL]) - 2).clip(min=-1)
         self.note(places, before, rows[schedule.order].numbers, schedule.is_due(rows), until)
 
@@ -154,7 +154,7 @@ class Diary:
         """Rows that are due on one day come in the order of their `ranks`, or as they last did."""
         if (room := len(self._entries)) <= (needed := places.max(initial=0) + 1):
             self._entries = np.append(self._entries, np.full(max(room, needed), _NO_ENTRY))
-        schedule, entries, last = self._schedule, self._entries, self._entries[before]
+        schedule, entries, last = self.schedule, self._entries, self._entries[before]
         new = np.full(len(places), _NO_ENTRY)
         new["day"] = np.fmax(times // DAY * DAY, last["day"])
         new["start"], new["period"] = np.fmin(new["day"], last["start"]), until
@@ -173,7 +173,7 @@ class Diary:
 
     def outlook(self, before: Ints, left: Ints) -> dict[str, Cells]:
         """The known numbers of the rows after these. `left` counts them and all that follow."""
-        schedule, entries, heads = self._schedule, self._entries, self.next_due(before)
+        schedule, entries, heads = self.schedule, self._entries, self.next_due(before)
         day, due = entries["day"][before], entries["due"][heads]
         wait, room = (np.fmin(due, schedule.end) - day) / DAY, (schedule.end - day) / DAY
         spare = left - entries["times"][entries["pending"][before]].sum(1)

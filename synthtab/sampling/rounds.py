@@ -10,6 +10,7 @@ from torch import Tensor
 from synthtab.codecs import Context, Cursor, FieldSupport, TableCodec, TensorCells, to_host
 from synthtab.core.cells import Bools, Ints, Rows, concatenate, take
 from synthtab.nn import Network
+from synthtab.relational.schedule import SINCE, UNTIL
 from synthtab.runtime.devices import generator_on
 from synthtab.runtime.pool import WorkerPool
 from synthtab.sampling.decoding import DecodeState
@@ -27,6 +28,7 @@ class Tries:
     record: Record
     rows: Rows  # on the host: the watched columns, and the kinds of habits
     stuck: Bools
+    before: Ints  # the row of the transcript that each follows
 
 
 class Rounds:
@@ -41,6 +43,7 @@ class Rounds:
         self.network, self.codec, self.rng, self.pool = network, codec, rng, pool
         self.transcript = Transcript(codec, network.device)
         self._watched = [*watched, *(name for habit in codec.habits for name in habit.kind)]
+        self._watched += [SINCE, UNTIL, codec.schedule.order] if codec.schedule else []
 
     def attempt(self, cursor: Cursor, last: Ints, given: Rows | None = None) -> Tries:
         """`last` has each one's last row in the transcript, and then that of each habit's kind."""
@@ -56,7 +59,7 @@ class Rounds:
             drawn = decoder.walk()
             rows, (stuck,) = to_host({name: drawn[name] for name in self._watched}, decoder.stuck)
             record = tuple(each[:size] for each in record_of(decoder.cells, decoder.inputs))
-            return Tries(record, take(rows, slice(size)), stuck[:size])
+            return Tries(record, take(rows, slice(size)), stuck[:size], last[span, 0])
 
         def draw_all() -> list[Tries]:
             count, pool = len(last), self.pool
@@ -69,13 +72,17 @@ class Rounds:
             tuple(map(torch.cat, zip(*(part.record for part in parts), strict=True))),
             concatenate([part.rows for part in parts]),
             np.concatenate([part.stuck for part in parts]),
+            last[:, 0],
         )
 
     def keep(self, tries: Tries, chosen: Ints) -> Ints:
         """Put these in the transcript. Returns their places there."""
         start, places = self.transcript.rows, torch.tensor(chosen, device=tries.record[0].device)
         self.transcript.append(tuple(each[places] for each in tries.record))
-        return start + np.arange(len(chosen))
+        kept = start + np.arange(len(chosen))
+        if diary := self.transcript.diary:
+            diary.note_drawn(kept, tries.before[chosen], take(tries.rows, chosen))
+        return kept
 
     def kinds(self, rows: Rows, count: int) -> Bools:
         """[rows, 1 + habits]: the entries of `last` that each row takes over."""

@@ -10,6 +10,7 @@ from synthtab.codecs import Context, Cursor, TableCodec, TensorCells, to_host
 from synthtab.codecs.walk import told_of
 from synthtab.core.cells import Cells, Ints, Rows
 from synthtab.relational.context import LOOK_BACK
+from synthtab.relational.schedule import Diary
 from synthtab.runtime.devices import float64_device
 
 Record = tuple[Tensor, ...]
@@ -19,6 +20,7 @@ Record = tuple[Tensor, ...]
 class Transcript:
     def __init__(self, codec: TableCodec, device: torch.device) -> None:
         self.codec, self.device, self.rows = codec, device, 0
+        self.diary = Diary(codec.schedule) if codec.schedule else None
         slots, cells_on = len(codec.slots), float64_device(device)
         self._record: Record = (
             torch.zeros(1, slots, dtype=torch.float64, device=cells_on),
@@ -54,6 +56,10 @@ class Transcript:
                 told |= self._earlier({name: order}, rows)
         for habit, rows in zip(self.codec.habits, last.T[1:], strict=True):
             told |= self._earlier({habit.name: habit.column}, rows)
+        if diary := self.diary:
+            outlook = diary.outlook(last[:, 0], cursor.position[:, 1, 1] + 1)
+            told |= told_of(self.codec, outlook, cells_on)
+            told |= self._earlier(diary.schedule.carried, diary.next_due(last[:, 0]))
         past = cursor.past(self.codec, self._record[2], self._record[3], told).to(self.device)
         opens = torch.tensor(cursor.opens, device=cells_on)
         return Context(told, past, opens, self._slots(last[:, 0]))
