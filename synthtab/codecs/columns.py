@@ -143,6 +143,7 @@ def fit_codec(cells: Cells, measure: Measure, context: FitContext) -> Codec:
         formulas=(),
         pace=None,
         due=(),
+        scales=(),
     )
     return Moment(date, fit_field(Cells.of_numbers(clocks), "seconds", of_clocks), calendar)
 

@@ -1,6 +1,6 @@
 """What is known about a column beside its cells, when its states are chosen."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -10,7 +10,7 @@ from synthtab.codecs.pace import Pace
 from synthtab.core.cells import Bools, Floats, Ints, Rows, Value, take
 from synthtab.nn.mixture import VIEWS
 from synthtab.relational.schedule import MONTH_END, Schedule, due_of
-from synthtab.rules import AnyRule, Expression, Formula, Sum, names
+from synthtab.rules import AnyRule, Expression, Formula, Product, Sum, names
 from synthtab.rules.order import Order
 from synthtab.rules.terms import previous_of
 
@@ -30,6 +30,7 @@ class FitContext:
     previous: str | None = None  # the name that its previous cell has, if that is in `earlier`
     pace: Pace | None = None  # of the column that orders a history; its end is still to be found
     due: Sequence[str] = ()  # the columns of `earlier` that give it by a schedule
+    scales: Sequence[Expression] = ()  # predictors that suit some kinds of row, if none suits all
 
     def within(self, rows: Bools) -> Self:
         return replace(
@@ -65,16 +66,30 @@ class LevelContext:
             predictors = list(dict.fromkeys([*context.predictors, *since]))[: VIEWS - 2]
             context = replace(context, pace=self.pace, predictors=predictors)
             read += self.pace.sources
+        scales = list(_balances_moved(name, before, rules))
+        read += [source for each in scales for source in names(each)]
         earlier = {**context.earlier, **{source: before[source] for source in read}, **habits}
         formulas += [Sum(((habit, 1.0),)) for habit in habits]
-        context = replace(context, earlier=earlier, formulas=formulas, previous=previous)
+        context = replace(
+            context, earlier=earlier, formulas=formulas, previous=previous, scales=scales
+        )
         return self._with_due(context, name) if due_of(name) in self.due else context
 
     def _with_due(self, context: FitContext, name: str) -> FitContext:
         assert self.schedule
         due = [due_of(name), *[MONTH_END] * (name == self.schedule.order)]
         earlier = {**context.earlier, **{each: self.due[each] for each in due}}
-        return replace(context, earlier=earlier, due=due)
+        scales = [*context.scales, Product(((due[0], 1.0),))]
+        return replace(context, earlier=earlier, due=due, scales=scales)
+
+
+def _balances_moved(name: str, before: Rows, rules: Sequence[AnyRule]) -> Iterator[Expression]:
+    """Interest is a share of the balance, and a withdrawal leaves enough of it."""
+    for rule in (rule for rule in rules if isinstance(rule, Formula)):
+        last = previous_of(rule.target)
+        if last in before and {name, last} <= set(names(rule.expression)):
+            yield from (Product(((last, 1.0),)), Sum(((last, 1.0),)))
+            return
 
 
 NO_LEVEL = LevelContext()

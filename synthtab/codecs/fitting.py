@@ -11,10 +11,12 @@ from synthtab.codecs.context import FitContext
 from synthtab.codecs.derived import find_derived, find_due
 from synthtab.codecs.field import Field, Point, Residual
 from synthtab.codecs.grids import (
+    MONTH_DAYS,
     Grid,
     Lattice,
     Negative,
     date_grids,
+    goes_by_month,
     grid_of,
     number_grids,
     steps_on,
@@ -26,7 +28,7 @@ from synthtab.codecs.rare import surplus
 from synthtab.codecs.views import MOST_RESIDUALS
 from synthtab.core.cells import DAY, Bools, Cells, Floats, Ints, count_subjects, headcount
 from synthtab.core.precision import ALL_DECIMALS, FULL_DIGITS, LARGEST, TINIEST, Precision
-from synthtab.rules import Expression, Product
+from synthtab.rules import Expression
 
 Unit = Literal["number", "seconds", "date"]
 
@@ -80,6 +82,8 @@ def _fit_numbers(numbers: Floats, unit: Unit, context: FitContext) -> Field:
     if quantile_map is None or span is None:
         return Field(points=points if span else (), precision=precision, span=span)
     grids = _grids(numbers[free], precision, unit) if free.any() else []
+    if unit == "date" and context.due and goes_by_month(numbers[free]):
+        grids = [*MONTH_DAYS]
     grids = _in_use(grids, numbers[free], subjects[free], min_count)
     if (derived or due) and not (
         grids or major or minor
@@ -89,8 +93,8 @@ def _fit_numbers(numbers: Floats, unit: Unit, context: FitContext) -> Field:
     if context.pace and 0 < len(predictors) < MOST_RESIDUALS:
         end = span[1] + float(finest.step(np.array(span))[1])
         predictors.insert(0, replace(context.pace, end=end))
-    if context.due and not (predictors or context.pace):
-        predictors = [Product(((context.due[0], 1.0),))]
+    if not (predictors or context.pace):
+        predictors += context.scales[:MOST_RESIDUALS]
     residuals = tuple(_residuals(blurred, free, predictors, context))
     # A residual knows nothing of zero, and would carry balances across it far too often.
     negative = free & (numbers < 0)

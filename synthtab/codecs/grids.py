@@ -78,6 +78,7 @@ class Negative(Precision):
 Grid = Precision | Lattice | Monthly | Negative
 
 WEEKDAYS = tuple(Lattice(7 * DAY, day * DAY) for day in range(7))
+MONTH_DAYS = tuple(map(Monthly, range(-1, 30)))
 
 
 def holds(grid: Grid, numbers: Array) -> Array:
@@ -139,6 +140,16 @@ def date_grids(dates: Floats) -> list[Grid]:
             grids.insert(0, Monthly(days, months))
             chance, able = 1 / 3, able[on_grid]
     return [*grids, *WEEKDAYS]
+
+
+def goes_by_month(dates: Floats) -> bool:
+    """Whether the day of the month tells more about the dates than the weekday does."""
+
+    def unevenness(grids: Sequence[Grid]) -> float:
+        counts = np.bincount(grid_of(grids, dates), minlength=len(grids))
+        return float(counts.var() / counts.mean() - 2) * len(grids)
+
+    return len(dates) > 0 and unevenness(MONTH_DAYS) > max(unevenness(WEEKDAYS), 0)
 
 
 def _sizes(numbers: Floats, precision: Precision, in_seconds: bool) -> list[float]:

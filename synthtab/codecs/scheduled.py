@@ -6,7 +6,7 @@ from synthtab.codecs.columns import Codec, Single
 from synthtab.codecs.field import Field
 from synthtab.codecs.given import Given
 from synthtab.codecs.quantile_map import QuantileMap
-from synthtab.relational.schedule import CUES, SINCE, UNTIL, Schedule
+from synthtab.relational.schedule import SINCE, UNTIL, Schedule
 
 _LINE = tuple(map(float, range(-6, 7)))
 SCORE = Field(quantile_map=QuantileMap(_LINE, _LINE))  # for numbers that are scores as they are
@@ -21,4 +21,4 @@ def with_hidden(schedule: Schedule, columns: Mapping[str, Codec]) -> dict[str, C
 
 
 def given_by(schedule: Schedule) -> dict[str, Given]:
-    return {name: Given(SCORE, float(name in CUES)) for name in schedule.numbers}
+    return {name: Given(SCORE, float(name in schedule.cues)) for name in schedule.numbers}

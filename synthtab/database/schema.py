@@ -101,7 +101,8 @@ class DatabaseSchema:
             way = [self.layout.link(each) for each in clock.via]
             times = linked[way[-1].parent].rows[clock.column].at(follow(linked, name, way))
             order, rows = clock.column, {clock.column: times}
-        siblings = Hierarchy((Level(), Level(order=order)), hierarchy.arrangement)
+        level = Level(order=order, booking=hierarchy.levels[-1].booking)
+        siblings = Hierarchy((Level(), level), hierarchy.arrangement)
         return nest(siblings, parents, {}, rows).source
 
     def _read(self, joined: Joined) -> Linked:

@@ -29,7 +29,7 @@ def public_hierarchy(inferred: Schema, overrides: Overrides) -> Hierarchy | None
         hierarchy = Hierarchy(tuple(_as_declared(inferred, overrides.levels)))
     if not (hierarchy and inferred.subject):
         return None
-    levels = (replace(level, rises=bool(level.key)) for level in hierarchy.levels)
+    levels = (replace(level, rises=bool(level.key), booking=None) for level in hierarchy.levels)
     return replace(hierarchy, levels=tuple(levels))
 
 

@@ -40,7 +40,11 @@ class Histories:
         subjects, sign = self.nesting.units(0), -1 if arrangement.direction == "backwards" else 1
         keys = [self.rows[name].factorise()[0] for name in top.key if name in self.rows]
         by_key = keys[::-1] if top.rises and len(top.key) > 1 else []
-        order = np.lexsort([sign * np.arange(len(self)), subjects, *by_key])
+        turns, last = np.arange(len(self)), hierarchy.levels[-1]
+        if last.booking and last.order:
+            parents = self.nesting.units(len(hierarchy.levels) - 2)
+            turns = np.argsort(last.booking.listed(parents, self.rows[last.order].numbers, rng))
+        order = np.lexsort([sign * turns, subjects, *by_key])
         if arrangement.sorted_by in self.rows:
             ranks = sign * self.rows[str(arrangement.sorted_by)].factorise()[0]
             return order[np.argsort(ranks[order], kind="stable")]

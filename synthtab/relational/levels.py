@@ -4,6 +4,7 @@ from functools import cached_property
 from typing import Literal
 
 from synthtab.core.records import stored
+from synthtab.relational.booking import Booking
 from synthtab.rules.terms import applied
 
 ROWS = "rows"
@@ -18,6 +19,7 @@ class Level:
     order: str | None = None  # sorts the units of a parent; without it, they go as in the table
     unique: tuple[str, ...] = ()  # own columns in which no two units of a parent agree
     rises: bool = False  # whether each key that is new to the table is greater than the last
+    booking: Booking | None = None  # sorts the rows that `order` leaves tied
 
     @property
     def name(self) -> str:

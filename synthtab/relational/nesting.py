@@ -83,6 +83,12 @@ def nest(hierarchy: Hierarchy, subjects: Ints, keys: Mapping[str, Ints], rows: R
         ranks.append(_least(places.astype(float), unit))
         units.append(unit)
     source = np.lexsort(ranks[::-1])
+    booking, order = hierarchy.levels[-1].booking, hierarchy.levels[-1].order
+    if booking and order and rows.keys() >= {order, booking.balance, *booking.amounts}:
+        times, balances, *amounts = (
+            rows[name].numbers[source] for name in (order, booking.balance, *booking.amounts)
+        )
+        source = source[booking.order(units[-2][source], times, balances, np.stack(amounts, 1))]
     changes = np.diff(np.stack(units)[:, source], prepend=-1) != 0
     return Nesting(source, changes.argmax(0))
 

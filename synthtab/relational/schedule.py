@@ -23,13 +23,16 @@ from synthtab.rules.terms import applied
 SINCE, UNTIL = "schedule(since)", "schedule(until)"  # blank in a row that stands alone
 ONCE = "once"
 PERIOD, MONTH_END = "schedule(period)", "schedule(month end)"
-CUES = tuple(f"schedule({name})" for name in ("wait", "spare", "rate", "chance", "age"))
 MOST_PENDING = 16
+MOST_MARKS = 30
 
+_CUES = "wait", "spare", "rate", "chance", "age"
 _ENTRY = np.dtype(
     [
         ("day", float),
         ("start", float),  # the day of the subject's first row
+        ("marks", np.int32),
+        ("had", np.int32),  # the marks of the subject's rows so far
         ("period", np.int8),
         ("due", float),
         ("rank", float),  # among pending rows
@@ -37,7 +40,7 @@ _ENTRY = np.dtype(
         ("pending", np.int32, MOST_PENDING),  # the rows that are after it, the first due first
     ]
 )
-_NO_ENTRY = np.array((np.nan, np.nan, -1, np.nan, np.inf, 0, -1), _ENTRY)
+_NO_ENTRY = np.array((np.nan, np.nan, 0, 0, -1, np.nan, np.inf, 0, -1), _ENTRY)
 
 
 def due_of(name: str) -> str:
@@ -53,6 +56,7 @@ class Schedule:
     periods: tuple[str, ...]
     end: float  # the last day on which a row can be due
     one_a_day: bool = False
+    marks: tuple[tuple[str, str | None], ...] = ()  # labels: each row is told if one is pending
 
     @cached_property
     def labels(self) -> Listing:
@@ -67,7 +71,19 @@ class Schedule:
     @property
     def numbers(self) -> tuple[str, ...]:
         """The other known columns."""
-        return due_of(self.order), PERIOD, MONTH_END, *CUES
+        return due_of(self.order), PERIOD, MONTH_END, *self.cues
+
+    @property
+    def cues(self) -> tuple[str, ...]:
+        """Those that the network is told. They are about as large as normal scores."""
+        return tuple(f"schedule({name})" for name in (*_CUES, *self.marks))
+
+    def marks_of(self, rows: Rows) -> Ints:
+        """A bit for each."""
+        found = np.zeros(len(rows[self.order]), np.int64)
+        for bit, (name, label) in enumerate(self.marks):
+            found |= (rows[name].find([label]) == 0) << bit
+        return found
 
     def is_due(self, rows: AnyRows) -> Array:
         return look_up(self._is_period, self.labels.find(rows[SINCE]))
@@ -106,11 +122,14 @@ class Schedule:
         until = periods_of(series, times, later, self.periods)
 
         diary, is_due = Diary(self, len(nesting)), np.zeros(len(nesting), bool)
+        marks = self.marks_of(rows)
         before = np.where(places > 0, np.arange(len(nesting)) - 1, -1)
         for now in pd.Series(places).groupby(places).indices.values():
             heads = diary.next_due(before[now])
             is_due[now] = (heads >= 0) & (later[heads] == now)
-            diary.note(now, before[now], times[now], is_due[now], until[now], later[now])
+            diary.note(
+                now, before[now], times[now], marks[now], is_due[now], until[now], later[now]
+            )
         heads = diary.next_due(before)
         since = np.where(is_due, until[heads], -1)
         hidden = {SINCE: self._labelled(since), UNTIL: self._labelled(until)}
@@ -140,13 +159,15 @@ class Diary:
     def note_drawn(self, places: Ints, before: Ints, rows: Rows) -> None:
         schedule = self.schedule
         until = (schedule.labels.find(rows[UNTIL]) - 2).clip(min=-1)
-        self.note(places, before, rows[schedule.order].numbers, schedule.is_due(rows), until)
+        times, marks = rows[schedule.order].numbers, schedule.marks_of(rows)
+        self.note(places, before, times, marks, schedule.is_due(rows), until)
 
     def note(
         self,
         places: Ints,
         before: Ints,
         times: Floats,
+        marks: Ints,
         is_due: Bools,
         until: Ints,
         ranks: Ints | None = None,
@@ -158,6 +179,7 @@ class Diary:
         new = np.full(len(places), _NO_ENTRY)
         new["day"] = np.fmax(times // DAY * DAY, last["day"])
         new["start"], new["period"] = np.fmin(new["day"], last["start"]), until
+        new["marks"], new["had"] = marks, last["had"] | marks
         for place in np.unique(until[until >= 0]):
             period, own = PERIODS[schedule.periods[place]], until == place
             new["due"][own] = due = period.after(times[own])
@@ -176,7 +198,8 @@ class Diary:
         schedule, entries, heads = self.schedule, self._entries, self.next_due(before)
         day, due = entries["day"][before], entries["due"][heads]
         wait, room = (np.fmin(due, schedule.end) - day) / DAY, (schedule.end - day) / DAY
-        spare = left - entries["times"][entries["pending"][before]].sum(1)
+        pending, had = entries["pending"][before], entries["had"][before]
+        spare, marks = left - entries["times"][pending].sum(1), entries["marks"][pending]
         rate = spare / (room.clip(min=0) + 1)
         cues = (
             np.log1p(wait.clip(min=0)) - 2,
@@ -184,6 +207,10 @@ class Diary:
             np.arcsinh(60 * rate) - 1.5,
             np.arcsinh(8 * rate * (wait.clip(min=0) + 0.5)) - 1.5,
             np.log1p((day - entries["start"][before]) / DAY / 15) - 2,
+            *(
+                np.sqrt((marks >> bit & 1).sum(1)) + (had >> bit & 1) - 1
+                for bit in range(len(schedule.marks))
+            ),
         )
         numbers: Sequence[Array] = due, entries["period"][heads], month_end(day), *cues
         return dict(zip(schedule.numbers, map(Cells.of_numbers, numbers), strict=True))

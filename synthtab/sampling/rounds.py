@@ -43,7 +43,8 @@ class Rounds:
         self.network, self.codec, self.rng, self.pool = network, codec, rng, pool
         self.transcript = Transcript(codec, network.device)
         self._watched = [*watched, *(name for habit in codec.habits for name in habit.kind)]
-        self._watched += [SINCE, UNTIL, codec.schedule.order] if codec.schedule else []
+        if schedule := codec.schedule:
+            self._watched += [SINCE, UNTIL, schedule.order, *schedule.kind]
 
     def attempt(self, cursor: Cursor, last: Ints, given: Rows | None = None) -> Tries:
         """`last` has each one's last row in the transcript, and then that of each habit's kind."""

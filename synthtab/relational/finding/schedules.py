@@ -1,13 +1,14 @@
 """Finding whether rows come again on set days, at which periods, and with which labels."""
 
 from collections.abc import Iterator, Mapping
+from itertools import compress
 
 import numpy as np
 
-from synthtab.core.cells import DAY, Floats, Ints, Measure, Rows, headcount, ways_of
+from synthtab.core.cells import DAY, Floats, Ints, Measure, Rows, count_subjects, headcount, ways_of
 from synthtab.relational.nesting import Nesting
 from synthtab.relational.periods import PERIODS, joint, successors
-from synthtab.relational.schedule import Schedule
+from synthtab.relational.schedule import MOST_MARKS, Schedule
 from synthtab.rules import PARTS
 
 SEARCHED_ROWS = 20_000
@@ -16,6 +17,7 @@ LEAST_SHARE = 0.1  # of the rows
 LEAST_PERIOD_SHARE = 0.01
 MOST_LOST = 0.02  # of the repeats, by a column that counts as one of their labels
 MOST_LABELS = 2000
+FEW_LABELS = 12
 
 
 def find_schedule(
@@ -46,7 +48,19 @@ def find_schedule(
     is_same_day = (np.diff(times // DAY) == 0) & (nesting.opens[1:] > 0)
     amounts = tuple(name for name in measures if measures[name] == "number")
     end = _end(times, people, min_count)
-    return Schedule(order, kind, amounts, periods, end, one_a_day=not is_same_day.any())
+    marks = tuple(_marks({name: rows[name] for name in kind}, people, min_count))[:MOST_MARKS]
+    return Schedule(order, kind, amounts, periods, end, not is_same_day.any(), marks)
+
+
+def _marks(rows: Rows, people: Ints, min_count: int) -> Iterator[tuple[str, str | None]]:
+    for name, cells in rows.items():
+        codes, labels = cells.factorise()
+        if len(labels) <= FEW_LABELS:
+            is_common = count_subjects(codes, people, len(labels)) >= min_count
+            yield from (
+                (name, None if label is None else str(label))
+                for label in compress(labels, is_common)
+            )
 
 
 def _repeats(series: Ints, times: Floats, name: str, found: Ints) -> tuple[int, int]:

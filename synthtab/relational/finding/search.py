@@ -6,6 +6,7 @@ import numpy as np
 
 from synthtab.core.cells import Ints
 from synthtab.relational.finding import declared
+from synthtab.relational.finding.bookings import find_booking
 from synthtab.relational.finding.declared import DeclaredLevel
 from synthtab.relational.finding.evidence import Trait, Units, whole
 from synthtab.relational.finding.groups import find_groups
@@ -67,6 +68,9 @@ class _Descent:
         order = _order(level, owned, siblings)
         if order and not self._direction:
             self._direction = direction_of(siblings.steps(order.numbers))
+        booking, backwards = None, self._direction == "backwards"
+        if order and order.is_numeric and not level.key:
+            booking = find_booking(siblings, order, list(owned.values()), backwards=backwards)
         self._units.append(units)
         self.levels.append(
             Level(
@@ -75,6 +79,7 @@ class _Descent:
                 order.name if order else None,
                 _names(each for each in owned.values() if _is_unique(level, each, siblings)),
                 self._rises(level.key, units),
+                booking,
             )
         )
 
