@@ -16,6 +16,7 @@ from synthtab.core.cells import Bools, Cells, Ints, Rows, take
 from synthtab.nn import Batch, Past
 from synthtab.nn.batch import LAGS, POSITIONS
 from synthtab.relational import Nesting
+from synthtab.relational.diary import scheduled_cells
 from synthtab.relational.schedule import SINCE, UNTIL
 from synthtab.runtime.devices import float64_device
 from synthtab.runtime.pool import WorkerPool
@@ -105,7 +106,7 @@ class HistoryEncoder:
 
     def __init__(self, codec: TableCodec, nesting: Nesting, rows: Rows, pool: WorkerPool) -> None:
         rows = {**rows, **{habit.name: habit.cells(nesting, rows) for habit in codec.habits}}
-        rows |= codec.schedule.cells(nesting, rows) if codec.schedule else {}
+        rows |= scheduled_cells(codec.schedule, nesting, rows) if codec.schedule else {}
 
         def inputs(span: slice) -> tuple[Tensor, Tensor]:
             batch = codec.encode(take(rows, span))

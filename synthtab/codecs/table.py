@@ -26,7 +26,7 @@ from synthtab.nn.mixture import VIEWS
 from synthtab.relational import Hierarchy
 from synthtab.relational.context import previous_at
 from synthtab.relational.habits import Habit
-from synthtab.relational.schedule import PERIOD, SINCE, UNTIL, Schedule
+from synthtab.relational.schedule import SINCE, TERM, UNTIL, Schedule
 from synthtab.rules import (
     AnyRows,
     AnyRule,
@@ -186,9 +186,9 @@ class TableCodec:
         """What the rules leave open to a column, given the columns drawn before it."""
         rules = self.closed_by(name, self.rules)
         constraints = [rule.constraint(name, known) for rule in rules]
-        if self.schedule and PERIOD in known:
+        if self.schedule and TERM in known:
             labels = self.columns[name].fields[0].listing
-            constraints.append(self.schedule.constraint(name, known, labels))
+            constraints.append(self.schedule.constraint(name, known, labels, self.rules))
         return reduce(and_, constraints, Constraint())
 
     def closed_by(self, name: str, rules: Iterable[Relation]) -> list[Relation]:

@@ -60,7 +60,7 @@ class Walker(ABC):
     def finish(self, name: str, cells: TensorCells) -> None:
         self.rows[name] = cells
         if name == SINCE and (schedule := self.codec.schedule):
-            is_due = schedule.is_due(self.rows)  # any other row has nothing of the one that is
+            is_due = schedule.term_of(self.rows, SINCE) >= 0  # no other row has any of its cells
             for known in schedule.carried:
                 blanks = TensorCells.blanks(self.rows[known].field, self.zeros)
                 self.rows[known] = self.rows[known].where(is_due, blanks)

@@ -37,11 +37,12 @@ from synthtab.relational import (
     with_context,
     witnesses,
 )
+from synthtab.relational.diary import scheduled_cells
 from synthtab.relational.finding.schedules import find_schedule
 from synthtab.relational.habits import find_habits
 from synthtab.relational.recurrence import Recurrence
 from synthtab.relational.rules import narrowing
-from synthtab.relational.schedule import Schedule
+from synthtab.relational.schedule import SINCE, Schedule
 from synthtab.rules import AnyRule
 from synthtab.rules.implied import implied_lookups
 from synthtab.rules.terms import previous_of
@@ -141,11 +142,11 @@ class HistoryExamples(Examples):
         return TableCodec(columns, rules, self._hierarchy, self._habits)
 
     def _find_schedule(self, lowest: Mapping[str, Measure]) -> Schedule | None:
-        order = self._hierarchy.levels[1].order if len(self._hierarchy.levels) == 2 else None
-        if order is None or lowest.get(order) != "time" or order in self._table.quasi:
+        levels = self._hierarchy.levels
+        if len(levels) != 2 or levels[1].order in self._table.quasi:
             return None
         people, least = self._people, self._table.min_count
-        return find_schedule(self._nesting, self.common, lowest, order, people, least)
+        return find_schedule(self._nesting, self.common, lowest, levels[1], people, least)
 
     def _levels(self) -> Iterator[tuple[int, Ints, Ints]]:
         """Each level's depth, the rows that it is learned from, and each row's among those."""
@@ -188,8 +189,12 @@ class HistoryExamples(Examples):
                 pace = Pace(previous_of(level.order), level.place, level.count)
             context = LevelContext(known, habits, pace)
             if depth and (schedule := self._schedule):
-                cells = schedule.cells(self._nesting, self.common).items()
-                due = {name: each.at(with_past) for name, each in cells}
+                cells = scheduled_cells(schedule, self._nesting, self.common)
+                if_due = np.where(schedule.term_of(cells, SINCE) >= 0, with_past, -1)
+                due = {
+                    n: c.at(if_due if n in schedule.carried else with_past)
+                    for n, c in cells.items()
+                }
                 context = replace(context, schedule=schedule, due=due)
             fitted = fit(units, told, narrowing(table.rules, own, known), people, level=context)
             for name, codec in fitted.columns.items():

@@ -11,8 +11,6 @@ from synthtab.core.arrays import Array, namespace
 from synthtab.core.cells import DAY, Floats, Ints
 from synthtab.core.months import first_day_of, month_of
 
-MONTH = 30.44  # days
-
 
 @dataclass(frozen=True)
 class Period:
@@ -20,23 +18,26 @@ class Period:
     months: int = 0
     at_end: bool = False  # from the last day of one month to that of another
 
-    @property
-    def length(self) -> float:
-        return (self.days + MONTH * self.months) * DAY
-
     @np.errstate(invalid="ignore")
-    def after(self, times: Array) -> Array:
-        """The day one period on, in seconds. NaN where the period cannot begin."""
+    def after(self, times: Array, periods: Array | int = 1) -> Array:
+        """The day so many periods on, in seconds. NaN where the period cannot begin."""
         xp, days = namespace(times), times // DAY
         if self.days:
-            return (days + self.days) * DAY
+            return (days + periods * self.days) * DAY
         month = month_of(days)
-        last = first_day_of(month + self.months + 1) - 1
+        first, last = (first_day_of(month + periods * self.months + n) - n for n in (0, 1))
         if self.at_end:
             return xp.where(days + 1 == first_day_of(month + 1), last * DAY, np.nan)
-        return (
-            xp.minimum(days - first_day_of(month) + first_day_of(month + self.months), last) * DAY
-        )
+        return xp.minimum(first + days - first_day_of(month), last) * DAY
+
+    @np.errstate(invalid="ignore")
+    def repeats(self, times: Array, end: float) -> Array:
+        """How many periods fit between each time and the day `end`."""
+        if self.days:
+            return namespace(times).nan_to_num((end // DAY - times // DAY) // self.days)
+        most = (float(month_of(np.array(end // DAY))) - month_of(times // DAY)) // self.months
+        xp, last = namespace(times), self.after(times, most)
+        return xp.where(xp.isnan(last), 0, xp.where(last > end, most - 1, most))
 
 
 # Where several fit a subject's rows equally well, the first is taken.

@@ -10,7 +10,7 @@ from synthtab.codecs import Context, Cursor, TableCodec, TensorCells, to_host
 from synthtab.codecs.walk import told_of
 from synthtab.core.cells import Cells, Ints, Rows
 from synthtab.relational.context import LOOK_BACK
-from synthtab.relational.schedule import Diary
+from synthtab.relational.diary import Diary
 from synthtab.runtime.devices import float64_device
 
 Record = tuple[Tensor, ...]

@@ -6,9 +6,11 @@ from itertools import compress
 import numpy as np
 
 from synthtab.core.cells import DAY, Floats, Ints, Measure, Rows, count_subjects, headcount, ways_of
+from synthtab.relational.diary import MOST_MARKS
+from synthtab.relational.levels import Level
 from synthtab.relational.nesting import Nesting
 from synthtab.relational.periods import PERIODS, joint, successors
-from synthtab.relational.schedule import MOST_MARKS, Schedule
+from synthtab.relational.schedule import Schedule
 from synthtab.rules import PARTS
 
 SEARCHED_ROWS = 20_000
@@ -24,11 +26,13 @@ def find_schedule(
     nesting: Nesting,
     rows: Rows,
     measures: Mapping[str, Measure],
-    order: str,
+    level: Level,
     people: Ints,
     min_count: int,
 ) -> Schedule | None:
     """`measures` has the columns of the rows, which lie right below their subjects."""
+    if not (order := level.order) or measures.get(order) != "time":
+        return None
     subjects, times = nesting.units(0)[:SEARCHED_ROWS], rows[order].numbers[:SEARCHED_ROWS]
     labelled = (name for name in measures if measures[name] == "category")
     coded = {name: rows[name][:SEARCHED_ROWS].factorise()[0] for name in labelled}
@@ -49,7 +53,8 @@ def find_schedule(
     amounts = tuple(name for name in measures if measures[name] == "number")
     end = _end(times, people, min_count)
     marks = tuple(_marks({name: rows[name] for name in kind}, people, min_count))[:MOST_MARKS]
-    return Schedule(order, kind, amounts, periods, end, not is_same_day.any(), marks)
+    manner = not is_same_day.any(), bool(np.nansum(times % DAY))
+    return Schedule(order, level.place, level.count, kind, amounts, periods, end, *manner, marks)
 
 
 def _marks(rows: Rows, people: Ints, min_count: int) -> Iterator[tuple[str, str | None]]:

@@ -1,0 +1,140 @@
+"""Which rows of a schedule are pending, as real histories go by or others are drawn."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from synthtab.core.arrays import Array
+from synthtab.core.cells import DAY, Bools, Cells, Floats, Ints, Rows
+from synthtab.relational.nesting import Nesting
+from synthtab.relational.periods import PERIODS, joint, month_end, periods_of, successors
+from synthtab.relational.schedule import ONCE, SINCE, UNTIL, Schedule
+
+MOST_PENDING = 16
+MOST_MARKS = 30
+
+_ENTRY = np.dtype(
+    [
+        ("day", float),
+        ("start", float),  # the day of the subject's first row
+        ("marks", np.int32),
+        ("had", np.int32),  # the marks of the subject's rows so far
+        ("term", np.int8),
+        ("due", float),
+        ("rank", float),  # among pending rows
+        ("owed", np.int32),  # how often it is sure to come again
+        ("pending", np.int32, MOST_PENDING),  # the rows that are after it, the first due first
+    ]
+)
+_NO_ENTRY = np.array((np.nan, np.nan, 0, 0, -1, np.nan, np.inf, 0, -1), _ENTRY)
+
+
+class Diary:
+    """What is pending after each row. Row -1 stands for the time before a subject's first."""
+
+    def __init__(self, schedule: Schedule) -> None:
+        self.schedule, self._entries = schedule, np.full(1, _NO_ENTRY)
+
+    def next_due(self, before: Ints) -> Ints:
+        """The row that is due first after each of these; -1 for none."""
+        return self._entries["pending"][before, 0].astype(np.int64)
+
+    def note_drawn(self, places: Ints, before: Ints, rows: Rows) -> None:
+        schedule = self.schedule
+        since, until = (schedule.term_of(rows, hidden) for hidden in (SINCE, UNTIL))
+        times, marks = rows[schedule.order].numbers, schedule.marks_of(rows)
+        self.note(places, before, times, marks, since >= 0, until)
+
+    def note(
+        self,
+        places: Ints,
+        before: Ints,
+        times: Floats,
+        marks: Ints,
+        is_due: Bools,
+        until: Ints,
+        ranks: Ints | None = None,
+    ) -> None:
+        """Rows that are due on one day come in the order of their `ranks`, or as they last did."""
+        if (room := len(self._entries)) <= (needed := places.max(initial=0) + 1):
+            self._entries = np.append(self._entries, np.full(max(room, needed), _NO_ENTRY))
+        schedule, entries, last = self.schedule, self._entries, self._entries[before]
+        new = np.full(len(places), _NO_ENTRY)
+        new["day"] = np.fmax(times // DAY * DAY, last["day"])
+        new["start"], new["term"] = np.fmin(new["day"], last["start"]), until
+        new["marks"], new["had"] = marks, last["had"] | marks
+        for term in np.unique(until[until >= 0]):
+            lasts, place = divmod(term, len(schedule.periods))
+            period, own = PERIODS[schedule.periods[place]], until == term
+            new["due"][own] = due = period.after(times[own])
+            new["rank"][own] = due if ranks is None else ranks[own]
+            new["owed"][own] = period.repeats(times[own], schedule.end) if lasts else 1
+        entries[places] = new
+        pending = np.column_stack([last["pending"], places])
+        pending[is_due, 0] = -1
+        pending[~(entries["due"][pending] >= new["day"][:, None] + schedule.one_a_day)] = -1
+        first = np.argsort(entries["rank"][pending], axis=1, kind="stable")[:, :MOST_PENDING]
+        entries["pending"][places] = np.take_along_axis(pending, first, axis=1)
+
+    def outlook(self, before: Ints, left: Ints) -> dict[str, Cells]:
+        """The known numbers of the rows after these. `left` counts them and all that follow."""
+        schedule, entries, heads = self.schedule, self._entries, self.next_due(before)
+        day, due = entries["day"][before], entries["due"][heads]
+        pending, had = entries["pending"][before], entries["had"][before]
+        owed, marks = entries["owed"][pending].sum(1), entries["marks"][pending]
+        wait, room = (
+            (end - day).clip(min=0) / DAY for end in (np.fmin(due, schedule.end), schedule.end)
+        )
+        rate = (left - owed) / (room + 1)  # of the rows that are not yet scheduled
+        cues = (
+            np.log1p(wait) - 2,
+            np.where(before < 0, np.nan, np.arcsinh(left - owed) / 1.5 - 1),
+            np.arcsinh(60 * rate) - 1.5,
+            np.arcsinh(8 * rate * (wait + 0.5)) - 1.5,
+            np.log1p((day - entries["start"][before]) / DAY / 15) - 2,
+            *(
+                np.sqrt((marks >> bit & 1).sum(1)) + (had >> bit & 1) - 1
+                for bit in range(len(schedule.marks))
+            ),
+        )
+        numbers: Sequence[Array] = due, entries["term"][heads], owed, month_end(day), *cues
+        return dict(zip(schedule.numbers, map(Cells.of_numbers, numbers), strict=True))
+
+
+def scheduled_cells(schedule: Schedule, nesting: Nesting, rows: Rows) -> dict[str, Cells]:
+    """The hidden and the known columns of real rows, which are in history order."""
+    times, places, marks = rows[schedule.order].numbers, nesting.places(1), schedule.marks_of(rows)
+    rounds: Mapping[int, Ints] = pd.Series(places).groupby(places).indices
+    later, until = _terms(schedule, nesting, rows, list(rounds.values()))
+    diary, is_due = Diary(schedule), np.zeros(len(nesting), bool)
+    before = np.where(places > 0, np.arange(len(nesting)) - 1, -1)
+    for now in rounds.values():
+        heads = diary.next_due(before[now])
+        is_due[now] = (heads >= 0) & (later[heads] == now)
+        diary.note(now, before[now], times[now], marks[now], is_due[now], until[now], later[now])
+    heads, blanks = diary.next_due(before), np.full(len(nesting), np.nan)
+    hidden = {
+        name: Cells(blanks, pd.Categorical.from_codes(terms + 1, [ONCE, *schedule.terms]))
+        for name, terms in ((SINCE, np.where(is_due, until[heads], -1)), (UNTIL, until))
+    }
+    carried = {name: rows[source].at(heads) for name, source in schedule.carried.items()}
+    return hidden | carried | diary.outlook(before, nesting.counts(1) - places)
+
+
+def _terms(
+    schedule: Schedule, nesting: Nesting, rows: Rows, rounds: Sequence[Ints]
+) -> tuple[Ints, Ints]:
+    """The row as which each comes again, and on what term; -1 for none."""
+    times, end = rows[schedule.order].numbers, schedule.end
+    series = joint([nesting.units(0), *(rows[name].factorise()[0] for name in schedule.kind)])
+    later = np.full(len(nesting), -1)
+    for name in schedule.periods:
+        due = PERIODS[name].after(times)
+        later = successors(series, times, np.where(due <= end, due, np.nan), later)
+    periods = periods_of(series, times, later, schedule.periods)
+    repeats = np.stack([PERIODS[name].repeats(times, end) for name in schedule.periods])
+    lasts = (later >= 0) & (repeats[periods, np.arange(len(later))] <= 1)
+    for now in reversed(rounds):
+        lasts[now] |= (later[now] >= 0) & lasts[later[now]] & (periods[later[now]] == periods[now])
+    return later, periods + len(schedule.periods) * lasts
