@@ -6,7 +6,7 @@ that the network can also draw, complete and score a row that stands alone.
 
 import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
@@ -179,26 +179,27 @@ class HistoryExamples(Examples):
             )
             for name in (n for n in known if n not in measures and not self._is_count(n)):
                 units[name] = units[name].at(with_past)
-            habits = defaultdict[str, dict[str, Cells]](dict)
-            for habit in (habit for habit in self._habits if habit.column in own):
-                habits[habit.column][habit.name] = habit.cells(self._nesting, self.common).at(
-                    with_past
-                )
-            level, pace = hierarchy.levels[depth], None
-            if depth == 1 and level.order and measures[level.order] == "time":
-                pace = Pace(previous_of(level.order), level.place, level.count)
-            context = LevelContext(known, habits, pace)
-            if depth and (schedule := self._schedule):
-                cells = scheduled_cells(schedule, self._nesting, self.common)
-                if_due = np.where(schedule.term_of(cells, SINCE) >= 0, with_past, -1)
-                due = {
-                    n: c.at(if_due if n in schedule.carried else with_past)
-                    for n, c in cells.items()
-                }
-                context = replace(context, schedule=schedule, due=due)
+            context = self._level_context(depth, own, known, with_past)
             fitted = fit(units, told, narrowing(table.rules, own, known), people, level=context)
             for name, codec in fitted.columns.items():
                 yield name, _counting(codec, units[name]) if self._is_count(name) else codec
+
+    def _level_context(
+        self, depth: int, own: Collection[str], known: Sequence[str], with_past: Ints
+    ) -> LevelContext:
+        habits = defaultdict[str, dict[str, Cells]](dict)
+        for habit in (habit for habit in self._habits if habit.column in own):
+            habits[habit.column][habit.name] = habit.cells(self._nesting, self.common).at(with_past)
+        level, pace = self._hierarchy.levels[depth], None
+        if depth == 1 and level.order and self._table.measures[level.order] == "time":
+            pace = Pace(previous_of(level.order), level.place, level.count)
+        if not (depth and (schedule := self._schedule)):
+            return LevelContext(known, habits, pace)
+        cells = scheduled_cells(schedule, self._nesting, self.common)
+        if_due = np.where(schedule.term_of(cells, SINCE) >= 0, with_past, -1)
+        due = {n: cells[n].at(with_past) for n in schedule.numbers}
+        due |= {n: cells[n].at(if_due) for n in schedule.carried}
+        return LevelContext(known, habits, pace, schedule, due)
 
     def _is_count(self, name: str) -> bool:
         return any(level.count == name for level in self._hierarchy.levels[1:])

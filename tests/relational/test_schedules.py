@@ -131,13 +131,14 @@ def test_each_day_adds_up_and_is_listed_as_loosely_as_a_real_one(bank):
 
 def test_scores_imputation_and_given_rows_take_a_schedule(bank):
     real, model = bank[0][bank[0].account_id < 7010], bank[1]
-    scores = model.score(real)
+    scores = model.score_table(real)
     assert scores.percentile.median() > 20
     assert not scores.surprising_columns.str.contains("schedule").any()
 
     hidden = (real.kind == "pay") & real.duplicated(["account_id", "kind"])
     filled = model.impute(real.assign(amount=real.amount.mask(hidden)))
     assert (filled.amount == real.amount)[hidden].mean() > 0.8
+    assert list(model.exposure_bias(real).index) == list(real)[1:]
     drawn = model.sample(given=pd.DataFrame({"kind": ["fee"] * 20}))
     assert list(drawn) == list(real)
     assert (drawn.amount == 5).mean() > 0.7
