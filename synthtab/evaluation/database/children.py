@@ -5,17 +5,20 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from synthtab.core.cells import Bools, Cells, Ints
+from synthtab.core.cells import Bools, Cells, Floats, Ints
 from synthtab.database.layout import Link
 from synthtab.evaluation.database.databases import Databases
 from synthtab.evaluation.database.results import Children, ForeignKey
+from synthtab.evaluation.fidelity.columns import LIMITS
 from synthtab.evaluation.intervals import Score, difference
 from synthtab.evaluation.relational.histories import HOLDOUT, REAL, SYNTHETIC, figures
 from synthtab.evaluation.relational.lengths import compare_counts
-from synthtab.evaluation.results import Estimate, Limits, Status, worst
+from synthtab.evaluation.results import SEVERITY, Estimate, Limits, Status, worst, worst_tested
 from synthtab.evaluation.study import MIN_COUNT, Sample, Study, pick
+from synthtab.evaluation.verdicts.judgement import FAULTS
 
 ROWS = 20_000
+HALVINGS = 30
 MEAN_LIMITS = Limits(warn=0.1, fail=0.3)  # as shares of the real mean
 
 
@@ -29,7 +32,7 @@ def compare_children(databases: Databases) -> tuple[Children, ...]:
 
 
 def _compare(databases: Databases, link: Link) -> Children:
-    counts, sides = _counts(databases, link)
+    counts, sides, kept = _counts(databases, link)
     name = f"{link.table} per {link.parent}"
     if link.role != "owner":
         name = f"{link.table} per {'+'.join(link.columns)}"
@@ -57,24 +60,31 @@ def _compare(databases: Databases, link: Link) -> Children:
     lengths = compare_counts(
         parents, units if len(units.synthetic) else parents, link.parent, link.table
     )
-    grades = lengths.status, _grade_mean(parents, name)
-    faults = [grade for grade in grades if grade in ("warn", "fail")]
-    status = worst(faults or [lengths.distribution.status])
+    status = lengths.distribution.status
+    if (grade := worst_tested([lengths.status, _grade_mean(parents, name)])) in FAULTS:
+        status = grade
+    if status in FAULTS and _is_shared(link):
+        status = min(status, _grade_by_halves(databases, link, kept, counts), key=SEVERITY.index)
     return Children(name, foreign_key(link), status, childless, replace(lengths, status=status))
 
 
-def _counts(databases: Databases, link: Link) -> tuple[list[Ints], list[Ints]]:
-    """For each side, its parents' counts, and those parents' rows."""
+def _is_shared(link: Link) -> bool:
+    """Whether several subjects may point to one parent."""
+    return link.role != "owner" and not link.within
+
+
+def _counts(databases: Databases, link: Link) -> tuple[list[Ints], list[Ints], Bools]:
+    """For each side, its parents' counts and their rows; and the children that were counted."""
     pointers, sides = databases.pointers(link), databases.side[link.table]
     is_copied, parents = databases.is_copied(link.parent), databases.side[link.parent]
     rows = [np.flatnonzero(parents == (REAL if is_copied else side)) for side in range(3)]
     kept = pointers >= 0
-    if link.role != "owner" and not link.within:
+    if _is_shared(link):
         # Held-out rows point to training rows too, so they are no smaller database.
         rows[HOLDOUT] = rows[HOLDOUT][:0]
         kept &= _evenly_dense(databases, link, [len(each) for each in rows[:HOLDOUT]])
     counts = (np.bincount(pointers[kept & (sides == s)], minlength=len(parents)) for s in range(3))
-    return [count[each] for count, each in zip(counts, rows, strict=True)], rows
+    return [count[each] for count, each in zip(counts, rows, strict=True)], rows, kept
 
 
 def _evenly_dense(databases: Databases, link: Link, parents: list[int]) -> Bools:
@@ -101,3 +111,29 @@ def _grade_mean(parents: Study, name: str) -> Status:
     real = mean(parents.real)
     between = difference(real, mean(parents.synthetic))
     return MEAN_LIMITS.grade(max(between.low, -between.high) / max(real.value, 1e-9))
+
+
+def _grade_by_halves(databases: Databases, link: Link, kept: Bools, counts: list[Ints]) -> Status:
+    """One busy subject adds to many parents at once, so halves of the real ones tell the noise."""
+    rows = np.flatnonzero(kept & (databases.side[link.table] == REAL))
+    pointers = databases.pointers(link)[rows]
+    subjects = pd.factorize(databases.samples[link.table].subjects[rows])[0]
+    rng, size, noise = databases.studies[link.table].rng("halves"), len(counts[REAL]), []
+    for _ in range(HALVINGS):
+        half = rng.random(len(subjects))[subjects] < 0.5
+        noise.append(_gaps(*(np.bincount(pointers[h], minlength=size) for h in (half, ~half))))
+    # A half is noisier than the whole.
+    allowance = (np.mean(noise, axis=0) + 3 * np.std(noise, axis=0)) / np.sqrt(2)
+    excess = _gaps(counts[REAL], counts[SYNTHETIC]) - allowance
+    return worst([LIMITS.grade(excess[:2].max()), MEAN_LIMITS.grade(excess[2])])
+
+
+def _gaps(first: Ints, second: Ints) -> Floats:
+    """The KS distance by parents and by children, and how far the means differ."""
+    size = max(first.max(), second.max()) + 1
+    tallies = np.array([np.bincount(counts, minlength=size) for counts in (first, second)])
+    weights = np.array([tallies, tallies * np.arange(size)])
+    below = weights.cumsum(axis=2) / np.maximum(1, weights.sum(axis=2, keepdims=True))
+    means = first.mean(), second.mean()
+    distances = np.abs(below[:, 0] - below[:, 1]).max(axis=1)
+    return np.append(distances, abs(means[0] - means[1]) / max(*means, 1e-9))

@@ -30,6 +30,7 @@ from synthtab.schema.values import Values
 
 MOST_ROWS = 15_000
 MOST_CELLS = 300_000
+FAINT = 0.001  # of the rows; among many columns, some have so few of one person's values by chance
 LONG = 4  # rows a parent on average, from which a table's histories are attacked by themselves
 
 
@@ -134,6 +135,9 @@ def _attacked(
     space = RowSpace(sample) if is_testable(sample) else None
     key = (layout.root_of(name),) if layout.owner(name) else ()
     privacy = attack_rows(whole, sample, space, [key])
+    if privacy.personal:
+        clear = (one for one in privacy.personal if one.status == "fail" or one.share >= FAINT)
+        privacy = replace(privacy, personal=tuple(clear))
     if not (space and families and len(families.side) >= LONG * families.headcounts.sum()):
         return privacy
     seen = float((families.side == REAL).sum() / len(whole.real))

@@ -1,6 +1,7 @@
 """Does a model learn as much from a table, joined to those around it, as from the real ones?"""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from synthtab.core.errors import SynthtabError, nearest_name
 from synthtab.database.schema import DatabaseSchema
@@ -33,16 +34,17 @@ def predict(databases: Databases, targets: Sequence[str]) -> Iterator[Target]:
         table, column = known[target]
         study = _joined(databases, table)
         if is_testable(study) and (name := f"{table}.{column}") in study.shared:
-            yield from filter(None, [train_on_synthetic(study, name)])
+            result = train_on_synthetic(study, name)
+            yield from [replace(result, column=target)] if result else []
     tables = () if targets else dict.fromkeys(table for table, _ in known.values())
-    graded = 0
+    graded, names_of = 0, {place: name for name, place in known.items()}
     for table in sorted(tables, key=lambda name: -databases.sizes(name)[0])[:MOST_TABLES]:
         if graded < CHOSEN and is_testable(study := _joined(databases, table)):
             own = [n for n in study.shared if n in known and known[n][0] == table]
             names = choose_targets(study, moments(study, study.real).association, own, 1)
             for result in filter(None, (train_on_synthetic(study, name) for name in names)):
                 graded += bool(result.kept)
-                yield result
+                yield replace(result, column=names_of[known[result.column]])
 
 
 def _columns(schema: DatabaseSchema) -> dict[str, tuple[str, str]]:
