@@ -66,9 +66,9 @@ class _Node:
 
 
 def diagram(evidence: DatabaseEvidence) -> Diagram:
-    tables = evidence.tables
+    tables = [table for table in evidence.tables if not table.shared_by]
     bundles: dict[tuple[str, str], list[ForeignKey]] = defaultdict(list)
-    for link in evidence.links:
+    for link in (link for link in evidence.links if link.role != "implied"):
         bundles[link.table, link.parent].append(link)
     pairs = [pair for pair in bundles if pair[0] != pair[1]]
     columns = _columns([table.name for table in tables], pairs)
@@ -105,7 +105,7 @@ def diagram(evidence: DatabaseEvidence) -> Diagram:
 
 
 def _status(evidence: DatabaseEvidence, table: TableResult) -> Status:
-    """Sound keys alone earn no pass."""
+    """The hidden tables that its rows share count too. Sound keys alone earn no pass."""
     grades = [
         *((one.table, one.status) for one in evidence.keys if one.status != "pass"),
         *((one.link.table, one.status) for one in evidence.children),
@@ -114,9 +114,13 @@ def _status(evidence: DatabaseEvidence, table: TableResult) -> Status:
         *((one.table, one.result.status) for one in evidence.detectors),
         *((one.table, one.status) for one in evidence.subjects if one.status != "pass"),
     ]
-    status = worst_tested([table.status, table.privacy, *(s for n, s in grades if n == table.name)])
-    is_untested = table.status == "untested" and not (table.evidence and not table.evidence.columns)
-    return "untested" if status == "pass" and is_untested else status
+    names = {table.name}
+    for other in reversed(evidence.tables):
+        grades += [(other.name, other.status), (other.name, other.privacy)]
+        names |= {other.name} if names.intersection(other.shared_by) else set()
+    status = worst_tested(grade for name, grade in grades if name in names)
+    has_columns = not table.evidence or table.evidence.columns
+    return "untested" if status == "pass" and table.status == "untested" and has_columns else status
 
 
 def _columns(names: Sequence[str], pairs: Sequence[tuple[str, str]]) -> dict[str, int]:

@@ -9,12 +9,13 @@ from synthtab.core.cells import Bools, Cells, Floats, Ints
 from synthtab.database.layout import Link
 from synthtab.evaluation.database.databases import Databases
 from synthtab.evaluation.database.results import Children, ForeignKey
+from synthtab.evaluation.database.ties import is_testable
 from synthtab.evaluation.fidelity.columns import LIMITS
 from synthtab.evaluation.intervals import Score, difference
 from synthtab.evaluation.relational.histories import HOLDOUT, REAL, SYNTHETIC, figures
 from synthtab.evaluation.relational.lengths import compare_counts
 from synthtab.evaluation.results import SEVERITY, Estimate, Limits, Status, worst, worst_tested
-from synthtab.evaluation.study import MIN_COUNT, Sample, Study, pick
+from synthtab.evaluation.study import MIN_COUNT, MIN_ROWS, Sample, Study, pick
 from synthtab.evaluation.verdicts.judgement import FAULTS
 
 ROWS = 20_000
@@ -27,24 +28,26 @@ def foreign_key(link: Link) -> ForeignKey:
 
 
 def compare_children(databases: Databases) -> tuple[Children, ...]:
-    links = databases.layout.links
+    """For the user's links, and for those of hidden tables that a parent may have several of."""
+    layout, source = databases.layout, databases.schema.source
+    hidden = (layout.owner(name) for name in layout.tables if name not in source.tables)
+    single = {link.table for link in hidden if link and link.one_to_one}
+    links = [k for k in layout.links if k.role != "owner" or single.isdisjoint((k.table, k.parent))]
+    direct = {(link.table, link.parent) for link in layout.links if link.role == "owner"}
+    links += [k for k in source.links if k.role == "owner" and (k.table, k.parent) not in direct]
     return tuple(_compare(databases, k) for k in links if not databases.is_copied(k.table))
 
 
 def _compare(databases: Databases, link: Link) -> Children:
     counts, sides, kept = _counts(databases, link)
-    name = f"{link.table} per {link.parent}"
-    if link.role != "owner":
-        name = f"{link.table} per {'+'.join(link.columns)}"
-    rng = databases.studies[link.table].rng(link.name)
-    sample = databases.samples[link.parent]
+    rng, sample = databases.studies[link.table].rng(link.name), databases.samples[link.parent]
 
     def study(rows: list[Ints]) -> Study:
         """Of some parents of each side."""
         pairs = list(zip(counts, sides, rows, strict=True))
         return Study.of(
-            {name: "number"},
-            [{name: Cells.of_numbers(count[at])} for count, _, at in pairs],
+            {link.table: "number"},
+            [{link.table: Cells.of_numbers(count[at])} for count, _, at in pairs],
             [pd.factorize(sample.subjects[side[at]])[0] for _, side, at in pairs],
             people=np.concatenate([sample.people[side[at]] for _, side, at in pairs]),
             min_count=databases.min_count,
@@ -52,20 +55,22 @@ def _compare(databases: Databases, link: Link) -> Children:
         )
 
     parents = study([pick(len(count), ROWS, rng) for count in counts])
-    childless = figures(parents, lambda side: (side.rows[name].numbers == 0).mean())
+    childless = figures(parents, lambda side: (side.rows[link.table].numbers == 0).mean())
+    untested = Children(foreign_key(link), "untested", childless, None)
     if not (counts[REAL].any() and len(counts[SYNTHETIC])) or len(parents.real) < MIN_COUNT:
-        return Children(name, foreign_key(link), "untested", childless, None)
+        return untested
     each = (np.repeat(np.arange(len(count)), count) for count in counts)
     units = study([rows[pick(len(rows), ROWS, rng)] for rows in each])
-    lengths = compare_counts(
-        parents, units if len(units.synthetic) else parents, link.parent, link.table
-    )
-    status = lengths.distribution.status
-    if (grade := worst_tested([lengths.status, _grade_mean(parents, name)])) in FAULTS:
-        status = grade
+    units = units if len(units.synthetic) else parents
+    lengths = compare_counts(parents, units, link.parent, link.table)
+    status = worst_tested([lengths.status, _grade_mean(parents, link.table)])
     if status in FAULTS and _is_shared(link):
         status = min(status, _grade_by_halves(databases, link, kept, counts), key=SEVERITY.index)
-    return Children(name, foreign_key(link), status, childless, replace(lengths, status=status))
+    # A few copied parents are all that there are, and no sample.
+    is_whole = databases.is_copied(link.parent) and is_testable(databases.studies[link.table])
+    if status == "pass" and not (is_whole or (parents.testable and counts[REAL].sum() >= MIN_ROWS)):
+        return untested
+    return replace(untested, status=status, lengths=replace(lengths, status=status))
 
 
 def _is_shared(link: Link) -> bool:
@@ -75,7 +80,10 @@ def _is_shared(link: Link) -> bool:
 
 def _counts(databases: Databases, link: Link) -> tuple[list[Ints], list[Ints], Bools]:
     """For each side, its parents' counts and their rows; and the children that were counted."""
-    pointers, sides = databases.pointers(link), databases.side[link.table]
+    is_owner, sides = link.role == "owner", databases.side[link.table]
+    pointers = (
+        databases.ancestors(link.table, link.parent) if is_owner else databases.pointers(link)
+    )
     is_copied, parents = databases.is_copied(link.parent), databases.side[link.parent]
     rows = [np.flatnonzero(parents == (REAL if is_copied else side)) for side in range(3)]
     kept = pointers >= 0

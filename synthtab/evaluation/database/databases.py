@@ -9,8 +9,14 @@ from synthtab.core.cells import Bools, Cells, Ints, Measure, count_subjects, tak
 from synthtab.database.layout import Link
 from synthtab.database.linked import Linked, LinkedTable, follow, subjects_of
 from synthtab.database.profile import DatabaseProfile
-from synthtab.database.tables import key_texts
-from synthtab.evaluation.database.intake import Side, look_up, unseen_rows
+from synthtab.database.tables import Frames, key_texts
+from synthtab.evaluation.database.intake import (
+    check_holdout,
+    look_up,
+    other_side,
+    real_side,
+    unseen_rows,
+)
 from synthtab.evaluation.database.verbatim import is_verbatim
 from synthtab.evaluation.relational.histories import HOLDOUT, REAL, SYNTHETIC, Histories
 from synthtab.evaluation.relational.results import Figures
@@ -19,7 +25,7 @@ from synthtab.relational import Hierarchy, Level, Nesting
 from synthtab.rules.terms import applied
 
 NAMED_REFERENCES = 20
-OTHER_REFERENCE = "(another)"
+OTHER_REFERENCE = "(less used)"
 
 
 class Seen(NamedTuple):
@@ -40,13 +46,15 @@ class Databases:
     A key of a copied table means the same on all sides, so it is compared as one more column.
     """
 
-    def __init__(self, profile: DatabaseProfile, sides: tuple[Side, Side, Side], seed: int) -> None:
-        self.profile, self.sides, self.seed = profile, sides, seed
+    def __init__(self, profile: DatabaseProfile, synthetic: Frames, holdout: Frames, seed: int):
+        real = real_side(profile)
+        made, held = other_side(real, synthetic), other_side(real, holdout)
+        check_holdout(held)
+        self.profile, self.sides, self.seed = profile, (real, made, held), seed
         self.schema, self.layout = profile.schema, profile.schema.layout
         self.min_count = max(MIN_COUNT, profile.options.min_count)
-        real, synthetic, holdout = sides
-        self.verbatim = {n for n in self.schema.source.tables if is_verbatim(real, synthetic, n)}
-        self.unseen = unseen_rows(real, holdout)
+        self.verbatim = {n for n in self.schema.source.tables if is_verbatim(real, made, n)}
+        self.unseen = unseen_rows(real, held)
         self.side: dict[str, Ints] = {}
         self.linked: Linked = {}
         self.studies: dict[str, Study] = {}

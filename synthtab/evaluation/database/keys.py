@@ -29,10 +29,22 @@ STRICT: tuple[Promise, ...] = ("key", "found", "ends")  # a database would refus
 
 
 def check_keys(databases: Databases) -> tuple[KeyCheck, ...]:
-    """Worst first. A table that the synthetic database lacks is reported elsewhere."""
+    """Worst first. A table that the synthetic database lacks is reported elsewhere.
+
+    What goes without saying is left out, if it holds.
+    """
     names = (name for name in databases.schema.source.tables if databases.sizes(name)[SYNTHETIC])
-    checks = [check for name in names for check in _checks(databases, name)]
+    checks = [
+        check
+        for name in names
+        for check in _checks(databases, name)
+        if check.status != "pass" or not (databases.is_copied(name) or _is_never_blank(check))
+    ]
     return tuple(sorted(checks, key=lambda check: (check.status != "fail", check.status != "warn")))
+
+
+def _is_never_blank(check: KeyCheck) -> bool:
+    return check.promise == "filled" and not (check.broken.real or check.broken.synthetic)
 
 
 def _checks(databases: Databases, table: str) -> Iterator[KeyCheck]:

@@ -59,7 +59,6 @@ class KeyCheck:
 class Children:
     """How many rows of `table` point to each row of `parent`."""
 
-    name: str
     link: ForeignKey
     status: Status
     childless: Figures
@@ -109,7 +108,7 @@ class SubjectAttacks:
 class DatabaseEvidence:
     sizes: Sizes
     tables: tuple[TableResult, ...]  # each after those that it points to
-    links: tuple[ForeignKey, ...]
+    links: tuple[ForeignKey, ...]  # between the user's tables
     keys: tuple[KeyCheck, ...]
     children: tuple[Children, ...]
     ties: tuple[Ties, ...]

@@ -8,7 +8,6 @@ from synthtab.database.tables import Frames
 from synthtab.evaluation.database.children import compare_children, foreign_key
 from synthtab.evaluation.database.databases import Databases
 from synthtab.evaluation.database.detection import detect
-from synthtab.evaluation.database.intake import check_holdout, other_side, real_side
 from synthtab.evaluation.database.keys import check_keys
 from synthtab.evaluation.database.privacy import attack_subjects
 from synthtab.evaluation.database.results import DatabaseEvidence, TableDetector
@@ -17,7 +16,7 @@ from synthtab.evaluation.database.tables import judge_table
 from synthtab.evaluation.database.ties import compare_ties
 from synthtab.evaluation.database.utility import check_targets, predict
 from synthtab.evaluation.learner import xgboost_loaded
-from synthtab.evaluation.relational.histories import HOLDOUT, SYNTHETIC
+from synthtab.evaluation.relational.histories import SYNTHETIC
 from synthtab.evaluation.results import Evaluation, Sizes
 from synthtab.evaluation.verdicts import judge
 
@@ -35,12 +34,10 @@ def evaluate_database(
 ) -> Evaluation:
     """As `evaluate`, for related tables. A faulty synthetic database is a result, and no error."""
     check_targets(profile.schema, targets)
-    layout, real = profile.schema.layout, real_side(profile)
+    layout = profile.schema.layout
     total = len(layout.tables) + 4
     advance(0, total)
-    sides = real, other_side(real, synthetic), other_side(real, holdout or {})
-    check_holdout(sides[HOLDOUT])
-    databases = Databases(profile, sides, seed)
+    databases = Databases(profile, synthetic, holdout or {}, seed)
 
     tables = []
     detectors: list[TableDetector] = []
@@ -62,7 +59,7 @@ def evaluate_database(
     evidence = DatabaseEvidence(
         sizes=_sizes(databases),
         tables=tuple(tables),
-        links=tuple(map(foreign_key, layout.links)),
+        links=tuple(map(foreign_key, profile.schema.source.links)),
         keys=keys,
         children=children,
         ties=ties,
@@ -70,7 +67,7 @@ def evaluate_database(
         detectors=tuple(detectors),
         targets=predicted,
         subjects=tuple(attack_subjects(databases, root) for root in layout.roots),
-        extra_tables=tuple(name for name in synthetic if name not in real.frames),
+        extra_tables=tuple(name for name in synthetic if name not in profile.tables.frames),
     )
     return judge(evidence, tuple(_notices(databases)), seed)
 

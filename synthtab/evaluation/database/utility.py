@@ -40,7 +40,9 @@ def predict(databases: Databases, targets: Sequence[str]) -> Iterator[Target]:
     graded, names_of = 0, {place: name for name, place in known.items()}
     for table in sorted(tables, key=lambda name: -databases.sizes(name)[0])[:MOST_TABLES]:
         if graded < CHOSEN and is_testable(study := _joined(databases, table)):
-            own = [n for n in study.shared if n in known and known[n][0] == table]
+            key = databases.layout.tables[table].key
+            own = [f"{table}.{n}" for n in databases.schema.schemas[table].measures if n not in key]
+            own = [name for name in own if name in study.shared]
             names = choose_targets(study, moments(study, study.real).association, own, 1)
             for result in filter(None, (train_on_synthetic(study, name) for name in names)):
                 graded += bool(result.kept)
