@@ -1,6 +1,6 @@
 """Real evaluations of small simulated tables, each made once."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from html.parser import HTMLParser
 
@@ -8,9 +8,21 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from synthtab.report import Provenance, TrainingPoint, Treatment, render_html
+from synthtab.database.layout import Layout
+from synthtab.database.options import DatabaseOptions
+from synthtab.database.profile import DatabaseProfile
+from synthtab.evaluation.database.run import evaluate_database
+from synthtab.report import (
+    DatabaseProvenance,
+    NetworkFit,
+    Provenance,
+    TrainingPoint,
+    Treatment,
+    render_html,
+)
 from synthtab.rules import parse_rules
 from synthtab.schema import infer_schema
+from tests.evaluation.database import shop as store
 from tests.evaluation.people import judged
 from tests.evaluation.relational.shop import SHOP, judged_as, scrambled, shop
 
@@ -43,6 +55,15 @@ PROVENANCE = Provenance(
     ),
     columns=(Treatment("plan", "category", "modelled; rare categories replaced", 0.012),),
     notices=("The fit had few rows.",),
+)
+DATABASE_PROVENANCE = DatabaseProvenance(
+    seed=7,
+    device="cpu",
+    fit_seconds=12.34,
+    networks=(
+        NetworkFit("orders", 500, 300, "converged", 0.54, 0.63),
+        NetworkFit("staff", 3, 0, "planned"),
+    ),
 )
 
 
@@ -112,8 +133,31 @@ HISTORY_CASES = {
 }
 
 
+def _ruined_shop():
+    """Its staff go by a hostile name and are the real ones, and much else is missing."""
+
+    def renamed(tables):
+        return {HOSTILE[0] if name == "staff" else name: each for name, each in tables.items()}
+
+    def relinked(link):
+        names = {end: getattr(link, end) for end in ("table", "parent")}
+        return replace(link, **{end: HOSTILE[0] for end in names if names[end] == "staff"})
+
+    layout = Layout(renamed(store.LAYOUT.tables), tuple(map(relinked, store.LAYOUT.links)))
+    real, copy = store.shop(60, 0), store.shuffled(store.shop(60, 1), "orders", "customer_id")
+    copy |= {"staff": real["staff"], "lines": copy["lines"].drop(columns="amount")}
+    copy["audit"] = copy.pop("loans")
+    return evaluate_database(
+        DatabaseProfile(renamed(real), DatabaseOptions(), layout), renamed(copy)
+    )
+
+
 @cache
 def _evaluation(case):
+    if case == "shop":
+        return evaluate_database(store.profile(), store.FRESH, store.HOLDOUT)
+    if case == "ruined shop":
+        return _ruined_shop()
     if case in HISTORY_CASES:
         hierarchy, change = HISTORY_CASES[case]
         return judged_as(hierarchy, shop(60, 0), change(shop(60, 1)), shop(20, 2))
@@ -127,7 +171,8 @@ def _evaluation(case):
 @cache
 def _html(case):
     title = HOSTILE[2] + HOSTILE[-1] if case == "hostile" else "orders.csv"
-    return render_html(_evaluation(case), PROVENANCE, title=title)
+    provenance = DATABASE_PROVENANCE if case.endswith("shop") else PROVENANCE
+    return render_html(_evaluation(case), provenance, title=title)
 
 
 @dataclass

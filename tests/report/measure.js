@@ -4,7 +4,7 @@ function spills(page) {
   const found = [];
   for (const card of page.querySelectorAll(".card, .answer, .grounds")) {
     const edge = card.getBoundingClientRect();
-    for (const part of card.querySelectorAll(":not(svg *)")) {
+    for (const part of card.querySelectorAll(":not(svg *, .scrolls *)")) {
       const box = part.getBoundingClientRect();
       if (box.width && (box.left < edge.left || box.right > edge.right)) {
         found.push(part.outerHTML.slice(0, 80));

@@ -20,6 +20,7 @@ pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed"
 PHONE, LAPTOP = (360, 640), (1366, 700)
 SCREENS = (PHONE, (768, 1000), LAPTOP)
 PAGES = ("fresh", "shuffled", "no holdout", "broken", "hostile", "wide", "scrambled")
+PAGES += ("shop", "ruined shop")
 FLAWED = '<div class="card"><p style="width:3000px"><img src="planted.png">wide</p></div>'
 
 

@@ -11,6 +11,7 @@ from synthtab.evaluation.database import views
 from synthtab.evaluation.database.databases import Databases, Seen
 from synthtab.evaluation.database.results import SubjectAttacks
 from synthtab.evaluation.privacy.copies import exact_copies
+from synthtab.evaluation.privacy.risk import among
 from synthtab.evaluation.relational.histories import HOLDOUT, REAL
 from synthtab.evaluation.relational.privacy import attack_units, strata, worst_runs
 from synthtab.evaluation.results import worst
@@ -27,7 +28,9 @@ def attack_subjects(databases: Databases, root: str) -> SubjectAttacks:
         runs.append(replace(exact_copies(_fingerprints(databases, root)), name="subject_equals"))
     if min(sizes[:HOLDOUT]) >= MIN_ROWS:
         seen = min(1, SUBJECTS / sizes[REAL])
-        runs += attack_units(_digests(databases, root), seen, "subject")
+        studies = list(_digests(databases, root))
+        for run in attack_units(studies, seen, "subject"):
+            runs.append(run if run.name == "subject_copies" else among(run, len(studies)))
     attacks = worst_runs(runs)
     is_whole = any(attack.name == "subject_auc" for attack in attacks)
     status = worst(attack.status for attack in attacks)
@@ -55,7 +58,7 @@ def _fingerprints(databases: Databases, root: str) -> Study:
 
 
 def _digests(databases: Databases, root: str) -> Iterator[Study]:
-    """They bear with new keys, shifted dates, noise and shuffled rows."""
+    """Of all subjects, then of ever larger ones. They bear with shifted dates and with noise."""
     rows = databases.at_most(root, SUBJECTS)
     view = views.family(databases, root, rows, sturdy=True)
     if databases.descendants(root):
@@ -68,8 +71,6 @@ def _digests(databases: Databases, root: str) -> Iterator[Study]:
     sizes = sum(
         (seen.cells.numbers for c in counts for seen in c.values()), np.ones(len(rows), int)
     )
-    subsets = list(strata(np.asarray(sizes), databases.side[root][rows]))
-    # Unless enough subjects own something, the attacks are on all of them.
-    for chosen in subsets if subsets and subsets[0].mean() > 0.5 else [sizes > 0, *subsets]:
+    for chosen in [sizes > 0, *strata(np.asarray(sizes), databases.side[root][rows])]:
         part = {name: seen._replace(cells=seen.cells[chosen]) for name, seen in view.items()}
         yield databases.study(root, rows[chosen], part)

@@ -16,6 +16,7 @@ from synthtab.evaluation.fidelity.columns import compare_columns
 from synthtab.evaluation.fidelity.pairs import compare_pairs, moments
 from synthtab.evaluation.fidelity.shares import compare_shares
 from synthtab.evaluation.privacy import attack_rows, graded_overlap
+from synthtab.evaluation.privacy.risk import among
 from synthtab.evaluation.privacy.unchecked import search_unchecked
 from synthtab.evaluation.relational.histories import HOLDOUT, REAL, SYNTHETIC, Histories
 from synthtab.evaluation.relational.privacy import attack_histories
@@ -138,10 +139,13 @@ def _attacked(
     if privacy.personal:
         clear = (one for one in privacy.personal if one.status == "fail" or one.share >= FAINT)
         privacy = replace(privacy, personal=tuple(clear))
-    if not (space and families and len(families.side) >= LONG * families.headcounts.sum()):
-        return privacy
-    seen = float((families.side == REAL).sum() / len(whole.real))
-    return replace(privacy, attacks=attack_histories(families, seen) + privacy.attacks)
+    attacks = privacy.attacks
+    if space and families and len(families.side) >= LONG * families.headcounts.sum():
+        seen = float((families.side == REAL).sum() / len(whole.real))
+        attacks = attack_histories(families, seen) + attacks
+    runs = sum(not table.copied for table in layout.tables.values())
+    attacks = tuple(one if one.name == "exact_copies" else among(one, runs) for one in attacks)
+    return replace(privacy, attacks=attacks)
 
 
 def _searched(databases: Databases, name: str, privacy: Privacy) -> Privacy:

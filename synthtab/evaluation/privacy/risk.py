@@ -1,6 +1,8 @@
 """How an attack's success and its control become a risk and a grade."""
 
-from synthtab.evaluation.intervals import bounded, difference
+from dataclasses import replace
+
+from synthtab.evaluation.intervals import Z, bounded, difference
 from synthtab.evaluation.results import Attack, Estimate, Limits
 
 LIMITS = {
@@ -28,3 +30,13 @@ def graded(
     room = max(1 - control.value, 0.01) * seen
     risk = bounded(difference(success, control), 0, 1, times=1 / room)
     return Attack(name, limits.grade(risk.low), success, control, risk, limits)
+
+
+def among(attack: Attack, runs: int) -> Attack:
+    """As one of so many runs: its interval widens, so that false alarms stay as rare as for one."""
+    from scipy.special import ndtr, ndtri
+
+    risk, times = attack.risk, float(-ndtri(ndtr(-Z) / runs)) / Z
+    low, high = (risk.value + times * (end - risk.value) for end in (risk.low, risk.high))
+    risk = bounded(Estimate(risk.value, low, high), 0, 1)
+    return replace(attack, status=attack.limits.grade(risk.low), risk=risk)

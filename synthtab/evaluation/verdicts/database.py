@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from synthtab.core.wording import counted, listed, percent
+from synthtab.core.wording import listed, percent
 from synthtab.evaluation.database.results import (
     Children,
     DatabaseEvidence,
@@ -58,7 +58,7 @@ def judge_tables(evidence: DatabaseEvidence) -> Judgement:
         *tally("fidelity", "Tables by themselves", (table.status for table in compared), "match"),
     ]
     findings = [
-        *(one for table in evidence.tables for one in _missing_findings(table)),
+        *_missing_findings([table for table in evidence.tables if table.status == "fail"]),
         *_key_findings([one for one in evidence.keys if one.status in FAULTS]),
         *map(_children_finding, _worst_few(evidence.children)),
         *_rule_findings(evidence),
@@ -113,24 +113,21 @@ def _detector_checks(detectors: Sequence[TableDetector]) -> Iterator[Check]:
             yield Check("fidelity", name, worst_tested(one.status for one in results), figure)
 
 
-def _missing_findings(table: TableResult) -> Iterator[Finding]:
-    name, rows = listed([table.name]), table.rows
-    advice = "Check that it is named like the real one, and that nothing was lost on the way."
-    if table.status != "fail":
-        return
-    if table.lacking:
-        text = f"The synthetic database lacks the table {name}."
-    elif table.lacks:
-        text = f"The synthetic table {name} lacks {listed(table.lacks)}."
-    elif rows.real and rows.synthetic:
-        return
-    else:
-        made, real = counted(int(rows.synthetic or 0), "row"), int(rows.real or 0)
-        text, advice = (
-            f"The synthetic table {name} has {made}, and the real one {real:,}.",
-            "Sample it again.",
+def _missing_findings(failed: Sequence[TableResult]) -> Iterator[Finding]:
+    advice = "Check that names are spelled like the real ones, and that nothing was lost."
+    if names := [table.name for table in failed if table.lacking]:
+        text = f"The synthetic database lacks {listed(names)}."
+        yield Finding("fidelity", "fail", (), text, advice, names[0])
+    for table in (table for table in failed if table.lacks):
+        text = f"The synthetic table {listed([table.name])} lacks {listed(table.lacks)}."
+        yield Finding("fidelity", "fail", table.lacks, text, advice, table.name)
+    if empty := [one for one in failed if not (one.evidence or one.lacking or one.lacks)]:
+        names, rows = [table.name for table in empty], empty[0].rows
+        text = (
+            f"The synthetic table {listed(names[:1])} has {rows.synthetic:,} rows, and the real "
+            f"one {rows.real:,}.{likewise(names)}"
         )
-    yield Finding("fidelity", "fail", (), text, advice, table.name)
+        yield Finding("fidelity", "fail", (), text, "Sample it again.", names[0])
 
 
 def _key_findings(broken: Sequence[KeyCheck]) -> Iterator[Finding]:
@@ -171,7 +168,7 @@ def _rule_findings(evidence: DatabaseEvidence) -> Iterator[Finding]:
 
 
 def _tie_finding(ties: Ties) -> Finding:
-    pair, other = ties.pairs[0], listed([ties.parent]) if ties.parent else "its children"
+    pair, other = ties.pairs[0], listed([ties.parent]) if ties.parent else "their children"
     text = f"The rows of {listed([ties.table])} go with {other} differently."
     if ties.kept and ties.kept.high < 0.9:
         text += f" Their ties keep {min(1, max(0, ties.kept.value)):.0%} of their strength."
