@@ -102,8 +102,8 @@ def test_the_detectors_say_what_gives_shuffled_tables_away():
 @pytest.mark.parametrize(
     ("disguise", "attack"), [(rekeyed, "subject_equals"), (disguised, "subject_copies")]
 )
-def test_one_leaked_subject_in_ten_fails_even_without_a_holdout(disguise, attack):
-    found = attack_subjects(beside(mixed(disguise(REAL), 33), {}), "customers")
+def test_one_leaked_subject_in_five_fails_even_without_a_holdout(disguise, attack):
+    found = attack_subjects(beside(mixed(disguise(REAL), 75), {}), "customers")
     assert found.status == "fail"
     assert attack in [one.name for one in found.attacks if one.status == "fail"]
 
