@@ -50,6 +50,7 @@ class LevelContext:
     pace: Pace | None = None
     schedule: Schedule | None = None
     due: Rows = field(default_factory=dict)  # the schedule's known columns
+    order: str | None = None  # the column that serves as the level's time
 
     def added_to(
         self, context: FitContext, name: str, before: Rows, rules: Sequence[AnyRule]

@@ -80,7 +80,8 @@ class TableCodec:
         for name, predictor in residuals.best.items():
             precedence.add(name, names(predictor))
         # Times come first, since much depends on them; then the columns with the fewest values.
-        ranks = {name: (measures[name] != "time", len(rows[name].factorise()[1])) for name in rows}
+        times = {level.order, *(name for name in rows if measures[name] == "time")}
+        ranks = {name: (name not in times, len(rows[name].factorise()[1])) for name in rows}
         order = precedence.ordered([*known, *sorted(rows, key=ranks.__getitem__)])
         columns: dict[str, Codec] = {}
         for name in (name for name in order if name not in known):

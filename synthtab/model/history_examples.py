@@ -194,12 +194,12 @@ class HistoryExamples(Examples):
         if depth == 1 and level.order and self._table.measures[level.order] == "time":
             pace = Pace(previous_of(level.order), level.place, level.count)
         if not (depth and (schedule := self._schedule)):
-            return LevelContext(known, habits, pace)
+            return LevelContext(known, habits, pace, order=level.order)
         cells = scheduled_cells(schedule, self._nesting, self.common)
         if_due = np.where(schedule.term_of(cells, SINCE) >= 0, with_past, -1)
         due = {n: cells[n].at(with_past) for n in schedule.numbers}
         due |= {n: cells[n].at(if_due) for n in schedule.carried}
-        return LevelContext(known, habits, pace, schedule, due)
+        return LevelContext(known, habits, pace, schedule, due, level.order)
 
     def _is_count(self, name: str) -> bool:
         return any(level.count == name for level in self._hierarchy.levels[1:])

@@ -22,7 +22,7 @@ from synthtab.rules.order import Order
 MOST_LABELS = 300  # rows of a copied table, for its key to be drawn as a label
 LABELLED_SHARE = 0.97  # of the rows, which must point to one that enough subjects share
 CROWD = 10  # times the minimum count: the subjects that a table needs for its cells to be told
-MOST_LATE_WANTED = 3
+MOST_LATE_WANTED, MOST_TIMES = 3, 2
 FEW_SIBLINGS = 0.02
 
 
@@ -75,9 +75,13 @@ class Findings:
         theirs = {name: target.rows[name] for name in offered}
         subjects = self.profile.people[link.table][:, 0]
         chosen = choose_wanted(rows, theirs, self._pointers(link), subjects)
-        clock = self.profile.schema.form(link.table).clock
-        if clock and clock.via == (link.name,) and clock.column in theirs:
-            chosen = list(dict.fromkeys([clock.column, *chosen]))
+        # A time may bound the row's own, or order the rows, however little else it tells.
+        form, schemas = self.profile.schema.form(link.table), self.profile.schema.schemas
+        times = [name for name in theirs if schemas[link.parent].measures.get(name) == "time"]
+        first = times[:MOST_TIMES] * ("time" in schemas[link.table].measures.values())
+        if form.clock and form.clock.via == (link.name,) and form.clock.column in theirs:
+            first.insert(0, form.clock.column)
+        chosen = list(dict.fromkeys([*first, *chosen]))
         return chosen[: MOST_LATE_WANTED if link.role == "late" else None]
 
     def briefed(self, offered: Stage) -> Stage:

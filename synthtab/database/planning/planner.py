@@ -107,8 +107,9 @@ class Planner:
         known, links = dict(self._drawn[table]), layout.links_from(table, "reference")
         picked = [link for link in links if link.name in self._filled and found.is_told(link)]
         crowded = set(filter(found.is_crowded, self._drawn))
+        weights = {reference.popularity for reference in self._references.values()}
         for name, source, measure in offers(self._schema, table, self._drawn, picked, crowded):
-            if name not in known and name not in stage.own:
+            if name not in known and name not in stage.own and source.column not in weights:
                 given[name], known[name] = source, measure
         for tie in (tie for tie in self._ties if tie.table == table and self._has_inputs(tie)):
             if isinstance(tie, Balance) and tie.column in stage.own:

@@ -14,7 +14,7 @@ from synthtab.database.planning.uniqueness import Unique
 from synthtab.database.ties import AnyTie, Balance
 from synthtab.relational import Hierarchy, Nesting, with_context
 from synthtab.rules import AnyRule
-from synthtab.rules.terms import applied
+from synthtab.rules.terms import applied, previous_of
 
 
 @stored("Birth")
@@ -95,9 +95,11 @@ class Plan:
         return [name for stage in self.stages if stage.table == table for name in stage.own]
 
     def scaffolding(self, stage: Stage) -> set[str]:
-        """Its columns that only serve to pick rows, and that a picked row need not match."""
+        """Its columns that only serve to pick rows, and that the picks need not bear out."""
         references = (step for step in self.steps if isinstance(step, Reference))
-        return {n for r in references for n in (r.flag, r.depth, *r.wishes) if n in stage.own}
+        names = {n for r in references for n in (r.flag, r.depth, r.popularity, *r.wishes)}
+        own = names.intersection(stage.own)
+        return own.union(map(previous_of, own))
 
     def completed(self, linked: Linked, layout: Layout) -> Linked:
         """Whole tables with the columns that drawing adds: counts, and stand-ins for links."""
