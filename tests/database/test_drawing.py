@@ -1,0 +1,205 @@
+"""Whatever the networks have learned, a copy has every shape of the real set, and its rules."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import torch
+
+from synthtab.core.errors import SynthtabError
+from synthtab.database.layout import Layout
+from synthtab.database.options import DatabaseOptions
+from synthtab.database.picking import depths
+from synthtab.database.profile import DatabaseProfile
+from synthtab.database.stages import broken_rules, rules_of
+from synthtab.database.tables import RelatedTables
+from synthtab.model.database import fitted
+from synthtab.model.database.fit import fit_database
+from synthtab.model.options import FitOptions
+from synthtab.schema import Overrides
+from tests.database.databases import DAY, assert_sound, keyed, league, link, shop
+
+CPU = torch.device("cpu")
+
+
+def days(numbers):
+    return pd.to_timedelta(numbers, "D")
+
+
+def market(count=150):
+    """A cycle, a tree of replies, a bridge between two roots, totals, and a root on its own."""
+    rng = np.random.default_rng(0)
+    wares = pd.DataFrame({"ware_id": np.arange(900), "price": rng.integers(100, 9000, 900) / 100})
+    users = pd.DataFrame(
+        {"user_id": np.arange(count), "joined": DAY + days(rng.integers(300, size=count))}
+    )
+    homes = users.user_id.repeat(rng.integers(1, 4, count)).to_frame().reset_index(drop=True)
+    homes = homes.assign(home_id=homes.index, floor=rng.integers(5, size=len(homes)))
+    users["home_id"] = homes.groupby("user_id").home_id.last()
+    orders = homes.sample(3 * count, replace=True, random_state=0)[["user_id", "home_id"]]
+    orders = orders.reset_index(drop=True).rename_axis("order_id").reset_index()
+    orders["date"] = users.joined[orders.user_id].array + days(rng.integers(200, size=len(orders)))
+    items = (
+        orders.order_id.repeat(rng.integers(1, 4, len(orders))).to_frame().reset_index(drop=True)
+    )
+    items["ware_id"] = rng.integers(900, size=len(items))
+    items = items.drop_duplicates().assign(units=lambda t: rng.integers(1, 5, len(t)))
+    items["cost"] = (wares.price[items.ware_id].array * items.units).round(2)
+    orders["subtotal"] = items.groupby("order_id").cost.sum().round(2)
+    orders["postage"] = rng.choice([0.0, 3.5, 7.0], len(orders))
+    orders["total"] = (orders.subtotal + orders.postage).round(2)
+    posts = pd.DataFrame({"post_id": np.arange(400), "user_id": rng.integers(count, size=400)})
+    posts["at"] = DAY + days(300 + np.sort(rng.integers(600, size=400)))
+    earlier = (rng.random(400) * np.arange(400)).astype(int)
+    posts["reply_to"] = pd.Series(earlier, dtype="Int64").where(
+        (rng.random(400) < 0.5) & (posts.index > 0)
+    )
+    tutors = pd.DataFrame({"tutor_id": np.arange(70), "age": rng.integers(20, 70, 70)})
+    lessons = pd.DataFrame(
+        {"user_id": rng.integers(count, size=300), "tutor_id": rng.integers(70, size=300)}
+    )
+    frames = {
+        "wares": wares,
+        "weather": pd.DataFrame({"rain": rng.integers(9, size=40)}),
+        "tutors": tutors,
+        "users": users,
+        "homes": homes,
+        "orders": orders,
+        "items": items.reset_index(drop=True),
+        "posts": posts,
+        "lessons": lessons.drop_duplicates(ignore_index=True),
+    }
+    keys = "ware_id", "", "tutor_id", "user_id", "home_id", "order_id", "order_id ware_id"
+    keys += "post_id", "user_id tutor_id"
+    tables = {n: keyed(key, copied=n == "wares") for n, key in zip(frames, keys, strict=True)}
+    links = (
+        link("users", "home_id", "homes", "late", within="users", one_to_one=True),
+        link("homes", "user_id", "users"),
+        link("orders", "user_id", "users"),
+        link("orders", "home_id", "homes", "reference", within="users"),
+        link("items", "order_id", "orders"),
+        link("items", "ware_id", "wares", "reference"),
+        link("posts", "user_id", "users"),
+        link("posts", "reply_to", "posts", "late", "post_id", nullable=True),
+        link("lessons", "user_id", "users"),
+        link("lessons", "tutor_id", "tutors", "reference"),
+    )
+    return frames, Layout(tables, links)
+
+
+def fit(frames, layout, max_time=0):
+    profile = DatabaseProfile(frames, DatabaseOptions(), layout)
+    return profile, fit_database(profile, FitOptions(max_time=max_time), 0, CPU)
+
+
+def sample(model, scale=1.0, seed=0):
+    blocks = list(model.frames(scale, np.random.default_rng(seed)))
+    return {
+        name: pd.concat([block[name] for block in blocks if name in block], ignore_index=True)
+        for name in blocks[0]
+    }
+
+
+@pytest.fixture(scope="module")
+def fitted_market():
+    return fit(*market())
+
+
+@pytest.fixture(scope="module", params=["whole", "in blocks"])
+def copy(request, fitted_market):
+    with pytest.MonkeyPatch.context() as patch:
+        if request.param == "in blocks":
+            patch.setattr(fitted, "BLOCK_ROWS", 2000)
+        return sample(fitted_market[1], 1 if request.param == "whole" else 2)
+
+
+def test_keys_are_sound_and_no_rule_is_broken(fitted_market, copy):
+    profile = fitted_market[0]
+    assert_sound(copy, profile.tables.layout)
+    assert all(len(copy[name]) > len(real) / 2 for name, real in profile.tables.frames.items())
+    assert [each for each in broken_rules(profile, profile.schema.parse(copy)) if each[2]] == []
+    assert copy["wares"].equals(profile.tables.frames["wares"])
+
+
+def test_an_order_follows_its_user_and_adds_up(copy):
+    orders = copy["orders"].merge(copy["users"], on="user_id")
+    assert (orders.date >= orders.joined).all()
+    items = copy["items"].merge(copy["wares"])
+    assert np.allclose(items.cost, items.units * items.price)
+    assert np.allclose(orders.subtotal, orders.order_id.map(items.groupby("order_id").cost.sum()))
+    assert np.allclose(orders.total, orders.subtotal + orders.postage)
+
+
+def test_a_link_within_a_subject_stays_there_even_in_a_cycle(copy):
+    owners = copy["homes"].set_index("home_id").user_id
+    for table in "users", "orders":
+        assert (copy[table].home_id.map(owners) == copy[table].user_id).all()
+
+
+def test_replies_form_trees_and_follow_what_they_answer(fitted_market, copy):
+    layout, posts = fitted_market[0].tables.layout, copy["posts"]
+    pointers = RelatedTables(copy, layout).pointers(layout.link("posts.reply_to"))
+    assert depths(pointers).max() > 1
+    replies = pointers >= 0
+    assert 0.25 < replies.mean() < 0.6
+    assert (posts["at"][replies].array >= posts["at"][pointers[replies]].array).all()
+
+
+def test_a_seed_repeats_a_copy_and_scale_counts_subjects(fitted_market):
+    first, again = (sample(fitted_market[1], 0.2) for _ in range(2))
+    assert all(first[name].equals(again[name]) for name in first)
+    assert [len(first[name]) for name in ("users", "tutors", "wares")] == [30, 14, 900]
+    with pytest.raises(SynthtabError, match="above 0"):
+        sample(fitted_market[1], 0)
+
+
+@pytest.mark.parametrize("database", [shop, league])
+def test_tiny_empty_and_hidden_tables_are_drawn(database):
+    frames, layout = database()
+    model = fit(frames, layout)[1]
+    for scale in 0.001, 1:
+        drawn = sample(model, scale)
+        assert_sound(drawn, layout)
+        assert all(drawn[name].dtypes.equals(real.dtypes) for name, real in frames.items())
+    assert all(bool(len(drawn[name])) == bool(len(real)) for name, real in frames.items())
+
+
+def test_a_row_learns_from_its_parent_and_from_what_it_refers_to():
+    rng = np.random.default_rng(0)
+    wares = pd.DataFrame({"ware_id": np.arange(2000), "weight": rng.random(2000).round(3)})
+    users = pd.DataFrame({"user_id": np.arange(600), "kind": rng.choice(["home", "trade"], 600)})
+    sales = users.sample(frac=0.8, random_state=0).assign(ware_id=rng.integers(2000, size=480))
+    is_heavy = wares.weight[sales.ware_id].array > 0.5
+    sales["van"] = np.where(is_heavy, "large", "small")
+    sales["pays"] = np.where(
+        (sales.pop("kind") == "trade") ^ (rng.random(480) < 0.1), "later", "now"
+    )
+    tables = {"wares": keyed("ware_id", copied=True), "users": keyed("user_id"), "sales": keyed()}
+    links = link("sales", "user_id", "users"), link("sales", "ware_id", "wares", "reference")
+    frames = {"wares": wares, "users": users, "sales": sales}
+    drawn = sample(fit(frames, Layout(tables, links), None)[1])
+    joined = drawn["sales"].merge(drawn["users"]).merge(wares)
+    assert len(joined) == pytest.approx(480, rel=0.1)
+    assert ((joined.weight > 0.5) == (joined.van == "large")).mean() > 0.85
+    assert ((joined.kind == "trade") == (joined.pays == "later")).mean() == pytest.approx(
+        0.9, abs=0.07
+    )
+
+
+def test_a_rule_across_tables_can_be_declared_switched_off_or_refused():
+    frames, layout = market()
+    frames = {name: frames[name] for name in ("users", "orders")}
+    layout = Layout(
+        {name: layout.tables[name] for name in frames}, (layout.link("orders.user_id"),)
+    )
+
+    def rules(**said):
+        options = DatabaseOptions({"orders": Overrides(**said)})
+        return rules_of(DatabaseProfile(frames, options, layout))["orders"]
+
+    assert "users.joined <= date" in rules()
+    assert "users.joined <= date" not in rules(rules_off=("users.joined <= date",))
+    assert "postage <= 7" in rules(rules=("postage <= 7",))
+    with pytest.raises(SynthtabError, match=r"Table 'orders'.*users\.joined"):
+        rules(rules=("users.joned <= date",))
+    with pytest.raises(SynthtabError, match="contradicts"):
+        rules(rules=("date <= users.joined",))
