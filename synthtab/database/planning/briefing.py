@@ -19,6 +19,7 @@ from synthtab.rules.search.rulebook import confirmed, distinct, facing
 from synthtab.rules.terms import previous_of
 
 MOST_CUES, MOST_KNOWN = 40, 16
+MOST_LABELS = 200
 YEARS = 1800, 2200
 
 
@@ -43,7 +44,9 @@ class Briefer:
         ranked = sorted(found, key=lambda name: -found[name])
         cues = {name: min(found[name], 1.0) for name in ranked[:MOST_CUES] if found[name]}
         known = [
-            n for n in ranked if _suits_rules(offered, n) and (n in cues or measures[n] == "time")
+            n
+            for n in ranked
+            if _suits_rules(offered.given[n], cells[n]) and (n in cues or measures[n] == "time")
         ]
         known = [*known[:MOST_KNOWN], *(n for r in declared for n in r.columns if n in found)]
         stage = replace(
@@ -109,9 +112,10 @@ def readable(texts: Collection[str], measures: Mapping[str, Measure]) -> list[st
     return list(filter(is_readable, texts))
 
 
-def _suits_rules(stage: Stage, name: str) -> bool:
-    source = stage.given[name]
-    return not (isinstance(source, Source) and source.digest in ("mean", "place", "left"))
+def _suits_rules(source: object, cells: Cells) -> bool:
+    """Among very many labels, some would seem to have a rule by accident."""
+    is_summary = isinstance(source, Source) and source.digest in ("mean", "place", "left")
+    return not is_summary and len(np.unique(cells.labels.codes)) <= MOST_LABELS
 
 
 def _are_years(cells: Cells) -> bool:

@@ -17,6 +17,8 @@ from synthtab.database.planning.steps import Birth, Plan, Sifting, Stage, Step, 
 from synthtab.database.planning.uniqueness import uniques_of
 from synthtab.database.ties import AnyTie, Balance
 from synthtab.rules import AnyRule, Formula, parse_rules
+from synthtab.rules.order import Order
+from synthtab.rules.terms import previous_of
 
 Measures = dict[str, Measure]
 
@@ -96,10 +98,15 @@ class Planner:
         stage = self._offered(Stage(table, replace(hierarchy, levels=(*upper, last)), own))
         self._offers.append(stage)
         stage = self._found.briefed(stage)
-        # A column that is made to add up afterwards can keep no formula.
+        rules = tuple(rule for rule in stage.rules if self._can_last(table, rule))
+        self._steps.append(replace(stage, rules=rules))
+
+    def _can_last(self, table: str, rule: AnyRule) -> bool:
+        """A column may be made to add up afterwards, and a picked row only comes near a wish."""
         adjusted = {tie.column for tie in self._ties if tie.table == table and tie.is_learned}
-        rules = (rule for rule in stage.rules if adjusted.isdisjoint(rule.columns))
-        self._steps.append(replace(stage, rules=tuple(rules)))
+        wishes = (r.wishes for r in self._references.values() if r.link.name not in self._filled)
+        loose = adjusted if isinstance(rule, Order) else adjusted.union(*wishes)
+        return loose.union(map(previous_of, loose)).isdisjoint(rule.columns)
 
     def _offered(self, stage: Stage) -> Stage:
         table, layout, found = stage.table, self._layout, self._found

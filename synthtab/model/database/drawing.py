@@ -1,5 +1,6 @@
 """Drawing a database block by block, by the steps of its plan."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -40,6 +41,7 @@ class DatabaseSampler:
         self._linked = schema.copied()
         self._used: dict[tuple[str, Unique], Ints] = {}  # in earlier blocks
         self._is_first = True
+        self.left_out = Counter[str]()  # rows of each table
 
     def draw(self, subjects: Mapping[str, int]) -> Linked:
         """So many rows of each of these roots, with all that they own."""
@@ -129,6 +131,7 @@ class DatabaseSampler:
             targets = (k.parent for k in layout.links_from(name) if k.name in unique.parts)
             if all(layout.root_of(each) not in subjects for each in targets):
                 self._used[name, unique] = np.append(used, marks[kept])
+        self.left_out[name] += table.size - int(kept.sum())
         table.size, table.rows = int(kept.sum()), take(table.rows, kept)
         table.pointers = {link: pointers[kept] for link, pointers in table.pointers.items()}
         self._given[name] = take(self._given.get(name, {}), kept)

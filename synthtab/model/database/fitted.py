@@ -11,6 +11,7 @@ import torch
 
 from synthtab.codecs import TableCodec
 from synthtab.core.errors import SynthtabError
+from synthtab.core.notices import notify
 from synthtab.core.records import stored
 from synthtab.database.options import DatabaseOptions
 from synthtab.database.planning.steps import Birth, Plan
@@ -25,6 +26,7 @@ from synthtab.training import History
 
 BLOCK_ROWS = 400_000  # of all tables, that are drawn and linked together
 SMALL_SHARE = 0.1  # of a block: a root with no more rows below it is drawn whole, in the first
+MANY_LEFT_OUT = 0.03
 ROOM = 2  # for invented keys, beyond what one expects
 
 
@@ -91,6 +93,12 @@ class DatabaseModel:
         sampler = DatabaseSampler(manifest.schema, manifest.plan, codecs, self.networks, rng)
         for subjects in self._blocks(sizes):
             yield writer.render(sampler.draw(subjects))
+        notify(
+            f"Table {name!r}: {count:,} rows were left out, because they found no row to refer to "
+            "or no way to keep the rules. A schema file can switch off rules and unique columns."
+            for name, count in sampler.left_out.items()
+            if count > MANY_LEFT_OUT * sizes[name]
+        )
 
     def _blocks(self, sizes: dict[str, float]) -> Iterator[dict[str, int]]:
         """How many rows each root gets in each block. A root that had any keeps at least one."""
