@@ -3,6 +3,7 @@
 A link that skips a column takes a lane of its own there, so that no line runs behind a table.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -13,11 +14,13 @@ from unicodedata import east_asian_width
 from synthtab.evaluation.database.results import DatabaseEvidence, ForeignKey, TableResult
 from synthtab.evaluation.results import Status, worst_tested
 
-WIDTH, HEIGHT = 180, 58  # of a table's box
-ACROSS = 56  # between columns
+WIDTH, HEIGHT = 160, 58  # of a table's box, if its name takes one line
+LINE = 16
+ACROSS = 42  # between columns
 DOWN = 16  # between boxes
 MARGIN = 18  # which a loop above the first box needs
-LETTERS = 19
+LETTERS = 15.5  # of average width, in a line
+MOST_LINES = 3
 SWEEPS = 6
 SIDE_BY_SIDE = 4  # tables that have no link
 
@@ -25,10 +28,11 @@ SIDE_BY_SIDE = 4  # tables that have no link
 @dataclass(frozen=True)
 class Box:
     table: TableResult
-    label: str
+    label: tuple[str, ...]  # in lines
     status: Status  # the worst of all that is found about it
     x: float
     y: float
+    height: float
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,10 @@ class _Node:
     def x(self) -> float:
         return 2 + self.column * (WIDTH + ACROSS)
 
+    @property
+    def top(self) -> float:
+        return self.y - self.height / 2
+
 
 def diagram(evidence: DatabaseEvidence) -> Diagram:
     tables = [table for table in evidence.tables if not table.shared_by]
@@ -72,15 +80,17 @@ def diagram(evidence: DatabaseEvidence) -> Diagram:
         bundles[link.table, link.parent].append(link)
     pairs = [pair for pair in bundles if pair[0] != pair[1]]
     columns = _columns([table.name for table in tables], pairs)
-    nodes = {name: _Node(column, HEIGHT) for name, column in columns.items()}
+    labels = {table.name: _wrapped(table.name) for table in tables}
+    nodes = {n: _Node(at, HEIGHT + LINE * (len(labels[n]) - 1)) for n, at in columns.items()}
     routes = {pair: _route(nodes[pair[0]], nodes[pair[1]]) for pair in pairs}
 
     top, groups = float(MARGIN), list(_connected(list(nodes.values())))
     for group in (group for group in groups if group[1:]):
         top = _arrange(group, top) + 2 * DOWN
-    for place, (node,) in enumerate(group for group in groups if not group[1:]):
+    lone = [group[0] for group in groups if not group[1:]]
+    for place, node in enumerate(lone):
         row, node.column = divmod(place, SIDE_BY_SIDE)
-        node.y = top + HEIGHT / 2 + row * (HEIGHT + DOWN)
+        node.y = top + node.height / 2 + row * (max(each.height for each in lone) + DOWN)
 
     placed = [node for group in groups for node in group]
     paths = {pair: _path(route) for pair, route in routes.items()}
@@ -88,13 +98,7 @@ def diagram(evidence: DatabaseEvidence) -> Diagram:
         width=max((node.x for node in placed), default=0) + WIDTH + 2,
         height=round(max((node.y + node.height / 2 for node in placed), default=0) + 4),
         boxes=tuple(
-            Box(
-                table,
-                _shortened(table.name),
-                _status(evidence, table),
-                node.x,
-                round(node.y - HEIGHT / 2),
-            )
+            Box(table, labels[table.name], _status(evidence, table), node.x, node.top, node.height)
             for table, node in zip(tables, nodes.values(), strict=True)
         ),
         lines=tuple(
@@ -119,8 +123,8 @@ def _status(evidence: DatabaseEvidence, table: TableResult) -> Status:
         grades += [(other.name, other.status), (other.name, other.privacy)]
         names |= {other.name} if names.intersection(other.shared_by) else set()
     status = worst_tested(grade for name, grade in grades if name in names)
-    has_columns = not table.evidence or table.evidence.columns
-    return "untested" if status == "pass" and table.status == "untested" and has_columns else status
+    is_untested = table.status == "untested" and not table.is_bare
+    return "untested" if status == "pass" and is_untested else status
 
 
 def _columns(names: Sequence[str], pairs: Sequence[tuple[str, str]]) -> dict[str, int]:
@@ -168,7 +172,7 @@ def _arrange(nodes: Sequence[_Node], top: float) -> float:
         wanted = {node: fmean(other.y for other in node.neighbours) for node in column}
         column.sort(key=wanted.__getitem__)
         _stack(column, [wanted[node] for node in column])
-    shift = top - min(node.y - node.height / 2 for node in nodes)
+    shift = top - min(node.top for node in nodes)
     for node in nodes:
         node.y = round(node.y + shift)
     return max(node.y + node.height / 2 for node in nodes)
@@ -203,17 +207,24 @@ def _path(route: Sequence[_Node]) -> str:
 
 
 def _loop(node: _Node) -> str:
-    return f"M{node.x + WIDTH - 16:g} {node.y - HEIGHT / 2:g}v-5q0-7-7-7h-14q-7 0-7 7v5"
+    return f"M{node.x + WIDTH - 16:g} {node.top:g}v-5q0-7-7-7h-14q-7 0-7 7v5"
 
 
-def _shortened(name: str) -> str:
-    """Its middle gives way, since tables often differ only in how their names end."""
+def _wrapped(name: str) -> tuple[str, ...]:
+    """It breaks after a separator where it can. A very long name loses its middle."""
+    lines = [""]
+    for word in re.split(r"(?<=[ _.-])", name):
+        for part in [word] if _width(word) <= LETTERS else word:
+            if _width(lines[-1] + part) > LETTERS:
+                lines.append("")
+            lines[-1] += part
+    if len(lines) > MOST_LINES:
+        lines = [*lines[: MOST_LINES - 1], "…" + lines[-1][1:]]
+    return tuple(lines)
 
-    def width(text: str) -> float:
-        broad = (east_asian_width(c) in "WF" or c in "MWmw" for c in text)
-        return sum(1 + 0.9 * b + 0.3 * c.isupper() for c, b in zip(text, broad, strict=True))
 
-    if width(name) <= LETTERS:
-        return name
-    cuts = (f"{name[:kept]}…{name[-kept:]}" for kept in range(min(len(name) // 2, LETTERS), 0, -1))
-    return next(cut for cut in cuts if width(cut) <= LETTERS)
+def _width(text: str) -> float:
+    return sum(
+        1.8 if east_asian_width(c) in "WF" or c in "MWmw" else 1.25 if c.isupper() else 1
+        for c in text
+    )

@@ -16,6 +16,7 @@ from synthtab.evaluation.results import (
     Status,
     Target,
 )
+from synthtab.evaluation.study import MIN_ROWS
 
 Promise = Literal["key", "unique", "constant", "found", "filled", "within", "implied", "ends"]
 
@@ -29,10 +30,17 @@ class TableResult:
     lacking: bool  # whether the synthetic database has no such table
     lacks: tuple[str, ...]  # the columns that the synthetic table does not have
     shared_by: tuple[str, ...]  # if it is no table of the user's: those whose rows share it
+    missized: bool  # whether it has far too many or too few rows, beside the largest root
     status: Status  # of its fidelity, by the checks on it alone
     privacy: Status
     rows: Figures
     evidence: Evidence | None  # None where there was nothing to compare
+
+    @property
+    def is_bare(self) -> bool:
+        """Whether it has rows enough to compare, but only keys and identifiers."""
+        found = self.evidence
+        return bool(found and not found.columns and found.sizes.real >= MIN_ROWS)
 
 
 @dataclass(frozen=True)

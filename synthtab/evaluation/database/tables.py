@@ -23,7 +23,7 @@ from synthtab.evaluation.relational.privacy import attack_histories
 from synthtab.evaluation.relational.results import Figures, HistoryResults
 from synthtab.evaluation.relational.steps import compare_steps
 from synthtab.evaluation.results import Evidence, Privacy, Sizes, Status, worst, worst_tested
-from synthtab.evaluation.study import Study
+from synthtab.evaluation.study import MIN_COUNT, MIN_ROWS, Study
 from synthtab.evaluation.verdicts.privacy import privacy_findings
 from synthtab.identifiers import Identifier
 from synthtab.schema.parsed import ParsedTable
@@ -31,6 +31,7 @@ from synthtab.schema.values import Values
 
 MOST_ROWS = 15_000
 MOST_CELLS = 300_000
+OUT_OF_SCALE = 2
 FAINT = 0.001  # of the rows; among many columns, some have so few of one person's values by chance
 LONG = 4  # rows a parent on average, from which a table's histories are attacked by themselves
 
@@ -49,8 +50,7 @@ def judge_table(databases: Databases, name: str, families: Histories | None) -> 
     elif sizes[REAL] and sizes[SYNTHETIC]:
         evidence = _evidence(databases, name, families)
         status = _fidelity(evidence)
-    elif sizes[SYNTHETIC] or (sizes[REAL] and role != "owned"):
-        status = "fail"  # whether an owned table may be empty is for its parent's counts to say
+    missized = _is_missized(databases, name)
     lacking = not is_hidden and name not in databases.sides[SYNTHETIC].given
     absent = databases.sides[SYNTHETIC].absent.get(name, ())
     return TableResult(
@@ -61,11 +61,25 @@ def judge_table(databases: Databases, name: str, families: Histories | None) -> 
         lacking=lacking,
         lacks=tuple(sorted(absent)),
         shared_by=tuple(k.table for k in databases.layout.links_to(name, "owner") if is_hidden),
-        status="fail" if absent or (lacking and not layout.copied) else status,
+        missized=missized,
+        status="fail" if absent or missized or (lacking and not layout.copied) else status,
         privacy=_privacy(databases, name, evidence),
         rows=databases.figures(name),
         evidence=evidence,
     )
+
+
+def _is_missized(databases: Databases, name: str) -> bool:
+    """Whether an owned table has enough rows is for its parent's counts to say."""
+    real, made, _ = databases.sizes(name)
+    if not real or databases.layout.owner(name):
+        return not real and made >= MIN_COUNT
+    roots = [databases.sizes(root) for root in databases.layout.roots]
+    main = max(roots, default=[1, 1])
+    scale = main[SYNTHETIC] / max(1, main[REAL])
+    # A table that others only refer to may keep its size, or grow with them.
+    is_in_scale = min(1, scale) / OUT_OF_SCALE <= made / real <= max(1, scale) * OUT_OF_SCALE
+    return not made or not (is_in_scale or real < MIN_ROWS)
 
 
 def _fidelity(evidence: Evidence) -> Status:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from synthtab.core.wording import listed, percent
+from synthtab.core.wording import counted, listed, percent
 from synthtab.evaluation.database.results import (
     Children,
     DatabaseEvidence,
@@ -47,8 +47,7 @@ BREACHES = {  # each takes the columns, then the parent
 def judge_tables(evidence: DatabaseEvidence) -> Judgement:
     """Sound keys alone earn no pass. A part too small to test is named, and counts for nothing."""
     drawn = [table for table in evidence.tables if table.role != "reference" or not table.copied]
-    compared = [table for table in drawn if table.evidence is None or table.evidence.columns]
-    compared += [table for table in drawn if table.status in FAULTS and table not in compared]
+    compared = [table for table in drawn if table.status in FAULTS or not table.is_bare]
     checks = [
         *tally("fidelity", "Keys", (one.status for one in evidence.keys), "promises kept"),
         *tally("fidelity", "Children per parent", (c.status for c in evidence.children), "match"),
@@ -121,10 +120,11 @@ def _missing_findings(failed: Sequence[TableResult]) -> Iterator[Finding]:
     for table in (table for table in failed if table.lacks):
         text = f"The synthetic table {listed([table.name])} lacks {listed(table.lacks)}."
         yield Finding("fidelity", "fail", table.lacks, text, advice, table.name)
-    if empty := [one for one in failed if not (one.evidence or one.lacking or one.lacks)]:
-        names, rows = [table.name for table in empty], empty[0].rows
+    if missized := [table for table in failed if table.missized and not table.lacking]:
+        names, rows = [table.name for table in missized], missized[0].rows
+        made = counted(int(rows.synthetic or 0), "row")
         text = (
-            f"The synthetic table {listed(names[:1])} has {rows.synthetic:,} rows, and the real "
+            f"The synthetic table {listed(names[:1])} has {made}, and the real "
             f"one {rows.real:,}.{likewise(names)}"
         )
         yield Finding("fidelity", "fail", (), text, "Sample it again.", names[0])

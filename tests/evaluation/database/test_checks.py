@@ -131,6 +131,13 @@ def test_a_reference_table_counts_as_copied_in_any_order_but_not_if_changed():
     assert not beside(changed(FRESH, "products", price=products.price + 1)).is_copied("products")
 
 
+def test_a_table_of_its_own_must_keep_its_size_or_grow_with_the_others():
+    databases = beside(FRESH | {"products": FRESH["products"][:5], "staff": STAFF[:0]})
+    assert [judge_table(databases, name, None).status for name in ("products", "staff")] == [
+        "fail"
+    ] * 2
+
+
 def test_a_holdout_must_have_its_subjects_whole():
     with pytest.raises(SynthtabError, match="no table 'loans'"):
         beside(FRESH, {name: frame for name, frame in HOLDOUT.items() if name != "loans"})
