@@ -142,7 +142,7 @@ def fit_codec(cells: Cells, measure: Measure, context: FitContext) -> Codec:
         named=(),
         formulas=(),
         pace=None,
-        due=(),
+        due=context.due[:1],
         scales=(),
     )
     return Moment(date, fit_field(Cells.of_numbers(clocks), "seconds", of_clocks), calendar)

@@ -145,8 +145,8 @@ class HistoryExamples(Examples):
         levels = self._hierarchy.levels
         if len(levels) != 2 or levels[1].order in self._table.quasi:
             return None
-        people, least = self._people, self._table.min_count
-        return find_schedule(self._nesting, self.common, lowest, levels[1], people, least)
+        evidence = self._table.rules, self._people, self._table.min_count
+        return find_schedule(self._nesting, self.common, lowest, levels[1], *evidence)
 
     def _levels(self) -> Iterator[tuple[int, Ints, Ints]]:
         """Each level's depth, the rows that it is learned from, and each row's among those."""

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from synthtab.core.arrays import Array
-from synthtab.core.cells import DAY, Bools, Cells, Floats, Ints, Rows
+from synthtab.core.cells import DAY, Bools, Cells, Ints, Rows
 from synthtab.relational.nesting import Nesting
 from synthtab.relational.periods import PERIODS, joint, month_end, periods_of, successors
 from synthtab.relational.schedule import ONCE, SINCE, UNTIL, Schedule
@@ -17,8 +17,11 @@ MOST_MARKS = 30
 _ENTRY = np.dtype(
     [
         ("day", float),
+        ("clock", float),
         ("start", float),  # the day of the subject's first row
-        ("marks", np.int32),
+        ("balance", float),
+        ("move", float),  # of the balance
+        ("marks", np.int32),  # a bit for each
         ("had", np.int32),  # the marks of the subject's rows so far
         ("term", np.int8),
         ("due", float),
@@ -27,7 +30,7 @@ _ENTRY = np.dtype(
         ("pending", np.int32, MOST_PENDING),  # the rows that are after it, the first due first
     ]
 )
-_NO_ENTRY = np.array((np.nan, np.nan, 0, 0, -1, np.nan, np.inf, 0, -1), _ENTRY)
+_NO_ENTRY = np.array((np.nan, 0, np.nan, np.nan, 0, 0, 0, -1, np.nan, np.inf, 0, -1), _ENTRY)
 
 
 class Diary:
@@ -43,37 +46,23 @@ class Diary:
     def note_drawn(self, places: Ints, before: Ints, rows: Rows) -> None:
         schedule = self.schedule
         since, until = (schedule.term_of(rows, hidden) for hidden in (SINCE, UNTIL))
-        times, marks = rows[schedule.order].numbers, schedule.marks_of(rows)
-        self.note(places, before, times, marks, since >= 0, until)
+        self.note(places, before, _entries(schedule, rows, until), since >= 0)
 
     def note(
-        self,
-        places: Ints,
-        before: Ints,
-        times: Floats,
-        marks: Ints,
-        is_due: Bools,
-        until: Ints,
-        ranks: Ints | None = None,
+        self, places: Ints, before: Ints, new: Array, is_due: Bools, ranks: Ints | None = None
     ) -> None:
         """Rows that are due on one day come in the order of their `ranks`, or as they last did."""
         if (room := len(self._entries)) <= (needed := places.max(initial=0) + 1):
             self._entries = np.append(self._entries, np.full(max(room, needed), _NO_ENTRY))
-        schedule, entries, last = self.schedule, self._entries, self._entries[before]
-        new = np.full(len(places), _NO_ENTRY)
-        new["day"] = np.fmax(times // DAY * DAY, last["day"])
-        new["start"], new["term"] = np.fmin(new["day"], last["start"]), until
-        new["marks"], new["had"] = marks, last["had"] | marks
-        for term in np.unique(until[until >= 0]):
-            lasts, place = divmod(term, len(schedule.periods))
-            period, own = PERIODS[schedule.periods[place]], until == term
-            new["due"][own] = due = period.after(times[own])
-            new["rank"][own] = due if ranks is None else ranks[own]
-            new["owed"][own] = period.repeats(times[own], schedule.end) if lasts else 1
+        entries, last = self._entries, self._entries[before]
+        new["day"] = np.fmax(new["day"], last["day"])
+        new["start"], new["had"] = np.fmin(new["day"], last["start"]), last["had"] | new["marks"]
+        new["move"] = np.nan_to_num(new["balance"] - last["balance"])
+        new["rank"] = np.where(new["term"] < 0, np.inf, new["due"] if ranks is None else ranks)
         entries[places] = new
         pending = np.column_stack([last["pending"], places])
         pending[is_due, 0] = -1
-        pending[~(entries["due"][pending] >= new["day"][:, None] + schedule.one_a_day)] = -1
+        pending[~(entries["due"][pending] >= new["day"][:, None] + self.schedule.one_a_day)] = -1
         first = np.argsort(entries["rank"][pending], axis=1, kind="stable")[:, :MOST_PENDING]
         entries["pending"][places] = np.take_along_axis(pending, first, axis=1)
 
@@ -97,22 +86,47 @@ class Diary:
                 np.sqrt((marks >> bit & 1).sum(1)) + (had >> bit & 1) - 1
                 for bit in range(len(schedule.marks))
             ),
+            *(self._of_balance(before) if schedule.balance else ()),
         )
+        due += entries["clock"][heads]
         numbers: Sequence[Array] = due, entries["term"][heads], owed, month_end(day), *cues
         return dict(zip(schedule.numbers, map(Cells.of_numbers, numbers), strict=True))
+
+    def _of_balance(self, before: Ints) -> Array:
+        last = self._entries[before]
+        moves = self._entries["move"][last["pending"]]
+        credits, debits = moves.clip(min=0).sum(1), -moves.clip(max=0).sum(1)
+        sums = np.stack([last["balance"], credits, 4 * debits, last["balance"] - debits])
+        return (2 * np.arcsinh(sums / self.schedule.scale) - 1.5).clip(-4, 4)
+
+
+def _entries(schedule: Schedule, rows: Rows, until: Ints) -> Array:
+    """As far as each row's own cells go."""
+    times, new = rows[schedule.order].numbers, np.full(len(until), _NO_ENTRY)
+    new["day"], new["clock"], new["term"] = times // DAY * DAY, times % DAY, until
+    new["balance"] = rows[schedule.balance].numbers if schedule.balance else np.nan
+    for bit, (name, label) in enumerate(schedule.marks):
+        new["marks"] |= (rows[name].find([label]) == 0) << bit
+    for term in np.unique(until[until >= 0]):
+        lasts, place = divmod(term, len(schedule.periods))
+        period, own = PERIODS[schedule.periods[place]], until == term
+        new["due"][own] = period.after(times[own])
+        new["owed"][own] = period.repeats(times[own], schedule.end) if lasts else 1
+    return new
 
 
 def scheduled_cells(schedule: Schedule, nesting: Nesting, rows: Rows) -> dict[str, Cells]:
     """The hidden and the known columns of real rows, which are in history order."""
-    times, places, marks = rows[schedule.order].numbers, nesting.places(1), schedule.marks_of(rows)
+    places = nesting.places(1)
     rounds: Mapping[int, Ints] = pd.Series(places).groupby(places).indices
     later, until = _terms(schedule, nesting, rows, list(rounds.values()))
     diary, is_due = Diary(schedule), np.zeros(len(nesting), bool)
+    entries = _entries(schedule, rows, until)
     before = np.where(places > 0, np.arange(len(nesting)) - 1, -1)
     for now in rounds.values():
         heads = diary.next_due(before[now])
         is_due[now] = (heads >= 0) & (later[heads] == now)
-        diary.note(now, before[now], times[now], marks[now], is_due[now], until[now], later[now])
+        diary.note(now, before[now], entries[now], is_due[now], later[now])
     heads, blanks = diary.next_due(before), np.full(len(nesting), np.nan)
     hidden = {
         name: Cells(blanks, pd.Categorical.from_codes(terms + 1, [ONCE, *schedule.terms]))

@@ -12,7 +12,7 @@ from functools import cache, cached_property
 import numpy as np
 
 from synthtab.core.arrays import Array, integers, namespace
-from synthtab.core.cells import DAY, Bools, Ints, Rows
+from synthtab.core.cells import DAY, Bools
 from synthtab.core.listing import Listing, with_numbers
 from synthtab.core.records import stored
 from synthtab.relational.periods import PERIODS
@@ -25,10 +25,11 @@ ONCE = "once"
 # and the last day of the previous row's month.
 TERM, OWED, MONTH_END = "schedule(term)", "schedule(owed)", "schedule(month end)"
 CUES = "wait", "spare", "rate", "chance", "age"
+BALANCE_CUES = "balance", "credits", "debits", "cover"
 
 
 def due_of(name: str) -> str:
-    """A known column: the cell of the row that is due next, and for the time, the day it is due."""
+    """A known column: the cell of the row that is due next, and for the time, when it is due."""
     return applied("due", name)
 
 
@@ -44,6 +45,8 @@ class Schedule:
     one_a_day: bool = False
     has_clock: bool = False
     marks: tuple[tuple[str, str | None], ...] = ()  # labels: each row is told if one is pending
+    balance: str | None = None  # a running one: each row is told how pending ones will move it
+    scale: float = 1.0  # about its usual size
 
     @cached_property
     def terms(self) -> tuple[str, ...]:
@@ -68,18 +71,17 @@ class Schedule:
     @property
     def cues(self) -> tuple[str, ...]:
         """Those that the network is told. They are about as large as normal scores."""
-        return tuple(f"schedule({name})" for name in (*CUES, *self.marks))
+        names = *CUES, *self.marks, *(BALANCE_CUES if self.balance else ())
+        return tuple(f"schedule({name})" for name in names)
+
+    @property
+    def noted(self) -> tuple[str, ...]:
+        """The columns of a row that later ones need to know of."""
+        return self.order, *self.kind, *filter(None, [self.balance])
 
     def term_of(self, rows: AnyRows, hidden: str) -> Array:
         """Each row's place among the terms; negative for none."""
         return self.labels.find(rows[hidden]) - 2
-
-    def marks_of(self, rows: Rows) -> Ints:
-        """A bit for each."""
-        found = np.zeros(len(rows[self.order]), np.int64)
-        for bit, (name, label) in enumerate(self.marks):
-            found |= (rows[name].find([label]) == 0) << bit
-        return found
 
     def constraint(
         self, name: str, known: AnyRows, labels: Listing, rules: Sequence[AnyRule]
@@ -99,25 +101,33 @@ class Schedule:
         if name in self.kind:
             case = xp.where(is_due, labels.find(due), size)
             return Constraint(choices=(Choice(labels, _same_or_any(size), case),))
-        high = xp.where(is_due | (not self.one_a_day), due.numbers + DAY, due.numbers) - 1
-        return Constraint(xp.where(is_due, due.numbers, np.nan), high, is_number=is_due)
+        day = due.numbers // DAY * DAY
+        high = xp.where(is_due | (not self.one_a_day), day + DAY, day) - 1
+        high = xp.where(self._is_barred(known, rules, ()), np.nan, high)
+        return Constraint(xp.where(is_due, day, np.nan), high, is_number=is_due)
 
     def _spare(self, known: AnyRows) -> Array:
         """Of this row and those to come, how many no pending row needs."""
         return known[self.count].numbers - known[self.place].numbers + 1 - known[OWED].numbers
 
-    def _open_since(self, known: AnyRows, rules: Sequence[AnyRule]) -> list[Array]:
-        """A row that the rules do not allow just now has to wait for another."""
-        term, day = known[TERM].numbers, known[due_of(self.order)]
-        late = with_numbers(day, day.numbers + (DAY - 1) * self.has_clock)
-        as_due = {**known, **{name: known[due_of(name)] for name in self.kind}}
-        may_come = term >= 0
+    def _is_barred(self, known: AnyRows, rules: Sequence[AnyRule], kind: Sequence[str]) -> Array:
+        """Whether the row that is due would break a rule by its day, or by these labels."""
+        due = known[due_of(self.order)]
+        day = due.numbers // DAY * DAY
+        times = [with_numbers(due, day + clock) for clock in (0, (DAY - 1) * self.has_clock)]
+        as_due = {**known, **{name: known[due_of(name)] for name in kind}}
+        is_barred = namespace(day).isnan(day)
         for rule in rules:
             if set(rule.columns) <= {*as_due, self.order}:
-                at_dawn, at_dusk = (rule.broken(as_due | {self.order: t}) for t in (day, late))
-                may_come = may_come & ~(at_dawn & at_dusk)
-        terms = [may_come & (term == place) for place in range(len(self.terms))]
-        return [(self._spare(known) >= 1) | ~may_come, *terms]
+                at_dawn, at_dusk = (rule.broken(as_due | {self.order: each}) for each in times)
+                is_barred = is_barred | at_dawn & at_dusk
+        return is_barred
+
+    def _open_since(self, known: AnyRows, rules: Sequence[AnyRule]) -> list[Array]:
+        """A row that the rules do not allow just now has to wait for another."""
+        is_barred = self._is_barred(known, rules, self.kind)
+        terms = [~is_barred & (known[TERM].numbers == place) for place in range(len(self.terms))]
+        return [(self._spare(known) >= 1) | is_barred, *terms]
 
     def _open_until(self, known: AnyRows) -> list[Array]:
         since, times = self.term_of(known, SINCE), known[self.order].numbers

@@ -44,7 +44,7 @@ class Rounds:
         self.transcript = Transcript(codec, network.device)
         self._watched = [*watched, *(name for habit in codec.habits for name in habit.kind)]
         if schedule := codec.schedule:
-            self._watched += [SINCE, UNTIL, schedule.order, *schedule.kind]
+            self._watched += [SINCE, UNTIL, *schedule.noted]
 
     def attempt(self, cursor: Cursor, last: Ints, given: Rows | None = None) -> Tries:
         """`last` has each one's last row in the transcript, and then that of each habit's kind."""

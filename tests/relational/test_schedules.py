@@ -44,7 +44,7 @@ def schedule_of(table):
     nesting, hierarchy = profile.nesting, profile.schema.hierarchy
     measures = {n: m for n, m in profile.schema.measures.items() if hierarchy.depth_of(n)}
     rows, people = nesting.ordered(profile.rows), profile.people[nesting.source]
-    return find_schedule(nesting, rows, measures, hierarchy.levels[-1], people, 5)
+    return find_schedule(nesting, rows, measures, hierarchy.levels[-1], (), people, 5)
 
 
 def signed(table):

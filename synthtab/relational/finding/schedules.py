@@ -1,6 +1,7 @@
 """Finding whether rows come again on set days, at which periods, and with which labels."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import compress
 
 import numpy as np
@@ -11,7 +12,8 @@ from synthtab.relational.levels import Level
 from synthtab.relational.nesting import Nesting
 from synthtab.relational.periods import PERIODS, joint, successors
 from synthtab.relational.schedule import Schedule
-from synthtab.rules import PARTS
+from synthtab.rules import PARTS, AnyRule, Formula
+from synthtab.rules.search.guesses import carries_on
 
 SEARCHED_ROWS = 20_000
 NEAR_MISSES = -3, 2  # days off a period, which show what chance gives
@@ -27,11 +29,15 @@ def find_schedule(
     rows: Rows,
     measures: Mapping[str, Measure],
     level: Level,
+    rules: Sequence[AnyRule],
     people: Ints,
     min_count: int,
 ) -> Schedule | None:
     """`measures` has the columns of the rows, which lie right below their subjects."""
     if not (order := level.order) or measures.get(order) != "time":
+        return None
+    formulas = [rule for rule in rules if isinstance(rule, Formula)]
+    if any(rule.target == order and not rule.guard for rule in formulas):
         return None
     subjects, times = nesting.units(0)[:SEARCHED_ROWS], rows[order].numbers[:SEARCHED_ROWS]
     labelled = (name for name in measures if measures[name] == "category")
@@ -50,11 +56,21 @@ def find_schedule(
         return None
     times = rows[order].numbers
     is_same_day = (np.diff(times // DAY) == 0) & (nesting.opens[1:] > 0)
-    amounts = tuple(name for name in measures if measures[name] == "number")
+    running = (rule.target for rule in formulas if carries_on(rule.target, rule.expression))
+    balance = next((name for name in running if measures.get(name) == "number"), None)
+    amounts = tuple(name for name in measures if measures[name] == "number" and name != balance)
     end = _end(times, people, min_count)
     marks = tuple(_marks({name: rows[name] for name in kind}, people, min_count))[:MOST_MARKS]
     manner = not is_same_day.any(), bool(np.nansum(times % DAY))
-    return Schedule(order, level.place, level.count, kind, amounts, periods, end, *manner, marks)
+    found = Schedule(order, level.place, level.count, kind, amounts, periods, end, *manner, marks)
+    return (
+        replace(found, balance=balance, scale=_scale(rows[balance].numbers)) if balance else found
+    )
+
+
+def _scale(numbers: Floats) -> float:
+    """The power of two that is nearest to their median size."""
+    return float(2 ** np.round(np.log2(np.nanmedian(np.abs(numbers)) or 1)))
 
 
 def _marks(rows: Rows, people: Ints, min_count: int) -> Iterator[tuple[str, str | None]]:
