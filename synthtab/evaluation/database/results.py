@@ -30,7 +30,7 @@ class TableResult:
     lacking: bool  # whether the synthetic database has no such table
     lacks: tuple[str, ...]  # the columns that the synthetic table does not have
     shared_by: tuple[str, ...]  # if it is no table of the user's: those whose rows share it
-    missized: bool  # whether it has far too many or too few rows, beside the largest root
+    missized: bool  # whether it has far too few rows, or has some though the real one is empty
     status: Status  # of its fidelity, by the checks on it alone
     privacy: Status
     rows: Figures

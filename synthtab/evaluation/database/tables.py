@@ -31,7 +31,7 @@ from synthtab.schema.values import Values
 
 MOST_ROWS = 15_000
 MOST_CELLS = 300_000
-OUT_OF_SCALE = 2
+FEWEST_KEPT = 0.5
 FAINT = 0.001  # of the rows; among many columns, some have so few of one person's values by chance
 LONG = 4  # rows a parent on average, from which a table's histories are attacked by themselves
 
@@ -78,8 +78,7 @@ def _is_missized(databases: Databases, name: str) -> bool:
     main = max(roots, default=[1, 1])
     scale = main[SYNTHETIC] / max(1, main[REAL])
     # A table that others only refer to may keep its size, or grow with them.
-    is_in_scale = min(1, scale) / OUT_OF_SCALE <= made / real <= max(1, scale) * OUT_OF_SCALE
-    return not made or not (is_in_scale or real < MIN_ROWS)
+    return not made or (real >= MIN_ROWS and made / real < FEWEST_KEPT * min(1, scale))
 
 
 def _fidelity(evidence: Evidence) -> Status:

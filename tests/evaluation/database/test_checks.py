@@ -4,7 +4,10 @@ import numpy as np
 import pytest
 
 from synthtab.core.errors import SynthtabError
+from synthtab.database.options import DatabaseOptions
+from synthtab.database.profile import DatabaseProfile
 from synthtab.evaluation.database.children import compare_children
+from synthtab.evaluation.database.databases import Databases
 from synthtab.evaluation.database.detection import detect
 from synthtab.evaluation.database.keys import check_keys
 from synthtab.evaluation.database.privacy import attack_subjects
@@ -50,6 +53,16 @@ def first_as(column, value):
 def test_a_broken_key_fails(table, columns, promise):
     found = faults(check_keys(beside(changed(FRESH, table, **columns))))
     assert [(one.table, one.promise, one.status) for one in found] == [(table, promise, "fail")]
+
+
+def test_the_lines_of_an_order_that_has_no_table_must_agree():
+    def flat(frames):
+        return {"lines": frames["lines"].merge(frames["orders"].drop(columns="staff_id"))}
+
+    profile = DatabaseProfile(flat(REAL), DatabaseOptions())
+    for copy, broken in ((flat(FRESH), []), (shuffled(flat(FRESH), "lines", "date"), [("date",)])):
+        found = faults(check_keys(Databases(profile, copy, {}, seed=0)))
+        assert [one.columns for one in found] == broken
 
 
 def test_losing_most_of_a_rare_child_does_not_pass():
