@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from synthtab.core.cells import take
-from synthtab.database.picking import choose_wanted, depths, pick, pick_above, popularity
+from synthtab.core.cells import Cells, take
+from synthtab.database.picking import choose_wanted, depths, in_demand, pick, pick_above, popularity
 from tests.making import table
 
 
@@ -155,3 +155,12 @@ def test_popularity_shows_no_count_of_a_few_subjects():
     )
     assert popularity(pointers, people[:, None], 5, 3).tolist() == [4, 1.25, 1.25, 1.25, 1.25]
     assert popularity(pointers, people, 5, 4).tolist() == [4, 0, 0, 0, 0]
+
+
+def test_popularity_gives_way_so_that_no_row_is_pushed_far_from_its_wish():
+    rng = np.random.default_rng(0)
+    target = {"day": Cells.of_numbers(np.arange(300))}
+    wanted = {"day": Cells.of_numbers(rng.integers(100, 150, 3000))}
+    weights = in_demand(np.ones(300), wanted, target)
+    picks = pick(wanted, target, weights, rng, subjects=np.arange(3000))
+    assert np.quantile(abs(picks - wanted["day"].numbers), 0.98) <= 1

@@ -10,7 +10,7 @@ from synthtab.database.layout import Link
 from synthtab.database.linked import subjects_of
 from synthtab.database.picking import choose_wanted, depths, popularity
 from synthtab.database.planning.briefing import Briefer
-from synthtab.database.planning.references import Reference, is_again
+from synthtab.database.planning.references import KEY, SAME, Reference, is_again, is_same
 from synthtab.database.planning.steps import Birth, Stage
 from synthtab.database.profile import DatabaseProfile
 from synthtab.database.tables import key_texts
@@ -21,8 +21,10 @@ from synthtab.rules.order import Order
 
 MOST_LABELS = 300  # rows of a copied table, for its key to be drawn as a label
 LABELLED_SHARE = 0.97  # of the rows, which must point to one that enough subjects share
+COMMON_SHARE = 0.5  # of the rows, for common keys to be wanted as such
 CROWD = 10  # times the minimum count: the subjects that a table needs for its cells to be told
 MOST_LATE_WANTED, MOST_TIMES = 3, 2
+NEARLY_ALL = 0.9
 FEW_SIBLINGS = 0.02
 
 
@@ -57,16 +59,26 @@ class Findings:
                 keys.is_unique and self._suits_label(link)
             ):
                 return replace(found, is_label=True)
-            weights = popularity(pointers, people, size, self.min_count)
-            found = replace(found, weights=tuple(weights.round(2).tolist()))
-        again = headcount(people[is_again(pointers, people[:, 0])]) >= self.min_count
+            weights = popularity(pointers, people, size, self.min_count).round(2)
+            holders = count_subjects(pointers, people, size)
+            common = np.argsort(-holders, kind="stable")[:MOST_LABELS]
+            common = common[holders[common] >= self.min_count]
+            if np.isin(pointers, common).sum() < COMMON_SHARE * (pointers >= 0).sum():
+                common = common[:0]
+            found = replace(found, weights=(*weights.tolist(),), common=(*sorted(keys[common]),))
+        same = is_same(pointers, people[:, 0])
+        habits = {SAME: same, AGAIN: is_again(pointers, people[:, 0]) & ~same}
+        shared = [n for n, rows in habits.items() if headcount(people[rows]) >= self.min_count]
         blank = link.nullable and bool(self._blanks(link).any())
-        flags = NEW, *[AGAIN] * (again and self.is_told(link)), *[None] * blank
+        flags = NEW, *shared, *[None] * blank
         has_depth = link.parent == link.table and depths(pointers) is not None
         return replace(found, flags=flags, has_depth=has_depth)
 
-    def wanted(self, link: Link, offered: Iterable[str], above: Iterable[str]) -> list[str]:
+    def wanted(
+        self, reference: Reference, offered: Iterable[str], above: Iterable[str]
+    ) -> list[str]:
         """Of the target's `offered` columns. `above` are those that the row's owner has by now."""
+        link = reference.link
         table, target = self.linked[link.table], self.linked[link.parent]
         rows = {name: table.rows[name] for name in self.profile.schema.measures(link.table)}
         if owner := self.layout.owner(link.table):
@@ -81,7 +93,9 @@ class Findings:
         first = times[:MOST_TIMES] * ("time" in schemas[link.table].measures.values())
         if form.clock and form.clock.via == (link.name,) and form.clock.column in theirs:
             first.insert(0, form.clock.column)
-        chosen = list(dict.fromkeys([*first, *chosen]))
+            if len(theirs[form.clock.column].factorise()[1]) > NEARLY_ALL * target.size:
+                return first[:1]  # it says which row is meant
+        chosen = list(dict.fromkeys([*first, *[KEY] * bool(reference.common), *chosen]))
         return chosen[: MOST_LATE_WANTED if link.role == "late" else None]
 
     def briefed(self, offered: Stage) -> Stage:

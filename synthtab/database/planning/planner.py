@@ -94,7 +94,10 @@ class Planner:
         if not (own and hierarchy and self._found.linked[table].size):
             return
         *upper, last = hierarchy.levels
-        last = replace(last, order=last.order if last.order in own else None)
+        order, clock = last.order, self._schema.form(table).clock
+        if clock:
+            order = f"{self._layout.link(clock.via[0]).column}.{clock.column}"
+        last = replace(last, order=order if order in own else None)
         stage = self._offered(Stage(table, replace(hierarchy, levels=(*upper, last)), own))
         self._offers.append(stage)
         stage = self._found.briefed(stage)
@@ -132,12 +135,14 @@ class Planner:
             theirs = (self._measures if link.role == "late" else self._drawn)[link.parent]
             if self._found.is_told(link) and not reference.is_label:
                 above = self._drawn[owner.parent] if owner else {}
-                reference = replace(reference, wanted=(*self._found.wanted(link, theirs, above),))
+                reference = replace(
+                    reference, wanted=(*self._found.wanted(reference, theirs, above),)
+                )
             self._references[link.name] = reference
             columns = reference.stand_ins(self._found.linked, self._layout)
             self._found.linked[link.table].rows |= columns
             measures |= {n: "number" if n == reference.depth else "category" for n in columns}
-            measures |= {name: theirs[x] for name, x in reference.wishes.items()}
+            measures |= {name: theirs.get(x, "category") for name, x in reference.wishes.items()}
         return measures
 
     def _pick(self, link: Link) -> None:

@@ -14,19 +14,22 @@ from synthtab.core.cells import Bools, Cells, Floats, Ints, Rows, take
 from synthtab.core.records import stored
 from synthtab.database.layout import Layout, Link
 from synthtab.database.linked import Linked, follow, subjects_of
-from synthtab.database.picking import depths, pick, pick_above
+from synthtab.database.picking import depths, in_demand, pick, pick_above
 from synthtab.database.planning.uniqueness import Unique
 from synthtab.relational.recurrence import AGAIN, NEW
 from synthtab.rules.order import Order
 from synthtab.rules.terms import applied
+
+SAME = "same"  # as in the subject's last row
+KEY, OTHER = "(key)", "(other)"  # a wanted column of a copied target, and its label for a rare row
 
 
 @stored("Reference")
 class Reference:
     """With `is_label`, the link's column holds the key. Otherwise these stand for it:
 
-    the `flag`, which is blank, new, or one of the subject's again; the `wanted` cells; and in a
-    table that points to itself without loops, the row's `depth`.
+    the `flag`, which is blank, new, one of the subject's again, or its last; the `wanted` cells;
+    and in a table that points to itself without loops, the row's `depth`.
     """
 
     link: Link
@@ -34,6 +37,7 @@ class Reference:
     is_label: bool = False
     flags: tuple[str | None, ...] = (NEW,)  # those that are learned
     wanted: tuple[str, ...] = ()  # of the target's columns
+    common: tuple[str, ...] = ()  # the keys that can be wanted as such
     has_depth: bool = False
     weights: tuple[float, ...] = ()  # a copied target's popularity; a drawn one has it as a column
     orders: tuple[Order, ...] = ()  # on wanted cells, which the picked row must keep too
@@ -69,12 +73,14 @@ class Reference:
         pointers = linked[link.table].pointers[link.name]
         if self.is_label:
             return {link.column: self.labels(pointers)}
-        columns = {name: target.rows[x].at(pointers) for name, x in self.wishes.items()}
+        theirs = self._offer(target.rows)
+        columns = {name: theirs[x].at(pointers) for name, x in self.wishes.items()}
         if self.has_flag:
-            codes = is_again(pointers, subjects_of(linked, layout, link.table)) * 1
-            codes = np.where(pointers < 0, -1, codes * (AGAIN in self.flags))
-            codes = codes if None in self.flags else codes.clip(min=0)
-            columns[self.flag] = Cells.of_labels([NEW, AGAIN]).at(codes)
+            subjects = subjects_of(linked, layout, link.table)
+            codes = is_again(pointers, subjects) * int(AGAIN in self.flags)
+            codes[is_same(pointers, subjects) & (SAME in self.flags)] = 2
+            codes[(pointers < 0) & (None in self.flags)] = -1
+            columns[self.flag] = Cells.of_labels([NEW, AGAIN, SAME]).at(codes)
         if self.has_depth:
             found = depths(pointers)
             columns[self.depth] = Cells.of_numbers(0 * pointers if found is None else found)
@@ -113,7 +119,7 @@ class Reference:
         if not (target.size and len(flags)):
             return np.full(len(flags), -1)
         wanted = {x: rows[name] for name, x in self.wishes.items()}
-        theirs = {x: target.rows[x] for x in self.wanted}
+        theirs, subjects = self._offer(target.rows), subjects_of(linked, layout, link.table)
 
         def is_allowed(askers: Ints, picks: Ints) -> Bools:
             named = {name for rule in self.orders for name in rule.columns}
@@ -123,7 +129,10 @@ class Reference:
             return fits & ~np.any([rule.broken(pairs) for rule in self.orders], axis=0)
 
         ours, groups = (_groups(linked, layout, name, link) for name in (link.table, link.parent))
-        asked = wanted, theirs, self._weights(target.rows, target.size), rng
+        weights = self._weights(target.rows, target.size)
+        if not link.one_to_one:
+            weights = in_demand(weights, take(wanted, np.asarray(flags.labels == NEW)), theirs)
+        asked = wanted, theirs, weights, rng
         if self.has_depth:
             tiers = np.where(flags.blank, 0, np.nan_to_num(rows[self.depth].numbers)).astype(int)
             pointers = pick_above(
@@ -135,14 +144,27 @@ class Reference:
                 else np.where(pointers < 0, np.arange(len(tiers)), pointers)
             )
         again = np.asarray(flags.labels == AGAIN) if AGAIN in self.flags else None
-        return pick(
+        # A row can follow the last only where that points somewhere, and no constraint parts them.
+        follows = np.asarray(flags.labels == SAME) & ~np.roll(flags.blank, 1)
+        for codes in subjects, ours:
+            follows &= np.diff(codes, prepend=-1) == 0
+        for codes in apart:
+            follows &= np.diff(codes, prepend=-1) != 0
+        pointers = pick(
             *asked,
-            subjects=subjects_of(linked, layout, link.table),
+            subjects=subjects,
             again=again,
             apart=apart,
-            groups=(np.where(flags.blank, -1, ours), groups),
+            groups=(np.where(flags.blank | follows, -1, ours), groups),
             is_allowed=is_allowed,
         )
+        return pointers[np.maximum.accumulate(np.arange(len(flags)) * ~follows)]
+
+    def _offer(self, target: Rows) -> Rows:
+        """The target's cells in the wanted columns."""
+        common = set(self.common)
+        keys = Cells.of_labels([key if key in common else OTHER for key in self.keys])
+        return {name: keys if name == KEY else target[name] for name in self.wanted}
 
     def _weights(self, target: Mapping[str, Cells], size: int) -> Floats:
         if self.popularity in target:
@@ -160,6 +182,10 @@ class Reference:
 def is_again(pointers: Ints, subjects: Ints) -> Bools:
     pairs = pd.DataFrame({"target": pointers, "subject": subjects})
     return np.asarray(pairs.duplicated()) & (pointers >= 0)
+
+
+def is_same(pointers: Ints, subjects: Ints) -> Bools:
+    return (np.diff(np.stack([pointers, subjects]), prepend=-1) == 0).all(0) & (pointers >= 0)
 
 
 def _groups(linked: Linked, layout: Layout, table: str, link: Link) -> Ints:
