@@ -20,7 +20,7 @@ from synthtab.schema.storage import Storage
 from synthtab.schema.texts import matches
 from synthtab.schema.values import Values
 
-_FOR_NUMBERS, _FOR_LABELS = 2, 4  # times `min_count`: the subjects that it takes to learn them
+_ENOUGH = 4  # times `min_count`: the subjects that it takes to learn a column
 _MOST_LABELS = 10
 _PAIRS = ("m", "f"), ("male", "female"), ("t", "f"), ("y", "n"), ("yes", "no")
 _FIVE_YEARS = 1826 * DAY
@@ -62,7 +62,7 @@ def stand_in_for(
 ) -> StandIn | None:
     """None where the column can be learned or invented. It keeps only a rough era or size."""
     subjects, values = headcount(people), Values.of(given)
-    if column.dropped or subjects >= _FOR_LABELS * min_count:
+    if column.dropped or subjects >= _ENOUGH * min_count:
         return None
     if column.identifier:
         if is_key or not column.reason.startswith(TOO_RARE):
@@ -76,9 +76,7 @@ def stand_in_for(
     cells = column.parse(values)
     numbers = cells.numbers[~np.isnan(cells.numbers)]
     if len(numbers):
-        return (
-            _for_numbers(column, numbers, is_key) if subjects < _FOR_NUMBERS * min_count else None
-        )
+        return _for_numbers(column, numbers, is_key)
     codes, labels = cells.labels.codes.astype(np.int64), cells.labels.categories.tolist()
     is_common = count_subjects(codes, people, len(labels)) >= min_count
     if not labels or is_common[codes[codes >= 0]].mean() >= 0.5:
