@@ -78,7 +78,8 @@ class LevelContext:
 
     def _with_due(self, context: FitContext, name: str) -> FitContext:
         assert self.schedule
-        due = [due_of(name), *[MONTH_END] * (name == self.schedule.order)]
+        due = [due_of(name), MONTH_END if name == self.schedule.order else due_of(due_of(name))]
+        due = [each for each in due if each in self.due]
         earlier = {**context.earlier, **{each: self.due[each] for each in due}}
         scales = [*context.scales, Product(((due[0], 1.0),))]
         return replace(context, earlier=earlier, due=due, scales=scales)

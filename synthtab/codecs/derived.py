@@ -25,9 +25,9 @@ def find_due(
 ) -> tuple[list[Expression], Bools]:
     """What a schedule gives, also at a set rate, as when pay comes with a bonus."""
     candidates: list[Expression] = [Sum(((name, 1.0),)) for name in context.due]
-    for name in () if context.pace else context.due:
-        value = context.earlier[name].numbers
-        rates = _rates(numbers, np.where(value == numbers, np.nan, value), precision)
+    is_new = ~_in_use(candidates, numbers, precision, context)[1]
+    for name in () if context.pace else context.due[:1]:
+        rates = _rates(numbers[is_new], context.earlier[name].numbers[is_new], precision)
         candidates += [Product(((name, 1.0),), rate) for rate in rates]
     return _in_use(candidates, numbers, precision, context)
 

@@ -160,7 +160,7 @@ class TableCodec:
     def recalled(self) -> dict[str, str]:
         """Each known column that is a cell of an earlier row, with its source."""
         habits = {habit.name: habit.column for habit in self.habits}
-        return self.previous | habits | (self.schedule.carried if self.schedule else {})
+        return self.previous | habits | (self.schedule.recalled if self.schedule else {})
 
     @cached_property
     def known(self) -> dict[str, Field]:

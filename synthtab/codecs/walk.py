@@ -61,7 +61,7 @@ class Walker(ABC):
         self.rows[name] = cells
         if name == SINCE and (schedule := self.codec.schedule):
             is_due = schedule.term_of(self.rows, SINCE) >= 0  # no other row has any of its cells
-            for known in schedule.carried:
+            for known in schedule.recalled:
                 blanks = TensorCells.blanks(self.rows[known].field, self.zeros)
                 self.rows[known] = self.rows[known].where(is_due, blanks)
 

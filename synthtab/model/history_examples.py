@@ -18,6 +18,7 @@ from synthtab.codecs.columns import Codec, Single
 from synthtab.codecs.context import LevelContext
 from synthtab.codecs.field import Field
 from synthtab.codecs.pace import Pace
+from synthtab.codecs.scheduled import with_limits
 from synthtab.core.cells import Bools, Cells, Floats, Ints, Measure, Rows, take
 from synthtab.model.examples import (
     MOST_TRAINING_ROWS,
@@ -145,8 +146,9 @@ class HistoryExamples(Examples):
         levels = self._hierarchy.levels
         if len(levels) != 2 or levels[1].order in self._table.quasi:
             return None
-        evidence = self._table.rules, self._people, self._table.min_count
-        return find_schedule(self._nesting, self.common, lowest, levels[1], *evidence)
+        rules, holders = self._table.rules, (self._people, self._table.min_count)
+        found = find_schedule(self._nesting, self.common, lowest, levels[1], rules, *holders)
+        return found and with_limits(found, self.common, *holders)
 
     def _levels(self) -> Iterator[tuple[int, Ints, Ints]]:
         """Each level's depth, the rows that it is learned from, and each row's among those."""
@@ -198,7 +200,7 @@ class HistoryExamples(Examples):
         cells = scheduled_cells(schedule, self._nesting, self.common)
         if_due = np.where(schedule.term_of(cells, SINCE) >= 0, with_past, -1)
         due = {n: cells[n].at(with_past) for n in schedule.numbers}
-        due |= {n: cells[n].at(if_due) for n in schedule.carried}
+        due |= {n: cells[n].at(if_due) for n in schedule.recalled}
         return LevelContext(known, habits, pace, schedule, due, level.order)
 
     def _is_count(self, name: str) -> bool:

@@ -1,6 +1,6 @@
 """Which rows of a schedule are pending, as real histories go by or others are drawn."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,7 @@ _ENTRY = np.dtype(
         ("move", float),  # of the balance
         ("marks", np.int32),  # a bit for each
         ("had", np.int32),  # the marks of the subject's rows so far
+        ("repeats", np.int32),  # the row that came again as this one
         ("term", np.int8),
         ("due", float),
         ("rank", float),  # among pending rows
@@ -30,7 +31,7 @@ _ENTRY = np.dtype(
         ("pending", np.int32, MOST_PENDING),  # the rows that are after it, the first due first
     ]
 )
-_NO_ENTRY = np.array((np.nan, 0, np.nan, np.nan, 0, 0, 0, -1, np.nan, np.inf, 0, -1), _ENTRY)
+_NO_ENTRY = np.array((np.nan, 0, np.nan, np.nan, 0, 0, 0, -1, -1, np.nan, np.inf, 0, -1), _ENTRY)
 
 
 class Diary:
@@ -42,6 +43,11 @@ class Diary:
     def next_due(self, before: Ints) -> Ints:
         """The row that is due first after each of these; -1 for none."""
         return self._entries["pending"][before, 0].astype(np.int64)
+
+    def recalled(self, before: Ints) -> Iterator[tuple[dict[str, str], Ints]]:
+        """For the rows after these: some known columns, and the rows whose cells they are."""
+        yield self.schedule.carried, (heads := self.next_due(before))
+        yield self.schedule.older, self._entries["repeats"][heads].astype(np.int64)
 
     def note_drawn(self, places: Ints, before: Ints, rows: Rows) -> None:
         schedule = self.schedule
@@ -59,6 +65,7 @@ class Diary:
         new["start"], new["had"] = np.fmin(new["day"], last["start"]), last["had"] | new["marks"]
         new["move"] = np.nan_to_num(new["balance"] - last["balance"])
         new["rank"] = np.where(new["term"] < 0, np.inf, new["due"] if ranks is None else ranks)
+        new["repeats"] = np.where(is_due, last["pending"][:, 0], -1)
         entries[places] = new
         pending = np.column_stack([last["pending"], places])
         pending[is_due, 0] = -1
@@ -132,7 +139,9 @@ def scheduled_cells(schedule: Schedule, nesting: Nesting, rows: Rows) -> dict[st
         name: Cells(blanks, pd.Categorical.from_codes(terms + 1, [ONCE, *schedule.terms]))
         for name, terms in ((SINCE, np.where(is_due, until[heads], -1)), (UNTIL, until))
     }
-    carried = {name: rows[source].at(heads) for name, source in schedule.carried.items()}
+    carried = {
+        n: rows[x].at(at) for sources, at in diary.recalled(before) for n, x in sources.items()
+    }
     return hidden | carried | diary.outlook(before, nesting.counts(1) - places)
 
 

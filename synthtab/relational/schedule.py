@@ -7,7 +7,8 @@ that date, or take a place in the history that pending rows need.
 """
 
 from collections.abc import Sequence
-from functools import cache, cached_property
+from functools import cache, cached_property, reduce
+from operator import and_
 
 import numpy as np
 
@@ -33,6 +34,24 @@ def due_of(name: str) -> str:
     return applied("due", name)
 
 
+@stored("Limit")
+class Limit:
+    """How far the amounts of one kind of row go. A fee is never as large as a salary."""
+
+    amount: str
+    column: str
+    label: str | None
+    span: tuple[float, float]
+
+    @cached_property
+    def _listing(self) -> Listing:
+        return Listing([self.label])
+
+    def constraint(self, known: AnyRows) -> Constraint:
+        holds, nothing = self._listing.find(known[self.column]) == 0, known[TERM].numbers * np.nan
+        return Constraint(*(namespace(holds).where(holds, end, nothing) for end in self.span))
+
+
 @stored("Schedule")
 class Schedule:
     order: str
@@ -47,6 +66,7 @@ class Schedule:
     marks: tuple[tuple[str, str | None], ...] = ()  # labels: each row is told if one is pending
     balance: str | None = None  # a running one: each row is told how pending ones will move it
     scale: float = 1.0  # about its usual size
+    limits: tuple[Limit, ...] = ()
 
     @cached_property
     def terms(self) -> tuple[str, ...]:
@@ -62,6 +82,15 @@ class Schedule:
     def carried(self) -> dict[str, str]:
         """Each known column that is a cell of the row that is due, with its source."""
         return {due_of(name): name for name in (*self.kind, *self.amounts)}
+
+    @property
+    def older(self) -> dict[str, str]:
+        """Likewise, of the row which that one repeats. Pay goes back to it after a bonus."""
+        return {due_of(due_of(name)): name for name in self.amounts}
+
+    @property
+    def recalled(self) -> dict[str, str]:
+        return self.carried | self.older
 
     @property
     def numbers(self) -> tuple[str, ...]:
@@ -95,7 +124,8 @@ class Schedule:
             choices = (Choice(self.labels, *each) for each in zip(tables, cases, strict=True))
             return Constraint(choices=tuple(choices))
         if name != self.order and name not in self.kind:
-            return Constraint()
+            limits = (each for each in self.limits if each.amount == name and each.column in known)
+            return reduce(and_, (each.constraint(known) for each in limits), Constraint())
         is_due, due = self.term_of(known, SINCE) >= 0, known[due_of(name)]
         xp, size = namespace(is_due), len(labels.values)
         if name in self.kind:

@@ -59,7 +59,8 @@ class Transcript:
         if diary := self.diary:
             outlook = diary.outlook(last[:, 0], cursor.position[:, 1, 1] + 1)
             told |= told_of(self.codec, outlook, cells_on)
-            told |= self._earlier(diary.schedule.carried, diary.next_due(last[:, 0]))
+            for sources, rows in diary.recalled(last[:, 0]):
+                told |= self._earlier(sources, rows)
         past = cursor.past(self.codec, self._record[2], self._record[3], told).to(self.device)
         opens = torch.tensor(cursor.opens, device=cells_on)
         return Context(told, past, opens, self._slots(last[:, 0]))
