@@ -27,6 +27,7 @@ from synthtab.training import Plan, StoppingRule, Trainer
 from synthtab.training.objective import TableGradient
 from tests.making import codec_of, drawer, rules_of, shaken, table
 from tests.relational.kinds import orders
+from tests.relational.test_schedules import statements
 
 CPU, META = torch.device("cpu"), torch.device("meta")
 FULL = sized("trade", 16)
@@ -132,7 +133,7 @@ def shop():
 
 def network_of(codec, sizes=LEAN):
     generator = torch.Generator().manual_seed(0)
-    return shaken(Network(codec.slots, sizes, generator), generator).requires_grad_()
+    return shaken(Network(codec.slots, sizes, generator, codec.cues), generator).requires_grad_()
 
 
 def table_trainer(shop, sizes=LEAN, draw=None, **plan):
@@ -170,8 +171,9 @@ def test_replayed_steps_on_a_table_give_the_same_weights(shop, plan):
     assert_replays_alike(lambda: table_trainer(shop, **plan))
 
 
-def test_replayed_steps_on_histories_give_the_same_weights():
-    table, _ = nested_table(TableProfile(orders(), SchemaOptions()))
+@pytest.mark.parametrize("histories", [orders, statements])
+def test_replayed_steps_on_histories_give_the_same_weights(histories):
+    table, _ = nested_table(TableProfile(histories(), SchemaOptions()))
     examples = HistoryExamples(table, np.random.default_rng(0))
     rows = Batch.joined(examples.encoded(examples.training[:240], WorkerPool(CPU)))
     assert_replays_alike(lambda: table_trainer((examples.codec, rows), draw=examples.drawer(CPU)))

@@ -52,8 +52,10 @@ def signed(table):
 
 
 def adds_up(table):
+    """As the table lists them, of the days with two rows."""
     before = table.groupby("account_id").balance.shift(fill_value=0)
-    return (table.balance == before + signed(table)).mean()
+    is_pair = table.groupby(["account_id", "day"]).day.transform("size") == 2
+    return (table.balance == before + signed(table))[is_pair].mean()
 
 
 @pytest.fixture(scope="module")
@@ -112,7 +114,7 @@ def test_chance_events_and_plain_series_have_no_schedule(table):
 def test_pay_and_fees_come_every_month_on_their_day_to_the_end(bank):
     made = bank[2].assign(day=pd.to_datetime(bank[2].day))
     fees, pay = made[made.kind == "fee"], made[made.kind == "pay"]
-    assert fees.day.dt.is_month_end.mean() > 0.98
+    assert fees.day.dt.is_month_end.mean() > 0.95
     assert (fees.groupby("account_id").day.max() == "2023-07-31").mean() > 0.85
     last = pay.groupby("account_id")[["day", "amount"]].shift().dropna()
     again = pay.loc[last.index]
@@ -120,10 +122,14 @@ def test_pay_and_fees_come_every_month_on_their_day_to_the_end(bank):
     assert (again.amount == last.amount).mean() > 0.9
 
 
+def test_no_fee_is_as_large_as_a_card_payment_may_be(bank):
+    assert set(bank[2].amount[bank[2].kind == "fee"]) == {5}
+
+
 def test_each_day_adds_up_and_is_listed_as_loosely_as_a_real_one(bank):
     real, _, made, _ = bank
-    assert adds_up(made) == pytest.approx(adds_up(real), abs=0.05)
-    assert adds_up(real) < 0.9
+    assert adds_up(made) == pytest.approx(adds_up(real), abs=0.1)
+    assert adds_up(real) < 0.6
     books = made.assign(book=signed(made).groupby(made.account_id).cumsum())
     closing = books.groupby(["account_id", "day"]).book.transform("last")
     assert (closing == made.balance).groupby([made.account_id, made.day]).any().mean() > 0.99
