@@ -18,7 +18,7 @@ from synthtab.api.run import KEPT_ROWS, OUTSIDE, ReportOptions, Run
 from synthtab.core import seeds
 from synthtab.core.errors import SynthtabError
 from synthtab.core.notices import notify
-from synthtab.database.holdout import split
+from synthtab.database.holdout import is_only_referred_to, split
 from synthtab.database.options import DatabaseOptions
 from synthtab.database.profile import DatabaseProfile
 from synthtab.database.stages import plan_of
@@ -179,10 +179,10 @@ def whole_tables(blocks: Iterable[Frames]) -> dict[str, pd.DataFrame]:
 def _growth(profile: DatabaseProfile, real: Database, share: float) -> dict[str, float]:
     """By the highest of a root's tables that is not hidden. A private model is told no count."""
     layout, frames, growth = profile.schema.layout, profile.tables.frames, dict[str, float]()
+    if profile.options.is_private:
+        return {r: 1 / (1 - share) for r in layout.roots if not is_only_referred_to(layout, r)}
     for name in (name for name in layout.tables if name in frames and len(frames[name])):
-        ratio = real.rows[name] / len(frames[name])
-        is_public = ratio == 1 or not profile.options.is_private
-        growth.setdefault(layout.root_of(name), ratio if is_public else 1 / (1 - share))
+        growth.setdefault(layout.root_of(name), real.rows[name] / len(frames[name]))
     return {root: growth[root] for root in layout.roots if root in growth}
 
 

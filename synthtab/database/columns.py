@@ -70,7 +70,7 @@ class TableColumns:
         if self.schema.person_keys:
             people = np.hstack([owners, self.schema.people(self._frame)[:, 1:]])
             self.people = countable(people, self._min_count)
-        if not self._is_copied:
+        if not (self._is_copied or options.is_private):
             self._add_stand_ins()
 
     def _own_names(self, schemas: Mapping[str, Schema]) -> list[str]:

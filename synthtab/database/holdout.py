@@ -1,11 +1,14 @@
 """Setting whole subjects aside from all their tables, as the report's control."""
 
+from functools import partial
+
 import numpy as np
 import pandas as pd
 
 from synthtab.core import seeds
 from synthtab.core.cells import Bools
 from synthtab.database.joined import Joined
+from synthtab.database.layout import Layout
 from synthtab.database.linked import follow, subjects_of
 from synthtab.database.options import DatabaseOptions
 from synthtab.database.profile import DatabaseProfile, Structure
@@ -37,6 +40,11 @@ def split(
     return DatabaseProfile(training, options, whole), holdout
 
 
+def is_only_referred_to(layout: Layout, root: str) -> bool:
+    roles = {link.role for link in layout.links_to(root) if link.table != root}
+    return bool(roles) and "owner" not in roles
+
+
 class _Split:
     """`aside` has the held-out rows of each table that is split."""
 
@@ -47,13 +55,18 @@ class _Split:
         self._share, self._seed, self._is_capped = share, seed, is_capped
         self._rng = seeds.stream(seed, "holdout")
         self.aside: dict[str, Bools] = {}
-        for root in sorted(self._layout.roots, key=self._is_only_referred_to):
-            is_referred, size = self._is_only_referred_to(root), self._linked[root].size
-            if size < (_FEW_REFERRED if is_referred else 0 if is_private else FEWEST_ROWS):
+        for root in sorted(self._layout.roots, key=partial(is_only_referred_to, self._layout)):
+            is_referred, size = is_only_referred_to(self._layout, root), self._linked[root].size
+            # In a private fit, no number of rows may decide what is learned from.
+            if (
+                is_referred
+                if is_private
+                else size < (_FEW_REFERRED if is_referred else FEWEST_ROWS)
+            ):
                 continue
             tables = [name for name in self._layout.tables if self._layout.root_of(name) == root]
             held = self._hashed(root) if is_private else self._drawn(root, tables)
-            if is_referred and not is_private:
+            if is_referred:
                 with_theirs = self._with_referrers(root, held)
                 if with_theirs is None and not self._layout.tables[root].people:
                     continue
@@ -61,10 +74,6 @@ class _Split:
             for name in tables:
                 rows = follow(self._linked, name, self._layout.lineage(name))
                 self.aside[name] = np.append(held, False)[rows]
-
-    def _is_only_referred_to(self, root: str) -> bool:
-        roles = {link.role for link in self._layout.links_to(root) if link.table != root}
-        return bool(roles) and "owner" not in roles
 
     def _drawn(self, root: str, tables: list[str]) -> Bools:
         """By the subjects' rows in all their tables."""

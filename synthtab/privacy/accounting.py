@@ -6,7 +6,7 @@ up even though each mechanism is chosen by what the earlier ones gave (Feldman a
 
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -15,7 +15,7 @@ import opendp.prelude as dp
 
 from synthtab.core.cells import Floats, Ints
 from synthtab.core.notices import without_basic_config
-from synthtab.privacy.ledger import Budget, Entry
+from synthtab.privacy.ledger import Budget, Entry, Ledger
 
 with without_basic_config():
     from opacus.accountants.analysis.rdp import compute_rdp, get_privacy_spent
@@ -32,6 +32,7 @@ class Accountant:
     """Half of δ turns the sum into an (ε, δ) statement. The rest is for `thresholds` releases.
 
     A `share` is of all that the mechanisms may spend. Each unit must count once in what is passed.
+    In a database, `table` is the one that the next entries are about.
     """
 
     def __init__(self, budget: Budget, thresholds: int) -> None:
@@ -44,6 +45,7 @@ class Accountant:
         self.order = max(ORDERS, key=lambda order: (budget.epsilon - overheads[order]) / order)
         self.entries = [Entry(CONVERSION, None, overheads[self.order], budget.delta / 2)]
         self._allowance = budget.epsilon - overheads[self.order]
+        self.table: str | None = None
 
     @property
     def epsilon(self) -> float:
@@ -52,6 +54,15 @@ class Accountant:
     @property
     def delta(self) -> float:
         return math.fsum(entry.delta for entry in self.entries)
+
+    @property
+    def left(self) -> float:
+        """The share that is not yet spent."""
+        return (self.budget.epsilon - self.epsilon) / self._allowance
+
+    def ledger(self, subject: str | None, count: int, public: Iterable[str]) -> Ledger:
+        entries = (*self.entries[1:], self.entries[0])
+        return Ledger(self.epsilon, self.delta, subject, count, self.order, entries, tuple(public))
 
     def noise_for(self, share: float) -> float:
         return math.sqrt(self.order / (2 * share * self._allowance))
@@ -71,17 +82,18 @@ class Accountant:
         ranked = np.argsort(-noised)[: np.count_nonzero(noised >= threshold)]
         return dict(zip(distinct[ranked].tolist(), noised[ranked].tolist(), strict=True))
 
-    def spend_the_rest(self, purpose: str, rate: float, steps: int) -> float:
-        """The least noise at which so many Poisson batches can be afforded."""
+    def spend_the_rest(self, purpose: str, rate: float, steps: int, part: float = 1) -> float:
+        """The least noise at which so many Poisson batches take this part of what is left."""
         spent = math.fsum(entry.epsilon for entry in self.entries[1:])
+        kept = (1 - part) * self.left * self._allowance
         with _at_one_order():
             noise: float = get_noise_multiplier(
-                target_epsilon=SLACK * self.budget.epsilon - spent,
+                target_epsilon=SLACK * self.budget.epsilon - spent - kept,
                 target_delta=self.budget.delta / 2,
                 sample_rate=rate,
                 steps=steps,
                 accountant="rdp",
-                epsilon_tolerance=1e-4 * self._allowance,
+                epsilon_tolerance=1e-4 * part * self._allowance,
                 alphas=[self.order],
             )
         (cost,) = compute_rdp(q=rate, noise_multiplier=noise, steps=steps, orders=[self.order])
@@ -102,7 +114,7 @@ class Accountant:
             and self.delta + entry.delta <= self.budget.delta
         ):
             raise RuntimeError(f"The budget has no room left for {entry.purpose}.")
-        self.entries.append(entry)
+        self.entries.append(replace(entry, table=self.table))
 
 
 def _threshold(noise: float, most: float) -> tuple[int, float]:

@@ -8,8 +8,8 @@ import torch
 from synthtab.codecs import HistoryEncoder, TableCodec
 from synthtab.core.cells import Ints, take
 from synthtab.nn import Batch, Network
-from synthtab.privacy.table import PrivateTable
-from synthtab.privacy.units import NestedUnits, by_chance
+from synthtab.privacy.table import PrivateRows, lower_levels
+from synthtab.privacy.units import NestedUnits, Units, by_chance
 from synthtab.relational import with_context
 from synthtab.runtime.devices import generator_on
 from synthtab.runtime.pool import worker_pool
@@ -21,7 +21,9 @@ EARLY_ROWS = 100  # of a history, from which frequencies are counted: it is draw
 FEWEST_SUBJECTS, HISTORY_ROWS = 256, 20_000  # that are drawn at a time
 
 
-def real_examples(table: PrivateTable, codec: TableCodec) -> Callable[[Ints], Batch]:
+def real_examples(
+    table: PrivateRows, codec: TableCodec, alone_share: float = ALONE_SHARE
+) -> Callable[[Ints], Batch]:
     """One example for each row. In a history it is told its past, or now and then stands alone.
 
     It may also give way to its subject's first row.
@@ -30,10 +32,10 @@ def real_examples(table: PrivateTable, codec: TableCodec) -> Callable[[Ints], Ba
         return lambda rows: codec.encode(take(table.rows, rows))
     with worker_pool(torch.device("cpu")) as pool:
         encoder = HistoryEncoder(codec, table.nesting, table.rows, pool)
-    firsts = table.nesting.firsts(0)[table.owners]
+    firsts = table.nesting.firsts(0)[table.nesting.units(0)]
 
     def encode(rows: Ints) -> Batch:
-        is_alone = by_chance(len(rows), ALONE_SHARE)
+        is_alone = by_chance(len(rows), alone_share)
         told = np.where(by_chance(len(rows), FIRST_SHARE), firsts[rows], rows)[~is_alone]
         parts = (encoder.encode, told), (encoder.encode_alone, rows[is_alone])
         return Batch.joined(encoded(own) for encoded, own in parts if len(own))
@@ -41,13 +43,20 @@ def real_examples(table: PrivateTable, codec: TableCodec) -> Callable[[Ints], Ba
     return encode
 
 
-def counted_rows(table: PrivateTable) -> Ints:
+def counted_rows(table: PrivateRows) -> Ints:
     """One row of each unit, picked as `OwnExamples.counted` picks the network's."""
-    if table.nesting is None or not table.public.schema.hierarchy:
+    if table.nesting is None or not (depth := len(lower_levels(table.hierarchy))):
         return table.units.batch(1)
-    depth = len(table.public.schema.hierarchy.levels) - 1
     early = np.flatnonzero(is_early := table.nesting.places(depth, within=0) < EARLY_ROWS)
     return early[NestedUnits(table.nesting.only(is_early), depth).batch(1)]
+
+
+def counted_examples(encoder: HistoryEncoder, count: int) -> Batch:
+    """About so many of these drawn rows, with all subjects weighing alike."""
+    depth = len(encoder.codec.counts)
+    units = NestedUnits(encoder.nesting, depth) if depth else Units(encoder.nesting.units(0))
+    picks = [units.batch(1) for _ in range(max(count // len(units), 1))]
+    return encoder.encode(np.concatenate(picks))
 
 
 class OwnExamples:
@@ -61,10 +70,7 @@ class OwnExamples:
         """About so many rows, with all subjects weighing alike."""
         if not self.codec.hierarchy:
             return self.rows(count)
-        encoder = self._histories(count)
-        units = NestedUnits(encoder.nesting, len(self.codec.counts))
-        picks = [units.batch(1) for _ in range(max(count // len(units), 1))]
-        return encoder.encode(np.concatenate(picks)).to(self.network.device)
+        return counted_examples(self._histories(count), count).to(self.network.device)
 
     def rows(self, count: int) -> Batch:
         """Up to so many, with all rows weighing alike."""

@@ -1,6 +1,6 @@
 """A column's states, from what was declared and from private releases. Nothing else is read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from synthtab.codecs.columns import Codec, Moment, Single
 from synthtab.codecs.field import Field
 from synthtab.codecs.grids import WEEKDAYS, Grid, Lattice
+from synthtab.codecs.quantile_map import QuantileMap
 from synthtab.core.cells import DAY, Cells, Floats, Value
 from synthtab.core.precision import FULL_DIGITS, Precision
 from synthtab.privacy import quantiles
@@ -27,6 +28,8 @@ NUMBERS = VALUES + RANGE + MOST_ROUNDS * ROUND
 WHOLE = Precision(0, FULL_DIGITS)
 ANYWHERE, ONE_DAY = (-np.inf, np.inf), (0, DAY - 1e-6)
 
+Span = tuple[float, float]
+
 
 @dataclass(frozen=True)
 class CodecFinder:
@@ -35,6 +38,7 @@ class CodecFinder:
     accountant: Accountant
     column: Column
     part: float
+    has_point_masses: bool = True
 
     @staticmethod
     def most_parts(column: Column) -> float:
@@ -43,7 +47,7 @@ class CodecFinder:
     def codec(self, cells: Cells, domain: Domain, *, whole: bool = False) -> Codec:
         """With `whole`, a time is one number, and not a date and a time of day."""
         fmt = self.column.format
-        precision, grid = _precision(self.column)
+        precision, grid = precision_of(self.column)
         if whole or domain.values is not None or not isinstance(fmt, Time):
             within = ONE_DAY if isinstance(fmt, TimeOfDay) else ANYWHERE
             return Single(self._field(cells, domain, precision, [grid], within=within))
@@ -52,7 +56,8 @@ class CodecFinder:
         date = self._field(dates, days, WHOLE, [*WEEKDAYS], DAY)
         if not has_two_fields(self.column):
             return Moment(date, None)
-        clock = self._field(clocks, Domain(named=(None,)), precision, [grid], within=ONE_DAY)
+        finder = replace(self, has_point_masses=True)
+        clock = finder._field(clocks, Domain(named=(None,)), precision, [grid], within=ONE_DAY)
         return Moment(date, clock)
 
     def count(self, cells: Cells, named: Iterable[Value]) -> Codec:
@@ -61,15 +66,11 @@ class CodecFinder:
         masses = tuple(value for value in values if isinstance(value, float) and value >= 1)
         rest, share = cells.numbers[~np.isin(cells.numbers, masses)], NUMBERS - VALUES
         scale = quantiles.find_count_map(self.accountant, self.column.name, rest, share * self.part)
-        if not scale:
-            masses = masses or (1.0,)
-            return Single(Field(points=masses, span=(min(masses), max(masses))))
-        ends = *masses, scale.numbers[0] + 0.5, scale.numbers[-1] - 0.5
-        return Single(Field((), masses, (WHOLE,), WHOLE, (min(ends), max(ends)), scale))
+        return count_codec(masses, scale)
 
     def amounts(self, cells: Cells) -> Field:
         """Of numbers that are as fine as the column's, and may be of any size."""
-        precision, grid = _precision(self.column)
+        precision, grid = precision_of(self.column)
         finder = replace(self, column=replace(self.column, format=Number()))
         return finder._field(cells, Domain(), precision, [grid])
 
@@ -99,10 +100,7 @@ class CodecFinder:
         field = Field(labels, masses, precision=precision)
         if domain.values is None and self.column.measure != "category":
             rest = numbers[~np.isnan(numbers) & ~np.isin(numbers, masses)]
-            if span := self._span(rest, low, high):
-                quantile_map = quantiles.find_quantile_map(
-                    self.accountant, self.column.name, rest, span, precision, ROUND * self.part
-                )
+            if quantile_map := self._quantile_map(rest, masses, (low, high), precision):
                 half = np.maximum(precision.step(limits), step) / 2
                 quantile_map = stretched(quantile_map, *(limits + half * [-1, 1]))
                 field = replace(field, grids=tuple(grids), quantile_map=quantile_map)
@@ -111,34 +109,51 @@ class CodecFinder:
             return replace(field, labels=labels or (None,))
         return replace(field, span=(float(max(min(masses), low)), float(min(max(masses), high))))
 
+    @property
+    def _parts_for_values(self) -> float:
+        return VALUES
+
     def _common(self, cells: Cells) -> tuple[Value, ...]:
         """Every common label. Of many common numbers, only those that stand out."""
         keys, values = cells.factorise()
         released = self.accountant.common(
-            "common values", self.column.name, keys, VALUES * self.part
+            "common values", self.column.name, keys, self._parts_for_values * self.part
         )
         # The keys are places among all values, so they must not settle the order of ties.
         counts = {values[key]: count for key, count in released.items()}
         ranked = sorted(counts, key=lambda value: (-counts[value], repr(value)))
-        numbers = [value for value in ranked if isinstance(value, float)]
+        numbers = [value for value in ranked if isinstance(value, float) and self.has_point_masses]
         if len(numbers) > MOST_POINT_MASSES:
             usual = np.median([counts[number] for number in numbers])
             numbers = [n for n in numbers[:MOST_POINT_MASSES] if counts[n] > STANDING_OUT * usual]
         return tuple(value for value in ranked if value in numbers or not isinstance(value, float))
 
-    def _span(self, numbers: Floats, low: float, high: float) -> tuple[float, float] | None:
-        if np.isfinite([low, high]).all():
-            return low, high
-        edges = ERAS if self.column.measure == "time" else MAGNITUDES
-        found = find_range(self.accountant, self.column.name, numbers, edges, RANGE * self.part)
-        return found and (max(found[0], low), min(found[1], high))
+    def _quantile_map(
+        self, numbers: Floats, masses: Sequence[float], limits: Span, precision: Precision
+    ) -> QuantileMap | None:
+        """Of the numbers that are none of the point masses."""
+        looked_at = self.accountant, self.column.name, numbers
+        if not np.isfinite(limits).all():
+            edges = ERAS if self.column.measure == "time" else MAGNITUDES
+            if not (found := find_range(*looked_at, edges, RANGE * self.part)):
+                return None
+            limits = max(found[0], limits[0]), min(found[1], limits[1])
+        return quantiles.find_quantile_map(*looked_at, limits, precision, ROUND * self.part)
+
+
+def count_codec(masses: tuple[float, ...], scale: QuantileMap | None) -> Codec:
+    if not scale:
+        masses = masses or (1.0,)
+        return Single(Field(points=masses, span=(min(masses), max(masses))))
+    ends = *masses, scale.numbers[0] + 0.5, scale.numbers[-1] - 0.5
+    return Single(Field((), masses, (WHOLE,), WHOLE, (min(ends), max(ends)), scale))
 
 
 def has_two_fields(column: Column) -> bool:
     return isinstance(column.format, Time) and column.format.clock is not None
 
 
-def _precision(column: Column) -> tuple[Precision, Grid]:
+def precision_of(column: Column) -> tuple[Precision, Grid]:
     """As fine as the column's spelling is."""
     fmt = column.format
     if isinstance(fmt, Number):

@@ -55,15 +55,8 @@ class Disclosure:
         plan = replace(
             plan, noise=accountant.spend_the_rest("training", plan.sampling_rate, plan.steps)
         )
-        ledger = Ledger(
-            accountant.epsilon,
-            accountant.delta,
-            schema.subject,
-            count,
-            accountant.order,
-            (*accountant.entries[1:], accountant.entries[0]),
-            (*taken_as_public(schema, table.public.domains), *levels_taken_as_public(table)),
-        )
+        public = *taken_as_public(schema, table.domains), *levels_taken_as_public(table)
+        ledger = accountant.ledger(schema.subject, count, public)
         released = {name: released_of(codec, name) for name in codec.columns}
         return cls(table.public.holding(released), codec, counts, sizes, plan, ledger)
 

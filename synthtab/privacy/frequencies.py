@@ -11,14 +11,17 @@ import torch
 from torch import Tensor
 
 from synthtab.codecs import TableCodec
+from synthtab.codecs.views import LAYOUTS
 from synthtab.core.cells import Rows, take
 from synthtab.nn import Batch, Network
+from synthtab.nn.mixture import VIEWS
 from synthtab.privacy.accounting import Accountant
 
 ROUNDS = 12
 DRAWN_ROWS = 4096
 ROUNDS_A_DRAW = 3  # of histories, which are slow to draw
 LARGEST_MOVE = 1.5  # of a logit, in one round
+LEANING = 5.0  # of a logit, towards the residuals
 
 
 def find_counts(
@@ -42,6 +45,15 @@ def find_counts(
 @torch.no_grad()
 def init_biases(network: Network, counts: Iterable[float]) -> None:
     network.heads.bias.copy_(_log_shares(network, counts))
+
+
+@torch.no_grad()
+def favour_residuals(network: Network, codec: TableCodec) -> None:
+    """Begin with little weight on a number's own view, which would leap far along a history."""
+    fields = [field for column in codec.columns.values() for field in column.fields if field.grids]
+    for field, bias in zip(fields, network.heads.mixture_bias, strict=True):
+        logits = bias.chunk(3)[0].view(VIEWS, -1)
+        logits[(LAYOUTS[len(field.residuals)] == 0).tolist()] -= LEANING
 
 
 @torch.no_grad()

@@ -5,14 +5,16 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
+from scipy.special import ndtr
 
 from synthtab.codecs.columns import Codec, Moment, Single
 from synthtab.codecs.field import Field, Residual
 from synthtab.codecs.grids import Lattice, Monthly, grid_of
+from synthtab.codecs.pace import Pace
 from synthtab.codecs.quantile_map import QuantileMap
 from synthtab.core.cells import DAY, Cells, Floats
 from synthtab.privacy.fields import NUMBERS, ROUND, CodecFinder, has_two_fields
-from synthtab.privacy.quantiles import stretched, through
+from synthtab.privacy.quantiles import SCORES, stretched, through
 from synthtab.rules import Sum
 from synthtab.rules.terms import previous_of
 from synthtab.schema.domains import Domain
@@ -22,15 +24,18 @@ MOST_STEPS = 8
 CLOSE, MONTH = DAY / 4, 28 * DAY
 MOST_PARTS = NUMBERS + ROUND
 MOSTLY = 0.8
+EXPONENTIAL = QuantileMap.through(-np.log(ndtr(-SCORES)), SCORES)
 
 
 def find_order_codec(
-    finder: CodecFinder, cells: Cells, domain: Domain, gaps: Floats, depth: int
+    finder: CodecFinder, cells: Cells, domain: Domain, gaps: Floats, depth: int, pace: Pace | None
 ) -> Codec:
     """For the column that orders a level. No unit may have more than one of the `gaps`."""
-    found = Gaps.find(finder, gaps)
+    found = replace(Gaps.find(finder, gaps), pace=pace)
     # The first unit of a group may lie anywhere from the last of the group before.
     found = replace(found, are_regular=depth == 1 and bool(found.steps) and not found.quantile_map)
+    # A history that keeps a pace would leap to a common date, however far off that is.
+    finder = replace(finder, has_point_masses=not pace)
     codec = finder.codec(cells, domain, whole=has_two_fields(finder.column) and found.are_close)
     if isinstance(codec, Single):
         return Single(found.added_to(codec.field))
@@ -51,6 +56,7 @@ class Gaps:
     steps: tuple[float, ...]  # the commonest, first
     quantile_map: QuantileMap | None  # of the others
     are_regular: bool = False  # if so none lies beyond the steps: a jump would cut a series short
+    pace: Pace | None = None  # its end is still to be set
 
     @classmethod
     def find(cls, finder: CodecFinder, gaps: Floats) -> Self:
@@ -82,13 +88,15 @@ class Gaps:
         derived = (replace(last, constant=step) for step in dict.fromkeys(self.steps))
         field = replace(field, points=(*derived, *field.points))
         # A residual bounds its number, in whichever view that is drawn.
+        step, residuals = field.precision.step(np.array([high]))[0], []
         if self.are_regular:
-            scale = _even(self.steps, field.precision.step(np.array([high]))[0] / 2)
+            residuals.append(Residual(last, _even(self.steps, step / 2)))
         elif self.quantile_map:
-            scale = stretched(self.quantile_map, low - high, high - low)
-        else:
-            return field
-        return replace(field, residuals=(Residual(last, scale),)) if field.grids else field
+            residuals.append(Residual(last, stretched(self.quantile_map, low - high, high - low)))
+        if self.pace and field.quantile_map and not self.are_regular:
+            end = min(high, float(field.quantile_map.number(SCORES[-1]))) + step
+            residuals.insert(0, Residual(replace(self.pace, end=end), EXPONENTIAL))
+        return replace(field, residuals=tuple(residuals)) if field.grids else field
 
     def by_months(self, field: Field, grid: Monthly) -> Field:
         """Months differ in length, so no step is exact, and a residual is rounded to the grid."""
@@ -96,7 +104,7 @@ class Gaps:
             return field
         gaps = *self.steps, *(self.quantile_map.numbers if self.quantile_map else ())
         lengths = min(gaps) - 3 * DAY, max(gaps) + 3 * DAY
-        months = replace(self, steps=lengths, quantile_map=_even(lengths, 0))
+        months = replace(self, steps=lengths, quantile_map=_even(lengths, 0), pace=None)
         field = replace(field, grids=(grid,), quantile_map=_even(field.span, MONTH / 2))
         return replace(months.added_to(field), points=())
 

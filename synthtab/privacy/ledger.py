@@ -7,6 +7,7 @@ from numbers import Real
 
 from synthtab.core.errors import SynthtabError
 from synthtab.core.records import stored
+from synthtab.core.wording import joined
 
 USUAL_DELTA = 1e-6
 LEAST_EPSILON, MOST_EPSILON = 0.1, 100
@@ -52,6 +53,7 @@ class Entry:
     threshold: int | None = None  # the noised count that a value needed
     rate: float = 1.0  # each unit's chance to be in a step
     steps: int = 1
+    table: str | None = None  # of a database
 
 
 @stored("Ledger")
@@ -65,14 +67,21 @@ class Ledger:
     order: int
     entries: tuple[Entry, ...]
     public: tuple[str, ...]  # what the guarantee does not cover
+    roots: tuple[str, ...] = ()  # of a database: the tables whose rows are the units
 
     @property
     def claim(self) -> str:
-        unit = "one row" if self.subject is None else f"all the rows of one {self.subject!r}"
         return (
-            f"The model and its samples are differentially private for {unit}, with epsilon "
+            f"The model and its samples are differentially private for {self._unit}, with epsilon "
             f"{_rounded_up(self.epsilon)} and delta {_rounded_up(self.delta)}."
         )
+
+    @property
+    def _unit(self) -> str:
+        if self.roots:
+            which = "each of " * (len(self.roots) > 1) + joined([repr(root) for root in self.roots])
+            return f"one row of {which} and all that it owns in the other tables"
+        return "one row" if self.subject is None else f"all the rows of one {self.subject!r}"
 
     @property
     def by_purpose(self) -> dict[str, float]:

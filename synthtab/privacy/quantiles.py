@@ -39,10 +39,10 @@ def find_quantile_map(
     share: float,
 ) -> QuantileMap:
     """Each round costs `share`, and its bins hold equal parts of the last round's estimate."""
-    edges, below, cuts = np.array(span), np.array([0.0, 1.0]), _first_cuts(*span, precision)
+    edges, below, cuts = np.array(span), np.array([0.0, 1.0]), first_cuts(*span, precision)
     faint, total = FAINT * accountant.noise_for(share), 0.0
     for _ in range(MOST_ROUNDS):
-        cuts = _between_numbers(cuts, precision)
+        cuts = between_numbers(cuts, precision)
         places = np.searchsorted(cuts[1:-1], numbers, side="right")
         exact = np.bincount(places, minlength=len(cuts) - 1)
         counts = accountant.counts("quantiles", column, exact, share)
@@ -94,17 +94,17 @@ def stretched(fitted: QuantileMap, low: float, high: float) -> QuantileMap:
     return QuantileMap.through(numbers, scores)
 
 
-def _first_cuts(low: float, high: float, precision: Precision) -> Floats:
+def first_cuts(low: float, high: float, precision: Precision, bins: int = BINS) -> Floats:
     """Even steps and, where the span has several orders of magnitude, even ratios too."""
     largest, step = max(abs(low), abs(high)), 10.0**-precision.decimals
     least = max(low, -high, 4 * step, 1e-12 * largest)
     if largest < 50 * least:
-        return np.linspace(low, high, BINS + 1)
-    ratios = np.linspace(np.arcsinh(low / least), np.arcsinh(high / least), BINS + 1)
-    return np.append(np.linspace(low, high, BINS // 2 + 1), least * np.sinh(ratios[1:-1]))
+        return np.linspace(low, high, bins + 1)
+    ratios = np.linspace(np.arcsinh(low / least), np.arcsinh(high / least), bins + 1)
+    return np.append(np.linspace(low, high, bins // 2 + 1), least * np.sinh(ratios[1:-1]))
 
 
-def _between_numbers(cuts: Floats, precision: Precision) -> Floats:
+def between_numbers(cuts: Floats, precision: Precision) -> Floats:
     """So that every bin holds a number that can be written."""
     cuts = np.sort(precision.round(cuts))
     half = precision.step(cuts) / 2

@@ -56,18 +56,17 @@ def kept_rules(schema: Schema, numberings: Sequence[Formula] = ()) -> tuple[AnyR
         rules += (*switched_on(counting, schema.rules_off, context_measures(hierarchy, measures)),)
     else:
         rules = tuple(rule for text in schema.rules for rule in parse_rules(text, measures))
-    for rule in rules:
-        if isinstance(rule, Lookup):
-            raise SynthtabError(
-                f"A private fit cannot keep the rule {str(rule)!r}, whose pairs would be read "
-                "from the rows. Take it out of the schema file, or spell it out with if and then."
-            )
     for level in LevelRules.of_each(schema, rules):
-        _check_no_circle(level)
+        check_keepable(level)
     return rules
 
 
-def _check_no_circle(level: LevelRules) -> None:
+def check_keepable(level: LevelRules) -> None:
+    for lookup in (rule for rule in level.rules if isinstance(rule, Lookup)):
+        raise SynthtabError(
+            f"A private fit cannot keep the rule {str(lookup)!r}, whose pairs would be read "
+            "from the rows. Take it out of the schema file, or spell it out with if and then."
+        )
     defined = [set(formula.columns) for formula in level.defining]
     for rule in level.formulas:
         if set(rule.columns) not in defined:

@@ -17,6 +17,11 @@ USEFUL = 5000  # of the count times ε, for 15 columns
 MUCH_LOST = 0.1
 LONG_HISTORIES = "the longest histories come out shorter, and late rows are the least faithful"
 ONE_ROW_EACH = "each synthetic row is like a random row of a subject of its own"
+NO_SEED = (
+    "A private fit takes its randomness from the operating system, so no seed repeats it, and "
+    "each new fit spends the budget again. Samples from the saved model are free, and a seed "
+    "repeats them."
+)
 
 
 def taken_as_public(schema: Schema, domains: Mapping[str, Domain]) -> Iterator[str]:
@@ -26,6 +31,10 @@ def taken_as_public(schema: Schema, domains: Mapping[str, Domain]) -> Iterator[s
         if schema.subject
         else "That nobody has several rows. If anyone has, name the subject column (--subject)."
     )
+    yield from columns_taken_as_public(schema, domains)
+
+
+def columns_taken_as_public(schema: Schema, domains: Mapping[str, Domain]) -> Iterator[str]:
     kept = [column for column in schema.columns if not column.dropped]
     for origin, is_declared in ("read from the table", False), ("declared", True):
         columns = [column for column in kept if (column.reason == DECLARED) == is_declared]
@@ -88,32 +97,42 @@ def notices(ledger: Ledger, codec: TableCodec, counts: Iterable[float]) -> Itera
             f"mostly noise. It takes about {float(f'{needed:.2g}'):,.0f}. Raise epsilon, drop "
             "columns, or declare their ranges and categories in a schema file."
         )
-    if lost := list(_lost(ledger, codec, counts)):
-        yield (
-            f"Many cells are too rare to release, and give way to common values or to blanks: "
-            f"{', '.join(lost)}. Declare their categories, or min and max, in a schema file."
-        )
-    if ledger.delta * ledger.count > 1:
-        yield (
-            f"Delta is above one in the number of {things}, which would allow some to be published "
-            f"outright. Choose a delta below {1 / ledger.count:.0e}."
-        )
+    yield from on_lost_cells(ledger.count, codec, counts)
+    yield from on_delta(ledger, things)
     if ledger.subject:
         so = LONG_HISTORIES if codec.hierarchy else ONE_ROW_EACH
         yield (
             f"Each {ledger.subject!r} counts as much as any other, however many rows it has, so "
             f"{so}. Rows that name none were not used."
         )
-    yield (
-        "A private fit takes its randomness from the operating system, so no seed repeats it, and "
-        "each new fit spends the budget again. Samples from the saved model are free, and a seed "
-        "repeats them."
-    )
+    yield NO_SEED
 
 
-def _lost(ledger: Ledger, codec: TableCodec, counts: Iterable[float]) -> Iterator[str]:
+def on_lost_cells(
+    units: int, codec: TableCodec, counts: Iterable[float], schema: Schema | None = None
+) -> Iterator[str]:
+    """With a `schema`, only of its columns."""
+    own = schema.measures if schema else set(codec.columns).difference(codec.counts)
+    if lost := [
+        f"{n!r} (about {share:.0%})" for n, share in _lost(units, codec, counts) if n in own
+    ]:
+        yield (
+            f"Many cells are too rare to release, and give way to common values or to blanks: "
+            f"{', '.join(lost)}. Declare their categories, or min and max, in a schema file."
+        )
+
+
+def on_delta(ledger: Ledger, things: str) -> Iterator[str]:
+    if ledger.delta * ledger.count > 1:
+        yield (
+            f"Delta is above one in the number of {things}, which would allow some to be published "
+            f"outright. Choose a delta below {1 / ledger.count:.0e}."
+        )
+
+
+def _lost(units: int, codec: TableCodec, counts: Iterable[float]) -> Iterator[tuple[str, float]]:
     left = iter(counts)
     for name, column in codec.columns.items():
         covered, *_ = [sum(next(left) for _ in range(field.slot.states)) for field in column.fields]
-        if (share := 1 - covered / ledger.count) > MUCH_LOST and name not in codec.counts:
-            yield f"{name!r} (about {share:.0%})"
+        if (share := 1 - covered / units) > MUCH_LOST:
+            yield name, share

@@ -14,13 +14,15 @@ from synthtab.database.layout import Layout, Link
 _LONGEST_PATH = 4
 
 
-def assign_roles(tables: Tables, layout: Layout, owners: Mapping[str, bool | None]) -> Layout:
+def assign_roles(
+    tables: Tables, layout: Layout, owners: Mapping[str, bool | None], *, by_size: bool = True
+) -> Layout:
     """`owners` says, by name, which links the user wants as owners and which not."""
     roles = Roles(tables, layout, owners)
     if clash := roles.clash():
         links = tuple(link for link in layout.links if link.name != clash.name)
-        return assign_roles(tables, replace(layout, links=links), owners)
-    return roles.in_order()
+        return assign_roles(tables, replace(layout, links=links), owners, by_size=by_size)
+    return roles.in_order({title: tables[title].size * by_size for title in tables})
 
 
 class Roles:
@@ -46,12 +48,14 @@ class Roles:
             filled |= columns
         return None
 
-    def in_order(self) -> Layout:
+    def in_order(self, sizes: Mapping[str, int]) -> Layout:
         """Copied tables, and then each root with all that is below it, smaller ones first."""
         layout = self.layout
-        roots = sorted(layout.roots, key=lambda table: self.tables[table].size)
+        roots = sorted(layout.roots, key=sizes.__getitem__)
         copied = [name for name, table in layout.tables.items() if table.copied]
-        order = self._ordered([*copied, *(table for root in roots for table in self._below(root))])
+        order = self._ordered(
+            [*copied, *(table for root in roots for table in self._below(root, sizes))]
+        )
         links = tuple(link for table in order for link in layout.links_from(table))
         return Layout({table: layout.tables[table] for table in order}, links)
 
@@ -162,11 +166,11 @@ class Roles:
                     return table
         return None
 
-    def _below(self, table: str) -> Iterator[str]:
+    def _below(self, table: str, sizes: Mapping[str, int]) -> Iterator[str]:
         yield table
         children = [link.table for link in self.layout.links_to(table, "owner")]
-        for child in sorted(children, key=lambda child: self.tables[child].size):
-            yield from self._below(child)
+        for child in sorted(children, key=sizes.__getitem__):
+            yield from self._below(child, sizes)
 
     def _ordered(self, wanted: Sequence[str]) -> list[str]:
         """As wanted, but with each table after those that it points to."""

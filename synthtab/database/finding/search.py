@@ -24,7 +24,13 @@ def find_layout(frames: Frames, options: DatabaseOptions) -> Layout:
     keys = Keys(tables, options, [t for t in tables if holds_people(tables[t], signs[t])])
     judged = choose_copied(tables, keys.links, signs, options)
     keyed = {title: replace(table, key=keys.primary[title]) for title, table in judged.items()}
-    layout = assign_roles(tables, Layout(keyed, tuple(keys.links)), keys.owners)
+    layout, owners = Layout(keyed, tuple(keys.links)), dict(keys.owners)
+    if options.is_private:  # a list of districts is no subject, though it is not copied
+        usual = choose_copied(tables, keys.links, signs, replace(options, is_private=False))
+        owners |= {
+            k.name: False for k in keys.links if usual[k.parent].copied and not owners.get(k.name)
+        }
+    layout = assign_roles(tables, layout, owners, by_size=not options.is_private)
     check_owners(layout, keys.owners)
     whole = {t: replace(each, unique=keys.others(t, layout)) for t, each in layout.tables.items()}
     return replace(layout, tables=whole)

@@ -97,7 +97,9 @@ class _Search:
         if not schema.subject or (schema.subject,) in keys_of(layout, table):
             return ()
         recurs = Units(schema.subjects(frame)).recurrences
-        return (schema.subject, *schema.subject_fallbacks) if recurs else ()
+        # By a fallback, one subject's row could settle whose another row is.
+        fallbacks = () if self._options.is_private else schema.subject_fallbacks
+        return (schema.subject, *fallbacks) if recurs else ()
 
     def _has_too(self, other: str, table: str, name: str) -> bool:
         layout, columns = self._joined.layout, self._source.columns

@@ -33,6 +33,7 @@ class Findings:
 
     def __init__(self, profile: DatabaseProfile) -> None:
         self.profile, self.layout = profile, profile.schema.layout
+        self.schema, self.asked = profile.schema, profile.asked
         self.min_count = profile.options.min_count
         self.linked = {n: replace(t, rows=dict(t.rows)) for n, t in profile.linked.items()}
 
@@ -138,7 +139,7 @@ class Findings:
 
     def rules_for(self, table: str) -> tuple[list[str], list[str]]:
         """The user's rules that are no ties: those declared, and those switched off."""
-        asked = self.profile.asked[table]
+        asked = self.asked[table]
         declared, off = (
             [text for text in texts if not is_tie(text, table, self.layout)]
             for texts in (asked.rules, asked.rules_off)

@@ -26,7 +26,7 @@ Measures = dict[str, Measure]
 class Planner:
     def __init__(self, findings: Findings) -> None:
         self._found, self._layout = findings, findings.layout
-        self._schema, layout = findings.profile.schema, findings.layout
+        self._schema, layout = findings.schema, findings.layout
         self._measures = {name: self._schema.measures(name) for name in layout.tables}
         links = (link for link in layout.links if link.role in ("reference", "late"))
         self._references = {link.name: findings.reference(link) for link in links}
@@ -195,7 +195,7 @@ class Planner:
 
     def _check_rules(self) -> None:
         """Each of the user's rules must suit one of its table's stages."""
-        for table in self._found.profile.options.tables:
+        for table in self._found.asked:
             offered = [measures_of(stage) for stage in self._offers if stage.table == table]
             for text in (text for texts in self._found.rules_for(table) for text in texts):
                 if offered and not any(readable([text], measures) for measures in offered):

@@ -41,6 +41,7 @@ class Reference:
     has_depth: bool = False
     weights: tuple[float, ...] = ()  # a copied target's popularity; a drawn one has it as a column
     orders: tuple[Order, ...] = ()  # on wanted cells, which the picked row must keep too
+    is_blind: bool = False  # if so, nothing is learned of the targets, and they are picked evenly
 
     @property
     def flag(self) -> str:
@@ -133,8 +134,9 @@ class Reference:
         if not link.one_to_one:
             weights = in_demand(weights, take(wanted, np.asarray(flags.labels == NEW)), theirs)
         asked = wanted, theirs, weights, rng
-        if self.has_depth:
-            tiers = np.where(flags.blank, 0, np.nan_to_num(rows[self.depth].numbers)).astype(int)
+        if self.has_depth or (self.is_blind and link.parent == link.table):
+            found = rows[self.depth].numbers if self.has_depth else _even_depths(len(flags), rng)
+            tiers = np.where(flags.blank, 0, np.nan_to_num(found)).astype(int)
             pointers = pick_above(
                 *asked, depths=tiers, groups=groups, apart=apart, is_allowed=is_allowed
             )
@@ -186,6 +188,11 @@ def is_again(pointers: Ints, subjects: Ints) -> Bools:
 
 def is_same(pointers: Ints, subjects: Ints) -> Bools:
     return (np.diff(np.stack([pointers, subjects]), prepend=-1) == 0).all(0) & (pointers >= 0)
+
+
+def _even_depths(rows: int, rng: np.random.Generator) -> Floats:
+    """Of a tree in which each row has about four below it."""
+    return 1 + np.log2(1 + 3 * rng.permutation(rows)) // 2
 
 
 def _groups(linked: Linked, layout: Layout, table: str, link: Link) -> Ints:

@@ -126,7 +126,7 @@ def add_counts(
         pointers = linked[link.table].pointers[link.name]
         if layout.tables[link.parent].copied:
             linked[link.table].rows[link.column] = each.labels(pointers)
-        else:
+        elif not each.is_blind:
             target.rows[each.popularity] = tally(pointers, target.size)
 
 

@@ -37,6 +37,10 @@ def fit_database(
     on_table: Callable[[str], None] = lambda table: None,
 ) -> DatabaseModel:
     """A time cap is shared among the stages by their size. After Ctrl-C, each takes one step."""
+    if options.budget:
+        from synthtab.model.database.private import fit_database_privately
+
+        return fit_database_privately(profile, options, seed, device, on_step, on_table)
     deadline = time.monotonic() + (math.inf if options.max_time is None else options.max_time)
     plan, layout, rng = plan_of(profile), profile.schema.layout, seeds.stream(seed, "fit")
     linked, min_count = plan.completed(profile.linked, layout), profile.options.min_count

@@ -97,7 +97,7 @@ class PublicSchema:
         if inferred.dropped:
             return replace(inferred, identifier=None)
         cells = self._given[inferred.name]
-        storage = _storage(cells, rarity)
+        storage = public_storage(cells, rarity)
         column = Column(inferred.name, inferred.header, DECLARED, Category(), storage)
         # TOML's own numbers and dates do not say how a column of text spells them.
         listed = settings.get("categories", ())
@@ -142,11 +142,11 @@ def _read(column: Column, cells: pd.Series) -> Cells:
     return take(concatenate(parts), np.argsort(np.concatenate(places)))[""]
 
 
-def _storage(cells: pd.Series, rarity: RarityThreshold) -> Storage:
+def public_storage(cells: pd.Series, rarity: RarityThreshold) -> Storage:
     """From the dtype alone, or for objects from the type of most. The kind of null is not kept."""
     if isinstance(cells.dtype, pd.CategoricalDtype):
         inner = cells.cat.categories.take(cells.cat.codes[cells.notna()]).to_series()
-        storage = _storage(inner, replace(rarity, subjects=rarity.subjects[cells.notna()]))
+        storage = public_storage(inner, replace(rarity, subjects=rarity.subjects[cells.notna()]))
         return replace(storage, categories=(), ordered=bool(cells.cat.ordered))
     kind = scalars.type_name(cells.dtype.type)
     if cells.dtype.type is np.object_:

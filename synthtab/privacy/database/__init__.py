@@ -1,0 +1,1 @@
+"""The private fit of a database: one ledger for all its tables."""
