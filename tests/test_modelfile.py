@@ -4,6 +4,7 @@ from dataclasses import is_dataclass, replace
 from pathlib import Path
 from typing import get_args, get_type_hints
 
+import numpy as np
 import pandas as pd
 import pytest
 import safetensors.torch
@@ -11,12 +12,18 @@ import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from synthtab import Synthesizer, SynthtabError
+from synthtab import DatabaseSynthesizer, Synthesizer, SynthtabError
+from synthtab.codecs import HistoryEncoder
 from synthtab.core.records import TAGS, keys_of, to_json
+from synthtab.database.file import read_database_options
+from synthtab.database.finding import find_layout
 from synthtab.io import read_table
-from synthtab.model.file import FORMAT, load_model, weight_name
+from synthtab.model.database.fitted import DatabaseManifest
+from synthtab.model.file import FORMAT, load_database_model, load_model, weight_name
 from synthtab.model.fitted import Manifest
 from synthtab.nn import DESIGNS, Architecture, Network
+from synthtab.runtime.pool import worker_pool
+from tests.database.databases import assert_sound
 from tests.nn.test_contract import SLOTS, every_row
 
 SAVED = Path(__file__).parent / "saved"
@@ -57,6 +64,39 @@ def test_a_model_of_each_format_samples_and_its_schema_file_is_accepted(version)
     assert (made.monthly_total.astype(float) >= made.plan_price.astype(float)).all()
     again = Synthesizer(0, schema=SAVED / f"format-{version}.toml", max_time=0).fit(table)
     assert list(again.sample(5)) == list(table)
+
+
+def saved_database(version):
+    paths = sorted((SAVED / f"format-{version}-database").glob("*.csv"))
+    return {path.stem: read_table(path).frame for path in paths}
+
+
+@torch.no_grad()
+def stage_likelihoods(fitted, frames):
+    manifest, layout, found = fitted.manifest, fitted.manifest.schema.layout, []
+    linked = manifest.plan.completed(manifest.schema.parse(frames), layout)
+    for stage, own, network in zip(
+        manifest.plan.stages, manifest.stages, fitted.networks, strict=True
+    ):
+        nesting, cells = stage.nesting(linked, layout), stage.all_cells(linked, layout)
+        with worker_pool(torch.device("cpu")) as pool:
+            batch = HistoryEncoder(own.codec, nesting, cells, pool).encode(np.arange(len(nesting)))
+        found.append(network(batch).sum(1).mean().item())
+    return found
+
+
+@pytest.mark.parametrize("version", range(5, FORMAT + 1))
+def test_a_database_of_each_format_has_the_same_likelihood_and_samples(version):
+    path, frames = SAVED / f"format-{version}-database.synthtab", saved_database(version)
+    fitted = load_database_model(path)
+    expected = json.loads((SAVED / f"format-{version}.json").read_text())["stage_likelihoods"]
+    assert stage_likelihoods(fitted, frames) == pytest.approx(expected, abs=0.02)
+    made = DatabaseSynthesizer.load(path).sample(0.5)
+    assert {name: list(made[name]) for name in made} == {n: list(frames[n]) for n in frames}
+    assert_sound(made, fitted.manifest.schema.source)
+    options = read_database_options(path.with_suffix(".toml"), (), (), 5, "en_US", False)
+    links = find_layout(frames, options).links
+    assert {k.name for k in links} == {k.name for k in fitted.manifest.schema.source.links}
 
 
 def test_a_loaded_model_is_fitted_again_with_its_options(tmp_path):
@@ -101,7 +141,7 @@ def records_within(kind, found):
 @pytest.mark.parametrize("version", range(2, FORMAT + 1))
 def test_every_tag_and_key_of_each_format_is_still_read(version):
     """A saved model cannot hold every kind of record, so their tags and keys lie beside it."""
-    now = records_within(Manifest, {})
+    now = records_within(Manifest | DatabaseManifest, {})
     for tag, keys in json.loads((SAVED / f"format-{version}.json").read_text())["records"].items():
         assert set(keys) <= set(now[tag])
 
@@ -116,6 +156,9 @@ def test_the_latest_format_is_what_is_written():
         assert archive.namelist() == ["model.json", "weights.safetensors"]
         stored = json.loads(archive.read("model.json"))["model"]
     assert to_json(load_model(LATEST).manifest) == stored
+    with zipfile.ZipFile(path := SAVED / f"format-{FORMAT}-database.synthtab") as archive:
+        stored = json.loads(archive.read("model.json"))["database"]
+    assert to_json(load_database_model(path).manifest) == stored
 
 
 def test_a_newer_format_asks_for_an_upgrade(tmp_path):

@@ -16,6 +16,7 @@ from synthtab.runtime.ranks import ALONE, Ranks
 MEMORISATION_LIMIT = 0.60
 TOLERANCE = 0.025  # nats a slot
 TOLERANT_BELOW = 0.57  # above this memorisation, only a better loss will do
+CAUTION = 0.04  # or from this far below the limit, where few rows make that higher
 PATIENCE = 2
 
 Ending = Literal["planned", "converged", "memorising", "time", "interrupt"]
@@ -135,10 +136,11 @@ class EarlyStopping(StoppingRule):
         """Later weights give sharper rows, so they win unless their loss is clearly worse."""
         kept, least = self.validations[0], math.inf
         tolerance = TOLERANCE * self.validation.batch.slots
+        tolerant_below = max(TOLERANT_BELOW, self.limit - CAUTION)
         for each in self.validations:
             if each.memorisation <= self.limit:
                 least = min(least, each.validation_loss)
-                margin = (each.memorisation <= TOLERANT_BELOW) * tolerance
+                margin = (each.memorisation <= tolerant_below) * tolerance
                 kept = each if each.validation_loss <= least + margin else kept
         return kept
 
