@@ -197,6 +197,11 @@ def test_a_rule_across_tables_can_be_declared_switched_off_or_refused():
         return rules_of(DatabaseProfile(frames, options, layout))["orders"]
 
     assert "users.joined <= date" in rules()
+    few = {name: frame[frame.user_id < 40] for name, frame in frames.items()}
+    assert (
+        "users.joined <= date"
+        in rules_of(DatabaseProfile(few, DatabaseOptions(), layout))["orders"]
+    )
     assert "users.joined <= date" not in rules(rules_off=("users.joined <= date",))
     assert "postage <= 7" in rules(rules=("postage <= 7",))
     with pytest.raises(SynthtabError, match=r"Table 'orders'.*users\.joined"):

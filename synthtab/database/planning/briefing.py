@@ -1,7 +1,8 @@
 """Choosing what one stage is given, and finding its rules."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 
 import numpy as np
 
@@ -15,11 +16,13 @@ from synthtab.database.planning.steps import Stage
 from synthtab.relational import context_measures, known_at
 from synthtab.relational.rules import order_rules, worth_keeping
 from synthtab.rules import AnyRule, find_rules, parse_rules
+from synthtab.rules.search.orders import proven_order
 from synthtab.rules.search.rulebook import confirmed, distinct, facing
-from synthtab.rules.terms import previous_of
+from synthtab.rules.terms import Term, previous_of
 
 MOST_CUES, MOST_KNOWN = 40, 16
 MOST_LABELS = 200
+SEQUEL_EVIDENCE = 4.0  # nats
 YEARS = 1800, 2200
 
 
@@ -33,6 +36,7 @@ class Briefer:
     min_count: int
     declared: Sequence[str]
     off: Sequence[str]
+    wished: Collection[str]  # the stage's columns that the table itself does not have
 
     def briefed(self, offered: Stage) -> Stage:
         """`offered` is given, and knows, all that it might."""
@@ -86,9 +90,22 @@ class Briefer:
         found = find_rules(
             units, measures, self.people, min_count=self.min_count, quasi=quasi, known=known
         )
+        found += tuple(self._sequels(stage, units))
         orders = list(order_rules(stage.hierarchy, depth, stage.own))
         plain, off = {*stage.own, *stage.known}, readable(self.off, measures)
         return worth_keeping(found, orders, units, measures, plain, known, off)
+
+    def _sequels(self, stage: Stage, rows: Rows) -> Iterator[AnyRule]:
+        """A row is expected to follow what it points to, so that takes less evidence."""
+        sources = {n: s for n, s in stage.given.items() if isinstance(s, Source) and not s.digest}
+        times = [name for name, measure in (stage.known | stage.own).items() if measure == "time"]
+        earlier = [name for name in times if name in sources or name in self.wished]
+        later = [name for name in times if name in stage.own and name not in self.wished]
+        for low, high in product(earlier, later):
+            pair = Term(low, is_time=True), Term(high, is_time=True), rows, self.people
+            # The usual search has those with the usual evidence.
+            if (order := proven_order(*pair, SEQUEL_EVIDENCE)) and not proven_order(*pair):
+                yield replace(order, strict=False)
 
 
 def known_to(stage: Stage) -> list[str]:

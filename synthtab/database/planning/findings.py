@@ -101,7 +101,9 @@ class Findings:
 
     def briefed(self, offered: Stage) -> Stage:
         people, rules = self.people(offered.table), self.rules_for(offered.table)
-        return Briefer(self.linked, self.layout, people, self.min_count, *rules).briefed(offered)
+        wished = offered.own.keys() - self.profile.schema.measures(offered.table).keys()
+        briefer = Briefer(self.linked, self.layout, people, self.min_count, *rules, wished)
+        return briefer.briefed(offered)
 
     def arithmetic(self, table: str) -> list[AnyRule]:
         """The formulas and orders among the table's own numbers."""

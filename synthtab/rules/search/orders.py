@@ -20,7 +20,7 @@ def find_orders(rows: Rows, measures: Mapping[str, Measure], subjects: Ints) -> 
         order
         for measure in ("time", "seconds", "number")
         for low, high in _nearly_ordered(rows, [n for n in rows if measures[n] == measure], measure)
-        if (order := _tested(low, high, rows, subjects))
+        if (order := proven_order(low, high, rows, subjects))
     ]
     return _without_shortcuts(found, rows)
 
@@ -39,7 +39,9 @@ def _nearly_ordered(rows: Rows, names: list[str], measure: str) -> Iterator[tupl
                 yield Term(name, is_time), Term(names[other], is_time)
 
 
-def _tested(low: Term, high: Term, rows: Rows, subjects: Ints) -> Order | None:
+def proven_order(
+    low: Term, high: Term, rows: Rows, subjects: Ints, evidence: float = EVIDENCE
+) -> Order | None:
     lows, highs = low.read(rows).numbers, high.read(rows).numbers
     both = ~np.isnan(lows + highs)
     lows, highs = lows[both], highs[both]
@@ -50,12 +52,13 @@ def _tested(low: Term, high: Term, rows: Rows, subjects: Ints) -> Order | None:
     if chance < LEAST_OVERLAP and not low.is_time:
         return None
     witnesses = headcount(subjects[both])
-    if -witnesses * np.log1p(-min(chance, 0.99)) < EVIDENCE:
+    if -witnesses * np.log1p(-min(chance, 0.99)) < evidence:
         return None
     if stands((lows > highs).sum(), len(lows), chance * len(lows)):
         return Order(low, high, strict=not (lows == highs).any())
     if low.is_time and low.part is None:
-        return _tested(replace(low, part="date"), replace(high, part="date"), rows, subjects)
+        days = replace(low, part="date"), replace(high, part="date")
+        return proven_order(*days, rows, subjects, evidence)
     return None
 
 
