@@ -24,7 +24,8 @@ MOST_STEPS = 8
 CLOSE, MONTH = DAY / 4, 28 * DAY
 MOST_PARTS = NUMBERS + ROUND
 MOSTLY = 0.8
-EXPONENTIAL = QuantileMap.through(-np.log(ndtr(-SCORES)), SCORES)
+# Of a pace. It begins below zero, so that a row may fall on the day of the last.
+EXPONENTIAL = QuantileMap.through(-np.log(ndtr(-SCORES)) - 0.01, SCORES)
 
 
 def find_order_codec(

@@ -4,6 +4,7 @@ import json
 import math
 import zipfile
 from dataclasses import replace
+from string import ascii_uppercase
 
 import numpy as np
 import pandas as pd
@@ -12,22 +13,30 @@ import torch
 
 from synthtab import DatabaseSynthesizer, SynthtabError
 from synthtab.codecs import HistoryEncoder
+from synthtab.core.cells import Cells
 from synthtab.core.records import from_json, to_json
+from synthtab.database.finding import find_layout
 from synthtab.database.holdout import split
 from synthtab.database.options import DatabaseOptions
+from synthtab.database.picking import depths
 from synthtab.database.planning.planner import Planner
 from synthtab.database.planning.steps import Birth
 from synthtab.database.profile import DatabaseProfile
+from synthtab.database.tables import RelatedTables
 from synthtab.nn import Network, sized
+from synthtab.privacy.accounting import Accountant
 from synthtab.privacy.database.disclosure import DatabaseDisclosure
+from synthtab.privacy.database.fields import ThriftyFinder
 from synthtab.privacy.database.findings import StatedFindings
 from synthtab.privacy.database.stages import PrivateStage
 from synthtab.privacy.database.tables import PrivateDatabase
 from synthtab.privacy.database.wording import taken_as_public
 from synthtab.privacy.dpsgd import ClippedSum
 from synthtab.privacy.ledger import Budget, Entry, Ledger
+from synthtab.privacy.table import count_column
 from synthtab.runtime.pool import WorkerPool
 from synthtab.schema import Overrides
+from synthtab.schema.domains import Domain
 from tests.database.databases import assert_sound
 from tests.making import shaken
 
@@ -190,10 +199,8 @@ def test_keys_are_sound_and_declared_ties_and_rules_are_kept(plain, made):
     np.testing.assert_allclose(orders.total[sums.index].astype(float), sums)
     orders = orders.merge(made["customers"])
     assert (orders.joined <= orders.placed).all()
-    managers = made["staff"].set_index("staff_id").manager_id
-    for _ in range(6):
-        managers = managers.map(managers)
-    assert managers.dropna().nunique() <= 1  # so there are no loops
+    managers = RelatedTables(made, plain.layout).pointers(plain.layout.link("staff.manager_id"))
+    assert depths(managers) is not None  # so there are no loops
 
 
 def examples(real, known):
@@ -245,7 +252,28 @@ def test_no_subject_changes_which_others_are_held_out():
     assert one == other != set()
 
 
-def test_a_lookup_is_refused():
+def test_a_list_that_is_not_copied_is_no_subject():
+    towns = pd.DataFrame(
+        {"town_id": np.arange(1, 27), "name": [f"{c}ton" for c in ascii_uppercase]}
+    )
+    accounts = pd.DataFrame({"account_id": np.arange(500, 760), "town_id": [*towns.town_id] * 10})
+    layout = find_layout({"towns": towns, "accounts": accounts}, DatabaseOptions(is_private=True))
+    assert layout.roots == ["towns", "accounts"]
+    assert layout.links_from("accounts", "reference")
+
+
+def test_a_thin_share_still_finds_numbers_that_are_spread_widely():
+    numbers = np.random.default_rng(0).lognormal(5, 1.5, 4000).round()
+    finder = ThriftyFinder(Accountant(Budget(1), 100), count_column("x"), 0.008)
+    (field,) = finder.codec(Cells.of_numbers(np.append(numbers, 1e12)), Domain()).fields
+    quartiles = field.quantile_map.number(np.array([-0.674, 0, 0.674]))
+    assert (numbers[:, None] < quartiles).mean(0) == pytest.approx([0.25, 0.5, 0.75], abs=0.2)
+    assert field.span[1] < 1e7
+
+
+def test_a_lookup_is_refused_and_so_is_copying_everything():
+    with pytest.raises(SynthtabError, match="would protect nothing"):
+        private({"products": shop()["products"]})
     options = replace(OPTIONS, tables={"lines": Overrides(rules=("product_id -> price",))})
     with pytest.raises(SynthtabError, match="pairs would be read from the rows"):
         DatabaseDisclosure(private(shop(), options), Budget(1), "trade")

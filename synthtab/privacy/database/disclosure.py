@@ -108,7 +108,7 @@ class DatabaseDisclosure:
     def _states(
         self, stages: Sequence[PrivateStage]
     ) -> Iterator[tuple[PrivateStage, TableCodec, tuple[float, ...]]]:
-        strength = max(self.subjects.values(), default=0) * self._accountant.budget.epsilon
+        strength = max(self.subjects.values()) * self._accountant.budget.epsilon
         states = float(np.interp(strength, *STATES))
         shares, released = self._shares(stages, states), dict[tuple[str, str], Codec]()
         for rows, share in zip(stages, shares.tolist(), strict=True):

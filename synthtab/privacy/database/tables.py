@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from synthtab.core.cells import Bools, Cells, Ints, Value, take
+from synthtab.core.errors import SynthtabError
 from synthtab.database.columns import keys_of
 from synthtab.database.form import TableForm
 from synthtab.database.layout import Layout, Link
@@ -42,6 +43,11 @@ class PrivateDatabase:
         self._found, self._joined = found, found.joined(profile.tables.frames)
         self.layout = layout = _bare(found.layout)
         drawn = [name for name, table in layout.tables.items() if not table.copied]
+        if not drawn:
+            raise SynthtabError(
+                "Every table is copied, so a private fit would protect nothing. Copy only those "
+                "that hold nothing private."
+            )
         self.empty = {name for name in drawn if not self._joined.linked[name].size}
         self.public = {name: self._public(name) for name in drawn}
         self.schema = replace(
