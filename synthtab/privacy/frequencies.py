@@ -18,7 +18,7 @@ from synthtab.nn.mixture import VIEWS
 from synthtab.privacy.accounting import Accountant
 
 ROUNDS = 12
-DRAWN_ROWS = 4096
+DRAWN_ROWS, FEWEST_SCORES = 4096, 100
 ROUNDS_A_DRAW = 3  # of histories, which are slow to draw
 LARGEST_MOVE = 1.5  # of a logit, in one round
 LEANING = 5.0  # of a logit, towards the residuals
@@ -72,6 +72,22 @@ def calibrate(
         # A state that the rules always mask gains nothing from a higher bias.
         move = torch.where(shares > 0, wanted - shares.log(), 0).clamp(-LARGEST_MOVE, LARGEST_MOVE)
         network.heads.bias.add_(move, alpha=6 / (done + 6))
+
+
+@torch.no_grad()
+def standardise(network: Network, codec: TableCodec, drawn: Batch) -> None:
+    """Shift and widen each mixture, since the released quantiles give standard normal scores."""
+    heads, fields = network.heads, [f for column in codec.columns.values() for f in column.fields]
+    for place, slot in enumerate(heads.free):
+        is_free = drawn.state[:, slot] >= heads.first_free[place]
+        scores = drawn.cell[is_free, place, 0, 0].clamp(-3, 3)
+        if len(scores) >= FEWEST_SCORES and not (fields[slot].residuals or fields[slot].derived):
+            spread = scores.std().clamp(0.7, 1.4)
+            _, means, scales = heads.mixture_bias[place].chunk(3)
+            means -= scores.mean()
+            scales -= spread.log()
+            for each in means, heads.mixture[place].chunk(3)[1], heads.shifts[place].chunk(3, 1)[1]:
+                each /= spread
 
 
 def _log_shares(network: Network, counts: Iterable[float]) -> Tensor:

@@ -78,7 +78,7 @@ class DatabaseSampler:
         table = LinkedTable(subjects.get(birth.table, 0))
         if owner := self._layout.owner(birth.table):
             parent, root = self._linked[owner.parent], self._layout.root_of(birth.table)
-            numbers = parent.rows[birth.count].numbers if parent.size else []
+            numbers = parent.rows[birth.count].numbers if parent.size else np.zeros(0)
             counts = np.nan_to_num(numbers).astype(np.int64)
             share = subjects[root] / self._births[root].size if self._births[root].size else 1
             ownerless = np.full(round(birth.ownerless * share), -1)

@@ -120,6 +120,8 @@ class _Calibration(DatabaseSampler):
             rows = with_context(stage.hierarchy, nesting, rows) | given
             with worker_pool(torch.device("cpu")) as pool:
                 encoder = HistoryEncoder(codec, nesting, rows, pool)
-            return counted_examples(encoder, min(count, len(nesting))).to(network.device)
+            batch = counted_examples(encoder, min(count, len(nesting))).to(network.device)
+            frequencies.standardise(network, codec, batch)
+            return batch
 
         return draw

@@ -43,7 +43,8 @@ class ThriftyFinder(CodecFinder):
         values = dict.fromkeys((*self._common(cells), *named))
         masses = tuple(value for value in values if isinstance(value, float) and value >= 0)
         rest = cells.numbers[~np.isin(cells.numbers, masses)]
-        return count_codec(masses, self._quantile_map(rest, masses, (0, np.inf), WHOLE))
+        limits = float(0 in masses), np.inf
+        return count_codec(masses, self._quantile_map(rest, masses, limits, WHOLE))
 
     @property
     def _parts_for_values(self) -> float:
