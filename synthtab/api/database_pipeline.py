@@ -36,6 +36,8 @@ FINDING = "Finding keys"
 
 
 class DatabasePipeline(Run):
+    _written = 0  # rows of the last copy
+
     def generate(
         self,
         real: Database,
@@ -72,7 +74,13 @@ class DatabasePipeline(Run):
         self._check_identifiers(profile, [holdout] * bool(held_out), synthetic)
         if not report_options.wanted:
             return None
-        notify(caveats := [OUTSIDE] * options.is_private)
+        caveats = [OUTSIDE] * options.is_private
+        if (kept := _rows_in(synthetic)) < self._written:
+            caveats.append(
+                f"The report looks at the copy's first subjects, with {kept:,} of its "
+                f"{self._written:,} rows. Its sizes are theirs."
+            )
+        notify(caveats)
         provenance = database_provenance_of(model.manifest, self._fit_seconds, caveats)
         unseen = holdout if held_out else None
         return assess_database(
@@ -149,6 +157,7 @@ class DatabasePipeline(Run):
 
         with self.listener.progress("Sampling") as advance:
             notify(out.write(blocks()))
+        self._written = written.total()
         self.listener.wrote_database(out.path, written, self.seed)
         return whole_tables(kept)
 

@@ -11,8 +11,9 @@ from synthtab.core.cells import Ints, countable
 from synthtab.core.errors import SynthtabError, nearest_name
 from synthtab.core.wording import listed
 from synthtab.database.borrowing import copied_identifiers, foreign_keys, spelling
+from synthtab.database.finding.naming import column_names, table_names
 from synthtab.database.form import TableForm
-from synthtab.database.joined import Joined
+from synthtab.database.joined import Joined, foreign_columns
 from synthtab.database.layout import Layout
 from synthtab.database.linked import follow
 from synthtab.database.options import DatabaseOptions
@@ -30,7 +31,20 @@ from synthtab.schema.values import Values
 def keys_of(layout: Layout, table: str) -> list[tuple[str, ...]]:
     """Its primary key, and the other sets of columns that links point to."""
     keys = [layout.tables[table].key, *(link.keys for link in layout.links_to(table))]
-    return list(dict.fromkeys(filter(None, keys)))
+    return list(dict.fromkeys(filter(None, [*keys, _scoped_key(layout, table)])))
+
+
+def _scoped_key(layout: Layout, table: str) -> tuple[str, ...]:
+    """The `order_id` that each tenant counts for itself. It is invented as a key of its own.
+
+    A `line_id` that counts the rows of its owner is learned instead.
+    """
+    key, owner = layout.tables[table].key, layout.owner(table)
+    own = tuple(name for name in key if name not in foreign_columns(layout, table))
+    if len(own) != 1 or (owner and set(owner.columns) <= set(key)):
+        return ()
+    name, title = column_names(own)[own[0]], table_names(list(layout.tables))[table]
+    return own if name.is_key and (name.is_named_for(title) or not name.stem) else ()
 
 
 def check_columns(table: str, names: list[str], layout: Layout, asked: Overrides) -> None:

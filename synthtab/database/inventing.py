@@ -72,7 +72,11 @@ class TableWriter:
             max(self._total, 2 * (first + count) if first else count, 1),
         )
         *above, last = self._hierarchy.levels
-        keys = {name: _widened(schema.identifiers[name], self._room, first) for name in last.key}
+        keys = {
+            name: _widened(each, self._room, first)
+            for name, each in schema.identifiers.items()
+            if name in last.key or not (each.repeats.sizes or each.repeats.follows)
+        }
         # A serial that rises takes no number below `first`.
         levels = (*above, replace(last, rises=last.rises or first > 0))
         hierarchy = replace(self._hierarchy, levels=levels)

@@ -18,7 +18,7 @@ from synthtab.database.hidden.table import with_hidden
 from synthtab.database.inventing import keyed
 from synthtab.database.joined import Joined
 from synthtab.database.layout import Layout
-from synthtab.database.linked import nesting_of, subjects_of
+from synthtab.database.linked import Linked, nesting_of, subjects_of
 from synthtab.database.options import DatabaseOptions, DeclaredKeys
 from synthtab.database.ordering import TableOrder
 from synthtab.database.schema import DatabaseSchema
@@ -62,7 +62,7 @@ class DatabaseProfile:
     ) -> None:
         whole = layout if isinstance(layout, Structure) else Structure(frames, options, layout)
         self.options, self.tables, self._hidden = options, whole.tables, whole.hidden
-        joined = whole.joined
+        joined, self._whole = whole.joined, whole.tables.frames
         if frames is not whole.tables.frames:
             self.tables = RelatedTables(frames, whole.tables.layout)
             joined = with_hidden(Joined.of(self.tables), whole.hidden)
@@ -88,6 +88,22 @@ class DatabaseProfile:
             self.orphans |= {link: joined.orphans[link][source] for link in table.pointers}
             if schema.hierarchy and table.size:
                 self._learn_recurrence(name)
+
+    def uncut(self) -> Linked:
+        """With the held-out subjects, where their rows count in the others' totals.
+
+        A post's number of comments includes those of users who were set aside.
+        """
+        layout = self.schema.layout
+        across = (k for k in layout.links if k.role in ("reference", "late") and not k.within)
+        is_cut = self._whole is not self.tables.frames and any(
+            self._is_split(link.table) and not layout.tables[link.parent].copied for link in across
+        )
+        return self.schema.parse(self._whole) if is_cut else self.linked
+
+    def _is_split(self, table: str) -> bool:
+        table = self.schema.shown_as(table)
+        return len(self.tables.frames[table]) < len(self._whole[table])
 
     def _describe(self, name: str) -> None:
         joined, asked = self._joined, self.asked[name]

@@ -39,6 +39,10 @@ class DatabaseSchema:
     def form(self, table: str) -> TableForm:
         return self.forms.get(table, TableForm())
 
+    def shown_as(self, table: str) -> str:
+        """Where the user would look for its columns: a hidden table's are in its first member."""
+        return next((self.shown_as(h.members[0]) for h in self.hidden if h.name == table), table)
+
     def measures(self, table: str) -> dict[str, Measure]:
         """Of all the table's cells: its modelled columns, and the flags of its identifiers."""
         return self.schemas[table].measures | dict.fromkeys(self.form(table).flags, "category")

@@ -20,10 +20,10 @@ def plan_of(profile: DatabaseProfile) -> Plan:
 
 
 def rules_of(profile: DatabaseProfile) -> dict[str, list[str]]:
-    """Each table's ties and rules, as a schema file spells them."""
+    """The ties and rules of each of the user's tables, as a schema file spells them."""
     found: dict[str, list[str]] = {}
     for table, text, _ in broken_rules(profile, profile.linked):
-        found.setdefault(table, []).append(text)
+        found.setdefault(profile.schema.shown_as(table), []).append(text)
     return found
 
 

@@ -20,7 +20,7 @@ from synthtab.schema.storage import Storage
 from synthtab.schema.texts import matches
 from synthtab.schema.values import Values
 
-_ENOUGH = 4  # times `min_count`: the subjects that it takes to learn a column
+ENOUGH = 4  # times `min_count`: the subjects that it takes to learn a column
 _MOST_LABELS = 10
 _PAIRS = ("m", "f"), ("male", "female"), ("t", "f"), ("y", "n"), ("yes", "no")
 _FIVE_YEARS = 1826 * DAY
@@ -62,7 +62,7 @@ def stand_in_for(
 ) -> StandIn | None:
     """None where the column can be learned or invented. It keeps only a rough era or size."""
     subjects, values = headcount(people), Values.of(given)
-    if column.dropped or subjects >= _ENOUGH * min_count:
+    if column.dropped or subjects >= ENOUGH * min_count:
         return None
     if column.identifier:
         if is_key or not column.reason.startswith(TOO_RARE):

@@ -9,7 +9,7 @@ import pandas as pd
 
 from synthtab.core.cells import Bools, Cells, Ints, headcount
 from synthtab.identifiers import Identifier
-from synthtab.identifiers.detection.evidence import ColumnEvidence
+from synthtab.identifiers.detection.evidence import ColumnEvidence, codes_of
 from synthtab.identifiers.generation.repeats import Repeats, learn_repeats
 from synthtab.relational.levels import Hierarchy
 from synthtab.relational.nesting import Nesting
@@ -81,8 +81,16 @@ class Recurrence:
         if name in self.flags:
             firsts = firsts[self.flags[name].labels[firsts] == NEW]
         rows = self.nesting.source[firsts]
-        texts = self.texts[name].iloc[rows].reset_index(drop=True)
-        evidence = ColumnEvidence(name, texts, "category", self.min_count, self.people[rows])
+        texts = {
+            other: self.texts[other].iloc[rows].reset_index(drop=True)
+            for other, each in self.identifiers.items()
+            if each.repeats.same_person and each.repeats.follows == name and self._follows(other)
+        }
+        own = self.texts[name].iloc[rows].reset_index(drop=True)
+        # People who share a first name are not one person, with one surname and e-mail address.
+        whole = own.str.cat(list(texts.values()), " ") if texts else own
+        whole = whole.where(codes_of(own) >= 0, own)
+        evidence = ColumnEvidence(name, whole, "category", self.min_count, self.people[rows])
         return learn_repeats({name: evidence}, {name: self.identifiers[name].kind}, None)[name]
 
     def _is_habit(self, name: str) -> bool:

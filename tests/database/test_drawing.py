@@ -6,6 +6,7 @@ import pytest
 import torch
 
 from synthtab.core.errors import SynthtabError
+from synthtab.database.holdout import split
 from synthtab.database.layout import Layout
 from synthtab.database.options import DatabaseOptions
 from synthtab.database.picking import depths
@@ -17,6 +18,7 @@ from synthtab.model.database.fit import fit_database
 from synthtab.model.options import FitOptions
 from synthtab.schema import Overrides
 from tests.database.databases import DAY, assert_sound, keyed, league, link, shop
+from tests.database.maker import Maker, ids, table
 
 CPU = torch.device("cpu")
 
@@ -131,8 +133,8 @@ def test_an_order_follows_its_user_and_adds_up(copy):
 
 def test_a_link_within_a_subject_stays_there_even_in_a_cycle(copy):
     owners = copy["homes"].set_index("home_id").user_id
-    for table in "users", "orders":
-        assert (copy[table].home_id.map(owners) == copy[table].user_id).all()
+    for name in "users", "orders":
+        assert (copy[name].home_id.map(owners) == copy[name].user_id).all()
 
 
 def test_replies_form_trees_and_follow_what_they_answer(fitted_market, copy):
@@ -161,6 +163,85 @@ def test_tiny_empty_and_hidden_tables_are_drawn(database):
         assert_sound(drawn, layout)
         assert all(drawn[name].dtypes.equals(real.dtypes) for name, real in frames.items())
     assert all(bool(len(drawn[name])) == bool(len(real)) for name, real in frames.items())
+
+
+def service():
+    """Three tenants number their own customers, wares and orders, and have their own clerks."""
+    m, firm = Maker(), np.repeat(ids(3), 40)
+    ware = m.numbers(10, 200)
+    frames = {
+        "tenants": table(tenant_id=ids(3)),
+        "customers": table(
+            tenant_id=firm,
+            customer_id=np.tile(ids(40), 3),
+            first_name=m.pick(["Anna", "Peter", "Maria", "John", "Susan", "David"], 120),
+            last_name=[m.faker.unique.last_name() for _ in firm],
+        ),
+        "products": table(tenant_id=np.repeat(ids(3), 10), product_id=np.tile(ids(10), 3)),
+        "clerks": table(clerk_id=ids(24), tenant_id=np.repeat(ids(3), 8)),
+    }
+    orders = frames["customers"].sample(200, replace=True, random_state=0, ignore_index=True)
+    orders = orders[["tenant_id", "customer_id"]]
+    orders.insert(1, "order_id", orders.groupby("tenant_id").cumcount() + 1)
+    desk, first = m.numbers(8, 200), 8 * (orders.tenant_id - 1)
+    frames["orders"] = orders.assign(
+        product_id=ware,
+        clerk_id=first + desk,
+        checking_clerk_id=first + (desk + m.numbers(7, 200) - 1) % 8 + 1,
+    )
+    return frames
+
+
+def test_tenants_keep_their_rows_together_and_are_no_subjects():
+    profile, model = fit(service(), None)
+    layout, drawn = profile.tables.layout, sample(model, 3)
+    assert "customers" in layout.roots
+    assert layout.link("orders.tenant_id+product_id").parent == "products"
+    assert_sound(drawn, layout)
+    customers, orders = drawn["customers"], drawn["orders"]
+    assert (len(customers), len(drawn["products"])) == (360, 90)
+    assert len(orders) == pytest.approx(600, rel=0.2)
+    tenants = drawn["clerks"].set_index("clerk_id").tenant_id
+    assert (orders.clerk_id.map(tenants) == orders.tenant_id).mean() > 0.85
+    assert (orders.clerk_id != orders.checking_clerk_id).all()
+    assert customers.duplicated(["first_name", "last_name"]).mean() < 0.05
+
+
+def test_three_subjects_keep_their_rows_and_a_unique_code_never_runs_out():
+    m = Maker()
+    frames = {
+        "users": table(user_id=ids(3)),
+        "visits": table(
+            user_id=np.repeat(ids(3), [9, 20, 31]), ticket_id=m.rng.permutation(90)[:60] + 10
+        ),
+    }
+    layout = Layout(
+        {"users": keyed("user_id"), "visits": keyed()}, (link("visits", "user_id", "users"),)
+    )
+    visits = sample(fit(frames, layout)[1], 2)["visits"]
+    assert (len(visits), visits.user_id.nunique(), visits.ticket_id.nunique()) == (120, 6, 120)
+
+
+def test_a_late_link_picks_among_the_rows_that_point_back():
+    m, asked = Maker(), pd.Series(ids(100))
+    posts = table(id=ids(300), parent_id=pd.concat([asked * np.nan, m.pick(asked, 200)]))
+    posts.insert(1, "accepted_id", posts.id.map(posts.groupby("parent_id").id.first()))
+    posts["answers"] = posts.id.map(posts.parent_id.value_counts()).fillna(0)
+    drawn = sample(fit({"posts": posts}, None)[1])["posts"].set_index("id")
+    accepted = drawn.accepted_id.dropna()
+    assert len(accepted) > 10
+    assert (accepted.map(drawn.parent_id) == accepted.index).all()
+
+
+def test_a_count_of_other_subjects_rows_is_found_though_some_are_held_out():
+    m = Maker()
+    posts = table(post_id=ids(150), user_id=m.numbers(80, 150))
+    votes = table(user_id=m.numbers(80, 500), post_id=m.numbers(150, 500))
+    posts["votes"] = np.bincount(votes.post_id, minlength=151)[1:]
+    frames = {"users": table(user_id=ids(80)), "posts": posts, "votes": votes}
+    profile = split(frames, DatabaseOptions(), 0.2, 0)[0]
+    assert profile.orphans["votes.post_id"].any()
+    assert "votes = count(votes)" in rules_of(profile)["posts"]
 
 
 def test_a_row_learns_from_its_parent_and_from_what_it_refers_to():

@@ -183,18 +183,18 @@ def test_composite_keys_may_share_the_column_that_they_stay_within():
     m, firm, number = Maker(), np.repeat(ids(30), 10), np.tile(ids(10), 30)
     frames = {
         "tenants": table(id=ids(30)),
-        "customers": table(tenant_id=firm, customer_id=number),
+        "accounts": table(tenant_id=firm, account_id=number),
         "products": table(tenant_id=firm, product_id=number),
         "orders": table(
             id=ids(900),
             tenant_id=m.numbers(30, 900),
-            customer_id=m.numbers(10, 900),
+            account_id=m.numbers(10, 900),
             product_id=m.numbers(10, 900),
         ),
     }
     layout = found(frames)
     check_sound(layout)
-    assert layout.owner("orders").parent == "customers"
+    assert layout.owner("orders").parent == "accounts"
     assert layout.link("orders.tenant_id+product_id").within == "tenants"
 
 

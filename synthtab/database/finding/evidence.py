@@ -138,3 +138,10 @@ def pairs_alike(codes: Ints) -> float:
     """How many pairs of rows have the same code."""
     counts = np.bincount(codes[codes >= 0]).astype(float)
     return float(counts @ (counts - 1)) / 2
+
+
+def agree(one: Ints, other: Ints, least: float) -> bool:
+    """Whether nearly all rows agree, where by chance at least so many would not."""
+    counts = np.bincount(one + 1)
+    expected = len(one) - counts @ counts / max(len(one), 1)
+    return bool(expected >= least and np.sum(one != other) <= (1 - NEARLY_ALL) * expected)

@@ -21,7 +21,9 @@ from synthtab.schema.texts import among
 _ENOUGH = 4.0
 _CERTAIN = 8.0  # a name that needs no help from the values, and excuses many orphans
 _NOBODY = "0", "-1"  # stand for a blank, where the parent has no such key
-_UPWARDS = r"parent|previous|prev|next|predecessor|successor|reply|duplicate|original|superior"
+_UPWARDS = (
+    r"parent|previous|prev|next|predecessor|successor|reply|duplicate|original|superior|accepted"
+)
 _BOSS = r"manager|mgr|supervisor|boss|report to|reportsto|mentor"
 _KIN = r"referrer|referred|invited|sponsor|spouse|father|mother|guardian|friend|follower|followee"
 _ENDS = r"from|to|source|target|origin|dest|destination|start|end|pickup|dropoff"

@@ -34,9 +34,14 @@ class Owners:
         if self.layout.tables[link.table].people:
             return self._is_dependant(link)
         are_many = len(self.tables.children(link)) >= _MANY_PARENTS
-        return self.tables.filled(link) >= 0.5 and (
-            are_many or self._rank(link.parent) > Rank.THING
-        )
+        is_someone = self._rank(link.parent) > Rank.THING and not self._is_crowd(link.parent)
+        return self.tables.filled(link) >= 0.5 and (are_many or is_someone)
+
+    def _is_crowd(self, table: str) -> bool:
+        """Whether each row has many people, as a school has, or the tenant of a service."""
+        tables, links = self.layout.tables, self.layout.links_to(table)
+        has_members = any(tables[k.table].people and not self._has_few(k) for k in links)
+        return has_members and (self.tables[table].name.has("tenant$") or not tables[table].people)
 
     def _is_dependant(self, link: Link) -> bool:
         """A person is a subject, unless one of a small party, or the parent in another capacity."""

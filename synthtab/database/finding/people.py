@@ -8,7 +8,7 @@ import pandas as pd
 
 from synthtab import identifiers
 from synthtab.core.cells import Measure
-from synthtab.database.finding.evidence import Column, Table
+from synthtab.database.finding.evidence import Column, Table, pairs_alike
 from synthtab.database.finding.naming import Name
 from synthtab.identifiers.detection.details import UNMISTAKABLE, holds_details
 from synthtab.identifiers.detection.detect import DETECTORS
@@ -56,8 +56,9 @@ def holds_people(table: Table, signs: Mapping[str, Sign]) -> bool:
         for column in table.columns.values()
         if column.name.is_key and not column.name.is_idle
     ]
-    others = [column.name for column in keys if not (column.is_unique or column.tells_rows_apart)]
-    if table.first in keys and not any(column.tells_rows_apart for column in keys):
+    own = [column for column in keys if column.tells_rows_apart or _is_scoped(column, table)]
+    others = [column.name for column in keys if not (column.is_unique or column in own)]
+    if table.first in keys and not own:
         return False
     if table.name.topic in ("person", "staff") and _is_headed_by_person(table.name):
         stems = {("user",), *zip(table.name.words)}
@@ -82,6 +83,14 @@ def unlinked_owner(table: Table, foreign: Collection[str]) -> str | None:
         if name.is_key and name.topic == "record" and not name.has("phone"):
             return header
     return None
+
+
+def _is_scoped(column: Column, table: Table) -> bool:
+    """Whether it is the table's own key within its first column, as each tenant's customers are."""
+    first, is_named = table.first, column.name.is_named_for(table.name) or not column.name.stem
+    if not (first and first.name.is_key and is_named):
+        return False
+    return not pairs_alike(table.codes([first.header, column.header]))
 
 
 def _is_headed_by_person(name: Name) -> bool:

@@ -3,13 +3,11 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-import numpy as np
-
-from synthtab.core.cells import Ints
 from synthtab.core.errors import SynthtabError
-from synthtab.database.finding.evidence import NEARLY_ALL, NO_ACCIDENT, Tables
+from synthtab.database.finding.evidence import NO_ACCIDENT, Tables, agree
 from synthtab.database.finding.owners import BELONGINGS, Owners
 from synthtab.database.layout import Layout, Link
+from synthtab.database.meetings import meeting_in
 
 _LONGEST_PATH = 4
 
@@ -42,10 +40,12 @@ class Roles:
         """A link that would fill another's column, and may not agree with it on the value."""
         filled: set[tuple[str, str]] = set()
         for link in sorted(self.layout.links, key=lambda k: (k.role != "owner", -len(k.columns))):
-            columns = {(link.table, column) for column in link.columns if link.role != "implied"}
-            if columns & filled and not (link.within and len(link.columns) > 1):
-                return link
-            filled |= columns
+            columns = [column for column in link.columns if link.role != "implied"]
+            for column in (column for column in columns if (link.table, column) in filled):
+                agrees = link.within or meeting_in(self.layout, link, column)
+                if not (agrees and len(columns) > 1):
+                    return link
+            filled.update((link.table, column) for column in columns)
         return None
 
     def in_order(self, sizes: Mapping[str, int]) -> Layout:
@@ -144,7 +144,7 @@ class Roles:
         (own, orphans), reached = self.tables.join(link), self.tables.follow(link.table, path)
         known = ~orphans & ~self.tables.join(path[0])[1]
         is_named = self.tables.name_of(link) == self.tables.name_of(path[-1])
-        return _agree(own[known], reached[known], 1 if is_named else NO_ACCIDENT)
+        return agree(own[known], reached[known], 1 if is_named else NO_ACCIDENT)
 
     def _choose_owner(self, table: str) -> None:
         links = [k for k in self._early(table) if not self.layout.tables[k.parent].copied]
@@ -162,7 +162,7 @@ class Roles:
                 here = self.tables.follow(link.table, own[:depth])
                 there = self.tables.follow(link.table, [link, *theirs[: above.index(table) + 1]])
                 known = (here >= 0) & (there >= 0)
-                if _agree(here[known], there[known], NO_ACCIDENT):
+                if agree(here[known], there[known], NO_ACCIDENT):
                     return table
         return None
 
@@ -184,10 +184,3 @@ class Roles:
         for table in wanted:
             add(table)
         return list(order)
-
-
-def _agree(one: Ints, other: Ints, least: float) -> bool:
-    """Whether nearly all rows agree, where by chance at least so many would not."""
-    counts = np.bincount(one + 1)
-    expected = len(one) - counts @ counts / max(len(one), 1)
-    return bool(expected >= least and np.sum(one != other) <= (1 - NEARLY_ALL) * expected)

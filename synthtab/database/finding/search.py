@@ -38,8 +38,15 @@ def find_layout(frames: Frames, options: DatabaseOptions) -> Layout:
 
 def layout_notices(tables: RelatedTables) -> Iterator[str]:
     """Which tables are copied and why, and how many rows point to nothing."""
-    for title, table in tables.layout.tables.items():
-        if table.copied:
+    copied = {title: table for title, table in tables.layout.tables.items() if table.copied}
+    lists = [title for title, table in copied.items() if not table.people]
+    if len(lists) > 1:
+        yield (
+            f"The tables {', '.join(map(repr, lists[:-1]))} and {lists[-1]!r} are copied as they "
+            "are, and inspect says why. If one is private, name it with --synthesise."
+        )
+    for title, table in copied.items():
+        if table.people or len(lists) == 1:
             advice = "If it is private, name it with --synthesise"
             advice = "Its rows seem to be people" if table.people else advice
             yield f"The table {title!r} is copied as it is: {table.reason}. {advice}."

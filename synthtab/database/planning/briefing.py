@@ -15,7 +15,7 @@ from synthtab.database.planning.sources import Source
 from synthtab.database.planning.steps import Stage
 from synthtab.relational import context_measures, known_at
 from synthtab.relational.rules import order_rules, worth_keeping
-from synthtab.rules import AnyRule, find_rules, parse_rules
+from synthtab.rules import AnyRule, Lookup, find_rules, parse_rules
 from synthtab.rules.search.orders import proven_order
 from synthtab.rules.search.rulebook import confirmed, distinct, facing
 from synthtab.rules.terms import Term, previous_of
@@ -90,6 +90,7 @@ class Briefer:
         found = find_rules(
             units, measures, self.people, min_count=self.min_count, quasi=quasi, known=known
         )
+        found = tuple(rule for rule in found if not _guesses_count(rule, measures))
         found += tuple(self._sequels(stage, units))
         orders = list(order_rules(stage.hierarchy, depth, stage.own))
         plain, off = {*stage.own, *stage.known}, readable(self.off, measures)
@@ -127,6 +128,14 @@ def readable(texts: Collection[str], measures: Mapping[str, Measure]) -> list[st
             return False
 
     return list(filter(is_readable, texts))
+
+
+def _guesses_count(rule: AnyRule, measures: Mapping[str, Measure]) -> bool:
+    """An amount that only one subject's rows repeat seems to say how many those rows are."""
+    if not isinstance(rule, Lookup):
+        return False
+    key, value = rule.columns
+    return "count(" in value and "count(" not in key and measures[key] != "category"
 
 
 def _suits_rules(source: object, cells: Cells) -> bool:

@@ -1,18 +1,21 @@
 """All that a plan takes from the real rows."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from synthtab.core.cells import Bools, Ints, count_subjects, headcount
+from synthtab.database.finding.evidence import NO_ACCIDENT, agree
 from synthtab.database.layout import Link
-from synthtab.database.linked import subjects_of
+from synthtab.database.linked import follow, subjects_of
+from synthtab.database.meetings import Meeting, possible_meetings, stated_meetings
 from synthtab.database.picking import choose_wanted, depths, popularity
 from synthtab.database.planning.briefing import Briefer
 from synthtab.database.planning.references import KEY, SAME, Reference, is_again, is_same
-from synthtab.database.planning.steps import Birth, Stage
+from synthtab.database.planning.steps import Birth, Stage, tally
 from synthtab.database.profile import DatabaseProfile
+from synthtab.database.standins import ENOUGH
 from synthtab.database.tables import key_texts
 from synthtab.database.ties import AnyTie, find_ties, is_tie
 from synthtab.relational.recurrence import AGAIN, NEW
@@ -40,24 +43,31 @@ class Findings:
     def birth(self, table: str) -> Birth:
         owner = self.layout.owner(table)
         ownerless = int(self._blanks(owner).sum()) if owner and owner.nullable else 0
-        return Birth(table, self.linked[table].size, ownerless)
+        birth = Birth(table, self.linked[table].size, ownerless)
+        if owner and headcount(self.profile.people[owner.parent]) < ENOUGH * self.min_count:
+            counts = tally(self._pointers(owner), self.linked[owner.parent].size).numbers
+            if len(counts):
+                return replace(birth, mean=float(counts.mean()), least=int(counts.all()))
+        return birth
 
     def ties(self) -> tuple[AnyTie, ...]:
         asked, schemas = self.profile.asked, self.profile.schema.schemas
         declared = {name: each.rules for name, each in asked.items()}
         off = {name: each.rules_off for name, each in asked.items()}
         measures = {name: schema.measures for name, schema in schemas.items()}
-        return find_ties(self.linked, self.layout, measures, self.min_count, declared, off)
+        return find_ties(self.profile.uncut(), self.layout, measures, self.min_count, declared, off)
 
     def reference(self, link: Link) -> Reference:
         """As yet with no wanted cells."""
         pointers, people = self._pointers(link), self.profile.people[link.table]
-        size, found = self.linked[link.parent].size, Reference(link)
+        meetings = stated_meetings(self.layout, link) or tuple(self._meetings(link))
+        found = Reference(link, meetings=meetings, unlike=tuple(self._unlike(link)))
+        size = self.linked[link.parent].size
         if self.layout.tables[link.parent].copied:
             keys = key_texts(self.profile.tables.frames[link.parent], link.keys)
             found = replace(found, keys=tuple(keys.fillna("")))
             if self.layout.tables[link.table].copied or (
-                keys.is_unique and self._suits_label(link)
+                keys.is_unique and self._suits_label(link) and not (meetings or found.unlike)
             ):
                 return replace(found, is_label=True)
             weights = popularity(pointers, people, size, self.min_count).round(2)
@@ -72,7 +82,8 @@ class Findings:
         shared = [n for n, rows in habits.items() if headcount(people[rows]) >= self.min_count]
         blank = link.nullable and bool(self._blanks(link).any())
         flags = NEW, *shared, *[None] * blank
-        has_depth = link.parent == link.table and depths(pointers) is not None
+        is_tree = link.parent == link.table and all(each.ours for each in meetings)
+        has_depth = is_tree and depths(pointers) is not None
         return replace(found, flags=flags, has_depth=has_depth)
 
     def wanted(
@@ -147,6 +158,27 @@ class Findings:
             for texts in (asked.rules, asked.rules_off)
         )
         return declared, off
+
+    def _meetings(self, link: Link) -> Iterator[Meeting]:
+        """As a pupil's classes are all at their own school."""
+        for meeting in () if link.within else possible_meetings(self.layout, link):
+            ways = meeting.ours, (link.name, *meeting.theirs)
+            ours, theirs = (follow(self.linked, link.table, map(self.layout.link, w)) for w in ways)
+            known = (ours >= 0) & (theirs >= 0)
+            if self._are_many(link, known) and agree(ours[known], theirs[known], NO_ACCIDENT):
+                yield meeting
+
+    def _unlike(self, link: Link) -> Iterator[str]:
+        """As no flight lands where it took off, and nobody follows themselves."""
+        own = self._pointers(link)
+        for other in self.layout.links_from(link.table):
+            known = (own >= 0) & (self._pointers(other) >= 0)
+            is_apart = other.parent == link.parent and (own != self._pointers(other))[known].all()
+            if is_apart and self._are_many(link, known):
+                yield other.name
+
+    def _are_many(self, link: Link, rows: Bools) -> bool:
+        return headcount(self.profile.people[link.table][rows]) >= self.min_count
 
     def _suits_label(self, link: Link) -> bool:
         pointers, size = self._pointers(link), self.linked[link.parent].size

@@ -48,7 +48,8 @@ class Planner:
         while waiting := [birth for birth in births if birth.table not in self._drawn]:
             ready = [birth for birth in waiting if self._has_parents(birth.table)]
             self._plan_table(next((b for b in ready if self._has_amounts(b.table)), ready[0]))
-        for link in (k for b in births for k in layout.links_from(b.table, "late")):
+        late = (link for birth in births for link in layout.links_from(birth.table, "late"))
+        for link in sorted(late, key=lambda link: bool(self._references[link.name].meetings)):
             self._pick(link)
             self._follow_up()
         self._check_rules()
@@ -146,11 +147,12 @@ class Planner:
         return measures
 
     def _pick(self, link: Link) -> None:
-        reference = self._references[link.name]
+        reference, drawn = self._references[link.name], self._drawn[link.parent]
+        waiting = [name for name, x in reference.wishes.items() if x not in drawn]
         for stage in (s for s in self._steps if isinstance(s, Stage) and s.table == link.table):
             if stage.own.keys() & reference.wishes.keys():
                 others = (r.wishes for r in self._references.values() if r is not reference)
-                present = {*stage.own, *stage.known}.difference(*others)
+                present = {*stage.own, *stage.known}.difference(*others, waiting)
                 reference = reference.keeping(stage.rules, present)
         self._steps.append(reference)
         self._filled.add(link.name)

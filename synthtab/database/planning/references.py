@@ -12,8 +12,10 @@ import pandas as pd
 
 from synthtab.core.cells import Bools, Cells, Floats, Ints, Rows, take
 from synthtab.core.records import stored
+from synthtab.database.joining import combined
 from synthtab.database.layout import Layout, Link
-from synthtab.database.linked import Linked, follow, subjects_of
+from synthtab.database.linked import Linked, follow, is_drawn, subjects_of
+from synthtab.database.meetings import Meeting
 from synthtab.database.picking import depths, in_demand, pick, pick_above
 from synthtab.database.planning.uniqueness import Unique
 from synthtab.relational.recurrence import AGAIN, NEW
@@ -42,6 +44,8 @@ class Reference:
     weights: tuple[float, ...] = ()  # a copied target's popularity; a drawn one has it as a column
     orders: tuple[Order, ...] = ()  # on wanted cells, which the picked row must keep too
     is_blind: bool = False  # if so, nothing is learned of the targets, and they are picked evenly
+    meetings: tuple[Meeting, ...] = ()
+    unlike: tuple[str, ...] = ()  # the row's other links, which never have the same target
 
     @property
     def flag(self) -> str:
@@ -119,24 +123,28 @@ class Reference:
         link, target = self.link, linked[self.link.parent]
         if not (target.size and len(flags)):
             return np.full(len(flags), -1)
-        wanted = {x: rows[name] for name, x in self.wishes.items()}
         theirs, subjects = self._offer(target.rows), subjects_of(linked, layout, link.table)
+        wishes = {name: x for name, x in self.wishes.items() if x in theirs}
+        wanted, taken = {x: rows[name] for name, x in wishes.items()}, linked[link.table].pointers
 
         def is_allowed(askers: Ints, picks: Ints) -> Bools:
             named = {name for rule in self.orders for name in rule.columns}
             pairs = take({name: rows[name] for name in named}, askers)
-            pairs |= {name: theirs[x][picks] for name, x in self.wishes.items()}
+            pairs |= {name: theirs[x][picks] for name, x in wishes.items()}
             fits = np.full(len(picks), True) if link.parent != link.table else askers != picks
+            for others in (taken[name] for name in self.unlike if name in taken):
+                fits &= others[askers] != picks
             return fits & ~np.any([rule.broken(pairs) for rule in self.orders], axis=0)
 
-        ours, groups = (_groups(linked, layout, name, link) for name in (link.table, link.parent))
+        ours, groups = self._groups(linked, layout, rng)
         weights = self._weights(target.rows, target.size)
+        wanted = _with_wishes(wanted, theirs, weights, rng)
         if not link.one_to_one:
             weights = in_demand(weights, take(wanted, np.asarray(flags.labels == NEW)), theirs)
         asked = wanted, theirs, weights, rng
         if self.has_depth or (self.is_blind and link.parent == link.table):
             found = rows[self.depth].numbers if self.has_depth else _even_depths(len(flags), rng)
-            tiers = np.where(flags.blank, 0, np.nan_to_num(found)).astype(int)
+            tiers = np.where(flags.blank, 0, np.fmax(found, link.nullable)).astype(int)
             pointers = pick_above(
                 *asked, depths=tiers, groups=groups, apart=apart, is_allowed=is_allowed
             )
@@ -148,7 +156,7 @@ class Reference:
         again = np.asarray(flags.labels == AGAIN) if AGAIN in self.flags else None
         # A row can follow the last only where that points somewhere, and no constraint parts them.
         follows = np.asarray(flags.labels == SAME) & ~np.roll(flags.blank, 1)
-        for codes in subjects, ours:
+        for codes in subjects, ours, *(taken[name] for name in self.unlike if name in taken):
             follows &= np.diff(codes, prepend=-1) == 0
         for codes in apart:
             follows &= np.diff(codes, prepend=-1) != 0
@@ -162,11 +170,34 @@ class Reference:
         )
         return pointers[np.maximum.accumulate(np.arange(len(flags)) * ~follows)]
 
+    def _groups(
+        self, linked: Linked, layout: Layout, rng: np.random.Generator
+    ) -> tuple[Ints, Ints]:
+        """A code for each row and each target. A row picks among those that have its own."""
+        link, size, parts = self.link, linked[self.link.table].size, []
+        for meeting in self.meetings:
+            way, onward = ([*map(layout.link, names)] for names in (meeting.ours, meeting.theirs))
+            if is_drawn(
+                linked, way + onward
+            ):  # or else the other link is picked later, and sees to it
+                ends = follow(linked, link.table, way), follow(linked, link.parent, onward)
+                parts.append(np.concatenate(ends))
+        if not parts:
+            ours, theirs = (_within(linked, layout, t, link) for t in (link.table, link.parent))
+            return ours, theirs
+        ours, theirs = np.split(combined(parts), [size])
+        # If its group has no target, a row takes another, unless its key forbids or may be blank.
+        is_bound = len(link.columns) > 1 or link.nullable
+        is_free = (ours < 0) | ~(is_bound | np.isin(ours, theirs))
+        theirs = np.where(theirs < 0, max(ours.max(), theirs.max()) + 1, theirs)
+        return np.where(is_free, rng.choice(theirs, size), ours), theirs
+
     def _offer(self, target: Rows) -> Rows:
-        """The target's cells in the wanted columns."""
+        """The target's cells in the wanted columns, but for totals that wait for a late link."""
         common = set(self.common)
         keys = Cells.of_labels([key if key in common else OTHER for key in self.keys])
-        return {name: keys if name == KEY else target[name] for name in self.wanted}
+        offered = {**target, KEY: keys}
+        return {name: offered[name] for name in self.wanted if name in offered}
 
     def _weights(self, target: Mapping[str, Cells], size: int) -> Floats:
         if self.popularity in target:
@@ -190,12 +221,21 @@ def is_same(pointers: Ints, subjects: Ints) -> Bools:
     return (np.diff(np.stack([pointers, subjects]), prepend=-1) == 0).all(0) & (pointers >= 0)
 
 
+def _with_wishes(wanted: Rows, target: Rows, weights: Floats, rng: np.random.Generator) -> Rows:
+    """Orphans teach rows to want only blanks. Those would crowd on a few targets, so want any."""
+    is_idle, is_bare = (np.all([c.blank for c in r.values()], axis=0) for r in (wanted, target))
+    if not wanted or is_bare.any() or not (is_idle.any() and weights.any()):
+        return wanted
+    others = rng.choice(len(weights), len(is_idle), p=weights / weights.sum())
+    return {name: cells.where(~is_idle, target[name][others]) for name, cells in wanted.items()}
+
+
 def _even_depths(rows: int, rng: np.random.Generator) -> Floats:
     """Of a tree in which each row has about four below it."""
     return 1 + np.log2(1 + 3 * rng.permutation(rows)) // 2
 
 
-def _groups(linked: Linked, layout: Layout, table: str, link: Link) -> Ints:
+def _within(linked: Linked, layout: Layout, table: str, link: Link) -> Ints:
     """Each row's row in the table that the link stays within."""
     if link.within is None:
         return np.zeros(linked[table].size, np.int64)

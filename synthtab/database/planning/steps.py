@@ -7,7 +7,7 @@ import numpy as np
 from synthtab.core.cells import Cells, Ints, Measure
 from synthtab.core.records import stored
 from synthtab.database.layout import Layout
-from synthtab.database.linked import Linked, nesting_of
+from synthtab.database.linked import Linked, LinkedTable, nesting_of
 from synthtab.database.planning.references import Reference
 from synthtab.database.planning.sources import Source
 from synthtab.database.planning.uniqueness import Unique
@@ -24,11 +24,23 @@ class Birth:
     table: str
     size: int  # of the real table
     ownerless: int = 0  # of those rows
+    mean: float | None = None  # rows of a parent, where too few subjects show how many each has
+    least: int = 0  # of those
 
     @property
     def count(self) -> str:
         """The name of the parent's column."""
         return applied("count", self.table)
+
+    def counts(self, parent: LinkedTable, is_single: bool, rng: np.random.Generator) -> Ints:
+        """How many rows each parent gets."""
+        if not parent.size:
+            return np.zeros(0, np.int64)
+        if self.mean is None:
+            return np.nan_to_num(parent.rows[self.count].numbers).astype(np.int64) * bool(self.size)
+        spare = round((self.mean - self.least) * parent.size)
+        takers = rng.choice(parent.size, spare, replace=not is_single)
+        return self.least + np.bincount(takers, minlength=parent.size)
 
 
 @stored("Stage")

@@ -78,13 +78,10 @@ class DatabaseSampler:
         table = LinkedTable(subjects.get(birth.table, 0))
         if owner := self._layout.owner(birth.table):
             parent, root = self._linked[owner.parent], self._layout.root_of(birth.table)
-            numbers = parent.rows[birth.count].numbers if parent.size else np.zeros(0)
-            counts = np.nan_to_num(numbers).astype(np.int64)
+            counts = birth.counts(parent, owner.one_to_one, self._rng)
             share = subjects[root] / self._births[root].size if self._births[root].size else 1
             ownerless = np.full(round(birth.ownerless * share), -1)
-            pointers = np.append(
-                np.arange(parent.size).repeat(counts * bool(birth.size)), ownerless
-            )
+            pointers = np.append(np.arange(parent.size).repeat(counts), ownerless)
             table = LinkedTable(len(pointers), {}, {owner.name: pointers})
         if not table.size:  # no step will give it its columns
             names = [*self._schema.measures(birth.table), *self._plan.columns(birth.table)]

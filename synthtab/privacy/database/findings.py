@@ -8,6 +8,7 @@ import numpy as np
 from synthtab.core.cells import Cells
 from synthtab.database.layout import Link
 from synthtab.database.linked import LinkedTable
+from synthtab.database.meetings import stated_meetings
 from synthtab.database.planning.briefing import known_to, measures_of, readable
 from synthtab.database.planning.findings import MOST_LABELS, Findings
 from synthtab.database.planning.references import Reference
@@ -56,12 +57,12 @@ class StatedFindings(Findings):
         return tuple(map(self._rounding, stated_ties(self.layout, measures, declared)))
 
     def reference(self, link: Link) -> Reference:
-        flags = NEW, *[None] * link.nullable
+        flags, meetings = (NEW, *[None] * link.nullable), stated_meetings(self.layout, link)
         if not self.is_told(link):
-            return Reference(link, flags=flags, is_blind=True)
+            return Reference(link, flags=flags, is_blind=True, meetings=meetings)
         keys = key_texts(self.schema.copied_frame(link.parent), link.keys)
-        found = Reference(link, tuple(keys.fillna("")))
-        is_short = keys.is_unique and 0 < len(keys) <= MOST_LABELS
+        found = Reference(link, tuple(keys.fillna("")), meetings=meetings)
+        is_short = keys.is_unique and 0 < len(keys) <= MOST_LABELS and not meetings
         if is_short or self.layout.tables[link.table].copied:
             return replace(found, is_label=True)
         return replace(found, flags=flags)
