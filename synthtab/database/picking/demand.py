@@ -29,7 +29,9 @@ def _bins(wanted: Cells, target: Cells) -> tuple[Ints, Ints]:
     values = np.unique(target.numbers[~np.isnan(target.numbers)])
     cuts = values[:-1] / 2 + values[1:] / 2
     below = np.searchsorted(np.sort(wanted.numbers), cuts)
-    cuts = cuts[np.diff(below // ROWS_A_BIN, prepend=0) > 0]
+    # The targets beyond all that is wanted get bins of their own.
+    is_edge = np.diff(below > 0, append=True) | np.diff(below == below[-1:], prepend=False)
+    cuts = cuts[is_edge | (np.diff(below // ROWS_A_BIN, prepend=0) > 0)]
     of_labels = len(cuts) + 2 + both.labels.codes.astype(np.int64)
     bins = np.where(np.isnan(both.numbers), of_labels, np.searchsorted(cuts, both.numbers))
     return bins[: len(wanted)], bins[len(wanted) :]

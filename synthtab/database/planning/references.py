@@ -125,7 +125,8 @@ class Reference:
             return np.full(len(flags), -1)
         theirs, subjects = self._offer(target.rows), subjects_of(linked, layout, link.table)
         wishes = {name: x for name, x in self.wishes.items() if x in theirs}
-        wanted, taken = {x: rows[name] for name, x in wishes.items()}, linked[link.table].pointers
+        wanted: Rows = {x: rows[name] for name, x in wishes.items()}
+        taken = linked[link.table].pointers
 
         def is_allowed(askers: Ints, picks: Ints) -> Bools:
             named = {name for rule in self.orders for name in rule.columns}
