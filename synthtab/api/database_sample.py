@@ -61,7 +61,7 @@ def _glimpse(table: Table, rows: int) -> Table:
 class SubjectSample:
     def __init__(self, glimpses: Mapping[str, Table], read: Read, options: DatabaseOptions) -> None:
         self._rng = np.random.default_rng(_SEED)
-        wanted = pd.Index(pd.concat(_possible_keys(glimpses)).unique())
+        wanted = pd.Index(_loosely(pd.concat(_possible_keys(glimpses))).unique())
         frames = {
             name: self._with_keys(table, partial(read, name), wanted)
             for name, table in glimpses.items()
@@ -105,7 +105,7 @@ class SubjectSample:
             return frame
 
         def is_wanted(columns: Sequence[pd.Series]) -> Bools:
-            return wanted.get_indexer(key_texts(columns[0].to_frame("key"), ["key"])) >= 0
+            return wanted.get_indexer(_loosely(key_texts(columns[0].to_frame("key"), ["key"]))) >= 0
 
         found = read(keep=RowFilter((unique[0],), is_wanted), **vars(_ALL)).frame[unique]
         others = frame.sample(len(found), replace=True, random_state=self._rng)
@@ -176,6 +176,11 @@ def _possible_keys(glimpses: Mapping[str, Table]) -> Iterator[pd.Series]:
                 yield texts
                 numbers = texts[texts.str.fullmatch(r"[0-9]{1,18}")].astype(np.int64)
                 yield from ((numbers + step).astype(str) for step in (-1, 1))
+
+
+def _loosely(texts: pd.Series) -> pd.Series:
+    """As tables are joined: in any case, and without leading zeros."""
+    return texts.str.lower().str.replace(r"^0+(\d+)$", r"\1", regex=True)
 
 
 def _is_key(texts: pd.Series) -> bool:

@@ -17,7 +17,7 @@ from synthtab.database.joined import Joined, foreign_columns
 from synthtab.database.layout import Layout
 from synthtab.database.linked import follow
 from synthtab.database.options import DatabaseOptions
-from synthtab.database.standins import stand_in_for
+from synthtab.database.standins import in_turn, stand_in_for
 from synthtab.identifiers.detection.headers import header_words, topic_of
 from synthtab.identifiers.detection.names import NAME_HEADER
 from synthtab.schema import Column, Overrides, Schema, infer_schema
@@ -163,6 +163,7 @@ class TableColumns:
             given, is_key = self._frame[column.name], self._is_key(column.name)
             if found := stand_in_for(column, given, self.people, self._min_count, is_key=is_key):
                 self.form.stand_ins[column.name] = found
+        self.form.stand_ins.update(in_turn(self.form.stand_ins, self._frame))
         if names := list(self.form.stand_ins):
             columns = tuple(column for column in self.schema.columns if column.name not in names)
             notices = tuple(self._notices(names))

@@ -1,5 +1,7 @@
 """Made-up cells for the columns of a table that has too few subjects to learn them from."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import replace
 from typing import cast
 
@@ -33,7 +35,7 @@ class StandIn:
     column: Column
     low: float
     high: float
-    is_key: bool = False  # if so, it counts the rows from `low`
+    is_key: bool = False  # if so, it counts the rows from `low`, and so never repeats
     step: float = 1.0
     words: tuple[str, ...] = ()  # the labels, where they are such as yes and no
 
@@ -81,7 +83,23 @@ def stand_in_for(
     is_common = count_subjects(codes, people, len(labels)) >= min_count
     if not labels or is_common[codes[codes >= 0]].mean() >= 0.5:
         return None
-    return _for_labels(column, labels, is_key)
+    return _for_labels(column, labels, is_key or len(labels) == len(codes) > 2)
+
+
+def in_turn(stand_ins: Mapping[str, StandIn], frame: pd.DataFrame) -> dict[str, StandIn]:
+    """Times that share an era each get a part of it, so that an end still follows its start."""
+    eras = defaultdict[float, dict[str, float]](dict)
+    for name, each in stand_ins.items():
+        if each.column.measure == "time" and not each.is_key:
+            eras[each.low][name] = np.nanmedian(each.column.parse(Values.of(frame[name])).numbers)
+    parted = dict(stand_ins)
+    for low, medians in eras.items():
+        span = _FIVE_YEARS / len(medians) // DAY * DAY
+        for place, name in enumerate(sorted(medians, key=medians.__getitem__)):
+            parted[name] = replace(
+                parted[name], low=low + place * span, high=low + (place + 1) * span
+            )
+    return parted
 
 
 def _for_numbers(column: Column, numbers: Floats, is_key: bool) -> StandIn:

@@ -50,5 +50,7 @@ def key_texts(frame: pd.DataFrame, columns: Sequence[str]) -> pd.Series:
     """Each row's key as one text, or null where a part is blank. 12.0 is the same key as 12."""
     given = named_columns(frame)
     parts = (Values.of(given[name]).stripped().reset_index(drop=True) for name in columns)
-    first, *others = (p.str.replace(r"^(\d+)\.0$", r"\1", regex=True).mask(p == "") for p in parts)
+    first, *others = (
+        p.str.replace(r"^(-?\d+)\.0+$", r"\1", regex=True).mask(p == "") for p in parts
+    )
     return first.str.cat(others, "\x1f") if others else first

@@ -222,6 +222,19 @@ def test_three_subjects_keep_their_rows_and_a_unique_code_never_runs_out():
     assert (len(visits), visits.user_id.nunique(), visits.ticket_id.nunique()) == (120, 6, 120)
 
 
+def test_a_few_shops_keep_their_sizes_their_own_names_and_their_dates_in_order():
+    m = Maker()
+    shops = table(shop_id=ids(8), label=m.labels(8), opened=DAY + days(m.numbers(90, 8)))
+    shops["refitted"] = shops.opened + days(30)
+    users = table(user_id=ids(200), shop_id=np.append(np.full(130, 3), np.tile(ids(7), 10)))
+    tables = {"shops": keyed("shop_id"), "users": keyed("user_id", people=True)}
+    layout = Layout(tables, (link("users", "shop_id", "shops", "reference"),))
+    drawn = sample(fit({"shops": shops, "users": users}, layout)[1])
+    assert drawn["users"].shop_id.value_counts().max() == pytest.approx(140, abs=15)
+    assert drawn["shops"].label.is_unique
+    assert (drawn["shops"].opened < drawn["shops"].refitted).all()
+
+
 def test_a_late_link_picks_among_the_rows_that_point_back():
     m, asked = Maker(), pd.Series(ids(100))
     posts = table(id=ids(300), parent_id=pd.concat([asked * np.nan, m.pick(asked, 200)]))

@@ -44,7 +44,7 @@ class Findings:
         owner = self.layout.owner(table)
         ownerless = int(self._blanks(owner).sum()) if owner and owner.nullable else 0
         birth = Birth(table, self.linked[table].size, ownerless)
-        if owner and headcount(self.profile.people[owner.parent]) < ENOUGH * self.min_count:
+        if owner and self._is_tiny(owner.parent):
             counts = tally(self._pointers(owner), self.linked[owner.parent].size).numbers
             if len(counts):
                 return replace(birth, mean=float(counts.mean()), least=int(counts.all()))
@@ -77,6 +77,10 @@ class Findings:
             if np.isin(pointers, common).sum() < COMMON_SHARE * (pointers >= 0).sum():
                 common = common[:0]
             found = replace(found, weights=(*weights.tolist(),), common=(*sorted(keys[common]),))
+        elif self._is_tiny(link.parent) and not self.layout.tables[link.parent].people:
+            # Too few shops to learn their sizes from, but each has its many customers.
+            weights = popularity(pointers, people, size, self.min_count).round(2)
+            found = replace(found, weights=(*sorted(weights.tolist(), reverse=True),))
         same = is_same(pointers, people[:, 0])
         habits = {SAME: same, AGAIN: is_again(pointers, people[:, 0]) & ~same}
         shared = [n for n, rows in habits.items() if headcount(people[rows]) >= self.min_count]
@@ -176,6 +180,9 @@ class Findings:
             is_apart = other.parent == link.parent and (own != self._pointers(other))[known].all()
             if is_apart and self._are_many(link, known):
                 yield other.name
+
+    def _is_tiny(self, table: str) -> bool:
+        return headcount(self.profile.people[table]) < ENOUGH * self.min_count
 
     def _are_many(self, link: Link, rows: Bools) -> bool:
         return headcount(self.profile.people[link.table][rows]) >= self.min_count

@@ -41,7 +41,7 @@ class Reference:
     wanted: tuple[str, ...] = ()  # of the target's columns
     common: tuple[str, ...] = ()  # the keys that can be wanted as such
     has_depth: bool = False
-    weights: tuple[float, ...] = ()  # a copied target's popularity; a drawn one has it as a column
+    weights: tuple[float, ...] = ()  # a copied or tiny target's popularity; others have a column
     orders: tuple[Order, ...] = ()  # on wanted cells, which the picked row must keep too
     is_blind: bool = False  # if so, nothing is learned of the targets, and they are picked evenly
     meetings: tuple[Meeting, ...] = ()
@@ -201,9 +201,9 @@ class Reference:
         return {name: offered[name] for name in self.wanted if name in offered}
 
     def _weights(self, target: Mapping[str, Cells], size: int) -> Floats:
-        if self.popularity in target:
+        if self.popularity in target and not self.weights:
             return np.nan_to_num(target[self.popularity].numbers)
-        return np.array(self.weights) if self.weights else np.ones(size)
+        return np.resize(self.weights or 1.0, size)
 
     def keeping(self, rules: Sequence[object], present: set[str]) -> "Reference":
         """With those of the rules that order a wanted cell and others that are present."""
