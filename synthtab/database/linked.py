@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from synthtab.core.cells import Cells, Ints
+from synthtab.core.cells import Bools, Cells, Ints
 from synthtab.database.layout import Layout, Link
 from synthtab.relational import Hierarchy, Nesting
 
@@ -16,6 +16,7 @@ class LinkedTable:
     rows: dict[str, Cells] = field(default_factory=dict)  # the modelled columns
     pointers: dict[str, Ints] = field(default_factory=dict)  # by link: the parent's row, or -1
     source: Ints | None = None  # of parsed rows: the place of each in its DataFrame
+    orphans: dict[str, Bools] = field(default_factory=dict)  # of real rows: a -1 that is no blank
 
     def has(self, names: Iterable[str]) -> bool:
         """Whether it has all these columns and links."""

@@ -85,7 +85,8 @@ class DatabaseProfile:
             self.people[name] = self.people[name][source]
             self.people[name][:, 0] = subjects_of(self.linked, joined.layout, name)
             self.texts[name] = schema.texts(joined.frame(name, schema.identifiers, source))
-            self.orphans |= {link: joined.orphans[link][source] for link in table.pointers}
+            table.orphans = {link: joined.orphans[link][source] for link in table.pointers}
+            self.orphans |= table.orphans
             if schema.hierarchy and table.size:
                 self._learn_recurrence(name)
 

@@ -57,3 +57,5 @@ def test_the_user_says_what_is_copied():
         "'Suppliers' is copied as it is: you asked for that. Its rows seem to be people" in notices
     )
     assert copied(found(frames, copy=("Shippers",), is_private=True)) == {"Shippers"}
+    assert notices.count("name it with --synthesise") == 1
+    assert all(repr(name) in notices for name in copied(layout))

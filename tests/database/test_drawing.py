@@ -11,7 +11,7 @@ from synthtab.database.layout import Layout
 from synthtab.database.options import DatabaseOptions
 from synthtab.database.picking import depths
 from synthtab.database.profile import DatabaseProfile
-from synthtab.database.stages import broken_rules, rules_of
+from synthtab.database.stages import broken_rules, plan_of, rules_of
 from synthtab.database.tables import RelatedTables
 from synthtab.model.database import fitted
 from synthtab.model.database.fit import fit_database
@@ -157,7 +157,8 @@ def test_a_seed_repeats_a_copy_and_scale_counts_subjects(fitted_market):
 @pytest.mark.parametrize("database", [shop, league])
 def test_tiny_empty_and_hidden_tables_are_drawn(database):
     frames, layout = database()
-    model = fit(frames, layout)[1]
+    profile, model = fit(frames, layout)
+    assert rules_of(profile).keys() <= frames.keys()
     for scale in 0.001, 1:
         drawn = sample(model, scale)
         assert_sound(drawn, layout)
@@ -246,15 +247,20 @@ def test_a_late_link_picks_among_the_rows_that_point_back():
     assert (accepted.map(drawn.parent_id) == accepted.index).all()
 
 
-def test_a_count_of_other_subjects_rows_is_found_though_some_are_held_out():
+def test_held_out_subjects_neither_hide_a_count_nor_turn_links_blank():
     m = Maker()
     posts = table(post_id=ids(150), user_id=m.numbers(80, 150))
-    votes = table(user_id=m.numbers(80, 500), post_id=m.numbers(150, 500))
-    posts["votes"] = np.bincount(votes.post_id, minlength=151)[1:]
+    votes = table(user_id=m.numbers(80, 500), post_id=m.pick(ids(150), 500, 0.1))
+    posts["votes"] = posts.post_id.map(votes.post_id.value_counts()).fillna(0)
     frames = {"users": table(user_id=ids(80)), "posts": posts, "votes": votes}
     profile = split(frames, DatabaseOptions(), 0.2, 0)[0]
     assert profile.orphans["votes.post_id"].any()
     assert "votes = count(votes)" in rules_of(profile)["posts"]
+    learned = plan_of(profile).completed(profile.linked, profile.schema.layout)["votes"]
+    assert (
+        learned.rows["flag(post_id)"].blank.sum()
+        == profile.tables.frames["votes"].post_id.isna().sum()
+    )
 
 
 def test_a_row_learns_from_its_parent_and_from_what_it_refers_to():

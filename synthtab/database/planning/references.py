@@ -79,16 +79,18 @@ class Reference:
         if self.is_label:
             return {link.column: self.labels(pointers)}
         theirs = self._offer(target.rows)
+        is_orphan = linked[link.table].orphans.get(link.name, np.False_)
         columns = {name: theirs[x].at(pointers) for name, x in self.wishes.items()}
         if self.has_flag:
             subjects = subjects_of(linked, layout, link.table)
             codes = is_again(pointers, subjects) * int(AGAIN in self.flags)
             codes[is_same(pointers, subjects) & (SAME in self.flags)] = 2
-            codes[(pointers < 0) & (None in self.flags)] = -1
+            codes[(pointers < 0) & ~is_orphan & (None in self.flags)] = -1
             columns[self.flag] = Cells.of_labels([NEW, AGAIN, SAME]).at(codes)
         if self.has_depth:
             found = depths(pointers)
-            columns[self.depth] = Cells.of_numbers(0 * pointers if found is None else found)
+            found = 0 * pointers if found is None else found
+            columns[self.depth] = Cells.of_numbers(np.maximum(found, is_orphan))
         return columns
 
     def pointers(
@@ -145,7 +147,7 @@ class Reference:
         asked = wanted, theirs, weights, rng
         if self.has_depth or (self.is_blind and link.parent == link.table):
             found = rows[self.depth].numbers if self.has_depth else _even_depths(len(flags), rng)
-            tiers = np.where(flags.blank, 0, np.fmax(found, link.nullable)).astype(int)
+            tiers = np.where(flags.blank, 0, np.nan_to_num(found)).astype(int)
             pointers = pick_above(
                 *asked, depths=tiers, groups=groups, apart=apart, is_allowed=is_allowed
             )
