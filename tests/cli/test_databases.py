@@ -92,7 +92,7 @@ def test_generate_says_what_it_did(home):
     for words in (
         "keys.json",
         "orders.customer_id -> customers",
-        "'products' is copied",
+        "'categories' and 'products' are copied",
         "in 7 tables, with seed 0",
         "identifier columns",
         "Training: ",
