@@ -164,3 +164,5 @@ def test_popularity_gives_way_so_that_no_row_is_pushed_far_from_its_wish():
     weights = in_demand(np.ones(300), wanted, target)
     picks = pick(wanted, target, weights, rng, subjects=np.arange(3000))
     assert np.quantile(abs(picks - wanted["day"].numbers), 0.98) <= 1
+    capped = in_demand(np.ones(300), wanted, target, most=1.3)
+    assert capped.max() == pytest.approx(1.3 * np.median(capped))

@@ -9,18 +9,20 @@ ROUNDS = 4
 LEAST_DEMAND = 0.01  # rows, for a bin that none wants
 
 
-def in_demand(weights: Floats, wanted: Rows, target: Rows) -> Floats:
+def in_demand(weights: Floats, wanted: Rows, target: Rows, most: float = np.inf) -> Floats:
     """The weights, raked until each wanted column is supplied as it is asked for.
 
     A drawn table has its own luck: a few long careers in one decade, say. Were each target used as
-    often as its popularity says, some of their rows would be pushed into other decades.
+    often as its popularity says, some of their rows would be pushed into other decades. No weight
+    grows more than `most` times as much as the median one.
     """
+    factors = np.ones(len(weights))
     bins = [_bins(wanted[name], target[name]) for name in reversed(list(wanted))]
     for ours, theirs in bins * ROUNDS:
-        supply = np.bincount(theirs, weights, ours.max(initial=0) + 1)
+        supply = np.bincount(theirs, weights * factors, ours.max(initial=0) + 1)
         demand = np.bincount(ours, minlength=len(supply)).clip(min=LEAST_DEMAND)
-        weights = weights * (demand / np.where(supply > 0, supply, 1))[theirs]
-    return weights
+        factors *= (demand / np.where(supply > 0, supply, 1))[theirs]
+    return weights * factors.clip(max=most * np.median(factors))
 
 
 def _bins(wanted: Cells, target: Cells) -> tuple[Ints, Ints]:

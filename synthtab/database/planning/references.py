@@ -23,6 +23,7 @@ from synthtab.rules.order import Order
 from synthtab.rules.terms import applied
 
 SAME = "same"  # as in the subject's last row
+MOST_RAISED = 1.3  # by demand, of a drawn target's popularity, which is part of what was learned
 KEY, OTHER = "(key)", "(other)"  # a wanted column of a copied target, and its label for a rare row
 
 
@@ -143,7 +144,8 @@ class Reference:
         weights = self._weights(target.rows, target.size)
         wanted = _with_wishes(wanted, theirs, weights, rng)
         if not link.one_to_one:
-            weights = in_demand(weights, take(wanted, np.asarray(flags.labels == NEW)), theirs)
+            fresh = take(wanted, np.asarray(flags.labels == NEW))
+            weights = in_demand(weights, fresh, theirs, np.inf if self.keys else MOST_RAISED)
         asked = wanted, theirs, weights, rng
         if self.has_depth or (self.is_blind and link.parent == link.table):
             found = rows[self.depth].numbers if self.has_depth else _even_depths(len(flags), rng)
@@ -180,9 +182,8 @@ class Reference:
         link, size, parts = self.link, linked[self.link.table].size, []
         for meeting in self.meetings:
             way, onward = ([*map(layout.link, names)] for names in (meeting.ours, meeting.theirs))
-            if is_drawn(
-                linked, way + onward
-            ):  # or else the other link is picked later, and sees to it
+            # Otherwise the other link is picked later, and sees to it.
+            if is_drawn(linked, way + onward):
                 ends = follow(linked, link.table, way), follow(linked, link.parent, onward)
                 parts.append(np.concatenate(ends))
         if not parts:
