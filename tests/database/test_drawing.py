@@ -285,6 +285,21 @@ def test_a_row_learns_from_its_parent_and_from_what_it_refers_to():
     )
 
 
+def test_where_one_to_one_targets_run_short_no_parent_loses_its_only_row():
+    rng = np.random.default_rng(0)
+    holders = pd.DataFrame({"account_id": np.arange(100).repeat(rng.integers(1, 3, 100))})
+    clients = pd.DataFrame({"client_id": holders.index})
+    frames = {"clients": clients, "accounts": holders.drop_duplicates()}
+    frames["holders"] = holders.assign(client_id=rng.permutation(len(holders)))
+    tables = {"clients": keyed("client_id"), "accounts": keyed("account_id"), "holders": keyed()}
+    bridge = link("holders", "client_id", "clients", "reference", one_to_one=True)
+    model = fit(frames, Layout(tables, (link("holders", "account_id", "accounts"), bridge)))[1]
+    for seed in range(6):
+        drawn = sample(model, seed=seed)
+        assert drawn["holders"].client_id.is_unique
+        assert drawn["accounts"].account_id.isin(drawn["holders"].account_id).all()
+
+
 def test_a_rule_across_tables_can_be_declared_switched_off_or_refused():
     frames, layout = market()
     frames = {name: frames[name] for name in ("users", "orders")}

@@ -165,6 +165,8 @@ class Reference:
             follows &= np.diff(codes, prepend=-1) == 0
         for codes in apart:
             follows &= np.diff(codes, prepend=-1) != 0
+        if link.one_to_one:
+            ours = np.where(_is_surplus(subjects, ~flags.blank, target.size, rng), -1, ours)
         pointers = pick(
             *asked,
             subjects=subjects,
@@ -232,6 +234,13 @@ def _with_wishes(wanted: Rows, target: Rows, weights: Floats, rng: np.random.Gen
         return wanted
     others = rng.choice(len(weights), len(is_idle), p=weights / weights.sum())
     return {name: cells.where(~is_idle, target[name][others]) for name, cells in wanted.items()}
+
+
+def _is_surplus(subjects: Ints, asks: Bools, targets: int, rng: np.random.Generator) -> Bools:
+    """Where targets run short, subjects lose their later rows, and not the only one they have."""
+    places = np.arange(len(subjects)) - np.searchsorted(subjects, subjects)
+    turns = np.lexsort([rng.random(len(subjects)), places, ~asks])
+    return np.argsort(turns) >= targets
 
 
 def _even_depths(rows: int, rng: np.random.Generator) -> Floats:
