@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from synthtab.cli import main
+from tests import servers
 
 settings.register_profile(
     "seeded",
@@ -40,3 +41,29 @@ def synthtab(capsys, monkeypatch, tmp_path):
         return Run(stopped.value.code, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    with servers.postgresql() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def mysql():
+    with servers.mariadb() as server:
+        yield server
+
+
+@pytest.fixture
+def new_database(request, tmp_path):
+    """Gives the URL of a new database of an engine, in which a script has run."""
+
+    def create(engine, script=""):
+        if engine in ("postgresql", "mysql"):
+            return request.getfixturevalue(engine).create(script)
+        url = f"{engine}:///{tmp_path}/db{len(list(tmp_path.iterdir()))}.{engine}"
+        servers.run(url, script or "SELECT 1")
+        return url
+
+    return create

@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow.compute as pc
 
 from synthtab.core.records import stored
+from synthtab.io.definition import TableDefinition
 
 Side = Literal["left", "right"]
 Append = Callable[[pd.DataFrame], None]
@@ -54,6 +55,7 @@ class Dialect:
     arrow_schema: str | None = None  # base64 of Arrow's own serialisation: names and types only
     index: tuple[tuple[str, str | None], ...] = ()  # (name in the file, name in a pandas index)
     suffix: str | None = None  # of a table in a folder: how its file's name ends, such as .csv.gz
+    definition: TableDefinition | None = None  # of a table in a SQL database
 
     def public(self) -> Self:
         """Without padding and guards, which a single real cell can determine and so reveal."""

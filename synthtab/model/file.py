@@ -21,7 +21,7 @@ from synthtab.nn import Network
 from synthtab.schema import Overrides
 from synthtab.schema.profile import SchemaOptions
 
-FORMAT = 5
+FORMAT = 6
 MANIFEST, WEIGHTS = "model.json", "weights.safetensors"
 
 AnyManifest = Manifest | DatabaseManifest

@@ -1,0 +1,1 @@
+"""SQL databases as sources and sinks. SQLAlchemy is loaded only when one is opened."""
