@@ -1,7 +1,7 @@
 """The schema file of a database: reading what it declares, and writing one to edit."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -162,7 +162,7 @@ def _link_sections(layout: Layout, title: str, declared: DeclaredKeys) -> Iterat
     owners = {link.columns: link.owner for link in declared.links}
     for link in layout.links_from(title):
         owner = link.role == "owner" or owners.get(link.columns)
-        settings = asdict(ForeignKey(link.columns, link.parent, link.keys, owner))
+        settings = dict(zip(_LINK_KEYS, (link.columns, link.parent, link.keys, owner), strict=True))
         yield [heading, *comment(f"Why: {link.reason}."), *_lines(settings)]
     for removed in (link for link in declared.links if not link.parent):
         yield [heading, *_lines({"columns": removed.columns, "parent": ""})]

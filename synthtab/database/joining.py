@@ -65,6 +65,12 @@ def join(own: Sequence[KeyColumn], keys: Sequence[KeyColumn]) -> tuple[Ints, Boo
     return rows, (rows < 0) & ~blank
 
 
+def repeats(codes: Ints) -> int:
+    """How many rows have an earlier row's code. Blanks repeat nothing."""
+    filled = codes[codes >= 0]
+    return len(filled) - len(pd.unique(filled))
+
+
 def combined(parts: Sequence[Ints]) -> Ints:
     """One code for each combination of codes, or -1 where any of them is."""
     codes, *others = parts

@@ -12,6 +12,7 @@ class ForeignKey:
     parent: str  # "" says that the columns point to nothing
     keys: tuple[str, ...] = ()  # if empty, the parent's primary key
     owner: bool | None = None
+    is_constraint: bool = False  # a SQL database declares it, so it is never refused
 
 
 @stored("DeclaredKeys")
@@ -24,6 +25,7 @@ class DeclaredKeys:
     find_links: bool = True  # whether foreign keys are sought in its other columns
     order: str | None = None  # the column that orders the rows of one owner, or "" for none
     find_groups: bool = True  # whether columns that rows share may move to a hidden table
+    constraints: tuple[tuple[str, ...], ...] = ()  # a SQL database's unique keys, never refused
 
 
 @stored("DatabaseOptions")

@@ -3,12 +3,13 @@
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 
-import numpy as np
-
 from synthtab.core.errors import SynthtabError, nearest_name
 from synthtab.database.finding.evidence import NEARLY_ALL, Table, Tables
+from synthtab.database.joining import repeats
 from synthtab.database.layout import Layout, Link
 from synthtab.database.options import DatabaseOptions
+
+DECLARED = "it was declared so"
 
 
 def check_declared(tables: Tables, options: DatabaseOptions) -> None:
@@ -27,7 +28,8 @@ def check_declared(tables: Tables, options: DatabaseOptions) -> None:
         _check_columns(tables[title], overrides.columns)
     for title, declared in options.keys.items():
         for columns in filter(None, (declared.key, *(declared.unique or ()))):
-            _check_unique(tables[title], columns)
+            if columns not in declared.constraints:
+                _check_unique(tables[title], columns)
         _check_columns(tables[title], filter(None, [declared.order]))
         for link in declared.links:
             _check_columns(tables[title], link.columns)
@@ -52,7 +54,7 @@ def check_owners(layout: Layout, owners: Mapping[str, bool | None]) -> None:
 def checked_link(tables: Tables, link: Link, key: tuple[str, ...]) -> Link:
     """A declared link that names no columns of its parent points to the primary `key`."""
     targets = link.keys or key
-    link = replace(link, keys=targets, reason="it was declared so")
+    link = replace(link, keys=targets, reason=DECLARED)
     if len(targets) != len(link.columns):
         raise SynthtabError(
             f"{link.name} needs as many columns of {link.parent!r} to point to as it has itself: "
@@ -79,10 +81,8 @@ def _check_columns(table: Table, headers: Iterable[str]) -> None:
 
 def _check_unique(table: Table, headers: tuple[str, ...]) -> None:
     _check_columns(table, headers)
-    codes = table.codes(headers)
-    repeats = np.count_nonzero(codes >= 0) - len(np.unique(codes[codes >= 0]))
-    if repeats > (1 - NEARLY_ALL) * table.size:
+    if (count := repeats(table.codes(headers))) > (1 - NEARLY_ALL) * table.size:
         raise SynthtabError(
-            f"{', '.join(headers)} cannot be a key of {table.title!r}: {repeats:,} of its rows "
+            f"{', '.join(headers)} cannot be a key of {table.title!r}: {count:,} of its rows "
             "repeat an earlier one there. Name columns that tell the rows apart."
         )

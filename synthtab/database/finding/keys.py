@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from synthtab.database.finding.declared import checked_link
+from synthtab.database.finding.declared import DECLARED, checked_link
 from synthtab.database.finding.evidence import Table, Tables
 from synthtab.database.finding.links import find_links
 from synthtab.database.finding.unique import (
@@ -25,12 +25,12 @@ class Keys:
         self.tables = tables
         self.declared = {title: options.keys.get(title, DeclaredKeys()) for title in tables}
         asked = {
-            Link(title, link.columns, link.parent, link.keys): link.owner
+            Link(title, link.columns, link.parent, link.keys, reason=DECLARED): link
             for title in tables
             for link in self.declared[title].links
             if link.parent
         }
-        self.owners = {link.name: is_owner for link, is_owner in asked.items()}
+        self.owners = {link.name: each.owner for link, each in asked.items()}
         given = {title: keys.key for title, keys in self.declared.items() if keys.key}
         is_sought = any(keys.find_links for keys in self.declared.values())
         found = list(filter(self._is_open, find_links(tables, given, people))) if is_sought else []
@@ -38,21 +38,27 @@ class Keys:
         self.unique: dict[str, list[Key]] = {}
         for table in tables.values():
             self._add_keys(table, [*asked, *found])
-        links = [*(checked_link(tables, k, self.primary[k.parent]) for k in asked), *found]
+        links = [
+            link if each.is_constraint else checked_link(tables, link, self.primary[link.parent])
+            for link, each in asked.items()
+        ]
+        links += found
         wide = filter(self._is_open, composite_links(tables, self.unique, links))
         links += sorted(wide, key=lambda link: -tables[link.parent].size)
         firsts = {(link.table, frozenset(link.columns)): link for link in reversed(links)}
         self.links = sorted(map(self._described, firsts.values()), key=self._place)
 
     def others(self, table: str, layout: Layout) -> tuple[Key, ...]:
-        """The unique sets that are pointed to, are all links, or hold within the row's owner."""
+        """The unique sets that are declared or pointed to, all links, or within the row's owner."""
         owner, kept = layout.owner(table), self.declared[table].unique
         foreign = {column for link in layout.links_from(table) for column in link.columns}
         if kept is None:
             kept = tuple(
                 parts
                 for parts in self.unique[table]
-                if set(parts) <= foreign or (owner and set(owner.columns) < set(parts))
+                if parts in self.declared[table].constraints
+                or set(parts) <= foreign
+                or (owner and set(owner.columns) < set(parts))
             )
         targets = (link.keys for link in layout.links_to(table))
         sets = {frozenset(parts): parts for parts in (*targets, *kept)}
@@ -66,7 +72,8 @@ class Keys:
         declared = self.declared[table.title]
         foreign = {column for link in links if link.table == table.title for column in link.columns}
         key = single_key(table, links) if declared.key is None else declared.key
-        known = [*[key] * (len(key) > 1), *(declared.unique or ())]
+        stated = declared.constraints if declared.unique is None else declared.unique
+        known = [*[key] * (len(key) > 1), *(parts for parts in stated if parts != key)]
         sets = list(dict.fromkeys([*known, *unique_sets(table, key, foreign)]))
         if not key and declared.key is None:
             plain = (s for s in sets if all(is_key_part(table.columns[c], foreign) for c in s))
