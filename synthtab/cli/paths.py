@@ -43,7 +43,8 @@ def _files(output: "Path | Sink | None") -> Iterable[Path]:
     """A folder that is yet to be made needs what a new file does."""
     if output is None or isinstance(output, Path):
         return [output] if output else []
-    return output.files if output.path.is_dir() else [output.path]
+    path = output.path
+    return [path] if isinstance(path, Path) and not path.is_dir() else output.files
 
 
 def _obstacle(path: Path, taken: Mapping[Path, str]) -> str | None:

@@ -37,7 +37,7 @@ class DatabaseWriter:
     ) -> None:
         self._schema, self._layout, self._rng, self._typed = schema, schema.layout, rng, typed
         self._linked = schema.copied()  # each table as the last block with it had it
-        self._columns = {name: self._copied(name) for name in self._linked}  # in history order
+        self._columns = {n: copied_columns(schema, n, typed) for n in self._linked}  # history order
         self._places = {name: np.arange(table.size) for name, table in self._linked.items()}
         self._owed: set[tuple[str, str]] = set()  # the borrowed columns that are yet to be written
         self._writers: dict[str, TableWriter] = {}
@@ -70,14 +70,6 @@ class DatabaseWriter:
             return replace(table, pointers=dict(table.pointers))
         rows = dict.fromkeys(self._schema.measures(name), Cells.of_numbers([]))
         return LinkedTable(0, rows, {k.name: np.arange(0) for k in self._layout.links_from(name)})
-
-    def _copied(self, name: str) -> dict[str, pd.Series]:
-        columns = {n: each.to_series() for n, each in self._schema.form(name).copied.items()}
-        if not self._typed:
-            return columns
-        schema = self._schema.schemas[name]
-        typed = schema.typed(pd.DataFrame(columns))
-        return {n: typed[n] if n in schema.measures else _typed_key(typed[n]) for n in columns}
 
     def _render_own(self, name: str) -> Ints:
         """Keys are invented in the order in which the rows are listed, which this gives."""
@@ -134,6 +126,15 @@ class DatabaseWriter:
         if self._typed and column.storage.is_text and column.storage.categories is None:
             return replace(column, storage=replace(storage, categories=None), blank=None)
         return column
+
+
+def copied_columns(schema: DatabaseSchema, table: str, typed: bool) -> dict[str, pd.Series]:
+    columns = {n: each.to_series() for n, each in schema.form(table).copied.items()}
+    if not typed:
+        return columns
+    own = schema.schemas[table]
+    frame = own.typed(pd.DataFrame(columns))
+    return {n: frame[n] if n in own.measures else _typed_key(frame[n]) for n in columns}
 
 
 def _typed_key(cells: pd.Series) -> pd.Series:

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
+from types import MappingProxyType
 from typing import Protocol
 
 import pandas as pd
@@ -13,10 +14,12 @@ import pandas as pd
 from synthtab.core.errors import SynthtabError
 from synthtab.core.files import written_whole
 from synthtab.core.notices import by_table
+from synthtab.io.definition import TableDefinition
 from synthtab.io.dialect import Append, Dialect
 from synthtab.io.excel_output import is_sheet_name, workbook_writer
 from synthtab.io.formats import is_table_file, is_workbook
 from synthtab.io.sources import holds_table
+from synthtab.io.sql.url import DatabaseUrl, Location, location
 from synthtab.io.tables import check_format, explained, is_delimited, table_writer
 
 Block = Mapping[str, pd.DataFrame]
@@ -25,9 +28,17 @@ _NO_FILE_NAME = re.compile(r"^\.|[/\\\x00]" + r'|[:*?"<>|]' * (os.name == "nt"))
 
 
 class Sink(Protocol):
-    path: Path
+    """Tables and columns go by the frames' names, whatever they are called where they land."""
+
+    path: Location
     files: Sequence[Path]  # that it will make or replace
     needs_types: bool  # whether cells that were read as text should come with natural dtypes
+    notices: Sequence[str] = ()  # to be given before any work
+    definitions: Mapping[str, TableDefinition] = MappingProxyType({})  # that the rows must meet
+
+    def declare(self, definitions: Mapping[str, TableDefinition]) -> Sequence[str]:
+        """Give types and keys to the tables that came with none. Returns further notices."""
+        return ()
 
     def check_room(self, rows: Mapping[str, int]) -> None:
         """Refuse tables of these sizes, if they would not fit."""
@@ -36,8 +47,22 @@ class Sink(Protocol):
         """Every table must be in some block, if only with no rows. Returns notices."""
 
 
-def open_sink(path: Path, dialects: Mapping[str, Dialect]) -> Sink:
-    """For tables that were read in these dialects. Nothing is written yet."""
+def open_sink(
+    place: Location,
+    dialects: Mapping[str, Dialect],
+    *,
+    replace: bool = False,
+    source: Location | None = None,
+) -> Sink:
+    """For tables that were read in these dialects. Nothing is written yet.
+
+    A SQL database is refused if it is the `source`, or if its tables hold rows and may not be
+    emptied by `replace`.
+    """
+    if isinstance(path := location(place), DatabaseUrl):
+        from synthtab.io.sql.sink import SqlSink
+
+        return SqlSink(path, dialects, replace=replace, source=source)
     with explained(f"Cannot write {path}"):
         if len({name.casefold() for name in dialects}) < len(dialects):
             raise SynthtabError("the names of two tables differ only in case. Rename one.")
@@ -48,9 +73,10 @@ def open_sink(path: Path, dialects: Mapping[str, Dialect]) -> Sink:
         return FolderSink(path, dialects)
 
 
-class FolderSink:
+class FolderSink(Sink):
     """A table that had no file of its own, such as a sheet, becomes a CSV file."""
 
+    path: Path
     needs_types = False
 
     def __init__(self, path: Path, dialects: Mapping[str, Dialect]) -> None:
@@ -87,7 +113,9 @@ class FolderSink:
         return tuple(by_table((table, notice) for table in notices for notice in notices[table]))
 
 
-class WorkbookSink:
+class WorkbookSink(Sink):
+    path: Path
+
     def __init__(self, path: Path, dialects: Mapping[str, Dialect]) -> None:
         self.path, self._dialects = path, dialects
         self.files: Sequence[Path] = [path]
