@@ -11,6 +11,7 @@ from synthtab.identifiers import Overlap
 from synthtab.schema.profile import TableProfile
 
 if TYPE_CHECKING:
+    from synthtab.io.sql.url import Location
     from synthtab.model.file import AnyManifest
 
 
@@ -25,7 +26,7 @@ class Listener:
     def progress(self, task: str) -> AbstractContextManager[Advance]:
         return nullcontext(lambda done, total, part="": None)
 
-    def wrote_holdout(self, path: Path, rows: int) -> None: ...
+    def wrote_holdout(self, path: "Location", rows: int) -> None: ...
 
     def profiled(self, profile: TableProfile, held_out: int, is_private: bool) -> None: ...
 
@@ -37,7 +38,7 @@ class Listener:
 
     def wrote_sample(self, path: Path, rows: int, parts: int, seed: int) -> None: ...
 
-    def wrote_database(self, path: Path, rows: Mapping[str, int], seed: int) -> None: ...
+    def wrote_database(self, path: "Location", rows: Mapping[str, int], seed: int) -> None: ...
 
     def checked(self, overlaps: Sequence[Overlap]) -> None: ...
 

@@ -22,6 +22,7 @@ from synthtab.identifiers import Overlap
 from synthtab.schema.profile import TableProfile
 
 if TYPE_CHECKING:
+    from synthtab.io.sql.url import Location
     from synthtab.model.file import AnyManifest
 
 SHOWN_FINDINGS = 3
@@ -53,7 +54,7 @@ class Messages(Listener):
             grid(("-", fact) for fact in ledger.public)
             say()
 
-    def wrote_holdout(self, path: Path, rows: int) -> None:
+    def wrote_holdout(self, path: "Location", rows: int) -> None:
         wrote(path, f": {counted(rows, 'real row')}.")
 
     def wrote_model(self, path: Path, is_private: bool) -> None:
@@ -63,7 +64,7 @@ class Messages(Listener):
         written = counted(rows, "row") + f" in {parts} parts" * (parts > 1)
         wrote(path.parent if parts > 1 else path, f": {written}, with seed {seed}.")
 
-    def wrote_database(self, path: Path, rows: Mapping[str, int], seed: int) -> None:
+    def wrote_database(self, path: "Location", rows: Mapping[str, int], seed: int) -> None:
         total = counted(sum(rows.values()), "row")
         wrote(path, f": {total} in {counted(len(rows), 'table')}, with seed {seed}.")
         width = len(f"{max(rows.values()):,}")

@@ -5,7 +5,6 @@ import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -44,7 +43,7 @@ def grid(rows: Iterable[Sequence[str | Text]], *, aside: bool = False) -> None:
         console.print(shown, soft_wrap=True)
 
 
-def wrote(path: Path, rest: str) -> None:
+def wrote(path: object, rest: str) -> None:
     say("Wrote ", text(str(path), "bold"), rest)
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-import pandas as pd
 import pyarrow as pa
 
 from synthtab.database.schema import DatabaseSchema
