@@ -87,6 +87,8 @@ class Index:
     expressions: tuple[str, ...] = ()  # one for each part, unless all are plain columns
     where: str | None = None
     method: str | None = None  # such as gin
+    prefixes: tuple[int, ...] = ()  # the characters of each part that MySQL compares; 0 for all
+    nulls_are_equal: bool = False
 
 
 @stored("SqlPartition")
