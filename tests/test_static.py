@@ -110,7 +110,7 @@ def shop():
         state=np.array(list("xxyyzz"))[city],
         start=start,
         end=start + rng.integers(1, 4000, n),
-        due=np.where(city == 0, np.nan, months + DAY * rng.choice([0, 0, 9, 17], n)),
+        due=np.where((city == 0) & (fee < 5), np.nan, months + DAY * rng.choice([0, 0, 9, 17], n)),
         price=price,
         fee=fee,
         total=(price + fee).round(2),
@@ -118,6 +118,8 @@ def shop():
         p=10 ** -rng.uniform(0, 200, n),
     )
     declared = ["price >= 0", "if fee = 0 then total = price", "if city = a then start < end"]
+    declared += ["end <= start + 2 hours", "if city = b then price > 0", "3 * fee < total + 30"]
+    declared += ["if fee > 5 then due is not blank", "if price > 900 then total > 900"]
     codec = codec_of(rows, measures, rules_of(rows, measures, declared=declared))
     fields = [field for column in codec.columns.values() for field in column.fields]
     assert {type(rule).__name__ for rule in codec.rules} >= {"Formula", "Order", "Bound", "Lookup"}

@@ -33,7 +33,7 @@ from synthtab.training import (
 )
 
 MUCH_HIDDEN = 0.1
-UNUSED = "The schema file's min, max, categories and examples count only in a fit with an epsilon."
+UNUSED = "The schema file's categories and examples count only in a fit with an epsilon."
 
 
 def fit_model(

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from synthtab.core.errors import SynthtabError
 from synthtab.relational import context_measures, known_at, owned_by, rules_at, stated_rules
-from synthtab.rules import AnyRule, Formula, Lookup, Precedence, names, parse_rules
-from synthtab.rules.search.rulebook import switched_on
+from synthtab.rules import AnyRule, Formula, Lookup, Precedence, names
+from synthtab.rules.search.declared import declared_rules, switched_on
 from synthtab.schema import Schema
 
 
@@ -55,7 +55,7 @@ def kept_rules(schema: Schema, numberings: Sequence[Formula] = ()) -> tuple[AnyR
         counting = (rule for rule in numberings if rule.target not in targets)
         rules += (*switched_on(counting, schema.rules_off, context_measures(hierarchy, measures)),)
     else:
-        rules = tuple(rule for text in schema.rules for rule in parse_rules(text, measures))
+        rules = tuple(declared_rules(schema.rules, measures, schema.rules_off))
     for level in LevelRules.of_each(schema, rules):
         check_keepable(level)
     return rules

@@ -9,11 +9,12 @@ from synthtab.relational.context import context_measures, known_at, owned_by, pr
 from synthtab.relational.levels import Hierarchy
 from synthtab.relational.nesting import Nesting
 from synthtab.relational.pruning import pruned
-from synthtab.rules import AnyRule, find_rules, parse_rules
+from synthtab.rules import AnyRule, find_rules
 from synthtab.rules.guard import Guard
 from synthtab.rules.lookup import Among
 from synthtab.rules.order import Order
-from synthtab.rules.search.rulebook import confirmed, distinct, facing, switched_on
+from synthtab.rules.search.declared import Witness, declared_rules, switched_on
+from synthtab.rules.search.rulebook import distinct, facing
 from synthtab.rules.terms import Term, previous_of
 
 
@@ -31,10 +32,8 @@ def find_history_rules(
 ) -> tuple[AnyRule, ...]:
     """`measures` has the table's own columns, and `subjects` is in history order."""
     told, quasi = context_measures(hierarchy, measures), {*quasi, *map(previous_of, quasi)}
-    rules = [
-        confirmed(rule, histories, subjects, min_count, quasi)
-        for rule in _declared(hierarchy, measures, declared)
-    ]
+    witness = Witness(histories, subjects, min_count, quasi)
+    rules = list(_facing(hierarchy, measures, declared_rules(declared, told, off, witness)))
     for depth in range(len(hierarchy.levels)):
         known = known_at(hierarchy, depth, measures)
         firsts = witnesses(hierarchy, nesting, depth, min_count)
@@ -74,7 +73,8 @@ def stated_rules(
     told = context_measures(hierarchy, measures)
     depths = range(len(hierarchy.levels))
     orders = (rule for depth in depths for rule in order_rules(hierarchy, depth, measures))
-    return distinct([*_declared(hierarchy, measures, declared), *switched_on(orders, off, told)])
+    stated = _facing(hierarchy, measures, declared_rules(declared, told, off))
+    return distinct([*stated, *switched_on(orders, off, told)])
 
 
 def rules_at(
@@ -93,11 +93,11 @@ def narrowing(
     return tuple(r for r in rules if seen.issuperset(r.columns) and set(own) & set(r.columns))
 
 
-def _declared(
-    hierarchy: Hierarchy, measures: Mapping[str, Measure], texts: Sequence[str]
+def _facing(
+    hierarchy: Hierarchy, measures: Mapping[str, Measure], rules: Sequence[AnyRule]
 ) -> Iterator[AnyRule]:
-    told, depths = context_measures(hierarchy, measures), range(len(hierarchy.levels))
-    for rule in (rule for text in texts for rule in parse_rules(text, told)):
+    depths = range(len(hierarchy.levels))
+    for rule in rules:
         depth = next((d for d in depths if rules_at(hierarchy, d, measures, [rule])), None)
         if depth is None:
             raise SynthtabError(

@@ -8,7 +8,8 @@ from synthtab.core.cells import Measure, Value
 from synthtab.core.errors import SynthtabError
 from synthtab.rules.conditions import Comparison, Condition, Membership
 from synthtab.rules.order import Bound, Order
-from synthtab.rules.syntax import COMPARISONS, TOKEN, Parser
+from synthtab.rules.parsing import TOKEN
+from synthtab.rules.syntax import COMPARISONS, Parser
 from synthtab.rules.terms import Term
 
 Reader = Callable[[str, str], Value]
@@ -52,6 +53,7 @@ class _ConditionParser(Parser):
     """
 
     no_history = "Only rules take previous(), place() and count(). Name a column of the table."
+    compares_sums = False
 
     def __init__(self, text: str, measures: Mapping[str, Measure], read: Reader, noun: str) -> None:
         super().__init__(text, measures)

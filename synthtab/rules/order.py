@@ -2,12 +2,10 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from synthtab.core.arrays import Array, just_above
 from synthtab.core.cells import DAY, Value
 from synthtab.core.records import stored
-from synthtab.rules.guard import Guard, named_by, tested_by
+from synthtab.rules.guard import Guard, Threshold, named_by, tested_by
 from synthtab.rules.rule import AnyRows, Constraint
 from synthtab.rules.terms import Term
 
@@ -58,24 +56,28 @@ class Bound:
     constant: float
     is_floor: bool
     strict: bool
+    guard: Guard | None = None
     target = None
 
     @property
+    def threshold(self) -> Threshold:
+        return Threshold(self.constant, self.is_floor, self.strict)
+
+    @property
     def columns(self) -> tuple[str, ...]:
-        return (self.term.column,)
+        return self.term.column, *tested_by(self.guard)
 
     def broken(self, rows: AnyRows) -> Array:
-        constraint, numbers = self.constraint(self.term.column, rows), self.term.read(rows).numbers
-        return (numbers < constraint.low) | (numbers > constraint.high)
+        broken = self.threshold.opposite.holds(self.term.read(rows).numbers)
+        return broken & self.guard.holds(rows) if self.guard else broken
 
     def constraint(self, column: str, known: AnyRows) -> Constraint:
-        inward = np.inf if self.is_floor else -np.inf
-        edge = float(np.nextafter(self.constant, inward)) if self.strict else self.constant
-        return Constraint(low=edge) if self.is_floor else Constraint(high=edge)
+        if self.guard:
+            return self.guard.constraint(replace(self, guard=None), column, known)
+        return self.threshold.bounds
 
     def named(self, column: str) -> tuple[Value, ...]:
-        return ()
+        return named_by(self.guard, column)
 
     def __str__(self) -> str:
-        sign = (">" if self.is_floor else "<") + ("" if self.strict else "=")
-        return f"{self.term} {sign} {self.term.spell(self.constant)}"
+        return f"{self.guard or ''}{self.threshold.spell(self.term)}"

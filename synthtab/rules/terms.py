@@ -17,6 +17,7 @@ from synthtab.rules.rule import AnyRows
 
 KEYWORDS = {"if", "then", "in", "is", "not", "blank", "within"}
 FUNCTIONS = ("previous", "place", "count")
+UNITS = {"week": 7 * DAY, "day": DAY, "hour": 3600, "minute": 60, "second": 1}
 
 
 def _months(seconds: Array) -> Array:
@@ -163,6 +164,12 @@ def _quoted(name: str) -> str:
 
 def spell_number(number: float) -> str:
     return repr(float(number)).removesuffix(".0")
+
+
+def spell_span(seconds: float) -> str:
+    """In the largest unit up to days that gives a whole number."""
+    unit = next((u for u, size in UNITS.items() if size <= DAY and not seconds % size), "second")
+    return f"{spell_number(seconds / UNITS[unit])} {unit}{'s' * (seconds != UNITS[unit])}"
 
 
 def _weighted(name: str, weight: float) -> str:

@@ -1,6 +1,9 @@
 """What the schema file declares that a column can hold."""
 
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import reduce
+from operator import and_
 from typing import Any, Self
 
 import numpy as np
@@ -8,6 +11,9 @@ import pandas as pd
 
 from synthtab.core.cells import Cells, Value
 from synthtab.core.errors import SynthtabError
+from synthtab.rules import AnyRule, Constraint
+from synthtab.rules.order import Bound
+from synthtab.rules.terms import Term
 from synthtab.schema.column import Column
 from synthtab.schema.values import Values
 
@@ -30,8 +36,26 @@ class Domain:
         places, values = _read(column, settings["categories"]).factorise()
         return cls(low, high, tuple(values[place] for place in dict.fromkeys(places.tolist())))
 
+    def within(self, name: str, rules: Iterable[AnyRule]) -> Self:
+        """With the limits that these rules set for the column, unless that leaves nothing."""
+        own = (r for r in rules if isinstance(r, Bound) and r.columns == (name,))
+        bounds = reduce(and_, (rule.threshold.bounds for rule in own), Constraint())
+        low, high = max(self.low, float(bounds.low)), min(self.high, float(bounds.high))
+        return replace(self, low=low, high=high) if low <= high else self
+
     def clipped(self, cells: Cells) -> Cells:
         return Cells(cells.numbers.clip(self.low, self.high), cells.labels)
+
+
+def limits_of(columns: Iterable[Column], settings: Mapping[str, dict[str, Any]]) -> Iterator[Bound]:
+    """Each `min` and `max` as a rule, which holds whatever the real rows do."""
+    for column in (column for column in columns if column.measure not in (None, "category")):
+        asked = settings.get(column.name, {})
+        domain = Domain.of(column, {key: asked[key] for key in asked.keys() & {"min", "max"}})
+        term = Term(column.name, column.measure == "time")
+        for limit, is_floor in (domain.low, True), (domain.high, False):
+            if np.isfinite(limit):
+                yield Bound(term, limit, is_floor, strict=False)
 
 
 def read_limit(column: Column, key: str, entry: object) -> float:

@@ -22,8 +22,7 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
     "day_first": (True, False),
     "decimal": (".", ","),
 }
-# What only a private fit reads: the column's limits, and lists of its values.
-_LISTS = "categories", "examples"
+_LISTS = "categories", "examples"  # which only a private fit reads
 CELL_KEYS = ("min", "max", *_LISTS)
 _KEYS = (*_CHOICES, *CELL_KEYS)
 _SETTINGS = "subject", "independent_rows"
@@ -64,7 +63,7 @@ class Overrides:
 
     @property
     def declares_values(self) -> bool:
-        return any(key not in _CHOICES for settings in self.columns.values() for key in settings)
+        return any(key in _LISTS for settings in self.columns.values() for key in settings)
 
 
 def read_overrides(path: str | Path) -> Overrides:

@@ -13,7 +13,9 @@ from synthtab.core.errors import SynthtabError
 from synthtab.core.records import stored
 from synthtab.relational import find_history_rules
 from synthtab.rules import AnyRule, find_rules
+from synthtab.rules.search.rulebook import distinct
 from synthtab.schema import Overrides, infer_schema, read_overrides
+from synthtab.schema.domains import limits_of
 from synthtab.schema.overrides import CELL_KEYS
 from synthtab.schema.parsed import ParsedTable
 
@@ -45,7 +47,7 @@ class SchemaOptions:
         return cls(overrides, subject, min_count, locale, independent_rows)
 
     def without_values(self) -> Self:
-        """Without the cells that a schema file lists, which only a private fit reads."""
+        """Without the cells that a schema file lists, which may be real ones."""
         columns = {
             name: {key: value for key, value in settings.items() if key not in CELL_KEYS}
             for name, settings in self.overrides.columns.items()
@@ -82,7 +84,7 @@ class TableProfile(ParsedTable):
         if self.schema.hierarchy:
             search = partial(find_history_rules, self.schema.hierarchy, self.nesting)
             rows, people = self.histories, people[self.nesting.source]
-        return search(
+        found = search(
             rows,
             self.schema.measures,
             people,
@@ -91,6 +93,7 @@ class TableProfile(ParsedTable):
             declared=self.schema.rules,
             off=self.schema.rules_off,
         )
+        return distinct([*limits_of(self.schema.columns, self.overrides.columns), *found])
 
 
 def set_aside(subjects: Ints, wanted: int, rng: np.random.Generator) -> Bools:

@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from synthtab import SynthtabError
 from synthtab.rules import Formula, Sum, parse_condition, parse_rules
+from synthtab.rules.search.declared import declared_rules
 from synthtab.rules.terms import FUNCTIONS, applied
 from tests.making import rules_of, table
 
@@ -39,6 +40,17 @@ MEASURES = {
         'if city = "Zürich \\"Nord\\"" then a is blank',
         'if city not in ["x", blank] then b != 0',
         "if start is not blank then end is not blank",
+        "if a < 18 then b = 0",
+        'if start >= "2020-01-31" then city not in ["x", blank]',
+        'if city = "x" then a < 0',
+        "if a > 0 then b <= -1.5",
+        "if a > 0 then c = b + `if`",
+        "end <= start + 7 days",
+        "start + 90 minutes < end",
+        "end <= 60 * a + start",
+        "100 <= a + b",
+        "a + b <= -3",
+        'if city = "x" then a + b <= 0.5 * c + 1',
     ],
 )
 def test_a_rule_is_written_as_it_is_read(text):
@@ -53,8 +65,30 @@ def test_chains_and_other_spellings():
 
 
 @pytest.mark.parametrize(
+    ("text", "plainest"),
+    [
+        ("end - start <= 1 week", ["end <= start + 7 days"]),
+        ("start <= end < start + 1 hour", ["start <= end", "end < start + 1 hour"]),
+        ("a - b <= 0", ["a <= b"]),
+        ("4 - 2 * a < 0", ["a > 2"]),
+        ("end = start + 30 days", ["end = start + 2592000"]),
+        ("try: a <= b", ["a <= b"]),
+    ],
+)
+def test_sums_come_back_as_the_plainest_rule(text, plainest):
+    assert [str(rule) for rule in parse_rules(text, MEASURES)] == plainest
+
+
+@pytest.mark.parametrize(
     ("text", "cause"),
     [
+        ("end <= start + 7", "needs its unit"),
+        ("end <= start + 1 month", "Give it in days"),
+        ("end <= a + 7 days", "a time with a number"),
+        ("a <= b * c", "not multiply"),
+        ("a <= a + 1", "both sides"),
+        ("1 + 1 < 3", "needs a column"),
+        ("if a < b then c = 0", "one column with one constant"),
         ("starts < end", "The nearest is 'start'"),
         ("unit price > 0", "backticks"),
         ("city < a", "holds categories"),
@@ -73,7 +107,7 @@ def test_mistakes_are_named(text, cause):
         parse_rules(text, MEASURES)
 
 
-WORDS = """a b city start if then in is not blank within year previous
+WORDS = """a b city start if then in is not blank within year previous days
 ( ) [ ] , = < >= -> - + * / 0 1e999 ` " 'x'"""
 
 
@@ -108,6 +142,17 @@ def test_a_contradicted_rule_gets_its_count(ordered):
         rules_of(*ordered, declared=["a < 50"])
     with pytest.raises(SynthtabError, match="never holds"):
         rules_of(*ordered, declared=["if city = X then a = 0"])
+
+
+def test_a_rule_that_is_only_tried_is_never_refused(ordered):
+    tried = ["a < 50", "nothing > 0", "city < 3", "b < 300", "b < 400 <", "a >= 0"]
+    rules = rules_of(*ordered, declared=[f"try: {text}" for text in tried], off=["a > 0", "a < b"])
+    assert [str(rule) for rule in rules] == ["b < 300"]
+
+
+def test_a_tried_formula_yields_to_one_that_it_would_make_a_circle_with():
+    texts = ["try: a = 2 * c", "c = a + b", "try: b = 2 * `if`"]
+    assert [str(rule) for rule in declared_rules(texts, MEASURES)] == ["c = a + b", "b = 2 * `if`"]
 
 
 def test_a_declared_rule_may_not_name_a_rare_value():
@@ -159,7 +204,7 @@ def test_any_name_is_read_back_inside_a_function(name, function, times, is_raw):
         ("previous(b) <= b", r"there is no previous\(b\) here.*levels"),
         ("a = place(city)", r"there is no place\(city\) here"),
         ("previous(previous(a)) < a", r"expected '\)'"),
-        ("if city = x then a < 5", "two columns"),
+        ("if 1 < a < 5 then b = 0", "one constant"),
         ("if year(end) = 2020 then a = b", r"cannot be on year\(end\)"),
         ("if b = 0 then a = b + c", "both sides"),
     ],

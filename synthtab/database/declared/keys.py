@@ -41,8 +41,9 @@ def without_broken_keys(definitions: Definitions, frames: Frames) -> tuple[Defin
     }
     for (title, key), count in broken.items():
         notices.append(
-            f"Table {title!r}: the database has a key on {listed(key)}, but {counted(count, 'row')} "
-            "cannot be told from an earlier one by it. It is not learned as a key."
+            f"Table {title!r}: the database has a key on {listed(key)}, but "
+            f"{counted(count, 'row')} cannot be told from an earlier one by it. "
+            "It is not learned as a key."
         )
     for title, table in definitions.items():
         primary = table.key if table.key and (title, table.key.columns) not in broken else None

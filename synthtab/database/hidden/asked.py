@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from synthtab.database.joined import Joined
-from synthtab.rules.syntax import TOKEN
+from synthtab.rules.parsing import TOKEN
 from synthtab.rules.terms import spell_name, unquoted
 from synthtab.schema import Overrides
 
@@ -41,7 +41,7 @@ def _rerouted(joined: Joined, table: str, rules: tuple[str, ...]) -> Iterator[tu
             (token, _home(joined, table, unquoted(token[0])))
             for token in TOKEN.finditer(text)
             if unquoted(token[0]) in joined.columns[table]
-            if not (text[: token.start()].endswith(".") or re.match(r"[.(]", text[token.end() :]))
+            if not (text[: token.start()].endswith(".") or re.match(r"[.(:]", text[token.end() :]))
         ]
         _, lowest = min((home for _, home in named), default=(0, table))
         for token, (_, home) in reversed(named):

@@ -16,8 +16,9 @@ from synthtab.database.planning.steps import Stage
 from synthtab.relational import context_measures, known_at
 from synthtab.relational.rules import order_rules, worth_keeping
 from synthtab.rules import AnyRule, Lookup, find_rules, parse_rules
+from synthtab.rules.search.declared import Witness, declared_rules
 from synthtab.rules.search.orders import proven_order
-from synthtab.rules.search.rulebook import confirmed, distinct, facing
+from synthtab.rules.search.rulebook import distinct, facing
 from synthtab.rules.terms import Term, previous_of
 
 MOST_CUES, MOST_KNOWN = 40, 16
@@ -75,13 +76,8 @@ class Briefer:
         return replace(stage, given=stage.given | years, known=known)
 
     def _declared(self, stage: Stage, cells: Rows) -> list[AnyRule]:
-        known = known_to(stage)
-        return [
-            facing(confirmed(rule, cells, self.people, self.min_count, stage.quasi), known)
-            for text in readable(self.declared, measures_of(stage))
-            for rule in parse_rules(text, measures_of(stage))
-            if not stage.own.keys().isdisjoint(rule.columns)
-        ]
+        witness = Witness(cells, self.people, self.min_count, stage.quasi)
+        return declared_for(stage, self.declared, self.off, witness)
 
     def _found(self, stage: Stage, cells: Rows, measures: Mapping[str, Measure]) -> list[AnyRule]:
         known, depth = known_to(stage), len(stage.hierarchy.levels) - 1
@@ -116,6 +112,20 @@ def known_to(stage: Stage) -> list[str]:
 
 def measures_of(stage: Stage) -> dict[str, Measure]:
     return stage.known | context_measures(stage.hierarchy, stage.own)
+
+
+def declared_for(
+    stage: Stage, texts: Sequence[str], off: Sequence[str] = (), witness: Witness | None = None
+) -> list[AnyRule]:
+    """Of these rules, the ones that narrow the stage's own columns."""
+    measures, known = measures_of(stage), known_to(stage)
+
+    def narrows(rule: AnyRule) -> bool:
+        return not stage.own.keys().isdisjoint(rule.columns)
+
+    own = [t for t in readable(texts, measures) if any(map(narrows, parse_rules(t, measures)))]
+    rules = declared_rules(own, measures, readable(off, measures), witness)
+    return [facing(rule, known) for rule in rules if narrows(rule)]
 
 
 def readable(texts: Collection[str], measures: Mapping[str, Measure]) -> list[str]:

@@ -21,6 +21,8 @@ from synthtab.database.ties import AnyTie, find_ties, is_tie
 from synthtab.relational.recurrence import AGAIN, NEW
 from synthtab.rules import AnyRule, Formula, find_rules
 from synthtab.rules.order import Order
+from synthtab.rules.search.rulebook import distinct
+from synthtab.schema.domains import limits_of
 
 MOST_LABELS = 300  # rows of a copied table, for its key to be drawn as a label
 LABELLED_SHARE = 0.97  # of the rows, which must point to one that enough subjects share
@@ -118,7 +120,10 @@ class Findings:
         people, rules = self.people(offered.table), self.rules_for(offered.table)
         wished = offered.own.keys() - self.profile.schema.measures(offered.table).keys()
         briefer = Briefer(self.linked, self.layout, people, self.min_count, *rules, wished)
-        return briefer.briefed(offered)
+        stage, columns = briefer.briefed(offered), self.schema.schemas[offered.table].columns
+        own = (column for column in columns if column.name in stage.own)
+        limits = limits_of(own, self.asked[stage.table].columns)
+        return replace(stage, rules=distinct([*limits, *stage.rules]))
 
     def arithmetic(self, table: str) -> list[AnyRule]:
         """The formulas and orders among the table's own numbers."""

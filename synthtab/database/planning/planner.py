@@ -18,6 +18,7 @@ from synthtab.database.planning.uniqueness import uniques_of
 from synthtab.database.ties import AnyTie, Balance
 from synthtab.rules import AnyRule, Formula, parse_rules
 from synthtab.rules.order import Order
+from synthtab.rules.syntax import TRY
 from synthtab.rules.terms import previous_of
 
 Measures = dict[str, Measure]
@@ -200,7 +201,8 @@ class Planner:
         for table in self._found.asked:
             offered = [measures_of(stage) for stage in self._offers if stage.table == table]
             for text in (text for texts in self._found.rules_for(table) for text in texts):
-                if offered and not any(readable([text], measures) for measures in offered):
+                is_firm = offered and not text.startswith(TRY)
+                if is_firm and not any(readable([text], measures) for measures in offered):
                     try:
                         parse_rules(text, offered[-1])
                     except SynthtabError as error:

@@ -15,7 +15,7 @@ from synthtab.database.ties.search import Search
 from synthtab.database.ties.syntax import AnyTie, is_tie, parse_tie
 from synthtab.database.ties.tie import Input, Measures
 from synthtab.rules import Precedence
-from synthtab.rules.search.rulebook import check_exceptions
+from synthtab.rules.search.declared import check_exceptions
 
 Texts = Mapping[str, Sequence[str]]
 """The rules of each table. Those that are no ties are passed over."""

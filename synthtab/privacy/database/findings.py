@@ -9,7 +9,7 @@ from synthtab.core.cells import Cells
 from synthtab.database.layout import Link
 from synthtab.database.linked import LinkedTable
 from synthtab.database.meetings import stated_meetings
-from synthtab.database.planning.briefing import known_to, measures_of, readable
+from synthtab.database.planning.briefing import declared_for, known_to, measures_of, readable
 from synthtab.database.planning.findings import MOST_LABELS, Findings
 from synthtab.database.planning.references import Reference
 from synthtab.database.planning.sources import Source
@@ -23,7 +23,8 @@ from synthtab.relational.recurrence import NEW
 from synthtab.relational.rules import order_rules
 from synthtab.rules import AnyRule, Formula, parse_rules
 from synthtab.rules.order import Order
-from synthtab.rules.search.rulebook import distinct, facing, switched_on
+from synthtab.rules.search.declared import switched_on
+from synthtab.rules.search.rulebook import distinct
 from synthtab.schema import Overrides
 
 MOST_CUES, MOST_WANTED = 12, 2
@@ -109,17 +110,13 @@ class StatedFindings(Findings):
     def _stated(self, stage: Stage) -> tuple[AnyRule, ...]:
         """The declared rules, and that histories run forwards and lines are numbered."""
         measures, known, own = measures_of(stage), known_to(stage), stage.own
-
-        def parsed(texts: Sequence[str]) -> list[AnyRule]:
-            rules = (r for text in readable(texts, measures) for r in parse_rules(text, measures))
-            return [facing(rule, known) for rule in rules if own.keys() & set(rule.columns)]
-
         texts, off = self.rules_for(stage.table)
-        declared = parsed(texts)
+        declared = declared_for(stage, texts, off)
+        numberings = declared_for(stage, self._numberings[stage.table])
         targets = {rule.target for rule in declared if isinstance(rule, Formula)}
         usual = [
             *order_rules(stage.hierarchy, len(stage.hierarchy.levels) - 1, own),
-            *(r for r in parsed(self._numberings[stage.table]) if r.target not in targets),
+            *(rule for rule in numberings if rule.target not in targets),
         ]
         rules = distinct([*declared, *switched_on(usual, readable(off, measures), measures)])
         check_keepable(LevelRules(list(own), known, rules))

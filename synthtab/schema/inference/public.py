@@ -12,6 +12,8 @@ import pyarrow.compute as pc
 from synthtab.core.cells import Cells, Rows, Value, concatenate, take
 from synthtab.core.errors import SynthtabError
 from synthtab.identifiers.generation.standins import stand_in, stand_in_texts
+from synthtab.rules.search.declared import tried_rules
+from synthtab.rules.syntax import TRY
 from synthtab.schema import dtypes, scalars
 from synthtab.schema.column import Column
 from synthtab.schema.domains import Domain, read_limit
@@ -61,7 +63,14 @@ class PublicSchema:
             rules_off=overrides.rules_off,
             hierarchy=inferred.hierarchy,
         )
-        self.domains = {c.name: Domain.of(c, settings[c.name]) for c in columns if c.measure}
+        measures = self.schema.measures
+        off = [TRY + text for text in overrides.rules_off]
+        tried = set(tried_rules(overrides.rules, measures)).difference(tried_rules(off, measures))
+        self.domains = {
+            c.name: Domain.of(c, settings[c.name]).within(c.name, tried)
+            for c in columns
+            if c.measure
+        }
 
     def rows(self) -> Rows:
         """Within the declared limits. No cell's reading depends on another row."""
