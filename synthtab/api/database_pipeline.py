@@ -13,11 +13,13 @@ from synthtab.api.assessment import Assessment
 from synthtab.api.database_assessment import assess_database
 from synthtab.api.database_checks import check_scale
 from synthtab.api.database_reading import Database
+from synthtab.api.destination import Declarations, Destination
 from synthtab.api.provenance import database_provenance_of
 from synthtab.api.run import KEPT_ROWS, OUTSIDE, ReportOptions, Run
 from synthtab.core import seeds
 from synthtab.core.errors import SynthtabError
 from synthtab.core.notices import notify
+from synthtab.database.conforming import kept_in
 from synthtab.database.holdout import is_only_referred_to, split
 from synthtab.database.options import DatabaseOptions
 from synthtab.database.profile import DatabaseProfile
@@ -41,7 +43,7 @@ class DatabasePipeline(Run):
     def generate(
         self,
         real: Database,
-        out: Sink,
+        out: Destination,
         model_path: Path | None,
         options: DatabaseOptions,
         fit_options: FitOptions,
@@ -59,7 +61,8 @@ class DatabasePipeline(Run):
             profile, holdout = split(real.frames, options, share, self.seed, is_usual)
         check_targets(profile.schema, targets := report_options.targets)
         layout = profile.tables.layout
-        out.check_room(
+        out.prepare(profile.schema)
+        out.sink.check_room(
             {n: round(rows * scale) for n, rows in real.rows.items() if not layout.tables[n].copied}
         )
         held_out = _rows_in(real.frames) - _rows_in(profile.tables.frames)
@@ -83,8 +86,9 @@ class DatabasePipeline(Run):
         notify(caveats)
         provenance = database_provenance_of(model.manifest, self._fit_seconds, caveats)
         unseen = holdout if held_out else None
+        name = out.sink.path.name
         return assess_database(
-            profile, synthetic, unseen, self.seed, self.listener, out.path.name, provenance, targets
+            profile, synthetic, unseen, self.seed, self.listener, name, provenance, targets
         )
 
     def fit_and_save(
@@ -128,23 +132,31 @@ class DatabasePipeline(Run):
         return self._trained(train, cells, is_private, save_to)
 
     def blocks(
-        self, model: DatabaseModel, scale: float, rng: np.random.Generator, *, typed: bool = False
+        self,
+        model: DatabaseModel,
+        scale: float,
+        rng: np.random.Generator,
+        out: Destination | None = None,
     ) -> Iterator[dict[str, pd.DataFrame]]:
         check_scale(scale)
-        plan, sizes = model.manifest.plan, model.manifest.sizes(scale)
-        cells = sum(sizes[stage.table] * len(stage.own) for stage in plan.stages)
-        return model.on(self._device_for(cells)).frames(scale, rng, typed=typed)
+        manifest, sizes = model.manifest, model.manifest.sizes(scale)
+        cells = sum(sizes[stage.table] * len(stage.own) for stage in manifest.plan.stages)
+        typed = bool(out and out.sink.needs_types)
+        drawn = model.on(self._device_for(cells)).frames(scale, rng, typed=typed)
+        declarations = out.declarations if out else Declarations.of(manifest.dialects)
+        kept = kept_in(manifest.schema, manifest.plan)
+        return declarations.met_by(drawn, manifest.schema.source, kept, rng)
 
     def write(
-        self, model: DatabaseModel, scale: float, out: Sink, keep: int = 0
+        self, model: DatabaseModel, scale: float, out: Destination, keep: int = 0
     ) -> dict[str, pd.DataFrame]:
         """Returns the first subjects of each root, with about `keep` rows or more."""
         written = Counter(dict.fromkeys(model.manifest.dialects, 0))
-        drawn = self.blocks(model, scale, seeds.stream(self.seed, "sample"), typed=out.needs_types)
+        drawn = self.blocks(model, scale, seeds.stream(self.seed, "sample"), out)
         kept: list[Frames] = []
         sizes = model.manifest.sizes(scale)
         expected = {name: round(sizes[name]) for name in written if name in sizes}
-        out.check_room(expected)
+        out.sink.check_room(expected)
 
         def blocks() -> Iterator[Frames]:
             for block in drawn:
@@ -156,9 +168,9 @@ class DatabasePipeline(Run):
                 advance(done := written.total(), max(sum(expected.values()), done, 1))
 
         with self.listener.progress("Sampling") as advance:
-            notify(out.write(blocks()))
+            notify(out.sink.write(blocks()))
         self._written = written.total()
-        self.listener.wrote_database(out.path, written, self.seed)
+        self.listener.wrote_database(out.sink.path, written, self.seed)
         return whole_tables(kept)
 
     def _check_identifiers(

@@ -8,15 +8,18 @@ import pandas as pd
 import torch
 
 from synthtab.api.assessment import Assessment, assess
+from synthtab.api.destination import Declarations, Destination
 from synthtab.api.holdout import split
 from synthtab.api.provenance import provenance_of
 from synthtab.api.run import KEPT_ROWS, OUTSIDE, ReportOptions, Run
 from synthtab.core import seeds
 from synthtab.core.errors import SynthtabError
 from synthtab.core.notices import notify
+from synthtab.database.conforming import Kept
+from synthtab.database.tables import Frames
 from synthtab.evaluation import check_learner, check_targets, share_warnings
 from synthtab.identifiers import overlap
-from synthtab.io import Dialect, Table, check_format, is_delimited, write_table
+from synthtab.io import Dialect, Table, check_format, write_table
 from synthtab.model.fit import fit_model
 from synthtab.model.fitted import FittedModel
 from synthtab.model.options import FitOptions
@@ -38,7 +41,7 @@ class Pipeline(Run):
     def generate(
         self,
         table: Table,
-        out: Path,
+        out: Destination,
         model_path: Path | None,
         schema_options: SchemaOptions,
         fit_options: FitOptions,
@@ -49,7 +52,7 @@ class Pipeline(Run):
         self._check_private(table, fit_options)
         is_private, rows = fit_options.budget is not None, sample_options.count(table.rows)
         share, holdout_path = report_options.share, report_options.save_holdout
-        check_format(out, rows)
+        out.sink.check_room({out.table: rows})
         if holdout_path:
             check_format(holdout_path)
         if report_options.wanted:
@@ -60,6 +63,7 @@ class Pipeline(Run):
         )
         check_targets(profile.schema, report_options.targets)
         sample_options.check(profile)
+        out.prepare(profile.schema)
         if holdout_path:
             notify(write_table([holdout], holdout_path, table.dialect))
             self.listener.wrote_holdout(holdout_path, len(holdout))
@@ -89,9 +93,9 @@ class Pipeline(Run):
         caveats = [UNCONDITIONAL_REPORT] * bool(request.source) + [OUTSIDE] * is_private
         notify(caveats)
         provenance = provenance_of(model.manifest, self._fit_seconds, caveats)
-        targets = report_options.targets
+        targets, name = report_options.targets, out.sink.path.name
         return assess(
-            profile, synthetic, unseen, targets, self.seed, self.listener, out.name, provenance
+            profile, synthetic, unseen, targets, self.seed, self.listener, name, provenance
         )
 
     def fit_and_save(
@@ -130,24 +134,34 @@ class Pipeline(Run):
         rng = seeds.stream(self.seed, "sample")
         return SampleRequest(self.placed(model, rows * options.passes), options, rows, rng)
 
-    def write(self, request: SampleRequest, out: Path, keep: int = 1) -> pd.DataFrame:
+    def frames(
+        self, request: SampleRequest, out: Destination | None = None
+    ) -> Iterator[pd.DataFrame]:
+        """This rank's share of a sample."""
+        manifest, name = request.model.manifest, out.table if out else ""
+        drawn = request.frames(typed=bool(out and out.sink.needs_types), ranks=self.ranks)
+        declarations = out.declarations if out else Declarations.of({name: manifest.dialect})
+        kept = {name: Kept(manifest.schema, manifest.codec.rules)}
+        blocks = declarations.met_by(({name: frame} for frame in drawn), None, kept, request.rng)
+        return (block[name] for block in blocks)
+
+    def write(self, request: SampleRequest, out: Destination, keep: int = 1) -> pd.DataFrame:
         """Write this rank's share of a sample. Returns its first `keep` rows, or a few more."""
-        dialect, written = request.model.manifest.dialect, 0
-        expected = 0 if request.by_subjects else len(self.ranks.share(request.count))
-        typed = is_delimited(f"table{dialect.extension}") and not is_delimited(out)
+        written, expected = 0, 0 if request.by_subjects else len(self.ranks.share(request.count))
         kept: list[pd.DataFrame] = []
 
-        def frames() -> Iterator[pd.DataFrame]:
+        def blocks() -> Iterator[Frames]:
             nonlocal written
-            for frame in request.frames(typed=typed, ranks=self.ranks):
+            for frame in self.frames(request, out):
                 if written < keep:
                     kept.append(frame)
-                yield frame
+                yield {out.table: frame}
                 advance(written := written + len(frame), max(expected, written, 1))
 
         with self.listener.progress("Sampling") as advance:
-            notify(write_table(frames(), out, dialect))
-        self.listener.wrote_sample(out, sum(self.ranks.each(written)), self.ranks.count, self.seed)
+            notify(out.sink.write(blocks()))
+        total = sum(self.ranks.each(written))
+        self.listener.wrote_sample(out.sink.path, total, self.ranks.count, self.seed)
         return pd.concat(kept, ignore_index=True)
 
     def _check_identifiers(self, real: Sequence[ParsedTable], synthetic: ParsedTable) -> None:

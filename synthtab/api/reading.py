@@ -7,14 +7,18 @@ from typing import Any
 import pandas as pd
 
 from synthtab.core.notices import notify
+from synthtab.database.conforming import vetted
+from synthtab.database.declared import with_table_declarations
 from synthtab.identifiers.detection.evidence import PLACEHOLDERS
-from synthtab.io import SubjectKey, Table, read_table
+from synthtab.io import Source, SubjectKey, Table, read_table
 from synthtab.schema import FEWEST_ROWS, find_subject
 from synthtab.schema.inference.thinned import ThinnedSearch
 from synthtab.schema.profile import SchemaOptions
 from synthtab.schema.values import MISSING_WORDS
 
 Key = tuple[str, ...]
+Origin = Path | Source
+"""A file, or a source that has one table."""
 
 NOBODY = (*MISSING_WORDS, *PLACEHOLDERS)
 
@@ -22,35 +26,45 @@ NOBODY = (*MISSING_WORDS, *PLACEHOLDERS)
 class SubjectReader:
     """A key that was named is used at once. One that must be found takes a second reading."""
 
-    def __init__(self, options: SchemaOptions, **limits: Any) -> None:
-        self._limits = limits
+    def __init__(self, options: SchemaOptions, is_private: bool = False, **limits: Any) -> None:
+        self.options = options  # once the real table is read, with what its database declares
+        self._is_private, self._limits = is_private, limits
         self._overrides = options.overrides.with_flags(options.subject, options.independent_rows)
         self._min_count = options.min_count
         self._key = self._named_key()  # None until it is known, and empty where there is none
         self._real: Table | None = None
 
-    def read(self, path: Path, **how: Any) -> Table:
+    def read(self, origin: Origin, **how: Any) -> Table:
         """The real table. `how` is passed to `read_table`."""
-        self._real = self._read(path, **how)
-        notify(self._real.notices)
+        table = self._read(origin, **how)
+        notify(table.notices)
+        if definition := table.dialect.definition:
+            self.options, notices = with_table_declarations(
+                self.options, table.frame, definition, self._is_private
+            )
+            notify(notices)
+        self._real = table if self._is_private else with_vetted_checks(table)
         return self._real
 
-    def read_beside(self, path: Path) -> pd.DataFrame:
+    def read_beside(self, origin: Origin) -> pd.DataFrame:
         """It may be in any dialect, but it has the real table's key, and a header if that has."""
         assert self._real
-        table = self._read(path, header=self._real.dialect.header or None)
-        notify(f"{path.name}: {notice}" for notice in table.notices)
+        table = self._read(origin, header=self._real.dialect.header or None)
+        name = origin.name if isinstance(origin, Path) else origin.path.name
+        notify(f"{name}: {notice}" for notice in table.notices)
         return table.frame
 
-    def _read(self, path: Path, **how: Any) -> Table:
+    def _read(self, origin: Origin, **how: Any) -> Table:
         def read_by(key: Key | None) -> Table:
-            by = SubjectKey(key, NOBODY) if key else None
-            return read_table(path, key=by, **how, **self._limits)
+            asked = {"key": SubjectKey(key, NOBODY) if key else None, **how, **self._limits}
+            if isinstance(origin, Path):
+                return read_table(origin, **asked)
+            return origin.read(origin.tables[0], **asked)
 
         table = read_by(self._key)
         if self._key is None and table.is_sample and len(table.frame) >= FEWEST_ROWS:
             self._key, is_guess = self._find_key(table)
-            if self._key and not path.is_file():
+            if self._key and isinstance(origin, Path) and not origin.is_file():
                 return replace(table, notices=(*table.notices, _read_once(self._key)))
             if self._key:
                 del table  # or two samples would be held at once
@@ -83,6 +97,14 @@ class SubjectReader:
 
     def _key_of(self, frame: pd.DataFrame) -> Key:
         return find_subject(frame, self._overrides, None, self._min_count)[0]
+
+
+def with_vetted_checks(table: Table) -> Table:
+    """This reads the rows and its outcome is saved, so a private fit does without."""
+    if (definition := table.dialect.definition) is None:
+        return table
+    dialect = replace(table.dialect, definition=vetted(definition, table.frame))
+    return replace(table, dialect=dialect)
 
 
 def _read_once(key: Key) -> str:

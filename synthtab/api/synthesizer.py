@@ -96,7 +96,7 @@ class Synthesizer(BaseSynthesizer[FittedModel]):
         count = options.count()
         model = self._pipeline.placed(model, count * options.passes)
         request = SampleRequest(model, options, count, self._stream(seed))
-        return pd.concat(request.frames(), ignore_index=True)
+        return pd.concat(self._pipeline.frames(request), ignore_index=True)
 
     def impute(
         self, table: pd.DataFrame, *, method: str = "draw", seed: int | None = None

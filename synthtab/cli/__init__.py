@@ -4,6 +4,7 @@ import signal
 import sys
 
 from synthtab.cli.app import app
+from synthtab.cli.paths import refuse_stray_urls
 from synthtab.cli.terminal import NoteHandler, complain
 from synthtab.core.errors import SynthtabError
 from synthtab.core.notices import LOGGER
@@ -14,6 +15,7 @@ def main() -> None:
     before = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     LOGGER.addHandler(handler := NoteHandler())
     try:
+        refuse_stray_urls(sys.argv[1:])
         app(prog_name="synthtab")
     except SynthtabError as error:
         complain(str(error))

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from synthtab.cli.flags import (
@@ -16,10 +15,12 @@ from synthtab.cli.flags import (
 from synthtab.core.errors import SynthtabError
 
 if TYPE_CHECKING:
+    from synthtab.cli.inputs import RealData
     from synthtab.database.options import DatabaseOptions
 
-DATABASES = "Related tables"
+DATABASES, SQL = "Related tables", "SQL databases"
 NEEDS_DATABASE = "is for related tables, which --database gives. Leave it out."
+SEVERAL_TABLES = "is for a whole database, and not for one table of it. Leave it out."
 ONE_TABLE = "works for one table, and not for a database. Leave it out."
 
 Scale = Annotated[
@@ -33,7 +34,21 @@ Scale = Annotated[
 @dataclass(frozen=True)
 class DatabaseFlags:
     database: Annotated[
-        Path | None, place("Real related tables: a folder of files, or a workbook of sheets.")
+        str | None,
+        place("Real related tables: a folder of files, a workbook, or a SQL database."),
+    ] = None
+    include: Annotated[
+        list[str] | None,
+        option(
+            DATABASES, "PATTERN", 'Only these tables or schemas, as in "order*". May be repeated.'
+        ),
+    ] = None
+    exclude: Annotated[
+        list[str] | None,
+        option(DATABASES, "PATTERN", "Leave out these tables or schemas. May be repeated."),
+    ] = None
+    query: Annotated[
+        str | None, option(SQL, "SELECT", "Take one table: what this query gives on --database.")
     ] = None
     copy: Annotated[
         list[str] | None,
@@ -50,16 +65,28 @@ class DatabaseFlags:
         ),
     ] = None
 
-    def path(self, table: Path | None, flag: str = "--table") -> Path:
-        """Of the database, or else of the one table that this flag gave."""
-        if table and self.database:
-            raise SynthtabError(f"{flag} and --database contradict each other. Give one of them.")
-        if self.database:
-            return self.database
-        if not table:
+    def real(self, table: str | None, flag: str = "--table") -> "RealData":
+        """The database, or else the one table that this flag gave."""
+        from synthtab.cli.inputs import RealData
+        from synthtab.io.sql.url import DatabaseUrl, location
+
+        if not (typed := self.database or table):
             raise SynthtabError(f"Give {flag} FILE for one table, or --database PATH for several.")
-        refuse({"--copy": self.copy, "--synthesise": self.synthesise}, NEEDS_DATABASE)
-        return table
+        is_sql = isinstance(found := location(typed), DatabaseUrl)
+        if is_sql and not self.database:
+            raise SynthtabError(
+                f"{found} is a database. Give it as --database, with {flag} NAME for one table."
+            )
+        if self.database and table and not is_sql:
+            raise SynthtabError(f"{flag} and --database contradict each other. Give one of them.")
+        if not is_sql:
+            refuse({"--query": self.query}, "runs on a SQL database, which --database gives.")
+        if self.database and not (table or self.query):
+            return RealData(found, True, include=self.include or (), exclude=self.exclude or ())
+        chosen = {"--copy": self.copy, "--synthesise": self.synthesise}
+        chosen |= {"--include": self.include, "--exclude": self.exclude}
+        refuse(chosen, SEVERAL_TABLES if is_sql else NEEDS_DATABASE)
+        return RealData(found, table=table if is_sql else None, query=self.query)
 
     def options(self, columns: SchemaFlags, *, is_private: bool = False) -> "DatabaseOptions":
         from synthtab.database.file import read_database_options
@@ -73,6 +100,17 @@ class DatabaseFlags:
         return read_database_options(
             columns.schema, *chosen, columns.min_count, columns.locale, is_private
         )
+
+
+@dataclass(frozen=True)
+class LoadFlags:
+    replace: Annotated[
+        bool, option(SQL, None, "Empty the tables at --out if they hold rows.", "--replace")
+    ] = False
+    cover_enums: Annotated[
+        bool,
+        option(SQL, None, "Write each value that an enum allows at least once.", "--cover-enums"),
+    ] = False
 
 
 def refuse(given: Mapping[str, object], why: str) -> None:

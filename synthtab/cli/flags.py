@@ -38,11 +38,14 @@ def file(text: str, panel: str | None = None, *names: str) -> Any:
 
 
 def place(text: str, panel: str | None = None) -> Any:
-    """A file, or a database's folder."""
-    return option(panel, "PATH", text, readable=False)
+    """A file, a database's folder, or its URL. It is text, since a path would spoil a URL."""
+    return option(panel, "PATH|URL", text)
 
 
-RealTable = Annotated[Path | None, file("The real table: CSV, TSV, Parquet, Excel or JSON Lines.")]
+RealTable = Annotated[
+    str | None,
+    file("The real table: CSV, TSV, Parquet, Excel or JSON Lines. With --database, its name."),
+]
 SavedModel = Annotated[Path, file("A model saved by fit or generate.")]
 Device = Annotated[
     DeviceName, option(TRAINING, None, "Where the network runs. auto takes CUDA for large jobs.")
@@ -72,12 +75,6 @@ class ReadFlags:
             show_default=False,
         ),
     ] = None
-
-    def read(self, path: Path, options: "SchemaOptions") -> "Table":
-        """A real table, or a sample of its subjects if it is large."""
-        from synthtab.api.reading import SubjectReader
-
-        return SubjectReader(options).read(path, **vars(self))
 
     def read_whole(self, path: Path, *, has_header: bool, strip: bool = True) -> "Table":
         """Every row, however many. A table that goes with a model has a header if its table had."""

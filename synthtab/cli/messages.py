@@ -11,7 +11,6 @@ import typer
 from synthtab.api.assessment import Assessment
 from synthtab.api.listener import Advance, Listener
 from synthtab.cli.database_summaries import show_database_brief
-from synthtab.cli.paths import name_of
 from synthtab.cli.summaries import show_brief
 from synthtab.cli.terminal import complain, grid, progress, say, text, wrote
 from synthtab.core.notices import notify
@@ -30,8 +29,8 @@ STYLES = {"pass": "bold green", "warn": "bold yellow", "fail": "bold red", "unte
 
 
 class Messages(Listener):
-    def __init__(self, path: Path) -> None:
-        self.name = name_of(path)
+    def __init__(self, name: str) -> None:
+        self.name = name
 
     def progress(self, task: str) -> AbstractContextManager[Advance]:
         return progress(task)
@@ -60,9 +59,12 @@ class Messages(Listener):
     def wrote_model(self, path: Path, is_private: bool) -> None:
         wrote(path, "." if is_private else ". It reveals more than its samples do.")
 
-    def wrote_sample(self, path: Path, rows: int, parts: int, seed: int) -> None:
+    def wrote_sample(self, path: "Location", rows: int, parts: int, seed: int) -> None:
         written = counted(rows, "row") + f" in {parts} parts" * (parts > 1)
-        wrote(path.parent if parts > 1 else path, f": {written}, with seed {seed}.")
+        wrote(
+            path.parent if parts > 1 and isinstance(path, Path) else path,
+            f": {written}, with seed {seed}.",
+        )
 
     def wrote_database(self, path: "Location", rows: Mapping[str, int], seed: int) -> None:
         total = counted(sum(rows.values()), "row")

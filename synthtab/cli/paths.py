@@ -1,7 +1,9 @@
 """Refusing output paths that could not be written or would destroy something, before any work."""
 
+import os
+import re
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -9,6 +11,10 @@ from synthtab.core.errors import SynthtabError
 
 if TYPE_CHECKING:
     from synthtab.io import Sink
+    from synthtab.io.sql.url import Location
+
+_SERVER_URL = re.compile(r"(?i)(jdbc:)?(postgres|mysql|mariadb)[\w+]*://")
+_URL_FLAGS = {"--database", "--real", "--synthetic", "--holdout"}
 
 
 def check_outputs(
@@ -27,24 +33,39 @@ def check_outputs(
             taken[path] = f"the {option} file"
 
 
-def name_of(path: Path) -> str:
+def name_of(place: "Location") -> str:
     """A folder that was given as `.` has a name too."""
-    return path.resolve().name if path.name in ("", "..") else path.name
+    return (
+        place.resolve().name if isinstance(place, Path) and place.name in ("", "..") else place.name
+    )
 
 
-def stem_of(path: Path) -> str:
+def stem_of(place: "Location") -> str:
     """What the outputs of a table or a database are named after."""
     from synthtab.io import split_name
 
-    return name_of(path) if path.is_dir() else split_name(path)[0]
+    if not isinstance(place, Path):
+        return place.file.stem if place.file else place.name.replace("/", "_")
+    return name_of(place) if place.is_dir() else split_name(place)[0]
+
+
+def refuse_stray_urls(words: Sequence[str]) -> None:
+    """A URL in the wrong place would be taken for a file's name, and shown with its password."""
+    flags = _URL_FLAGS | ({"--out"} if words and words[0] in ("generate", "sample") else set())
+    for before, word in zip(["", *words], words, strict=False):
+        flag, value = word.split("=", 1) if re.match(r"--[\w-]+=", word) else (before, word)
+        if _SERVER_URL.match(value) and flag not in flags:
+            raise SynthtabError(
+                "A database's URL goes after --database, or after the --out of generate or sample."
+            )
 
 
 def _files(output: "Path | Sink | None") -> Iterable[Path]:
     """A folder that is yet to be made needs what a new file does."""
     if output is None or isinstance(output, Path):
         return [output] if output else []
-    path = output.path
-    return [path] if isinstance(path, Path) and not path.is_dir() else output.files
+    path = output.path  # Path.is_dir would raise where the name is too long
+    return [path] if isinstance(path, Path) and not os.path.isdir(path) else output.files  # noqa: PTH112
 
 
 def _obstacle(path: Path, taken: Mapping[Path, str]) -> str | None:

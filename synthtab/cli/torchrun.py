@@ -6,6 +6,7 @@ from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
 
 from synthtab.core.errors import SynthtabError
+from synthtab.io.sql.url import Location
 from synthtab.runtime.devices import choose_device
 from synthtab.runtime.ranks import Ranks, joined
 
@@ -21,9 +22,11 @@ def together(device: str) -> Iterator[Ranks]:
             yield ranks
 
 
-def own_part(folder: Path, ranks: Ranks) -> Path:
+def own_part(folder: Location, ranks: Ranks) -> Path:
     """This rank's Parquet file, in a folder that readers take for one table."""
     names = [f"part-{rank:05}-of-{ranks.count:05}.parquet" for rank in range(ranks.count)]
+    if not isinstance(folder, Path):
+        raise SynthtabError("A SQL database is filled by one process. Start it without torchrun.")
     if folder.suffix.lower() not in ("", ".parquet", ".pq"):
         raise SynthtabError(
             f"Under torchrun, --out is a folder for Parquet parts, so it cannot be {folder}. "

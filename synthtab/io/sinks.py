@@ -20,7 +20,7 @@ from synthtab.io.excel_output import is_sheet_name, workbook_writer
 from synthtab.io.formats import is_table_file, is_workbook
 from synthtab.io.sources import holds_table
 from synthtab.io.sql.url import DatabaseUrl, Location, location
-from synthtab.io.tables import check_format, explained, is_delimited, table_writer
+from synthtab.io.tables import check_format, explained, is_delimited, table_writer, write_table
 
 Block = Mapping[str, pd.DataFrame]
 
@@ -71,6 +71,23 @@ def open_sink(
         if is_table_file(path) and not path.is_dir():
             raise SynthtabError("a database needs a folder or an .xlsx workbook. Name one.")
         return FolderSink(path, dialects)
+
+
+class FileSink(Sink):
+    """For one table."""
+
+    path: Path
+
+    def __init__(self, path: Path, dialect: Dialect) -> None:
+        self.path, self.files, self._dialect = path, [path], dialect
+        self.needs_types = not is_delimited(path) and is_delimited(f"table{dialect.extension}")
+
+    def check_room(self, rows: Mapping[str, int]) -> None:
+        check_format(self.path, sum(rows.values()))
+
+    def write(self, blocks: Iterable[Block]) -> tuple[str, ...]:
+        frames = (frame for block in blocks for frame in block.values())
+        return write_table(frames, self.path, self._dialect)
 
 
 class FolderSink(Sink):

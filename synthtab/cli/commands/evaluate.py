@@ -1,22 +1,23 @@
+from contextlib import closing
 from dataclasses import replace
-from pathlib import Path
+from itertools import chain
 from typing import Annotated
 
 from synthtab.cli import database_flags, flags
 from synthtab.cli.flags import option, place
-from synthtab.cli.paths import check_outputs, name_of, stem_of
+from synthtab.cli.paths import check_outputs, name_of
 from synthtab.core.notices import notify
 
 
 def run(
     *,
     real: Annotated[
-        Path | None, place("The real table that the generator learned, or a folder of tables.")
+        str | None, place("The real table that the generator learned, or a database.")
     ] = None,
     related: database_flags.DatabaseFlags,
-    synthetic: Annotated[Path, place("Its copy, from synthtab or any other tool.")],
+    synthetic: Annotated[str, place("Its copy, from synthtab or any other tool.")],
     holdout: Annotated[
-        Path | None, place("Real rows that the generator never saw. Privacy tests need them.")
+        str | None, place("Real rows that the generator never saw. Privacy tests need them.")
     ] = None,
     seed: Annotated[int, option(None, "N", "For subsampling and the detectors.", min=0)] = 0,
     reporting: flags.ReportFlags,
@@ -29,30 +30,39 @@ def run(
     from synthtab.api.holdout import without_holdout
     from synthtab.api.judging import judge_database
     from synthtab.api.reading import SubjectReader
+    from synthtab.cli.inputs import files_of
     from synthtab.cli.messages import Messages, finish_report
     from synthtab.io import open_source
+    from synthtab.io.sql.url import DatabaseUrl, location
     from synthtab.schema.profile import TableProfile
 
-    if real and real.is_dir() and not related.database:
+    named = location(real) if real and not related.database else None
+    if isinstance(named, DatabaseUrl) or (named and named.is_dir()):
         real, related = None, replace(related, database=real)
-    path = related.path(real, "--real")
-    reports, messages, title = reporting.outputs(stem_of(path)), Messages(path), name_of(synthetic)
-    paths, targets = [path, synthetic, *filter(None, [holdout])], reporting.target or ()
-    if related.database:
-        options, sources = related.options(columns), list(map(open_source, paths))
-        check_outputs(reports, [columns.schema, *(file for s in sources for file in s.files)])
-        reader = DatabaseReader(options)
-        tables = reader.read(sources[0], **vars(reading)).frames
-        copy, *unseen = map(reader.read_beside, sources[1:])
-        held = next(iter(unseen), None)
-        assessment = judge_database(tables, copy, held, options, targets, seed, messages, title)
+    data = related.real(real, "--real")
+    places = [location(each) for each in (synthetic, holdout) if each is not None]
+    reports, messages, title = reporting.outputs(data.stem), Messages(data.name), name_of(places[0])
+    check_outputs(reports, [columns.schema, *data.files, *chain(*map(files_of, places))])
+    targets = reporting.target or ()
+    if data.is_database:
+        reader = DatabaseReader(related.options(columns))
+        tables, beside = data.read_database(reader, reading).frames, []
+        for each in places:
+            with closing(open_source(each)) as source:
+                is_part = data.include or data.exclude or isinstance(each, DatabaseUrl)
+                beside.append(reader.read_beside(source, tables if is_part else ()))
+        copy, held = beside[0], next(iter(beside[1:]), None)
+        assessment = judge_database(
+            tables, copy, held, reader.options, targets, seed, messages, title
+        )
     else:
-        check_outputs(reports, [columns.schema, *paths])
-        table_reader = SubjectReader(asked := columns.options())
-        table = table_reader.read(path, **vars(reading)).frame
-        made = table_reader.read_beside(synthetic)
-        aside = table_reader.read_beside(holdout) if holdout else None
-        profile = TableProfile(without_holdout(table, aside), asked)
+        table_reader = SubjectReader(columns.options())
+        table, frames = data.read_table(table_reader, reading).frame, []
+        for each in places:
+            with data.table_beside(each) as origin:
+                frames.append(table_reader.read_beside(origin))
+        made, aside = frames[0], next(iter(frames[1:]), None)
+        profile = TableProfile(without_holdout(table, aside), table_reader.options)
         notify(profile.schema.notices)
         others = profile.alike(made), profile.alike(aside)
         assessment = assess(profile, *others, targets, seed, messages, title)

@@ -18,25 +18,23 @@ def run(
 ) -> None:
     """Learn a table or a database, and save the model."""
     from synthtab.api.pipeline import Pipeline
+    from synthtab.api.reading import SubjectReader
     from synthtab.cli.messages import Messages
     from synthtab.cli.torchrun import together
 
-    path, fit_options, device = related.path(table), fitting.options(), fitting.device.value
-    if related.database:
+    real, fit_options, device = related.real(table), fitting.options(), fitting.device.value
+    is_private, messages = fit_options.budget is not None, Messages(real.name)
+    check_outputs({"--model": model}, [*real.files, columns.schema])
+    if real.is_database:
         from synthtab.api.database_pipeline import DatabasePipeline
         from synthtab.api.database_reading import DatabaseReader
-        from synthtab.io import open_source
 
         database_flags.refuse_for_fit(fitting)
-        options = related.options(columns, is_private=fit_options.budget is not None)
-        check_outputs({"--model": model}, [*(source := open_source(path)).files, columns.schema])
-        run = DatabasePipeline(seed, device, Messages(path))
-        tables = DatabaseReader(options).read(source, **vars(reading))
-        run.fit_and_save(tables, model, options, fit_options)
+        reader = DatabaseReader(related.options(columns, is_private=is_private))
+        run = DatabasePipeline(seed, device, messages)
+        run.fit_and_save(real.read_database(reader, reading), model, reader.options, fit_options)
         return
-    check_outputs({"--model": model}, [path, columns.schema])
     with together(device) as ranks:
-        pipeline = Pipeline(seed, device, Messages(path), fitting.checkpoint(model), ranks)
-        schema_options = columns.options()
-        real = reading.read(path, schema_options)
-        pipeline.fit_and_save(real, model, schema_options, fit_options)
+        pipeline = Pipeline(seed, device, messages, fitting.checkpoint(model), ranks)
+        read = real.read_table(subjects := SubjectReader(columns.options(), is_private), reading)
+        pipeline.fit_and_save(read, model, subjects.options, fit_options)

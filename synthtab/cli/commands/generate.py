@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from synthtab.cli import database_flags, flags
 from synthtab.cli.flags import REPORT, file, option, place
-from synthtab.cli.paths import check_outputs, stem_of
+from synthtab.cli.paths import check_outputs
 from synthtab.core.errors import SynthtabError
 
 if TYPE_CHECKING:
@@ -15,9 +15,10 @@ def run(
     table: flags.RealTable = None,
     related: database_flags.DatabaseFlags,
     out: Annotated[
-        Path | None,
+        str | None,
         place("The copy. Default: NAME.synthetic.EXT, or NAME.synthetic/ for a folder."),
     ] = None,
+    loading: database_flags.LoadFlags,
     rows: Annotated[
         int | None, option(None, "N", "Rows to write. Default: as many as the table has.", min=1)
     ] = None,
@@ -37,7 +38,8 @@ def run(
         ),
     ] = None,
     save_holdout: Annotated[
-        Path | None, place("Keep those real rows for a later evaluate.", REPORT)
+        Path | None,
+        option(REPORT, "PATH", "Keep those real rows for a later evaluate.", readable=False),
     ] = None,
     columns: flags.SchemaFlags,
     fitting: flags.FitFlags,
@@ -46,28 +48,33 @@ def run(
     """Learn a table or a database, write a synthetic one, and report on fidelity and privacy."""
     from synthtab.api.run import ReportOptions
     from synthtab.cli.messages import Messages, finish_report
-    from synthtab.io import open_sink, open_source, split_name
+    from synthtab.cli.outputs import database_out, table_out
+    from synthtab.io import open_sink
+    from synthtab.io.sql.url import location
     from synthtab.runtime.ranks import is_one_of_many
 
-    path, fit_options, device = related.path(table), fitting.options(), fitting.device.value
+    real, fit_options, device = related.real(table), fitting.options(), fitting.device.value
     report_options = ReportOptions(
         reporting.wanted, reporting.target or (), holdout_share, save_holdout
     )
-    name, extension = stem_of(path), "" if path.is_dir() else split_name(path)[1]
-    out, reports = out or Path(f"{name}.synthetic{extension}"), reporting.outputs(name)
+    target, reports = location(out) if out else real.default_out, reporting.outputs(real.stem)
+    is_private, messages = fit_options.budget is not None, Messages(real.name)
 
     def of_table() -> "Assessment | None":
         from synthtab.api.pipeline import Pipeline
+        from synthtab.api.reading import SubjectReader
 
         database_flags.refuse_scale(scale)
         if is_one_of_many():
             raise SynthtabError("generate runs in one process. Under torchrun, use fit and sample.")
-        checkpoint, options = fitting.checkpoint(model or out), columns.options()
-        real = reading.read(path, options)
-        outputs = {"--out": out, "--model": model, **reports, "--save-holdout": save_holdout}
-        check_outputs(outputs, [path, columns.schema, sampling.given])
-        return Pipeline(seed, device, Messages(path), checkpoint).generate(
-            real, out, model, options, fit_options, sampling.options(rows), report_options
+        beside = target if isinstance(target, Path) else Path(f"{real.stem}.synthetic")
+        checkpoint = fitting.checkpoint(model or beside)
+        read = real.read_table(reader := SubjectReader(columns.options(), is_private), reading)
+        copy = table_out(target, real.stem, read.dialect, loading, real.place)
+        outputs = {"--out": copy.sink, "--model": model, **reports, "--save-holdout": save_holdout}
+        check_outputs(outputs, [*real.files, columns.schema, sampling.given])
+        return Pipeline(seed, device, messages, checkpoint).generate(
+            read, copy, model, reader.options, fit_options, sampling.options(rows), report_options
         )
 
     def of_database() -> "Assessment | None":
@@ -76,16 +83,27 @@ def run(
 
         database_flags.refuse_for_fit(fitting)
         database_flags.refuse_for_sample(sampling, rows)
-        options = related.options(columns, is_private=fit_options.budget is not None)
-        real = DatabaseReader(options).read(source := open_source(path), **vars(reading))
-        sink = open_sink(out, real.dialects)
-        held = open_sink(save_holdout, real.dialects) if save_holdout else None
-        outputs = {"--out": sink, "--model": model, **reports, "--save-holdout": held}
-        check_outputs(outputs, [path, *source.files, columns.schema])
+        reader = DatabaseReader(related.options(columns, is_private=is_private))
+        read = real.read_database(reader, reading)
+        copy = database_out(target, read.dialects, loading, real.place)
+        held = open_sink(_not_sql(save_holdout), read.dialects) if save_holdout else None
+        outputs = {"--out": copy.sink, "--model": model, **reports, "--save-holdout": held}
+        check_outputs(outputs, [*real.files, columns.schema])
         size = 1.0 if scale is None else scale
-        return DatabasePipeline(seed, device, Messages(path)).generate(
-            real, sink, model, options, fit_options, size, report_options, held
+        return DatabasePipeline(seed, device, messages).generate(
+            read, copy, model, reader.options, fit_options, size, report_options, held
         )
 
-    if assessment := of_database() if related.database else of_table():
+    if assessment := of_database() if real.is_database else of_table():
         finish_report(assessment, reports, reporting.check)
+
+
+def _not_sql(holdout: Path) -> Path:
+    from synthtab.io.sql.url import location
+
+    if not isinstance(location(holdout), Path):
+        raise SynthtabError(
+            "Held-out rows refer to rows that were not held out, which a SQL database would "
+            "refuse. Give --save-holdout a folder."
+        )
+    return holdout

@@ -31,6 +31,12 @@ class DatabaseUrl:
     engine: Engine
     url: "URL" = field(repr=False)
 
+    @classmethod
+    def of_file(cls, engine: Engine, path: Path) -> "DatabaseUrl":
+        from sqlalchemy import URL
+
+        return cls(engine, URL.create(engine, database=str(path)))
+
     @property
     def file(self) -> Path | None:
         """None for a server."""
@@ -58,9 +64,7 @@ def location(typed: str | Location) -> Location:
         return _parsed(typed)
     path = Path(typed)
     if (engine := _EXTENSIONS.get(path.suffix.lower())) and not path.is_dir():
-        from sqlalchemy import URL
-
-        return DatabaseUrl(engine, URL.create(engine, database=str(path)))
+        return DatabaseUrl.of_file(engine, path)
     return path
 
 

@@ -1,0 +1,87 @@
+"""Where a copy goes, and the declarations that its rows must meet on the way."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from synthtab.core.errors import SynthtabError
+from synthtab.core.notices import notify
+from synthtab.database.conforming import Conformer, Kept, refusals, unchecked
+from synthtab.database.definitions import inferred_definition, inferred_definitions
+from synthtab.database.layout import Layout
+from synthtab.database.schema import DatabaseSchema
+from synthtab.database.tables import Frames
+from synthtab.io import Dialect, Sink
+from synthtab.io.definition import TableDefinition
+from synthtab.io.sql.url import DatabaseUrl
+from synthtab.schema import Schema
+
+
+@dataclass(frozen=True)
+class Declarations:
+    """Those of the real database and those of the destination both bind. Files have none."""
+
+    definitions: tuple[Mapping[str, TableDefinition], ...]
+    cover_enums: bool = False
+
+    @classmethod
+    def of(cls, dialects: Mapping[str, Dialect]) -> "Declarations":
+        return cls(({n: each.definition for n, each in dialects.items() if each.definition},))
+
+    def met_by(
+        self,
+        blocks: Iterable[Frames],
+        layout: Layout | None,
+        kept: Mapping[str, Kept],
+        rng: np.random.Generator,
+    ) -> Iterator[dict[str, pd.DataFrame]]:
+        if not any(self.definitions):
+            yield from map(dict, blocks)
+            return
+        conformer = Conformer(self.definitions, layout, rng, self.cover_enums, kept)
+        yield from conformer.blocks(blocks)
+        notify(conformer.notices)
+
+
+class Destination:
+    """A sink for tables that were read in these dialects."""
+
+    def __init__(
+        self, sink: Sink, dialects: Mapping[str, Dialect], cover_enums: bool = False
+    ) -> None:
+        self.sink, self._dialects, self._cover_enums = sink, dialects, cover_enums
+
+    @property
+    def table(self) -> str:
+        """The name of its only table."""
+        (name,) = self._dialects
+        return name
+
+    @property
+    def declarations(self) -> Declarations:
+        (declared,) = Declarations.of(self._dialects).definitions
+        return Declarations((declared, self.sink.definitions), self._cover_enums)
+
+    def prepare(self, schema: Schema | DatabaseSchema) -> None:
+        """Say what will not be carried over, and refuse a copy that could not be loaded."""
+        notices = list(self.sink.notices)
+        is_undeclared = any(dialect.definition is None for dialect in self._dialects.values())
+        if isinstance(self.sink.path, DatabaseUrl) and is_undeclared:
+            notices += self.sink.declare(self._inferred(schema))
+        definitions = self.declarations.definitions
+        if self._cover_enums and not any(definitions):
+            raise SynthtabError(
+                "--cover-enums needs a SQL database, as the source or as --out, to say what "
+                "values are allowed. Leave it out."
+            )
+        schemas = {self.table: schema} if isinstance(schema, Schema) else schema.schemas
+        if causes := refusals(definitions, schemas):
+            raise SynthtabError(" ".join(causes))
+        notify([*notices, *unchecked(definitions)])
+
+    def _inferred(self, schema: Schema | DatabaseSchema) -> dict[str, TableDefinition]:
+        if isinstance(schema, Schema):
+            return {self.table: inferred_definition(self.table, schema)}
+        return inferred_definitions(schema)
