@@ -1,13 +1,17 @@
 """What an evaluation gives its caller."""
 
-from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, fields
 from pathlib import Path
+from typing import Any
+
+import pandas as pd
 
 from synthtab import evaluation, report
 from synthtab.api.listener import SILENT, Listener
 from synthtab.core.files import written_whole
 from synthtab.evaluation import STAGES
+from synthtab.evaluation.aggregates.results import Aggregate
 from synthtab.schema.parsed import ParsedTable
 from synthtab.schema.profile import TableProfile
 
@@ -34,6 +38,12 @@ class Assessment:
     def findings(self) -> list[str]:
         """What is wrong and what to try, worst first."""
         return [str(finding) for finding in self._results.findings]
+
+    @property
+    def aggregates(self) -> pd.DataFrame:
+        """The counts, totals and means that differ most, with both answers, worst first."""
+        found = self._results.evidence.aggregates
+        return _frame(Aggregate, (*found.worst, *found.sizes) if found else ())
 
     def to_html(self, path: str | Path | None = None) -> str:
         """The report as one self-contained page, also written to `path` if one is given."""
@@ -75,6 +85,10 @@ def assess(
         )
     listener.evaluated(results)
     return Assessment(results, provenance, title)
+
+
+def _frame(record: type, results: Iterable[Any]) -> pd.DataFrame:
+    return pd.DataFrame(map(asdict, results), columns=[field.name for field in fields(record)])
 
 
 def _saved(text: str, path: str | Path | None) -> str:

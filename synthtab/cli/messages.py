@@ -1,6 +1,6 @@
 """What the terminal says as the pipeline goes, and at its end."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import asdict
 from pathlib import Path
@@ -17,6 +17,7 @@ from synthtab.core.notices import notify
 from synthtab.core.wording import counted
 from synthtab.database.profile import DatabaseProfile
 from synthtab.evaluation import Evaluation
+from synthtab.evaluation.verdicts.aggregates import CHECK
 from synthtab.identifiers import Overlap
 from synthtab.schema.profile import TableProfile
 
@@ -92,12 +93,20 @@ class Messages(Listener):
             for area, status in asdict(results.verdict).items()
         )
         say()
+        if lines := list(answer_lines(results)):
+            grid((text(label, "dim"), words) for label, words in lines)
+            say()
         if results.findings:
             lines = [("-", str(finding)) for finding in results.findings[:SHOWN_FINDINGS]]
             if (more := len(results.findings) - SHOWN_FINDINGS) > 0:
                 lines.append(("", f"The report has {counted(more, 'more finding')}."))
             grid(lines)
             say()
+
+
+def answer_lines(results: Evaluation) -> Iterator[tuple[str, str]]:
+    for check in (check for check in results.checks if check.name == CHECK):
+        yield "Answers", f"{CHECK}, by group and by month: {check.figure}."
 
 
 def finish_report(assessment: Assessment, paths: Mapping[str, Path | None], check: bool) -> None:

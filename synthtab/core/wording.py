@@ -26,3 +26,9 @@ def percent(share: float) -> str:
     if 0.999 < share < 1:
         return "over 99.9%"
     return f"{share:.1%}" if 0 < share < 0.095 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def figure(number: float, *, grouped: bool = True) -> str:
+    """Unless `grouped`, four digits have no comma, since they may be a year."""
+    comma = "," if grouped or abs(number) >= 10_000 else ""
+    return f"{number:z{comma}.12g}".replace("-", "−")

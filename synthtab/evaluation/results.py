@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Literal
 from synthtab.core.cells import Measure
 
 if TYPE_CHECKING:
+    from synthtab.evaluation.aggregates.results import Aggregates
     from synthtab.evaluation.database.results import DatabaseEvidence
     from synthtab.evaluation.relational.results import HistoryResults
 
@@ -288,6 +289,7 @@ class Evidence:
     shares: tuple[ShareGap, ...] = ()
     histories: "HistoryResults | None" = None
     rows_only: bool = False  # whether the real table has histories that were not judged
+    aggregates: "Aggregates | None" = None
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from synthtab.core.errors import SynthtabError, nearest_name
 from synthtab.core.wording import listed
+from synthtab.evaluation.aggregates.run import compare_aggregates
 from synthtab.evaluation.encoding import RowSpace
 from synthtab.evaluation.fidelity.columns import compare_columns
 from synthtab.evaluation.fidelity.detection import detect
@@ -131,5 +132,6 @@ def evaluate(
         shares=shares,
         histories=histories.results,
         rows_only=bool(histories.notice),
+        aggregates=compare_aggregates(whole) if whole.testable else None,
     )
     return judge(evidence, notices, seed)

@@ -14,6 +14,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from synthtab import __version__
 from synthtab.core.wording import counted
 from synthtab.evaluation.results import Evaluation, Evidence
+from synthtab.evaluation.verdicts import aggregates
 from synthtab.report import diagram, formatting
 from synthtab.report.answers import answers
 from synthtab.report.provenance import DatabaseProvenance, Provenance
@@ -82,7 +83,7 @@ def _environment() -> Environment:
     environment.globals.update(
         curves=curves, distributions=distributions, grids=grids, diagram=diagram
     )
-    environment.globals.update(palette=canvas.PALETTE, version=__version__)
+    environment.globals.update(aggregates=aggregates, palette=canvas.PALETTE, version=__version__)
     return environment
 
 

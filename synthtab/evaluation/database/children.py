@@ -64,7 +64,7 @@ def _compare(databases: Databases, link: Link) -> Children:
     units = units if len(units.synthetic) else parents
     lengths = compare_counts(parents, units, link.parent, link.table)
     status = worst_tested([lengths.status, _grade_mean(parents, link.table)])
-    if status in FAULTS and _is_shared(link):
+    if status in FAULTS and is_shared(link):
         status = min(status, _grade_by_halves(databases, link, kept, counts), key=SEVERITY.index)
     # A few copied parents are all that there are, and no sample.
     is_whole = databases.is_copied(link.parent) and is_testable(databases.studies[link.table])
@@ -73,7 +73,7 @@ def _compare(databases: Databases, link: Link) -> Children:
     return replace(untested, status=status, lengths=replace(lengths, status=status))
 
 
-def _is_shared(link: Link) -> bool:
+def is_shared(link: Link) -> bool:
     """Whether several subjects may point to one parent."""
     return link.role != "owner" and not link.within
 
@@ -87,7 +87,7 @@ def _counts(databases: Databases, link: Link) -> tuple[list[Ints], list[Ints], B
     is_copied, parents = databases.is_copied(link.parent), databases.side[link.parent]
     rows = [np.flatnonzero(parents == (REAL if is_copied else side)) for side in range(3)]
     kept = pointers >= 0
-    if _is_shared(link):
+    if is_shared(link):
         # Held-out rows point to training rows too, so they are no smaller database.
         rows[HOLDOUT] = rows[HOLDOUT][:0]
         kept &= _evenly_dense(databases, link, [len(each) for each in rows[:HOLDOUT]])

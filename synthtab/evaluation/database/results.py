@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from synthtab.database.layout import Role
+from synthtab.evaluation.aggregates.results import Aggregates
 from synthtab.evaluation.relational.results import Figures, Lengths
 from synthtab.evaluation.results import (
     Attack,
@@ -125,3 +126,4 @@ class DatabaseEvidence:
     targets: tuple[Target, ...]
     subjects: tuple[SubjectAttacks, ...]
     extra_tables: tuple[str, ...]  # synthetic ones that the real database lacks
+    aggregates: Aggregates | None = None

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from synthtab.core.wording import listed
 from synthtab.database.profile import DatabaseProfile
 from synthtab.database.tables import Frames
+from synthtab.evaluation.database.aggregates import compare_aggregates
 from synthtab.evaluation.database.children import compare_children, foreign_key
 from synthtab.evaluation.database.databases import Databases
 from synthtab.evaluation.database.detection import detect
@@ -19,6 +20,7 @@ from synthtab.evaluation.learner import xgboost_loaded
 from synthtab.evaluation.relational.histories import SYNTHETIC
 from synthtab.evaluation.results import Evaluation, Sizes
 from synthtab.evaluation.verdicts import judge
+from synthtab.evaluation.verdicts.aggregates import size_notices
 
 FAMILY_ROWS = 15_000
 
@@ -68,8 +70,9 @@ def evaluate_database(
         targets=predicted,
         subjects=tuple(attack_subjects(databases, root) for root in layout.roots),
         extra_tables=tuple(name for name in synthetic if name not in profile.tables.frames),
+        aggregates=compare_aggregates(databases),
     )
-    return judge(evidence, tuple(_notices(databases)), seed)
+    return judge(evidence, (*_notices(databases), *size_notices(evidence.aggregates)), seed)
 
 
 def _sizes(databases: Databases) -> Sizes:

@@ -15,6 +15,7 @@ from synthtab.evaluation.database.results import (
 )
 from synthtab.evaluation.results import SEVERITY, Area, Check, Finding, Status, worst_tested
 from synthtab.evaluation.study import MIN_ROWS
+from synthtab.evaluation.verdicts.aggregates import aggregate_checks, aggregate_findings
 from synthtab.evaluation.verdicts.fidelity import judge_fidelity, rule_findings
 from synthtab.evaluation.verdicts.judgement import (
     FAULTS,
@@ -52,6 +53,7 @@ def judge_tables(evidence: DatabaseEvidence) -> Judgement:
         *tally("fidelity", "Keys", (one.status for one in evidence.keys), "promises kept"),
         *tally("fidelity", "Children per parent", (c.status for c in evidence.children), "match"),
         *tally("fidelity", "Ties across tables", (one.status for one in evidence.ties), "match"),
+        *aggregate_checks(evidence.aggregates),
         *tally("fidelity", "Rules", (one.result.status for one in evidence.rules), "kept"),
         *_detector_checks(evidence.detectors),
         *tally("fidelity", "Tables by themselves", (table.status for table in compared), "match"),
@@ -63,6 +65,7 @@ def judge_tables(evidence: DatabaseEvidence) -> Judgement:
         *_rule_findings(evidence),
         *map(_tie_finding, _worst_few(evidence.ties)),
         *(one for table in evidence.tables for one in _table_findings(table)),
+        *aggregate_findings(evidence.aggregates),
         *_detector_findings([one for one in evidence.detectors if one.result.status in FAULTS]),
     ]
     findings.sort(key=lambda finding: -SEVERITY.index(finding.status))

@@ -7,6 +7,7 @@ from synthtab.core.wording import counted, listed, percent
 from synthtab.evaluation import results
 from synthtab.evaluation.results import Check, Evidence, Finding, ShareGap, worst
 from synthtab.evaluation.verdicts import histories
+from synthtab.evaluation.verdicts.aggregates import aggregate_checks, aggregate_findings
 from synthtab.evaluation.verdicts.judgement import (
     FAULTS,
     FIT_BETTER,
@@ -25,6 +26,7 @@ def judge_fidelity(evidence: Evidence) -> Judgement:
         *share_findings(unreported, problems),
         *_column_findings(evidence),
         *(histories.history_findings(evidence.histories) if evidence.histories else ()),
+        *aggregate_findings(evidence.aggregates, problems),
         *_pair_findings(evidence.pairs),
         *rule_findings(evidence.rules),
         *_detector_findings(evidence.detection),
@@ -60,6 +62,8 @@ def _main_figure(evidence: Evidence) -> str:
         return "Each column matches, but how they go together does not."
     if broken := sum(rule.status in FAULTS for rule in evidence.rules):
         return f"It breaks {counted(broken, 'rule')} that real rows keep."
+    if differing := aggregate_findings(evidence.aggregates):
+        return differing[0].text
     if evidence.histories and evidence.histories.status == "warn":
         return histories.history_headline(evidence.histories)
     if not evidence.detection:
@@ -82,6 +86,7 @@ def _checks(evidence: Evidence) -> Iterator[Check]:
     status, matching = worst(columns.values()), [*columns.values()].count("pass")
     figure = f"{matching} of {len(columns)} match"
     yield check("Columns", status, "too little to compare" if status == "untested" else figure)
+    yield from aggregate_checks(evidence.aggregates)
     if pairs:
         figure = "no clear relations to keep"
         if pairs.kept:
