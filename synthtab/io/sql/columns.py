@@ -52,6 +52,8 @@ class Column:
                 micros = pc.round(pc.multiply(self._finite(texts).cast(pa.float64()), 1e6))
                 micros = self._blanked(micros, pc.greater(pc.abs(micros), 9e18), "endless span")
                 return micros.cast(pa.int64()).cast(pa.duration("us"))
+            case "time":
+                return pc.if_else(pc.equal(texts, "24:00:00"), "23:59:59", texts)
             case "date":
                 return self._moments(texts, pa.date32())
             case "timestamp":
@@ -82,7 +84,8 @@ class Column:
     def _turn(self, kind: Kind) -> None:
         declared = self.definition.type
         if kind != declared.kind:
-            self.definition = replace(self.definition, type=SqlType(kind, declared.native))
+            found = SqlType(kind, declared.native, bits=declared.bits)
+            self.definition = replace(self.definition, type=found)
 
     def _blanked(self, cells: pa.Array, unfit: pa.Array, noun: str) -> pa.Array:
         self._changed += Counter({f"{noun}: blank": pc.sum(unfit).as_py() or 0})

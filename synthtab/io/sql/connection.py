@@ -1,5 +1,6 @@
 """Connecting to a database, and to nothing else."""
 
+import configparser
 import os
 import sqlite3
 from collections.abc import Iterator
@@ -19,6 +20,7 @@ CONNECT_SECONDS = 10
 LOCK_SECONDS = 5  # that a SQLite file's lock is waited for
 
 _DRIVERS = {"postgresql": "psycopg", "mysql": "pymysql", "duckdb": "duckdb_sqlalchemy"}
+_POSTGRESQL = ("TimeZone = 'UTC'", "DateStyle = ISO", "standard_conforming_strings = on")
 _DUCKDB_ALONE = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
@@ -35,7 +37,15 @@ def connected(url: DatabaseUrl, *, read_only: bool) -> Iterator[sa.Connection]:
     MySQL can roll back a CREATE TABLE.
     """
     with plain_errors(url):
-        connection = _engine(url, read_only).connect()
+        try:
+            connection = _engine(url, read_only).connect()
+        except SynthtabError:
+            raise
+        except (TypeError, ValueError, OSError, configparser.Error):  # which may quote it
+            raise SynthtabError(
+                f"Database {url}: the driver cannot use an option. Check those after the ? of the "
+                "URL, and the files that they name."
+            ) from None
         try:
             _prepare(connection, url, read_only)
             yield connection
@@ -62,16 +72,41 @@ def _engine(url: DatabaseUrl, read_only: bool) -> sa.Engine:
             file = {"database": str(_file(url, read_only)), "read_only": read_only}
             return create("duckdb://", connect_args=file | {"config": dict(_DUCKDB_ALONE)})
         case "postgresql":
-            usual: dict[str, Any] = {"client_encoding": "utf8"}
-            usual["fallback_application_name"] = "synthtab"
-            usual["connect_timeout"] = os.environ.get("PGCONNECT_TIMEOUT", CONNECT_SECONDS)
+            usual: dict[str, Any] = {
+                "client_encoding": "utf8",
+                "connect_timeout": os.environ.get("PGCONNECT_TIMEOUT", CONNECT_SECONDS),
+                "fallback_application_name": "synthtab",
+                "keepalives_idle": 60,
+                "prepare_threshold": None,  # which a pooler may not support
+            }
         case "mysql":
-            usual = {"charset": "utf8mb4", "connect_timeout": CONNECT_SECONDS}
-            usual["read_default_file"] = "~/.my.cnf"
-            if url.url.password is None and "MYSQL_PWD" in os.environ:
-                usual["password"] = os.environ["MYSQL_PWD"]
+            # The first timeout does not cover the server's greeting.
+            usual = dict.fromkeys(("connect_timeout", "read_timeout"), CONNECT_SECONDS)
+            usual |= {"charset": "utf8mb4", **_mysql_login(url.url)}
     server = url.url.set(drivername=f"{url.engine}+{_DRIVERS[url.engine]}")
     return create(server, connect_args={k: v for k, v in usual.items() if k not in server.query})
+
+
+def _mysql_login(url: sa.URL) -> dict[str, Any]:
+    """If the driver read ~/.my.cnf itself, a socket in it would win over the URL's host."""
+    from pymysql.optionfile import Parser
+
+    if "read_default_file" in url.query:
+        return {}
+    options = Parser(strict=False)
+    try:
+        options.read(Path.home() / ".my.cnf", "utf-8")
+    except (configparser.Error, UnicodeError):
+        raise SynthtabError(
+            "Cannot read ~/.my.cnf. It needs a line [client], and below it password=..."
+        ) from None
+    lines = options.items("client") if options.has_section("client") else []
+    given = {name: options.get("client", name) for name, value in lines if value}.get
+    password = url.password or given("password") or os.environ.get("MYSQL_PWD", "")
+    login = {"user": url.username or given("user"), "password": password.encode()}
+    if url.host in (None, "localhost") and not url.port:
+        login["unix_socket"] = given("socket")
+    return {name: value for name, value in login.items() if value}
 
 
 def _file(url: DatabaseUrl, read_only: bool) -> Path:
@@ -98,12 +133,16 @@ def _prepare(connection: sa.Connection, url: DatabaseUrl, read_only: bool) -> No
     """Times are in UTC, whatever the server's zone is."""
     run = connection.exec_driver_sql
     match url.engine:
+        case "postgresql" if read_only:  # nothing outlasts it, even behind a pooler
+            run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
+            run("; ".join(f"SET LOCAL {setting}" for setting in _POSTGRESQL))
         case "postgresql":
-            run("SET TIME ZONE 'UTC'; SET DateStyle = ISO; SET standard_conforming_strings = on")
+            run("; ".join(f"SET {setting}" for setting in _POSTGRESQL))
             connection.commit()
-            if read_only:
-                run("SET TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY")
         case "mysql":
+            if "read_timeout" not in url.url.query:
+                driver: Any = connection.connection.driver_connection
+                driver._read_timeout = None
             run("SET time_zone = '+00:00'")
             connection.commit()
             if read_only:

@@ -16,7 +16,7 @@ _PASSWORD = (
     "the user or the password was refused. Give them in the URL, with %40 for an @, or {places}."
 )
 _PLACES = {"postgresql": "in PGPASSWORD or ~/.pgpass", "mysql": "in ~/.my.cnf"}
-# Each is looked for in the error's code, where it has one, and then its words.
+# Each is looked for in the error's code and words. Those of PostgreSQL's client have no code.
 _CAUSES = {
     r"^(28\w+|1045|1698) |password authentication failed|no password supplied": _PASSWORD,
     r'^(3D000|1049) |FATAL: +database ".*" does not exist': (
@@ -39,7 +39,7 @@ _CAUSES = {
     r"^(2003|2005) |^ connection (failed|is bad|timeout)|^ .*(resolve|translate) host": (
         "cannot connect ({words}). Check the host and the port, and that the server is running."
     ),
-    r"^(08\w+|57P0\d|25P03|1053|1927|2006|2013|0) |^ .*(connection|consuming input|SSL)": (
+    r"^(08\w+|57P0\d|25P03|1053|1927|2006|2013|0) |^ .*(the connection|consuming input|SSL )": (
         "the connection was lost. Check the server and the network, and run the command again."
     ),
 }
@@ -69,6 +69,7 @@ def _is_drivers(error: BaseException) -> bool:
 
 def _cause(error: BaseException, url: DatabaseUrl) -> str:
     code = getattr(error, "sqlstate", None) or getattr(error, "sqlite_errorname", None) or ""
+    code = code or ("" if url.engine == "postgresql" else type(error).__name__)
     words = str(error.args[0] if error.args else "")
     if url.engine == "mysql" and len(error.args) == 2:
         code, words = error.args

@@ -53,8 +53,7 @@ def chunks(
         case "postgresql":
             yield from _copied(driver, query, width, chunk_bytes)
         case "duckdb":
-            reader = driver.execute(query).fetch_record_batch(_MOST_ROWS)
-            yield from (batch.columns for batch in reader)
+            yield from _batches(driver, query)
         case "mysql":
             from pymysql.cursors import SSCursor
 
@@ -77,6 +76,16 @@ def _fetched(cursor: Any, query: str, chunk_bytes: int) -> Iterator[list[Piece]]
             taken = sum(getattr(cells, "nbytes", 0) + 32 * len(rows) for cells in columns)
             size = min(chunk_bytes * len(rows) // taken + 1, _MOST_ROWS)
             yield columns
+
+
+def _batches(driver: Any, query: str) -> Iterator[list[pa.Array]]:
+    import duckdb
+
+    try:
+        for batch in driver.execute(query).to_arrow_reader(_MOST_ROWS):
+            yield batch.columns
+    except (OSError, pa.ArrowException) as error:  # as Arrow passes on those after the first batch
+        raise duckdb.DataError(str(error)) from None
 
 
 def _copied(driver: Any, query: str, width: int, chunk_bytes: int) -> Iterator[list[pa.Array]]:

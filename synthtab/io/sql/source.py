@@ -113,7 +113,13 @@ class SqlSource:
     @contextmanager
     def _explained(self, table: str) -> Iterator[None]:
         with plain_errors(self._url, table), explained(f"Cannot read {table!r} of {self._url}"):
-            yield
+            try:
+                yield
+            except (pa.ArrowException, UnicodeError):  # which would quote the cell
+                raise SynthtabError(
+                    "a cell is not valid for its type or its encoding. Mend it, or leave the "
+                    "table out."
+                ) from None
 
     def _choose(self, include: Sequence[str], exclude: Sequence[str]) -> None:
         catalog = read_catalog(self._connection)
@@ -171,5 +177,8 @@ class SqlSource:
             named = f"synthtab_query({', '.join(names)})"
             return f"WITH {named} AS ({self._query}) SELECT {cells} FROM synthtab_query"
         only = "ONLY " * (engine == "postgresql" and not table.partitions)
+        select = f"SELECT {cells} FROM {only}{self._name(table)} AS t"
+        if engine == "sqlite":
+            return f"{select} NOT INDEXED"  # in the order of the file
         order = ", ".join(f"t.{quoted(n, engine)}" for n in table.key.columns) if table.key else ""
-        return f"SELECT {cells} FROM {only}{self._name(table)} AS t{order and ' ORDER BY '}{order}"
+        return f"{select} ORDER BY {order}" if order else select

@@ -1,15 +1,18 @@
 """DuckDB's catalog."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
 import sqlalchemy as sa
 
-from synthtab.io.definition import ColumnDefinition
+from synthtab.io.definition import ColumnDefinition, ForeignKeyDefinition
 from synthtab.io.sql.reflection.catalog import Catalog, execute
 from synthtab.io.sql.reflection.statements import parsed_table, resolve_references, with_index
 from synthtab.io.sql.reflection.text import GROUP, Sql
 from synthtab.io.sql.reflection.types import sql_type
+
+_LINK = "table_name, referenced_table, constraint_column_names, referenced_column_names"
 
 
 def read_catalog(connection: sa.Connection) -> Catalog:
@@ -25,10 +28,14 @@ def read_catalog(connection: sa.Connection) -> Catalog:
         for schema, name, labels in rows("types", "type_name, labels")
         if labels
     }
+    links = defaultdict(list)  # a statement leaves out those from a table to itself
+    for schema, name, parent, columns, keys in rows("constraints", _LINK, "referenced_table <> ''"):
+        link = ForeignKeyDefinition(tuple(columns), catalog.title(schema, parent), tuple(keys))
+        links[schema, name].append(link)
     for schema, name, sql in rows("tables", "table_name, sql"):
         table = parsed_table(Sql(sql, "duckdb"), schema, name, catalog)
-        columns = [_typed(c, types[schema, name, c.name], enums) for c in table.columns]
-        catalog.add(replace(table, columns=tuple(columns)))
+        typed = tuple(_typed(c, types[schema, name, c.name], enums) for c in table.columns)
+        catalog.add(replace(table, columns=typed, foreign_keys=tuple(links[schema, name])))
     for schema, owner, name, sql in rows("indexes", "table_name, index_name, sql", "sql <> ''"):
         title = catalog.title(schema, owner)
         catalog.tables[title] = with_index(catalog.tables[title], Sql(sql, "duckdb"), name)

@@ -58,7 +58,7 @@ class Sql:
     @property
     def items(self) -> list["Sql"]:
         """Of a list in brackets."""
-        return [item for (item,) in Sql(self.text[1:-1], self.engine).find_all("([^,]+)")]
+        return [item for (item,) in Sql(self.text[1:-1], self.engine).find_all("([^,]+)") if item]
 
     @property
     def name(self) -> str:

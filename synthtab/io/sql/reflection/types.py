@@ -53,9 +53,9 @@ def sql_type(native: str, engine: Engine) -> SqlType:
 def _sized(name: str, sizes: list[int], engine: Engine) -> SqlType:
     size, is_mysql = next(iter(sizes), None), engine == "mysql"
     if is_mysql and name in ("tinyint", "bit") and size == 1:
-        return SqlType("boolean")
+        return SqlType("boolean", bits=8)
     if is_mysql and name in ("bit", "year"):
-        return SqlType("integer", bits=(name == "bit" and size) or 12, is_unsigned=True)
+        return SqlType("integer", bits=(name == "bit" and size) or 16, is_unsigned=True)
     if engine != "sqlite" and (bits := _BITS.get(name.removeprefix("u"))):
         return SqlType("integer", bits=bits, is_unsigned=name.startswith("u"))
     match kind := _kind(name, engine):
