@@ -1,6 +1,7 @@
 """Setting real rows aside, as the report's control."""
 
 from dataclasses import replace
+from functools import partial
 
 import pandas as pd
 
@@ -12,6 +13,7 @@ from synthtab.relational.finding.declared import DeclaredLevel
 from synthtab.schema import FEWEST_ROWS, find_subject
 from synthtab.schema.aside import hashed_holdout, rows_to_hold, texts_of
 from synthtab.schema.headers import named_columns
+from synthtab.schema.inference.documents import JsonSearch
 from synthtab.schema.profile import SchemaOptions, TableProfile, set_aside
 
 SHARE = 0.1
@@ -30,24 +32,26 @@ def split(
 
     With `is_capped`, a large table gives less than its share, unless the fit is private.
     """
+    profile_of = partial(TableProfile, is_private=is_private)
     if not share:
-        return TableProfile(frame, options), frame[:0]
+        return profile_of(frame, options), frame[:0]
     asked = options.overrides.with_flags(options.subject, options.independent_rows)
-    key, subjects = find_subject(frame, asked, None, options.min_count)
+    flat, of_flat = JsonSearch(frame, asked, options.min_count).at_first_sight()
+    key, subjects = find_subject(flat, of_flat, None, options.min_count)
     if is_private:
-        aside = _hashed(frame, key, share, seed)
+        aside = _hashed(flat if key else frame, key, share, seed)
     else:
         count = len(frame) if asked.independent_rows else subjects.max() + 1
         wanted = rows_to_hold(len(frame), count, share, is_capped=is_capped)
         aside = set_aside(subjects, wanted, seeds.stream(seed, "holdout"))
     if not aside.any() or ((~aside).sum() < FEWEST_ROWS and not is_private):
-        return TableProfile(frame, options), frame[:0]
+        return profile_of(frame, options), frame[:0]
     # The training rows alone might be too few to show the key again.
     if len(key) == 1:
         options = replace(options, subject=key[0])
     elif key and not (asked.levels or is_private):
         options = replace(options, overrides=replace(asked, levels=(DeclaredLevel(key),)))
-    return TableProfile(frame[~aside].reset_index(drop=True), options), frame[aside]
+    return profile_of(frame[~aside].reset_index(drop=True), options), frame[aside]
 
 
 def _hashed(frame: pd.DataFrame, key: tuple[str, ...], share: float, seed: int) -> Bools:
@@ -88,6 +92,10 @@ def without_holdouts(real: Frames, holdout: Frames | None, whole: str = "databas
     return {n: table[~held[n].to_numpy()] if n in held else table for n, table in real.items()}
 
 
+def _hashable(cells: pd.Series) -> list[object]:
+    return [repr(cell) if pd.api.types.is_list_like(cell) else cell for cell in cells.tolist()]
+
+
 def _fingerprints(table: pd.DataFrame) -> pd.Series:
-    columns = {place: table.iloc[:, place].tolist() for place in range(table.shape[1])}
+    columns = {place: _hashable(table.iloc[:, place]) for place in range(table.shape[1])}
     return pd.util.hash_pandas_object(pd.DataFrame(columns, dtype=object), index=False)

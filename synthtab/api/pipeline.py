@@ -102,7 +102,8 @@ class Pipeline(Run):
         self, table: Table, path: Path, schema_options: SchemaOptions, fit_options: FitOptions
     ) -> None:
         self._check_private(table, fit_options)
-        self.fit(TableProfile(table.frame, schema_options), fit_options, table.dialect, path)
+        profile = TableProfile(table.frame, schema_options, is_private=bool(fit_options.budget))
+        self.fit(profile, fit_options, table.dialect, path)
         self._remove_checkpoint()
 
     def fit(

@@ -12,6 +12,7 @@ from synthtab.database.declared import with_table_declarations
 from synthtab.identifiers.detection.evidence import PLACEHOLDERS
 from synthtab.io import Source, SubjectKey, Table, read_table
 from synthtab.schema import FEWEST_ROWS, find_subject
+from synthtab.schema.inference.documents import JsonSearch
 from synthtab.schema.inference.thinned import ThinnedSearch
 from synthtab.schema.profile import SchemaOptions
 from synthtab.schema.values import MISSING_WORDS
@@ -89,14 +90,21 @@ class SubjectReader:
         if self._real:
             return self._key_of(self._real.frame), False
         share = len(table.frame) / table.rows
-        search = ThinnedSearch(table.frame, share, self._overrides, self._min_count)
+        flat, asked = JsonSearch(table.frame, self._overrides, self._min_count).at_first_sight()
+        search = ThinnedSearch(flat, share, asked, self._min_count)
         if key := search.key():
-            return key, False
-        key = search.likely_series()
+            return _among_columns(key, table.frame), False
+        key = _among_columns(search.likely_series(), table.frame)
         return key, bool(key)
 
     def _key_of(self, frame: pd.DataFrame) -> Key:
-        return find_subject(frame, self._overrides, None, self._min_count)[0]
+        flat, asked = JsonSearch(frame, self._overrides, self._min_count).at_first_sight()
+        return _among_columns(find_subject(flat, asked, None, self._min_count)[0], frame)
+
+
+def _among_columns(key: Key, frame: pd.DataFrame) -> Key:
+    """A file cannot be sampled by a field of its JSON."""
+    return key if set(key) <= set(frame.columns) else ()
 
 
 def with_vetted_checks(table: Table) -> Table:

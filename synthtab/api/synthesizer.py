@@ -70,7 +70,7 @@ class Synthesizer(BaseSynthesizer[FittedModel]):
     def fit(self, table: pd.DataFrame) -> Self:
         """Learn the table. What was assumed or hidden goes to the `synthtab` logger."""
         options, self._pipeline.seed = self._options_to_fit(), self.seed
-        profile = TableProfile(table, self._schema_options)
+        profile = TableProfile(table, self._schema_options, is_private=bool(options.budget))
         return self._newly_fitted(self._pipeline.fit(profile, options, Dialect()))
 
     def sample(

@@ -21,7 +21,7 @@ def show_database(profile: DatabaseProfile, name: str, rules: Mapping[str, Seque
             say()
             is_hidden = table not in profile.tables.frames
             say(text(table, "bold"), ", drawn once for the rows that share it" * is_hidden)
-            show_columns(schema.columns)
+            show_columns(schema)
     say()
     lines = [
         (text("" if place else table, "bold"), rule)

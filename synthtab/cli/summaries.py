@@ -7,7 +7,7 @@ from synthtab.cli.terminal import grid, say, text
 from synthtab.core.notices import notify
 from synthtab.core.wording import counted
 from synthtab.rules import AnyRule, Lookup
-from synthtab.schema import Column
+from synthtab.schema import Schema
 from synthtab.schema.profile import TableProfile
 
 BRIEF_NAMES = 12
@@ -19,7 +19,7 @@ def show_profile(profile: TableProfile, name: str) -> list[tuple[str, str]]:
     """Returns each rule, with how well the real rows keep it."""
     say(text(name, "bold"), f": {_size(profile)}")
     say()
-    show_columns(profile.schema.columns)
+    show_columns(profile.schema)
     say()
     if hierarchy := profile.schema.hierarchy:
         say(text("Levels", "bold"), f": {arrangement_of(hierarchy)}")
@@ -33,11 +33,11 @@ def show_profile(profile: TableProfile, name: str) -> list[tuple[str, str]]:
     return rules
 
 
-def show_columns(columns: Sequence[Column]) -> None:
+def show_columns(schema: Schema) -> None:
     heading = [text(word, "dim") for word in ("Column", "Kind", "Written as", "Why")]
     lines = (
         (text(c.name, "bold"), c.kind + ", quasi-identifier" * c.quasi, c.describe(), c.reason)
-        for c in columns
+        for c in schema.json.among(schema.columns)
     )
     grid([heading, *lines])
 
@@ -78,7 +78,7 @@ def first_few(names: Sequence[str]) -> str:
 
 
 def _size(profile: TableProfile) -> str:
-    rows, columns = profile.frame.shape
+    rows, columns = len(profile), len(profile.schema.json.headers or profile.schema.columns)
     of = f" of {counted(profile.subjects.max() + 1, 'subject')}" if profile.schema.subject else ""
     of = f" in {profile.subjects.max() + 1:,} series" if profile.schema.series_key else of
     return f"{counted(columns, 'column')}, {counted(rows, 'row')}{of}"

@@ -21,6 +21,7 @@ from synthtab.database.standins import in_turn, stand_in_for
 from synthtab.identifiers.detection.headers import header_words, topic_of
 from synthtab.identifiers.detection.names import NAME_HEADER
 from synthtab.schema import Column, Overrides, Schema, infer_schema
+from synthtab.schema.documents.columns import is_field_of
 from synthtab.schema.inference.infer import decide_column
 from synthtab.schema.kinds.format import Hints
 from synthtab.schema.storage import Storage
@@ -50,7 +51,7 @@ def _scoped_key(layout: Layout, table: str) -> tuple[str, ...]:
 def check_columns(table: str, names: list[str], layout: Layout, asked: Overrides) -> None:
     keys = [*keys_of(layout, table), *(link.columns for link in layout.links_from(table))]
     for name, settings in asked.columns.items():
-        if name not in names:
+        if name not in names and not is_field_of(name, names):
             raise SynthtabError(
                 f"The schema file names a column {name!r}, which table {table!r} does not have. "
                 f"{nearest_name(name, names)}"

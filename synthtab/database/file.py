@@ -174,10 +174,11 @@ def _column_sections(
     """Those of the columns that are drawn in this table, and of any others that were declared."""
     layout = schema.source
     keys = {*layout.tables[title].key, *schema.form(title).borrowed}
-    drawn = () if layout.tables[title].copied else schema.schemas[title].columns
+    own = schema.schemas[title]
+    drawn = () if layout.tables[title].copied else own.json.among(own.columns)
     columns = {column.name: column for column in drawn if column.name not in keys}
     for name, column in columns.items():
-        yield column_section(column, asked.columns.get(name, {}), prefix)
+        yield column_section(column, own.json.settings_of(name, asked.columns), prefix)
     for name in (name for name in asked.columns if name not in columns):
         yield [f"[{prefix}columns.{toml_value(name)}]", *_lines(asked.columns[name])]
 

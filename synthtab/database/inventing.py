@@ -62,7 +62,7 @@ class TableWriter:
             n: each.draw(numbers, rng, typed=self._typed) for n, each in self._stand_ins.items()
         }
         if not all(column.dropped for column in self._schema.columns):
-            columns |= self._writer.render(rows, count, units).items()
+            columns |= self._writer.render_flat(rows, count, units).items()
         return columns | {name: self._numbered(name, columns[name]) for name in self._seen}
 
     def _next_lap(self, count: int) -> Writer:

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,8 @@ import pandas as pd
 from synthtab.core.cells import Bools, Ints, countable
 from synthtab.core.errors import SynthtabError, nearest_name
 from synthtab.core.wording import listed
-from synthtab.database.columns import TableColumns, check_columns
+from synthtab.database.borrowing import foreign_keys
+from synthtab.database.columns import TableColumns, check_columns, keys_of
 from synthtab.database.finding import find_layout, layout_notices
 from synthtab.database.form import CopiedColumn, TableForm
 from synthtab.database.hidden.asked import after_moving
@@ -27,6 +29,7 @@ from synthtab.relational.finding.declared import DeclaredLevel
 from synthtab.relational.recurrence import AGAIN, Recurrence
 from synthtab.schema import Overrides, Schema
 from synthtab.schema.headers import ColumnHeader, named_columns
+from synthtab.schema.inference.documents import JsonSearch
 from synthtab.schema.profile import check_frame
 
 
@@ -66,7 +69,9 @@ class DatabaseProfile:
         if frames is not whole.tables.frames:
             self.tables = RelatedTables(frames, whole.tables.layout)
             joined = with_hidden(Joined.of(self.tables), whole.hidden)
-        self._joined = joined = replace(joined, layout=whole.joined.layout)
+        self._joined = joined = replace(
+            joined, layout=whole.joined.layout, columns={**joined.columns}
+        )
         self.asked = after_moving(joined, options.tables)
         self._schemas: dict[str, Schema] = {}
         self._forms: dict[str, TableForm] = {}
@@ -107,8 +112,7 @@ class DatabaseProfile:
         return len(self.tables.frames[table]) < len(self._whole[table])
 
     def _describe(self, name: str) -> None:
-        joined, asked = self._joined, self.asked[name]
-        found = TableColumns(joined, name, asked, self.options, self._owners(name), self._schemas)
+        joined, found = self._joined, self._columns_of(name)
         schema, form = found.schema, self._with_headers(name, found.form)
         self._schemas[name], self.people[name] = schema, found.people
         joined.linked[name].rows = schema.parse(joined.frame(name))
@@ -124,6 +128,23 @@ class DatabaseProfile:
         self._forms[name] = replace(
             order.listed(form), clock=order.clock(None) if is_open else None
         )
+
+    def _columns_of(self, name: str) -> TableColumns:
+        """From here on, the table has fields in place of its JSON, unless it is copied."""
+        joined, options, owners = self._joined, self.options, self._owners(name)
+        tried: list[TableColumns] = []
+
+        def infer(flat: pd.DataFrame, asked: Overrides) -> Schema:
+            joined.columns[name] = named_columns(flat)
+            tried.append(TableColumns(joined, name, asked, options, owners, self._schemas))
+            return tried[-1].schema
+
+        whole = chain(*keys_of(joined.layout, name), foreign_keys(joined, name))
+        whole = chain(whole, joined.columns[name] if joined.layout.tables[name].copied else ())
+        search = JsonSearch(joined.frame(name), self.asked[name], options.min_count, whole, owners)
+        schema, _, self.asked[name] = search.settle(infer, is_private=options.is_private)
+        tried[-1].schema = schema
+        return tried[-1]
 
     def _declared_order(self, name: str) -> str | None:
         """It goes with its column to a hidden table."""

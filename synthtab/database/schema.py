@@ -1,7 +1,7 @@
 """All that is known of a database but its models, and reading tables by it."""
 
 from collections.abc import Mapping
-from dataclasses import field
+from dataclasses import field, replace
 
 import numpy as np
 import pandas as pd
@@ -58,7 +58,9 @@ class DatabaseSchema:
             given = named_columns(frames[table])
             if absent := [name for name in self.form(table).headers if name not in given]:
                 raise SynthtabError(f"Table {table!r} lacks its column {absent[0]!r}. Add it.")
-        return with_hidden(Joined.of(RelatedTables(frames, self.source)), self.hidden)
+        joined = with_hidden(Joined.of(RelatedTables(frames, self.source)), self.hidden)
+        flat = {n: self.schemas[n].json.take_apart(each) for n, each in joined.columns.items()}
+        return replace(joined, columns=flat)
 
     def copied(self) -> Linked:
         tables = {name: each for name, each in self.layout.tables.items() if each.copied}

@@ -60,7 +60,8 @@ class DatabaseWriter:
         frames = {}
         for name in (name for name in self._schema.source.tables if name in linked):
             order = orders.get(name, self._places[name])
-            columns = {n: recast.take(cells, order) for n, cells in self._columns[name].items()}
+            headers = self._schema.form(name).headers
+            columns = {n: recast.take(self._column(name, n), order) for n in headers}
             frames[name] = self._schema.framed(name, columns)
         return frames
 
@@ -102,7 +103,13 @@ class DatabaseWriter:
             self._owed.remove((table, name))
             borrowed = self._schema.form(table).borrowed[name]
             self._columns[table][name] = self._borrow(table, borrowed)
-        return self._columns[table][name]
+        if name not in (own := self._columns[table]):
+            whole, size = self._schema.schemas[table].json.columns[name], self._linked[table].size
+            drawn = (n for n in whole.fields if n in own or (table, n) in self._owed)
+            own[name] = whole.put_together(
+                {n: self._column(table, n) for n in drawn}, size, self._typed
+            )
+        return own[name]
 
     def _borrow(self, table: str, borrowed: BorrowedColumn) -> pd.Series:
         column, size = borrowed.column, self._linked[table].size

@@ -1,6 +1,5 @@
-"""JSON Lines: one flat object on each line."""
+"""JSON Lines: one object on each line."""
 
-import datetime as dt
 import io
 import json
 from collections.abc import Iterable, Iterator
@@ -18,10 +17,11 @@ from synthtab.io.layout import name_columns, written_names
 from synthtab.io.limits import ReadLimits, check_width
 from synthtab.io.reservoir import Reservoir
 from synthtab.io.text import Text, whole_lines
-from synthtab.io.values import gather, join, spell, to_python
+from synthtab.io.values import NESTED, gather, join, jsonable, spell, to_python
 
 _BATCH_ROWS = 20_000
 _INFINITIES = {word: f'"{word}"' for word in ("Infinity", "-Infinity")}  # JSON has no such numbers
+_encode = json.JSONEncoder(ensure_ascii=False, separators=("\n", ""), default=jsonable).encode
 
 
 def read_jsonl(text: Text, limits: ReadLimits) -> Table:
@@ -70,12 +70,6 @@ def _objects(lines: Iterable[str], first_number: int) -> Iterator[dict[str, Any]
                 f"line {number} is not a valid JSON object. JSON Lines has one whole object on "
                 "each line, with no commas or brackets around it."
             )
-        if not {dict, list}.isdisjoint(map(type, row.values())):
-            key = next(key for key, value in row.items() if isinstance(value, dict | list))
-            raise SynthtabError(
-                f"on line {number}, {key!r} holds a list or an object. Remove it, or turn it "
-                "into plain columns, as pandas.json_normalize does."
-            )
         yield row
 
 
@@ -88,17 +82,18 @@ def jsonl_writer(path: Path, dialect: Dialect) -> Iterator[Append]:
 def _lines(chunk: pd.DataFrame, dialect: Dialect) -> str:
     if chunk.empty:
         return ""
-    # A whole column is encoded in one call. JSON has no line break of its own to confuse with ours.
-    encode = json.JSONEncoder(ensure_ascii=False, separators=("\n", ""), default=_jsonable).encode
     keys = dialect.header_cells(chunk.columns)
     if len(set(keys)) < len(keys):
         keys = list(map(str, chunk.columns))
-    members = ", ".join(f"{encode(key).replace('%', '%%')}: %s" for key in keys)
+    members = ", ".join(f"{_encode(key).replace('%', '%%')}: %s" for key in keys)
     line = f"{{{members}}}\n"
-    columns = [encode(to_python(series))[1:-1].split("\n") for _, series in chunk.items()]
+    columns = [_encoded(to_python(series)) for _, series in chunk.items()]
     columns = [list(map(_INFINITIES.get, cells, cells)) for cells in columns]
     return "".join(line % row for row in zip(*columns, strict=True))
 
 
-def _jsonable(value: Any) -> str:
-    return value.isoformat() if isinstance(value, dt.datetime) else spell(value)
+def _encoded(cells: list[Any]) -> list[str]:
+    if not set(map(type, cells)).isdisjoint(NESTED):
+        return [spell(cell) if isinstance(cell, NESTED) else _encode(cell) for cell in cells]
+    # A whole column is encoded in one call. JSON has no line break of its own to confuse with ours.
+    return _encode(cells)[1:-1].split("\n")

@@ -16,6 +16,7 @@ from synthtab.core.errors import SynthtabError
 from synthtab.io.dialect import Append, Dialect, Table
 from synthtab.io.layout import name_columns, written_names
 from synthtab.io.limits import ReadLimits, check_width
+from synthtab.io.nested import from_json, to_json
 from synthtab.io.reservoir import Reservoir
 from synthtab.io.values import as_text, to_arrow, to_series
 
@@ -55,7 +56,7 @@ def read_parquet(path: Path, limits: ReadLimits) -> Table:
         arrow_schema=base64.b64encode(schema.serialize()).decode(),
         index=tuple(index.levels.items()),
     )
-    series = {f.name: to_series(_column(reservoir.pieces(at), f)) for at, f in enumerate(schema)}
+    series = {f.name: _column(reservoir.pieces(at), f) for at, f in enumerate(schema)}
     return Table(pd.DataFrame(series, copy=False), dialect, reservoir.rows, notices)
 
 
@@ -71,6 +72,8 @@ def _batches(source: pq.ParquetFile, chunk_bytes: int) -> Iterator[tuple[list[pa
 
 def _held(cells: pa.Array, position: int, known: dict[int, pa.Array]) -> pa.Array:
     """A batch's cells in a form that can be sampled, with no second copy of `known` categories."""
+    if _is_nested(cells.type):
+        return to_json(cells)
     if pa.types.is_string_view(cells.type):
         return cells.cast(pa.large_string())
     if not pa.types.is_dictionary(cells.type):
@@ -82,21 +85,29 @@ def _held(cells: pa.Array, position: int, known: dict[int, pa.Array]) -> pa.Arra
     )
 
 
-def _column(pieces: Sequence[pa.Array], field: pa.Field) -> pa.ChunkedArray:
+def _column(pieces: Sequence[pa.Array], field: pa.Field) -> pd.Series:
+    if _is_nested(field.type):
+        texts = (text for piece in pieces for text in piece.to_pylist())
+        return pd.Series([text and json.loads(text) for text in texts], dtype=object)
     cells = pa.chunked_array(pieces or [pa.nulls(0, field.type)])
     if field.type == pa.uuid():
-        return pa.chunked_array([[key and str(key) for key in cells.to_pylist()]], pa.string())
-    return cells
+        cells = pa.chunked_array([[key and str(key) for key in cells.to_pylist()]], pa.string())
+    if isinstance(field.type, pa.JsonType):
+        cells = cells.cast(pa.large_string())
+    return to_series(cells)
+
+
+def _is_nested(kind: pa.DataType) -> bool:
+    return bool(pa.types.is_nested(getattr(kind, "storage_type", kind)))
 
 
 def _check_fields(schema: pa.Schema) -> None:
     check_width(len(schema))
     for field in schema:
         kind = getattr(field.type, "storage_type", field.type)
-        if pa.types.is_nested(kind) or ("binary" in str(kind) and field.type != pa.uuid()):
+        if not _is_nested(kind) and "binary" in str(kind) and field.type != pa.uuid():
             raise SynthtabError(
-                f"column {field.name!r} holds lists, records or raw bytes. "
-                "Remove it, or turn it into plain columns."
+                f"column {field.name!r} holds raw bytes. Remove it, or turn it into text."
             )
 
 
@@ -135,6 +146,8 @@ def _new_field(name: str, series: pd.Series) -> pa.Field:
 def _cast(series: pd.Series, field: pa.Field) -> pa.Array:
     cells, kind = to_arrow(series), field.type
     try:
+        if _is_nested(kind):
+            cells = from_json(as_text(series), kind)
         if kind == pa.uuid():
             keys = [UUID(key).bytes if key else None for key in as_text(series).to_pylist()]
             cells = pa.array(keys, kind)
@@ -143,7 +156,7 @@ def _cast(series: pd.Series, field: pa.Field) -> pa.Array:
         if cells.null_count and not field.nullable:
             raise pa.ArrowInvalid("missing cells")
         return cells.cast(kind)
-    except (pa.ArrowException, ValueError) as error:
+    except (pa.ArrowException, ValueError, TypeError, OverflowError) as error:
         raise SynthtabError(
             f"Column {field.name!r} has cells that do not fit its Parquet type, {kind}. "
             "Write a .csv file instead."

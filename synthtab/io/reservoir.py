@@ -14,7 +14,7 @@ from synthtab.core.wording import counted
 from synthtab.io.dialect import SAMPLED
 from synthtab.io.limits import ReadLimits, check_cells
 from synthtab.io.subjects import Quotas
-from synthtab.io.values import Piece, join
+from synthtab.io.values import NESTED, Piece, join, spell
 
 _SEED = 1_000_003
 _SLACK = 1.2  # how far the rows that are held may outgrow the limits before they are thinned
@@ -138,5 +138,6 @@ def _series(cells: Piece) -> pd.Series:
 
 def _texts(cells: Piece) -> pa.Array | None:
     if not isinstance(cells, pa.Array):
-        return pa.array([cell if isinstance(cell, str) else "" for cell in cells], "large_string")
+        texts = [spell(cell) if isinstance(cell, (str, *NESTED)) else "" for cell in cells]
+        return pa.array(texts, "large_string")
     return cells if cells.type in (pa.string(), pa.large_string()) else None

@@ -1,6 +1,7 @@
 """Typed cells on their way between Python, Arrow and pandas."""
 
 import datetime as dt
+import json
 from collections.abc import Sequence
 from contextlib import suppress
 from decimal import Decimal
@@ -12,6 +13,7 @@ import pyarrow as pa
 
 Piece: TypeAlias = pa.Array | Sequence[Any]  # a run of one column's cells
 
+NESTED = (dict, list, tuple)
 _TEXT = pd.Series([""]).dtype  # object before pandas 3
 _NUMPY_SCALARS = (np.number, np.bool_)
 _UNFIT = (pa.ArrowInvalid, pa.ArrowTypeError, pa.ArrowNotImplementedError, OverflowError)
@@ -32,9 +34,9 @@ def to_series(cells: pa.Array | pa.ChunkedArray) -> pd.Series:
 
 
 def gather(values: Sequence[Any]) -> Piece:
-    """An Arrow array if the values, None aside, are of one kind. If not, the values unchanged."""
+    """An Arrow array if the values, None aside, are scalars of one kind; or else the values."""
     kinds = set(map(type, values)) - {type(None)}
-    if len(kinds) <= 1 or kinds == {int, float}:
+    if (len(kinds) <= 1 and kinds.isdisjoint(NESTED)) or kinds == {int, float}:
         with suppress(*_UNFIT):
             return pa.array(values)
     return values
@@ -81,9 +83,18 @@ def as_text(series: pd.Series) -> pa.Array:
     return pa.array(map(spell, to_python(series)), pa.string())
 
 
+def jsonable(value: Any) -> str:
+    """What JSON has no type for, as text."""
+    if isinstance(value, bytes):
+        return value.hex()
+    return value.isoformat() if isinstance(value, dt.datetime) else spell(value)
+
+
 def spell(value: Any) -> str:
     if isinstance(value, dt.datetime):
         return value.isoformat(" ")
     if isinstance(value, Decimal):  # str() would write zero as 0E-8
         return format(value, "f")
+    if isinstance(value, NESTED):
+        return json.dumps(value, ensure_ascii=False, default=jsonable)
     return "" if value is None else str(value)

@@ -10,6 +10,7 @@ import torch
 
 from synthtab.core.cells import Bools, Cells, Rows, replaced, take
 from synthtab.core.errors import SynthtabError, nearest_name
+from synthtab.core.wording import listed
 from synthtab.model.fitted import FittedModel
 from synthtab.model.real_histories import HistoryImputation, has_histories
 from synthtab.model.vocabulary import Vocabulary
@@ -30,10 +31,14 @@ class Imputation:
         if method not in METHODS:
             raise SynthtabError(f"The method must be {' or '.join(METHODS)}, but is {method!r}.")
         self.model, self.table, self.schema = model, table, model.manifest.schema
-        self.schema.check_whole(table)
-        self.has_histories = has_histories(self.schema, table) and len(table) > 0
+        self._flat = flat = self.schema.json.flat(table)
+        self.schema.check_whole(flat)
+        self.has_histories = has_histories(self.schema, flat) and len(table) > 0
         codec = model.manifest.codec if self.has_histories else model.manifest.codec.alone
-        self.partial = _partial(self.schema, codec.columns, table)
+        self.partial = _partial(self.schema, codec.columns, flat)
+        # A cell of JSON is never changed, so what it lacks is known to be missing.
+        for name in self.schema.json.fields.keys() & self.schema.measures.keys():
+            self.partial.known[name][:] = True
         self.particle_filter = ParticleFilter(
             model.network, codec, method == "best", shun_blanks=True
         )
@@ -60,15 +65,18 @@ class Imputation:
                 f"{left:,} of the {self.blanks:,} blanks stay blank: a rule requires it, or no "
                 "value was found that keeps the rules."
             )
+        if names := list(self.schema.json.columns):
+            yield f"The JSON in {listed(names)} is left as it is, blanks included."
         for name, cells in self.partial.rows.items():
             used = cells[self.partial.known[name]].factorise()[1]
-            if words := [value for value in used if value in MISSING_WORDS]:
+            words = [value for value in used if value in MISSING_WORDS]
+            if words and name not in self.schema.json.fields:
                 yield f"{words[0]!r} in {name!r} counts as a value. Empty those cells to fill them."
 
     def _chunks(self, numbers: range, seed: int) -> Iterable[tuple[range, Rows]]:
         if not self.has_histories:
             return self.model.chunks(numbers, seed, self._complete)
-        histories = HistoryImputation(self.particle_filter, self.schema, self.table, self.partial)
+        histories = HistoryImputation(self.particle_filter, self.schema, self._flat, self.partial)
         generator = torch.Generator(self.model.network.device).manual_seed(seed)
         return [(numbers, histories.complete(generator))]
 
@@ -148,6 +156,11 @@ def check_given(vocabulary: Vocabulary, table: pd.DataFrame) -> None:
             raise SynthtabError(
                 f"The given rows have {name!r}, which is an identifier and is always invented. "
                 "Remove that column; the output keeps the order of the given rows."
+            )
+        if name in schema.json.columns:
+            raise SynthtabError(
+                f"The given rows have {name!r}, which holds JSON. Give its fields as columns "
+                "instead, under the names that inspect shows."
             )
         if name not in schema.measures:
             raise SynthtabError(

@@ -114,6 +114,7 @@ class FittedModel:
 
     def score(self, table: pd.DataFrame) -> pd.DataFrame:
         codec, baseline = self.manifest.codec, self.manifest.baseline
+        table = self.manifest.schema.json.flat(table)
         rows, nesting = self._rows(table)
         if nesting and has_histories(self.manifest.schema, table):
             with worker_pool(torch.device("cpu")) as pool:
@@ -125,7 +126,7 @@ class FittedModel:
 
     def exposure_bias(self, table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
         """In nats, of rows that stand alone. Entropy is the mean loss of the model's own rows."""
-        codec = self.manifest.codec.alone
+        codec, table = self.manifest.codec.alone, self.manifest.schema.json.flat(table)
         chunks = self.chunks(range(len(table)), int(rng.integers(2**62)), self._unconditional)
         drawn, real = (
             concatenate([rows for _, rows in chunks]),

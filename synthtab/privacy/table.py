@@ -52,6 +52,7 @@ class PrivateTable(PrivateRows):
     """
 
     def __init__(self, profile: TableProfile) -> None:
+        assert profile.is_private or not profile.schema.json.columns, "its shapes were learned"
         if profile.schema.subject is None and not profile.is_subject_chosen:
             _check_nobody_recurs(profile.frame, profile.schema)
         self.asked = profile.options.overrides.with_flags(

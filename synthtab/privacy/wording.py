@@ -44,6 +44,11 @@ def columns_taken_as_public(schema: Schema, domains: Mapping[str, Domain]) -> It
         if spellings:
             listed = "; ".join(f"{', '.join(names)} ({how})" for how, names in spellings.items())
             yield f"Kinds and spellings, {origin}: {listed}."
+    if schema.json.columns:
+        yield (
+            f"That {', '.join(schema.json.columns)} hold JSON, mostly objects or mostly lists, and "
+            "the shapes of any declared examples."
+        )
     if ranged := [name for name, d in domains.items() if np.isfinite([d.low, d.high]).any()]:
         yield f"The declared ranges of {', '.join(ranged)}."
     if closed := [name for name, domain in domains.items() if domain.values is not None]:

@@ -11,6 +11,7 @@ from synthtab import identifiers
 from synthtab.core.files import written_whole
 from synthtab.schema import kinds
 from synthtab.schema.column import Column
+from synthtab.schema.documents.columns import JsonColumn
 from synthtab.schema.overrides import Overrides
 from synthtab.schema.table import Schema
 
@@ -37,7 +38,8 @@ def write_schema(
     What was `declared` is written again as it was, so the new file can take the old one's place.
     """
     declared = declared or Overrides()
-    columns = (column_section(c, declared.columns.get(c.name, {})) for c in schema.columns)
+    listed = schema.json.among(schema.columns)
+    columns = (column_section(c, schema.json.settings_of(c.name, declared.columns)) for c in listed)
     ruling = rules_section(schema.rules, schema.rules_off, rules)
     write_sections([_preamble(schema, declared), *_levels(schema), *columns, ruling], path)
 
@@ -54,7 +56,7 @@ def introduction(decided: str) -> Iterator[str]:
         "--schema. Whatever you delete is decided afresh."
     )
     yield "#"
-    yield from comment(f"Kinds that are learned: {', '.join(kinds.KINDS)}.")
+    yield from comment(f"Kinds that are learned: {', '.join(kinds.KINDS)}, and json by its fields.")
     yield from comment(
         f"Kinds that are replaced by invented values: {', '.join(identifiers.KINDS)}."
     )
@@ -88,11 +90,15 @@ def _levels(schema: Schema) -> Iterator[list[str]]:
         yield [*(() if depth else comment(_LEVELS)), "[[levels]]", *lines]
 
 
-def column_section(column: Column, declared: dict[str, Any], prefix: str = "") -> Iterator[str]:
+def column_section(
+    column: Column | JsonColumn, declared: dict[str, Any], prefix: str = ""
+) -> Iterator[str]:
     yield f"[{prefix}columns.{toml_value(column.name)}]"
     yield from comment(f"Why: {column.reason}.")
-    found = {"drop": True} if column.dropped else {"kind": column.kind, **column.format.settings}
-    remarks = _MEANINGS if column.dropped else _MEANINGS | {"kind": column.describe()}
+    found: dict[str, Any] = {"kind": column.kind}
+    if isinstance(column, Column):
+        found = {"drop": True} if column.dropped else found | column.format.settings
+    remarks = _MEANINGS | ({"kind": column.describe()} if "kind" in found else {})
     # Declared cells give a private fit its kind and spelling, which the table's must not overrule.
     has_cells = bool(declared.keys() & {"categories", "examples"})
     for key, value in (found | declared).items():

@@ -16,7 +16,7 @@ from synthtab.schema import kinds
 T = TypeVar("T")
 
 _CHOICES: dict[str, tuple[Any, ...]] = {
-    "kind": (*kinds.KINDS, *identifiers.KINDS),
+    "kind": (*kinds.KINDS, "json", *identifiers.KINDS),
     "drop": (True, False),
     "identifier": (True, False),
     "day_first": (True, False),
@@ -32,6 +32,7 @@ _OTHER_NAMES = {
     **dict.fromkeys(("float", "double", "decimal", "currency", "money", "percent"), "number"),
     **dict.fromkeys(("str", "string", "enum", "factor", "label"), "category"),
     **dict.fromkeys(("id", "uuid", "identifier"), "key"),
+    **dict.fromkeys(("jsonb", "list", "array", "object", "struct"), "json"),
     **{"int": "integer", "datetime": "timestamp", "timedelta": "duration", "ssn": "national_id"},
 }
 
@@ -168,7 +169,9 @@ def _check_column(name: str, settings: Any) -> None:
             )
         valid = "true or false, without quotes" if True in choices else '"." or ","'
         raise SynthtabError(f"Column {name!r} has {key} = {value!r}. It must be {valid}.")
-    if "kind" in settings and settings.get("identifier") is (settings["kind"] in kinds.KINDS):
+    if "kind" in settings and settings.get("identifier") is (
+        settings["kind"] not in identifiers.KINDS
+    ):
         raise SynthtabError(
             f"Column {name!r} has kind = {settings['kind']!r}, which contradicts its "
             "identifier key. Remove one of the two."

@@ -10,10 +10,10 @@ from synthtab.schema.table import Schema
 
 
 class ParsedTable:
-    """Parsing is slow, so each part is parsed once, when it is first used."""
+    """Parsing is slow, so each part is parsed once, when it is first used. `frame` is flat."""
 
     def __init__(self, frame: pd.DataFrame, schema: Schema) -> None:
-        self.frame, self.schema = frame, schema
+        self.frame, self.schema = schema.json.flat(frame), schema
 
     def __len__(self) -> int:
         return len(self.frame)

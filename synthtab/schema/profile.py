@@ -16,6 +16,7 @@ from synthtab.rules import AnyRule, find_rules
 from synthtab.rules.search.rulebook import distinct
 from synthtab.schema import Overrides, infer_schema, read_overrides
 from synthtab.schema.domains import limits_of
+from synthtab.schema.inference.documents import JsonSearch
 from synthtab.schema.overrides import CELL_KEYS
 from synthtab.schema.parsed import ParsedTable
 
@@ -64,11 +65,17 @@ def check_frame(frame: object, role: str) -> None:
 
 
 class TableProfile(ParsedTable):
-    def __init__(self, frame: pd.DataFrame, options: SchemaOptions) -> None:
+    def __init__(
+        self, frame: pd.DataFrame, options: SchemaOptions, *, is_private: bool = False
+    ) -> None:
         check_frame(frame, "The table")
-        self.min_count, self.overrides = options.min_count, options.overrides
-        schema = infer_schema(frame, **vars(options))
-        super().__init__(frame, schema)
+        self.min_count, self.is_private = options.min_count, is_private
+        search = JsonSearch(frame, options.overrides, options.min_count, [options.subject or ""])
+        schema, flat, self.overrides = search.settle(
+            lambda flat, asked: infer_schema(flat, **vars(replace(options, overrides=asked))),
+            is_private=is_private,
+        )
+        super().__init__(flat, schema)
         self.options = options
         self.is_subject_chosen = options.overrides.with_flags(options.subject).subject is not None
         declared, hierarchy = self.overrides.levels, schema.hierarchy

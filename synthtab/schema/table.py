@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import field, replace
 
 import numpy as np
 import pandas as pd
@@ -17,6 +17,7 @@ from synthtab.relational.finding.evidence import numbered
 from synthtab.relational.inventing import LevelledGenerator
 from synthtab.schema import dtypes
 from synthtab.schema.column import Column
+from synthtab.schema.documents.columns import JsonColumns
 from synthtab.schema.headers import index_of, named_columns
 from synthtab.schema.texts import choose, lengths, texts_of
 from synthtab.schema.values import Values
@@ -24,7 +25,10 @@ from synthtab.schema.values import Values
 
 @stored("Schema")
 class Schema:
-    """What each column is and how it is spelled. It holds no identifier, rare value or extreme."""
+    """What each column is and how it is spelled. It holds no identifier, rare value or extreme.
+
+    A column of JSON has its fields here in its place, so frames are read as `json.flat` gives them.
+    """
 
     columns: tuple[Column, ...]
     notices: tuple[str, ...] = ()
@@ -36,6 +40,7 @@ class Schema:
     subject_fallbacks: tuple[str, ...] = ()  # what says whose row it is where the subject is blank
     person_keys: tuple[tuple[str, ...], ...] = ()  # the other ways to count people
     hierarchy: Hierarchy | None = None  # None where rows are independent
+    json: JsonColumns = field(default_factory=JsonColumns)
 
     @property
     def measures(self) -> dict[str, Measure]:
@@ -154,10 +159,13 @@ class Writer:
         self._generator = generator
         self._columns = [column for column in schema.columns if not column.dropped]
         self._labels = index_of((column.header for column in self._columns), schema.levels)
-        self._typed = typed
+        self._typed, self._json = typed, schema.json
 
     def render(self, rows: Rows, count: int, units: Sequence[Ints] = ()) -> pd.DataFrame:
         """In a table with levels, `units` has each row's unit at each of them."""
+        return self._json.whole(self.render_flat(rows, count, units), self._typed)
+
+    def render_flat(self, rows: Rows, count: int, units: Sequence[Ints]) -> pd.DataFrame:
         if isinstance(self._generator, LevelledGenerator):
             invented = self._generator.draw(count, rows, units)
         else:
@@ -165,10 +173,13 @@ class Writer:
         columns = [
             self._invented_series(column, invented[column.name])
             if column.identifier
-            else column.render(rows, typed=self._typed)
+            else column.render(rows, typed=self._is_typed(column))
             for column in self._columns
         ]
         return pd.concat(columns, axis=1, ignore_index=True).set_axis(self._labels, axis=1)
+
+    def _is_typed(self, column: Column) -> bool:
+        return self._typed and column.name not in self._json.fields
 
     def _invented_series(self, column: Column, invented: pd.Series) -> pd.Series:
         texts = texts_of(invented.tolist())
@@ -178,4 +189,4 @@ class Writer:
                 f"Column {column.name!r} has too small a dtype for this many invented keys. "
                 "Give it a wider one before fitting, or sample fewer rows."
             )
-        return column.to_series(texts, typed=self._typed)
+        return column.to_series(texts, typed=self._is_typed(column))

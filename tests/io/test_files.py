@@ -43,7 +43,6 @@ BAD_FILES = {
     },
     "bad json": ("t.jsonl", '{"a": 1}\n\n{"a": \n', "line 3 is not"),
     "half a character": ("t.jsonl", '{"a": "\\ud83d"}\n', "line 1 is not"),
-    "nested json": ("t.jsonl", '{"a": 1}\n{"a": [1]}\n', "line 2, 'a' holds a list"),
     "no keys": ("t.jsonl", "{}\n", "no columns"),
     "too wide": ("t.csv", ",".join(["a"] * 2001) + "\n", "limit is 2,000"),
     "too long": ("t.csv", f"a,b\n1,{'x' * 1_000_001}\n", "column 2 has 1,000,001"),
@@ -78,9 +77,9 @@ def test_a_path_that_is_no_file_is_refused(saved, tmp_path):
         read_table(tmp_path)
 
 
-def test_nested_parquet_is_refused(tmp_path):
-    pq.write_table(pa.table({"tags": [["a"]]}), tmp_path / "t.parquet")
-    with pytest.raises(SynthtabError, match="'tags' holds lists"):
+def test_raw_bytes_in_parquet_are_refused(tmp_path):
+    pq.write_table(pa.table({"photo": [b"a"]}), tmp_path / "t.parquet")
+    with pytest.raises(SynthtabError, match="'photo' holds raw bytes"):
         read_table(tmp_path / "t.parquet")
 
 

@@ -28,7 +28,7 @@ _MEASURED = r"[-+$€£]?\d[\d, ]*[.,]\d+([eE][-+]?\d+)?%?|\d+:\d\d.*|(?i:true|f
 class Column(KeyColumn):
     def __init__(self, header: str, name: Name, cells: pd.Series) -> None:
         super().__init__(cells)
-        self.header, self.name = header, name
+        self.header, self.name, self.cells = header, name, cells
         self.counts = np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
         self.sample = subsample(np.flatnonzero(~self.missing), _SAMPLED)  # places among the texts
         self.filled = int(self.counts[~self.missing].sum())

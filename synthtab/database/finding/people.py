@@ -15,6 +15,7 @@ from synthtab.identifiers.detection.detect import DETECTORS
 from synthtab.identifiers.detection.evidence import ColumnEvidence
 from synthtab.identifiers.detection.quasi import find_quasi
 from synthtab.identifiers.detection.secrets import is_secret
+from synthtab.schema.inference.documents import fields_of
 
 Sign = Literal["person", "trait", "private", "place"]
 """Of a column: it names the row's person, describes one, is someone's own, or gives a place."""
@@ -105,10 +106,21 @@ def _signs(table: Table, column: Column) -> Iterator[Sign]:
     is_thing = table.name.topic == "thing"
     if column.name.has(_NAMES) or (column.name.text == "display name" and not is_thing):
         yield "person"
-    if column.filled:
+    if fields := fields_of(column.header, column.cells):
+        yield from _signs_in_json(table, column, fields)
+    elif column.filled:
         yield from _signs_in_values(_evidence(column, _header(table, column)))
     if column.name.has(_TRAITS) and not is_thing:  # clothes have a gender, and games an age
         yield "trait"
+
+
+def _signs_in_json(table: Table, column: Column, fields: dict[str, pd.Series]) -> Iterator[Sign]:
+    """A field may be about anyone, so it does not make the rows people. A key may be a detail."""
+    found = set(signs_of(Table(table.title, table.name, pd.DataFrame(fields)), {}).values())
+    texts = column.texts.take(column.sample).to_pylist()
+    if found - {"place"} or any(holds_details(text, UNMISTAKABLE[:1]) for text in texts):
+        yield "private"
+    yield from found
 
 
 def _signs_in_values(column: ColumnEvidence) -> Iterator[Sign]:

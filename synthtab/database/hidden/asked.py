@@ -3,11 +3,13 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import product
 
 from synthtab.database.joined import Joined
 from synthtab.rules.parsing import TOKEN
 from synthtab.rules.terms import spell_name, unquoted
 from synthtab.schema import Overrides
+from synthtab.schema.documents.columns import is_field_of
 
 
 def after_moving(joined: Joined, asked: Mapping[str, Overrides]) -> dict[str, Overrides]:
@@ -16,8 +18,10 @@ def after_moving(joined: Joined, asked: Mapping[str, Overrides]) -> dict[str, Ov
     for member in (name for name in joined.moved if name in asked):
         own = asked[member]
         tables[member] = replace(own, rules=(), rules_off=())
-        for name in own.columns.keys() & joined.moved[member].keys():
-            home = _home(joined, member, name)[1]
+        for name, column in product(own.columns, joined.moved[member]):
+            if name != column and not is_field_of(name, [column]):
+                continue
+            home = _home(joined, member, column)[1]
             tables[home] = replace(
                 tables[home], columns={name: own.columns[name]} | tables[home].columns
             )

@@ -42,7 +42,9 @@ class Side:
     def lacks(self, table: str) -> frozenset[str]:
         """The columns that were not given. A hidden table lacks those that its members do."""
         members = self.schema.layout.links_to(table, "owner") if table not in self.frames else ()
-        return self.absent.get(table, frozenset()).union(*(self.lacks(k.table) for k in members))
+        names = self.absent.get(table, frozenset()).union(*(self.lacks(k.table) for k in members))
+        wholes = self.schema.schemas[table].json.columns
+        return names.union(*(wholes[name].fields for name in names & wholes.keys()))
 
     def frame(self, table: str, names: Sequence[str] | None = None) -> pd.DataFrame:
         """In the order of `linked`."""

@@ -181,5 +181,10 @@ def _searched(databases: Databases, name: str, privacy: Privacy) -> Privacy:
     return replace(
         privacy,
         identifiers=graded_overlap(known, made, identifiers, schema.locale),
-        unchecked=search_unchecked(schema, real, synthetic, form.headers or list(real)),
+        unchecked=search_unchecked(
+            schema,
+            real,
+            synthetic,
+            [*form.headers, *schema.json.fields] if form.headers else list(real),
+        ),
     )

@@ -62,6 +62,7 @@ class PublicSchema:
             rules=overrides.rules,
             rules_off=overrides.rules_off,
             hierarchy=inferred.hierarchy,
+            json=inferred.json,
         )
         measures = self.schema.measures
         off = [TRY + text for text in overrides.rules_off]

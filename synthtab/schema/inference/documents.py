@@ -1,0 +1,316 @@
+"""Deciding which columns hold JSON, and what their fields are.
+
+Thresholds count subjects, and the subject may itself be a field. So the cells are taken apart
+twice: by rows, to see what the fields are, and then by the people that were found.
+"""
+
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from synthtab.core.cells import Ints, countable
+from synthtab.core.errors import SynthtabError, nearest_name
+from synthtab.core.wording import counted
+from synthtab.identifiers import Identifier
+from synthtab.identifiers.detection.details import details_among
+from synthtab.identifiers.detection.evidence import subsample
+from synthtab.schema import recast
+from synthtab.schema.column import Column
+from synthtab.schema.documents.columns import (
+    KIND,
+    JsonColumn,
+    JsonColumns,
+    is_field_of,
+    read_documents,
+)
+from synthtab.schema.documents.search import DEEPEST, MOST_FIELDS, ShapeSearch, bounded
+from synthtab.schema.documents.shapes import Node, family_of
+from synthtab.schema.documents.syntax import ABSENT, SCALARS, Spacing, form_of, read_json
+from synthtab.schema.headers import ColumnHeader, named_columns
+from synthtab.schema.inference.infer import DECLARED
+from synthtab.schema.inference.public import public_storage
+from synthtab.schema.kinds.category import Category
+from synthtab.schema.overrides import Overrides
+from synthtab.schema.storage import Storage
+from synthtab.schema.table import Schema
+from synthtab.schema.texts import matches
+from synthtab.schema.values import RarityThreshold, Values
+
+FOUND = "its cells are JSON"
+_MOST = 0.9  # of the filled cells must be JSON
+_FEW_LABELS = 20
+_THINNER = 0.25  # more of a later place's labels than of the first's are too rare to learn
+_SPACINGS_READ = 1000
+_ROWS_READ = 5000
+_IMPLIED: dict[str, dict[str, Any]] = {
+    "type": {"identifier": False},
+    "length": {"identifier": False},
+    "number": {"decimal": "."},
+}
+
+Infer = Callable[[pd.DataFrame, Overrides], Schema]
+"""Gives the schema of a flat frame."""
+
+
+class _RealColumn:
+    def __init__(self, cells: pd.Series, values: Values) -> None:
+        self.cells, self.values, self.storage = cells, values, Storage.of(cells)
+        distinct = read_documents(values, is_text=self.storage.is_text)
+        self.documents = [ABSENT if code < 0 else distinct[code] for code in values.codes.tolist()]
+        self.forms = pd.Series(values.filled).groupby(list(map(form_of, distinct))).sum()
+        self.unread = int(self.forms.get("absent", 0))
+
+
+def _json_columns(
+    given: Mapping[str, pd.Series], asked: Overrides, keys: Collection[str]
+) -> Iterator[tuple[str, _RealColumn]]:
+    for name, cells in given.items():
+        said = asked.columns.get(name, {})
+        is_declared = said.get("kind") == KIND
+        is_other = not is_declared and bool(said.keys() & {"kind", "identifier", "categories"})
+        if name in keys or is_other or said.get("drop") or cells.dtype.kind in "biufmM":
+            continue
+        values = Values.of(cells)
+        filled, opened = values.filled.sum(), matches(values.texts, r'(?s)[\[{"].*')
+        if not filled or not (is_declared or values.filled[opened].sum() >= filled / 2):
+            continue
+        real = _RealColumn(cells, values)
+        if is_declared and real.unread == filled:
+            raise SynthtabError(
+                f"The schema file says that column {name!r} is of kind {KIND!r}, but none of its "
+                "values is JSON. Remove that line."
+            )
+        if is_declared or real.unread <= (1 - _MOST) * filled:
+            yield name, real
+
+
+class JsonSearch:
+    """`keys` are left whole. `owners` has each row's people, where other tables name them."""
+
+    def __init__(
+        self,
+        frame: pd.DataFrame,
+        asked: Overrides,
+        min_count: int,
+        keys: Iterable[str] = (),
+        owners: Ints | None = None,
+    ) -> None:
+        self._frame, self._asked, self._min_count = frame, asked, min_count
+        self._given = named_columns(frame)
+        keys = {*keys, asked.subject or "", *(n for level in asked.levels for n in level.key)}
+        self._real = dict(_json_columns(self._given, asked, keys))
+        self._owners = np.arange(len(frame))[:, None] if owners is None else owners
+        self._is_owned = owners is not None
+        self._labels: list[str] = []  # the columns that stay categories
+        self._implied: dict[str, dict[str, Any]] = {}
+        self._notices: dict[str, list[str]] = {}
+
+    def at_first_sight(self) -> tuple[pd.DataFrame, Overrides]:
+        """A flat frame and its settings, in which to look for people. Nothing of it is stored."""
+        found = self._found(self._owners)
+        return self._flat(found), self._overrides(found)
+
+    def settle(self, infer: Infer, *, is_private: bool) -> tuple[Schema, pd.DataFrame, Overrides]:
+        """The schema, with the flat frame and the settings that it was inferred from."""
+        found = self._found(self._owners)
+        flat, asked = self._flat(found), self._overrides(found)
+        schema = infer(flat, asked)
+        if not self._real:
+            return schema, flat, asked
+        people = schema.people(flat)
+        people = np.hstack([self._owners, people[:, 1:]]) if self._is_owned else people
+        people, before = countable(people, self._min_count), (found, asked)
+        found = (
+            self._declared(schema, people) if is_private else self._refined(schema, flat, people)
+        )
+        if (found, asked := self._overrides(found)) != before:
+            schema = infer(flat := self._flat(found), asked)
+        inside = {n: _never_blank(i) for n, i in schema.identifiers.items() if n in found.fields}
+        notices = (*self._said(found), *schema.notices)
+        return replace(schema.with_identifiers(inside), json=found, notices=notices), flat, asked
+
+    def _found(
+        self, people: Ints, learned: Collection[str] = (), thin: Collection[str] = ()
+    ) -> JsonColumns:
+        search, columns = ShapeSearch(people, self._min_count, self._given), {}
+        rarity, rows = RarityThreshold(people, self._min_count), np.arange(len(people))
+        for name, real in self._real.items():
+            if name in self._labels:
+                continue
+            search.left_out = 0
+            shape, is_cut = bounded(search.node(name, rows, real.documents), learned, thin)
+            self._notices[name] = list(_losses(real, search.left_out, is_cut, self._min_count))
+            some = subsample(np.flatnonzero(real.values.filled), _SPACINGS_READ)
+            column = self._column(name, real.storage, rarity.blank(real.values))
+            spacing = Spacing.of(real.values.texts.take(some).to_pylist())
+            columns[name] = JsonColumn(column, shape, spacing)
+        return self._with_headers(columns)
+
+    def _refined(self, first: Schema, flat: pd.DataFrame, people: Ints) -> JsonColumns:
+        self._labels = [name for name in self._real if self._is_label(name, first, people)]
+        self._implied = {name: {"identifier": False} for name in self._labels}
+        rarity, thin = RarityThreshold(people, self._min_count), set()
+        for column, leader in _later_places(first, flat):
+            if leader.identifier and column.kind != leader.kind:  # too few cells showed it
+                self._implied[column.name] = {"kind": leader.kind}
+            elif leader.measure == "category":
+                own, usual = (_rare_share(flat[each.name], rarity) for each in (column, leader))
+                thin |= {column.name} if own > usual + _THINNER else set()
+        return self._found(people, first.measures.keys() - self._implied.keys(), thin)
+
+    def _is_label(self, name: str, first: Schema, people: Ints) -> bool:
+        """Whether it has a few cells that are all common, and point to nobody."""
+        values, said = self._real[name].values, self._asked.columns
+        if len(values) > _FEW_LABELS or any(n == name or is_field_of(n, [name]) for n in said):
+            return False
+        fields = [c for c in first.columns if is_field_of(c.name, [name])]
+        is_personal = any(column.identifier or column.redacts for column in fields)
+        is_common = RarityThreshold(people, self._min_count).is_common(values)[values.filled > 0]
+        return all(is_common) and not (is_personal or details_among(name, values.raw.to_pylist()))
+
+    def _declared(self, first: Schema, people: Ints) -> JsonColumns:
+        """In a private fit, the examples give the shape. Without any, the cells are empty."""
+        columns, taken = {}, set(self._given)
+        for name, real in self._real.items():
+            texts = [str(each) for each in self._asked.columns.get(name, {}).get("examples", ())]
+            rows = np.arange(len(texts))
+            form = "list" if real.forms.idxmax() == "list" else "object"
+            shape = Node(((form, None),))
+            if texts:
+                examples = [_example(name, text) for text in texts]
+                shape = bounded(ShapeSearch(rows, 1, taken).node(name, rows, examples))[0]
+            storage = public_storage(real.cells, RarityThreshold(people, self._min_count))
+            storage = storage if storage.is_text else replace(storage, types=("list", "dict"))
+            columns[name] = JsonColumn(self._column(name, storage, None), shape, Spacing.of(texts))
+            taken |= columns[name].fields.keys()
+            self._notices[name] = [_NO_SHAPE] * (not texts)
+        if first.subject and first.subject not in taken:
+            raise SynthtabError(
+                f"The field {first.subject!r} says whose each row is, but a private fit does not "
+                "look inside JSON. Give its column examples in a schema file, or say that there "
+                'is no subject (--subject "").'
+            )
+        return self._with_headers(columns)
+
+    def _column(self, name: str, storage: Storage, blank: str | None) -> Column:
+        reason = DECLARED if "kind" in self._asked.columns.get(name, {}) else FOUND
+        blank = blank if storage.is_text and blank != "null" else None  # which is JSON's own
+        return Column(name, ColumnHeader.of(name), reason, Category(), storage, blank)
+
+    def _with_headers(self, columns: dict[str, JsonColumn]) -> JsonColumns:
+        if not columns:
+            return JsonColumns()
+        labels = self._frame.columns
+        headers = dict(zip(self._given, map(ColumnHeader.of, labels), strict=True))
+        return JsonColumns(columns, headers, tuple(n and str(n) for n in labels.names))
+
+    def _flat(self, found: JsonColumns) -> pd.DataFrame:
+        flat = found.flat(self._frame)
+        if found.columns and flat.columns.empty:
+            raise SynthtabError(
+                "The table has only JSON with no field that may be learned. In a schema file, give "
+                'a private fit examples of the cells, or set kind = "category".'
+            )
+        return flat
+
+    def _overrides(self, found: JsonColumns) -> Overrides:
+        """A field that was named may be too rare in these rows, and is then passed over."""
+        said = self._asked.columns
+        if not self._real and all(each.get("kind") != KIND for each in said.values()):
+            return self._asked
+
+        def is_there(name: str) -> bool:
+            is_field = name not in self._given and is_field_of(name, self._real)
+            return name in found.fields or not (is_field or name in found.columns)
+
+        columns = {
+            name: {key: value for key, value in settings.items() if (key, value) != ("kind", KIND)}
+            for name, settings in said.items()
+            if is_there(name)
+        }
+        for name in (*found.fields, *self._labels):
+            own = found.settings_of(name, said)
+            implied = _IMPLIED.get(found.fields.get(name, ""), {}) | self._implied.get(name, {})
+            columns[name] = own if own.keys() & {"kind", "identifier"} else implied | own
+        levels = (
+            replace(
+                level,
+                constants=level.constants and tuple(filter(is_there, level.constants)),
+                unique=level.unique and tuple(filter(is_there, level.unique)),
+            )
+            for level in self._asked.levels
+        )
+        return replace(self._asked, columns=columns, levels=tuple(levels))
+
+    def _said(self, found: JsonColumns) -> Iterator[str]:
+        for name in found.columns:
+            yield from (f"Column {name!r}: {notice}." for notice in self._notices[name])
+        known = {*self._given, *found.fields, *map(family_of, found.fields)}
+        for name in (
+            n for n in self._asked.columns if n not in known and is_field_of(n, self._real)
+        ):
+            yield (
+                f"The schema file names a field {name!r}, which the cells lack, or too few of them "
+                f"have. {nearest_name(name, found.fields) if found.fields else ''}"
+            ).rstrip()
+
+
+def fields_of(name: str, cells: pd.Series) -> dict[str, pd.Series]:
+    """The scalars in a column of JSON, however rare they are. Any other column has none."""
+    rows = subsample(np.flatnonzero(cells.notna()), _ROWS_READ)
+    frame = recast.take(cells, rows).to_frame(name)
+    found = JsonSearch(frame, Overrides(), 1)._found(np.arange(len(frame)))
+    flat = found.take_apart(named_columns(frame))
+    return {name: flat[name] for name, held in found.fields.items() if held in SCALARS}
+
+
+_NO_SHAPE = (
+    "a private fit does not learn the shape of JSON, so its cells are written empty. To have its "
+    "fields learned, give it examples in the schema file"
+)
+
+
+def _example(name: str, text: str) -> Any:
+    if (document := read_json(text)) is ABSENT and text:
+        raise SynthtabError(
+            f"Column {name!r} holds JSON, but its example {text!r} is none. Write each as text, "
+            """as in examples = ['{"size": 1}']."""
+        )
+    return document
+
+
+def _never_blank(identifier: Identifier) -> Identifier:
+    """The shape says where it is missing. Those rows must not use up a unique one's values."""
+    repeats = identifier.repeats
+    is_sparse = repeats.blanks and not (repeats.sizes or repeats.follows)
+    sizes = ((1.0, 1.0),) if is_sparse else repeats.sizes
+    return replace(identifier, repeats=replace(repeats, blanks={}, sizes=sizes))
+
+
+def _later_places(first: Schema, flat: pd.DataFrame) -> Iterator[tuple[Column, Column]]:
+    """Each field that has fewer cells than its like at a list's first place, with that one."""
+    leaders, given = dict[str, Column](), named_columns(flat)
+    for column in (column for column in first.columns if not column.dropped):
+        leader = leaders.setdefault(family_of(column.name), column)
+        if column is not leader and given[column.name].count() < given[leader.name].count():
+            yield column, leader
+
+
+def _rare_share(cells: pd.Series, rarity: RarityThreshold) -> float:
+    values = Values.of(cells)
+    return float(values.counts[~rarity.is_common(values)].sum() / max(values.counts.sum(), 1))
+
+
+def _losses(real: _RealColumn, left_out: int, is_cut: bool, min_count: int) -> Iterator[str]:
+    if real.unread:
+        yield f"{real.unread:,} of its cells are not JSON, and are read as blanks"
+    if left_out:
+        yield (
+            f"{counted(left_out, 'value')} will not be learned, as under a key that points to "
+            f"someone or that fewer than {min_count} subjects have, or over {DEEPEST} levels deep"
+        )
+    if is_cut:
+        yield f"it has over {MOST_FIELDS} fields, so its objects lose their last keys"
