@@ -17,6 +17,7 @@ from synthtab.io.definition import (
     TableDefinition,
 )
 from synthtab.schema import Column, Schema
+from synthtab.schema.documents.columns import JsonColumn
 from synthtab.schema.storage import Storage
 
 _TEXT = SqlType("text")
@@ -38,12 +39,12 @@ _NATURAL: dict[str, Kind] = {"Int64": "integer", "float64": "float", "boolean": 
 
 def inferred_definition(name: str, schema: Schema) -> TableDefinition:
     """Of a single table. Its primary key is the first key that is new in every row."""
-    types = {c.name: _column_type(c) for c in schema.columns if not c.dropped}
+    types = {c.name: _column_type(c) for c in schema.written_columns}
     keys = [
         column
         for column, each in schema.identifiers.items()
         if each.kind == "key" and not (each.repeats.follows or each.repeats.sizes)
-        if not (each.repeats.blanks or schema.hierarchy)
+        if column in types and not (each.repeats.blanks or schema.hierarchy)
     ]
     return _definition(name, types, keys[:1])
 
@@ -59,8 +60,7 @@ def inferred_definitions(schema: DatabaseSchema) -> dict[str, TableDefinition]:
             return _stored_type(Storage.of(copied[table][name]))
         if name in form.stand_ins:
             return _column_type(form.stand_ins[name].column)
-        own = next((c for c in schema.schemas[table].columns if c.name == name), None)
-        types = {_column_type(own)} if own and not own.dropped else set()
+        types = {_column_type(c) for c in schema.schemas[table].written_columns if c.name == name}
         for source in form.borrowed[name].sources if name in form.borrowed else ():
             types.add(type_of(schema.layout.link(source.via[-1]).parent, source.column))
         return types.pop() if len(types) == 1 else _TEXT
@@ -88,8 +88,10 @@ def _definition(name: str, types: Mapping[str, SqlType], key: Sequence[str]) -> 
     return TableDefinition(name, columns, key=index if key and set(key) <= set(types) else None)
 
 
-def _column_type(column: Column) -> SqlType:
+def _column_type(column: Column | JsonColumn) -> SqlType:
     """As `Column.render` gives it with natural dtypes."""
+    if isinstance(column, JsonColumn):
+        return SqlType("json") if column.is_always_json else _TEXT
     storage, natural = column.storage, column.natural_dtype
     if not storage.is_text:
         return _stored_type(storage)

@@ -17,7 +17,7 @@ from synthtab.relational.finding.evidence import numbered
 from synthtab.relational.inventing import LevelledGenerator
 from synthtab.schema import dtypes
 from synthtab.schema.column import Column
-from synthtab.schema.documents.columns import JsonColumns
+from synthtab.schema.documents.columns import JsonColumn, JsonColumns
 from synthtab.schema.headers import index_of, named_columns
 from synthtab.schema.texts import choose, lengths, texts_of
 from synthtab.schema.values import Values
@@ -49,6 +49,12 @@ class Schema:
     @property
     def identifiers(self) -> dict[str, Identifier]:
         return {c.name: c.identifier for c in self.columns if c.identifier and not c.dropped}
+
+    @property
+    def written_columns(self) -> list[Column | JsonColumn]:
+        """Those of the output, in which JSON is whole."""
+        listed = self.json.among(self.columns)
+        return [c for c in listed if not (c.dropped or c.name in self.json.fields)]
 
     @property
     def series_key(self) -> tuple[str, ...]:

@@ -182,9 +182,6 @@ def _searched(databases: Databases, name: str, privacy: Privacy) -> Privacy:
         privacy,
         identifiers=graded_overlap(known, made, identifiers, schema.locale),
         unchecked=search_unchecked(
-            schema,
-            real,
-            synthetic,
-            [*form.headers, *schema.json.fields] if form.headers else list(real),
+            schema, real, synthetic, schema.json.flat_names(form.headers) or list(real)
         ),
     )

@@ -20,7 +20,8 @@ IMPROBABLE = 1e-3
 def is_verbatim(real: Side, synthetic: Side, table: str) -> bool:
     """A reference table must be so in full. Another needs rows that chance would not repeat."""
     layout, size = real.schema.source, real.linked[table].size
-    names = [n for n in real.schema.form(table).headers if n not in synthetic.absent[table]]
+    headers, lacking = real.schema.form(table).headers, synthetic.lacks(table)
+    names = [n for n in real.schema.schemas[table].json.flat_names(headers) if n not in lacking]
     if layout.tables[table].copied:
         is_as_long = synthetic.linked[table].size == size
         return is_as_long and _found(_codes(real, synthetic, table, names), size) == size

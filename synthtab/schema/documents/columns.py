@@ -13,7 +13,7 @@ from synthtab.core.wording import counted
 from synthtab.schema import scalars
 from synthtab.schema.column import Column
 from synthtab.schema.documents.shapes import Drawn, Node, family_of
-from synthtab.schema.documents.syntax import ABSENT, Spacing, read_json
+from synthtab.schema.documents.syntax import ABSENT, SCALARS, Spacing, read_json
 from synthtab.schema.headers import ColumnHeader, index_of, named_columns
 from synthtab.schema.texts import texts_of
 from synthtab.schema.values import Values
@@ -40,7 +40,7 @@ class JsonColumn:
     spacing: Spacing
 
     kind = KIND
-    quasi = False
+    quasi = dropped = False
 
     @property
     def name(self) -> str:
@@ -54,6 +54,11 @@ class JsonColumn:
     def fields(self) -> dict[str, str]:
         """What each holds."""
         return dict(self.shape.fields())
+
+    @property
+    def is_always_json(self) -> bool:
+        """Not if a DataFrame has bare strings among its lists and dicts."""
+        return self.column.storage.is_text or dict(self.shape.forms).keys().isdisjoint(SCALARS)
 
     def describe(self) -> str:
         return f"put together from {counted(len(self.fields), 'field')}" if self.fields else "empty"
@@ -106,6 +111,9 @@ class JsonColumns:
             return frame
         return pd.DataFrame(self.take_apart(given), frame.index, copy=False)
 
+    def flat_names(self, names: Iterable[str]) -> list[str]:
+        return [f for n in names for f in (self.columns[n].fields if n in self.columns else [n])]
+
     def take_apart(self, given: Mapping[str, pd.Series]) -> dict[str, pd.Series]:
         flat: dict[str, pd.Series] = {}
         for name, cells in given.items():
@@ -127,8 +135,8 @@ class JsonColumns:
         if not self.columns:
             return list(named.values())
         named |= self.columns
-        own = ((n, *(self.columns[n].fields if n in self.columns else ())) for n in self.headers)
-        return [named[name] for names in own for name in names if name in named]
+        names = (name for each in self.headers for name in (each, *self.flat_names([each])))
+        return [named[name] for name in dict.fromkeys(names) if name in named]
 
     def settings_of(self, name: str, said: Mapping[str, dict[str, Any]]) -> dict[str, Any]:
         """What is said of `items[].sku` holds at every place."""
