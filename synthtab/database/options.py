@@ -26,6 +26,7 @@ class DeclaredKeys:
     order: str | None = None  # the column that orders the rows of one owner, or "" for none
     find_groups: bool = True  # whether columns that rows share may move to a hidden table
     constraints: tuple[tuple[str, ...], ...] = ()  # a SQL database's unique keys, never refused
+    is_binary: bool = False  # whether a key holds bytes, so that the table is not copied unasked
 
 
 @stored("DatabaseOptions")

@@ -19,6 +19,7 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
     "kind": (*kinds.KINDS, "json", *identifiers.KINDS),
     "drop": (True, False),
     "identifier": (True, False),
+    "text": (True, False),
     "day_first": (True, False),
     "decimal": (".", ","),
 }

@@ -83,7 +83,14 @@ def _merged(asked: DeclaredKeys, table: TableDefinition, definitions: Definition
         if link.parent == each.parent and link.keys in ((), each.keys):
             links[frozenset(link.columns)] = replace(link, keys=each.keys, is_constraint=True)
     key = table.key.columns if asked.key is None and table.key else asked.key
-    return replace(asked, key=key, links=(*links.values(),), constraints=(*unique_keys(table),))
+    keyed = {name for each in (*table.unique, *table.foreign_keys) for name in each.columns}
+    return replace(
+        asked,
+        key=key,
+        links=tuple(links.values()),
+        constraints=tuple(unique_keys(table)),
+        is_binary=any(c.type.kind == "binary" for c in table.columns if c.name in keyed),
+    )
 
 
 def _can_point_to(keys: Key, parent: TableDefinition | None) -> bool:

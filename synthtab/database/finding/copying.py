@@ -31,6 +31,8 @@ def choose_copied(
             verdicts[title] = title in options.copy, "you asked for that"
         elif options.is_private:
             verdicts[title] = False, "a private fit copies only the tables that you name"
+        elif title in options.keys and options.keys[title].is_binary:
+            verdicts[title] = False, "it has a binary key, and bytes are not copied"
         elif objection := _objection(table, tables, links, signs[title]):
             verdicts[title] = False, objection
         else:

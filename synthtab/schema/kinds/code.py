@@ -15,6 +15,7 @@ _POSTCODE = re.compile(r"\b(zip|zip ?code|post(al)? ?code|postal|plz|cep|pin ?co
 _NUMERAL = r"\d+(\.\d+)?"
 _LETTERED = r"[A-Za-z][A-Za-z./ -]*\d[\w./ -]*|\d+-?[A-Z]+\d*"
 _FEWEST_LETTERED = 3
+_RECURRING = 5  # rows. Rarer codes would be hidden, so they are better learned as numbers
 
 
 @stored("Code")
@@ -40,6 +41,8 @@ class Code(Format):
             return Decision(fmt, "its name says that it is a postcode")
         if filled[numeral | lettered].sum() < total / 2:
             return None
+        if hints.chosen.get("text") and filled[filled >= _RECURRING].sum() >= 0.9 * total:
+            return Decision(fmt, "it is declared as text, and its values recur")
         if (padded and np.ptp(sizes[numeral]) == 0) or filled[zeros].sum() >= 0.01 * total:
             return Decision(fmt, "its digits have leading zeros")
         if lettered.sum() >= _FEWEST_LETTERED and filled[lettered].sum() >= 0.005 * total:
