@@ -1,7 +1,6 @@
 """A query's rows in chunks, by each driver's quickest way."""
 
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import closing
 from functools import partial
 from typing import Any
 
@@ -55,27 +54,37 @@ def chunks(
         case "duckdb":
             yield from _batches(driver, query)
         case "mysql":
-            from pymysql.cursors import SSCursor
-
-            decoders, driver.decoders = driver.decoders, {}
-            try:
-                yield from _fetched(driver.cursor(SSCursor), query, chunk_bytes)
-            finally:
-                driver.decoders = decoders
+            yield from _unbuffered(connection, driver, query, chunk_bytes)
         case _:
             driver.text_factory = partial(str, encoding="utf-8", errors="replace")
             yield from _fetched(driver.cursor(), query, chunk_bytes)
 
 
 def _fetched(cursor: Any, query: str, chunk_bytes: int) -> Iterator[list[Piece]]:
-    with closing(cursor):
-        cursor.execute(query)
-        size = _FIRST_ROWS
-        while rows := cursor.fetchmany(size):
-            columns = [gather(cells) for cells in zip(*rows, strict=True)]
-            taken = sum(getattr(cells, "nbytes", 0) + 32 * len(rows) for cells in columns)
-            size = min(chunk_bytes * len(rows) // taken + 1, _MOST_ROWS)
-            yield columns
+    cursor.execute(query)
+    size = _FIRST_ROWS
+    while rows := cursor.fetchmany(size):
+        columns = [gather(cells) for cells in zip(*rows, strict=True)]
+        taken = sum(getattr(cells, "nbytes", 0) + 32 * len(rows) for cells in columns)
+        size = min(chunk_bytes * len(rows) // taken + 1, _MOST_ROWS)
+        yield columns
+
+
+def _unbuffered(
+    connection: sa.Connection, driver: Any, query: str, chunk_bytes: int
+) -> Iterator[list[Piece]]:
+    from pymysql.cursors import SSCursor
+
+    decoders, driver.decoders = driver.decoders, {}
+    try:
+        yield from _fetched(driver.cursor(SSCursor), query, chunk_bytes)
+    except BaseException:
+        # Or PyMySQL would read all the rows that remain, even from a connection that is lost.
+        if driver._result:
+            driver._result.unbuffered_active = False
+        connection.invalidate()
+        raise
+    driver.decoders = decoders
 
 
 def _batches(driver: Any, query: str) -> Iterator[list[pa.Array]]:

@@ -1,6 +1,7 @@
 """Where a SQL database is. Its password shows in nothing that is printed."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -64,8 +65,15 @@ def location(typed: str | Location) -> Location:
         return _parsed(typed)
     path = Path(typed)
     if (engine := _EXTENSIONS.get(path.suffix.lower())) and not path.is_dir():
-        return DatabaseUrl.of_file(engine, path)
+        return DatabaseUrl.of_file("duckdb" if _is_duckdb(path) else engine, path)
     return path
+
+
+def _is_duckdb(path: Path) -> bool:
+    """Its files are often named .db, as SQLite's are."""
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(12)[8:] == b"DUCK"
+    return False
 
 
 def _parsed(typed: str) -> DatabaseUrl:

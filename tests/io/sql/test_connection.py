@@ -8,6 +8,7 @@ import sqlalchemy as sa
 
 from synthtab.core.errors import SynthtabError
 from synthtab.io import open_query, open_source
+from synthtab.io.limits import RowFilter
 from synthtab.io.sql.connection import connected
 from synthtab.io.sql.url import location
 from tests.servers import PASSWORD, run
@@ -63,16 +64,26 @@ def test_passwords_come_from_the_usual_places(new_database, monkeypatch, tmp_pat
 
 
 @pytest.mark.parametrize("engine", SERVERS)
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 def test_a_dropped_connection_is_one_message(engine, new_database):
-    url = new_database(engine, TABLE)
-    source, name = open_source(location(url)), sa.make_url(url).database
-    if engine == "mysql":
-        others = f"information_schema.processlist WHERE db = '{name}' AND id <> connection_id()"
-        run(url, ";\n".join(f"KILL {id}" for (id,) in run(url, f"SELECT id FROM {others}")))
-    else:
-        others = f"pg_stat_activity WHERE datname = '{name}' AND pid <> pg_backend_pid()"
-        run(url, f"SELECT pg_terminate_backend(pid, 5000) FROM {others}")
-    assert "connection was lost" in refusal(url, lambda _: read_all(source))
+    url = new_database(engine)
+    name, is_mysql = sa.make_url(url).database, engine == "mysql"
+
+    def drop(columns):
+        if is_mysql:
+            others = f"information_schema.processlist WHERE db = '{name}' AND id <> connection_id()"
+            run(url, ";\n".join(f"KILL {id}" for (id,) in run(url, f"SELECT id FROM {others}")))
+        else:
+            others = f"pg_stat_activity WHERE datname = '{name}' AND pid <> pg_backend_pid()"
+            run(url, f"SELECT pg_terminate_backend(pid) FROM {others}")
+        return columns[0].notna().to_numpy()
+
+    def read(url):
+        rows = "seq_1_to_9999" if is_mysql else "generate_series(1, 9999)"
+        with closing(open_query(url, f"SELECT repeat('a', 9999) AS a FROM {rows}")) as source:
+            source.read("query", keep=RowFilter(("a",), drop))
+
+    assert "connection was lost" in refusal(url, read)
 
 
 def test_a_missing_right_names_the_table_and_hidden_rows_are_told_of(new_database):

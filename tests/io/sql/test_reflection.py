@@ -143,6 +143,13 @@ def test_mariadb_json_collations_and_prefixes(new_database):
     assert (table.indexes[0].columns, table.indexes[0].prefixes) == (("a", "b"), (5, 0))
 
 
+def test_a_duckdb_file_may_be_named_as_sqlites_are(new_database, tmp_path):
+    script = "CREATE TABLE t (a text COLLATE nocase);\nCREATE UNIQUE INDEX i ON t (left(a, 3))"
+    table = reflected(location(new_database("duckdb", script)).file.rename(tmp_path / "a.db"))["t"]
+    assert (table.engine, table.column("a").ignores_case) == ("duckdb", True)
+    assert [(i.columns, i.expressions) for i in table.indexes] == [(("a",), ('"left"(a, 3)',))]
+
+
 def test_sqlite_statements_are_understood_however_they_were_written(new_database):
     script = """
     CREATE TABLE [A b] (Id INTEGER PRIMARY KEY, -- it's (one, of them

@@ -149,11 +149,14 @@ def _index(parts: Sql, names: Sequence[str]) -> Index:
     columns, expressions, lengths, is_plain = [], [], [], True
     for item in parts.items:
         part = item.find(r"^(.*?)(?: ?\b(?:ASC|DESC|AUTOINCREMENT))*$").bare
-        name, length = next(part.find_all(rf'^({NAME}$|"_*"(?={GROUP}$))({GROUP})?|'))
-        columns += [matching(name.name, names)] if name else part.named(names)
-        expressions.append(_expression(name or part, names))
-        lengths.append(int(length.bare.text or 0))
-        is_plain &= bool(name)
+        length = 0
+        if part.engine == "mysql" and part.has(f'^"_*"{GROUP}$'):
+            part, length = part.find(f"({NAME})"), int(part.find(f"({GROUP})").bare.text)
+        is_column = (name := matching(part.name, names)) in names
+        columns += [name] if is_column else part.named(names)
+        expressions.append(_expression(part, names))
+        lengths.append(length)
+        is_plain &= is_column
     return Index(
         tuple(dict.fromkeys(columns)),
         expressions=() if is_plain else tuple(expressions),
