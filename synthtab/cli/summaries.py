@@ -35,11 +35,13 @@ def show_profile(profile: TableProfile, name: str) -> list[tuple[str, str]]:
 
 def show_columns(schema: Schema) -> None:
     heading = [text(word, "dim") for word in ("Column", "Kind", "Written as", "Why")]
-    lines = (
-        (text(c.name, "bold"), c.kind + ", quasi-identifier" * c.quasi, c.describe(), c.reason)
-        for c in schema.json.among(schema.columns)
-    )
+    lines = ((text(c.name, "bold"), _kind(c), c.describe(), c.reason) for c in schema.json.among(schema.columns))
     grid([heading, *lines])
+
+
+def _kind(column: Column) -> str:
+    threshold = ", public" if column.public else f", minimum count {column.min_count}"
+    return column.kind + ", quasi-identifier" * column.quasi + threshold * bool(column.min_count)
 
 
 def show_brief(profile: TableProfile, name: str, held_out: int, *, is_private: bool) -> None:

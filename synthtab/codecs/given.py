@@ -37,7 +37,8 @@ class Given:
         *,
         quasi: bool,
     ) -> Self:
-        field = fit_field(cells, "number", FitContext(people, min_count, rng, {}, quasi=quasi))
+        context = FitContext(people, cells.threshold(min_count), rng, {}, quasi=quasi)
+        field = fit_field(cells, "number", context)
         support = len(np.unique(people[:, 0])) / SUBJECTS_A_LABEL / max(len(field.labels), 1)
         return cls(replace(field, grids=field.grids[:1]), gain * min(support, 1) ** 0.5)
 

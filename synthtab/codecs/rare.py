@@ -17,7 +17,10 @@ def hide_rare_labels(
     rows = dict(rows)
     codes = {name: cells.factorise()[0] for name, cells in rows.items()}
     # Counted once: copying a value into more rows must never make it common.
-    rare = {name: count_subjects(c, subjects, c.max() + 1) < min_count for name, c in codes.items()}
+    rare = {
+        name: count_subjects(c, subjects, c.max() + 1) < rows[name].threshold(min_count)
+        for name, c in codes.items()
+    }
     for name in sorted(rows, key=lambda name: -len(rows[name].labels.categories)):
         hidden = rare[name][codes[name]] & (rows[name].labels.codes >= 0)
         if not hidden.any():

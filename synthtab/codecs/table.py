@@ -92,8 +92,9 @@ class TableCodec:
             earlier = {other: rows[other] for other in (*alike, *sources)}
             named = [value for rule in rules if name in rule.columns for value in rule.named(name)]
             subtotals = list(_subtotals(name, rows, residuals.best, earlier))
+            least = rows[name].threshold(min_count)
             context = FitContext(
-                subjects, min_count, rng, earlier, predictors, named, name in quasi, subtotals
+                subjects, least, rng, earlier, predictors, named, name in quasi, subtotals
             )
             if known:
                 context = level.added_to(context, name, {n: rows[n] for n in before}, rules)

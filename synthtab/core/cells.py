@@ -1,7 +1,7 @@
 """A table's values with their spelling taken off: what rules, codecs and evaluation work on."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -32,6 +32,7 @@ class Cells:
 
     numbers: Floats  # NaN where the cell is no number
     labels: pd.Categorical  # of strings; NaN where the cell is no label
+    min_count: int | None = None  # the column's own, where the schema file gives it one
 
     @classmethod
     def of_numbers(cls, numbers: Iterable[float]) -> Self:
@@ -47,19 +48,23 @@ class Cells:
         return len(self.numbers)
 
     def __getitem__(self, rows: NDArray[Any] | slice) -> "Cells":
-        return Cells(self.numbers[rows], self.labels[rows])
+        return Cells(self.numbers[rows], self.labels[rows], self.min_count)
 
     def at(self, rows: Ints) -> "Cells":
         """These rows' cells, with a blank for -1."""
         numbers = np.append(self.numbers, np.nan)[rows]
-        return Cells(numbers, self.labels.take(rows, allow_fill=True))
+        return Cells(numbers, self.labels.take(rows, allow_fill=True), self.min_count)
+
+    def threshold(self, min_count: int) -> int:
+        """How many subjects must hold a value of this column, where others ask for `min_count`."""
+        return self.min_count or min_count
 
     @property
     def blank(self) -> Bools:
         return np.isnan(self.numbers) & (self.labels.codes < 0)
 
     def differs(self, other: "Cells") -> Bools:
-        """Cell by cell, against a column with the same categories."""
+        """Cell by cell, against a column whose categories begin with the same."""
         same = (self.numbers == other.numbers) | np.isnan(self.numbers) & np.isnan(other.numbers)
         return ~same | (self.labels.codes != other.labels.codes)
 
@@ -67,7 +72,9 @@ class Cells:
         """These cells where `kept`, and elsewhere the other's."""
         both = _joined([self.labels, other.labels])
         places = np.arange(len(self)) + len(self) * ~kept
-        return Cells(np.where(kept, self.numbers, other.numbers), both[places])
+        return replace(
+            self, numbers=np.where(kept, self.numbers, other.numbers), labels=both[places]
+        )
 
     def factorise(self) -> tuple[Ints, list[Value]]:
         """The distinct values, and each cell's place among them."""
@@ -118,6 +125,7 @@ def concatenate(chunks: Sequence[Rows]) -> dict[str, Cells]:
         name: Cells(
             np.concatenate([chunk[name].numbers for chunk in chunks]),
             _joined([chunk[name].labels for chunk in chunks]),
+            chunks[0][name].min_count,
         )
         for name in chunks[0]
     }

@@ -64,7 +64,7 @@ def stand_in_for(
 ) -> StandIn | None:
     """None where the column can be learned or invented. It keeps only a rough era or size."""
     subjects, values = headcount(people), Values.of(given)
-    if column.dropped or subjects >= ENOUGH * min_count:
+    if column.dropped or column.public or subjects >= ENOUGH * min_count:
         return None
     if column.identifier:
         if is_key or not column.reason.startswith(TOO_RARE):
@@ -80,7 +80,7 @@ def stand_in_for(
     if len(numbers):
         return _for_numbers(column, numbers, is_key)
     codes, labels = cells.labels.codes.astype(np.int64), cells.labels.categories.tolist()
-    is_common = count_subjects(codes, people, len(labels)) >= min_count
+    is_common = count_subjects(codes, people, len(labels)) >= cells.threshold(min_count)
     if not labels or is_common[codes[codes >= 0]].mean() >= 0.5:
         return None
     return _for_labels(column, labels, is_key or len(labels) == len(codes) > 2)

@@ -10,6 +10,7 @@ from synthtab.core.cells import Bools, Ints, count_subjects
 from synthtab.core.errors import SynthtabError
 from synthtab.core.wording import listed, percent
 from synthtab.evaluation.privacy.copies import holdout_was_seen
+from synthtab.evaluation.results import Threshold
 from synthtab.evaluation.study import MIN_COUNT, Study, value_codes
 from synthtab.schema import Schema
 from synthtab.schema.headers import named_columns
@@ -20,6 +21,10 @@ SHARED_SUBJECTS = 0.05
 
 REPEATED_SHARE = 0.15
 FEWEST_RECORDS = 20
+
+
+def thresholds_of(schema: Schema) -> tuple[Threshold, ...]:
+    return tuple(Threshold(c.name, c.public, c.min_count) for c in schema.columns if c.min_count)
 
 
 def build_study(

@@ -275,6 +275,15 @@ class Sizes:
 
 
 @dataclass(frozen=True)
+class Threshold:
+    """A column that the schema file makes public, or gives its own minimum count."""
+
+    column: str
+    public: bool
+    min_count: int
+
+
+@dataclass(frozen=True)
 class Evidence:
     """The measurements. A part is None or empty where there was too little to measure."""
 
@@ -290,6 +299,7 @@ class Evidence:
     histories: "HistoryResults | None" = None
     rows_only: bool = False  # whether the real table has histories that were not judged
     aggregates: "Aggregates | None" = None
+    thresholds: tuple[Threshold, ...] = ()
 
 
 @dataclass(frozen=True)

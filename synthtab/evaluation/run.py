@@ -15,7 +15,7 @@ from synthtab.evaluation.fidelity.mmd import compare_mmd
 from synthtab.evaluation.fidelity.pairs import compare_pairs, moments
 from synthtab.evaluation.fidelity.rules import check_rule
 from synthtab.evaluation.fidelity.shares import compare_shares
-from synthtab.evaluation.intake import build_study
+from synthtab.evaluation.intake import build_study, thresholds_of
 from synthtab.evaluation.learner import xgboost_loaded
 from synthtab.evaluation.privacy import assess_privacy
 from synthtab.evaluation.relational.run import judge_histories
@@ -133,5 +133,6 @@ def evaluate(
         histories=histories.results,
         rows_only=bool(histories.notice),
         aggregates=compare_aggregates(whole) if whole.testable else None,
+        thresholds=thresholds_of(schema),
     )
     return judge(evidence, notices, seed)

@@ -132,7 +132,12 @@ class Study:
         cells = self.real.rows[name]
         codes, size = cells.labels.codes.astype(np.int64), len(cells.labels.categories)
         order = commonest(cells)
-        return order[count_subjects(codes, people, size)[order] >= self.min_count]
+        return order[count_subjects(codes, people, size)[order] >= self.threshold(name)]
+
+    def threshold(self, name: str) -> int:
+        """How many people must hold a value for it to be named. One will do in a public column."""
+        own = self.real.rows[name].min_count
+        return 1 if own == 1 else max(MIN_COUNT, own or self.min_count)
 
     def is_rare(self, sample: Sample, name: str) -> Bools:
         codes = sample.rows[name].labels.codes
@@ -232,7 +237,7 @@ def _stacked(parts: Sequence[Cells | None], sizes: Sequence[int]) -> Cells:
     cells = concatenate([{"": part} for part in filled])[""]
     used = cells.labels.remove_unused_categories()
     numbers = np.clip(cells.numbers, -LARGEST, LARGEST)
-    return Cells(numbers, used.reorder_categories(used.categories.sort_values()))
+    return Cells(numbers, used.reorder_categories(used.categories.sort_values()), cells.min_count)
 
 
 def _clusters(subjects: Ints, keys: Ints, source: Ints) -> Ints:

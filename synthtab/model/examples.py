@@ -34,7 +34,8 @@ class Examples:
         self.real, measures = modelled(profile)
         self.common = common = hide_rare_labels(self.real, people, least, rng)
         self._masked = {
-            name: surplus(cells.numbers, people, least) for name, cells in common.items()
+            name: surplus(cells.numbers, people, cells.threshold(least))
+            for name, cells in common.items()
         }
         self.codec = TableCodec.fit(
             common, measures, profile.rules, people, min_count=least, quasi=profile.quasi, rng=rng

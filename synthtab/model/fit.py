@@ -140,7 +140,7 @@ def _private_model(
     """Its baseline comes from its own rows, since no real one may be scored."""
     from synthtab.privacy.examples import OwnExamples
     from synthtab.privacy.fit import fit_privately
-    from synthtab.privacy.wording import notices
+    from synthtab.privacy.wording import notices, unused_thresholds
 
     assert options.budget
     known, network = fit_privately(
@@ -162,7 +162,10 @@ def _private_model(
         history=None,
         baseline=baseline,
         hidden={},
-        notices=tuple(notices(known.ledger, known.codec, known.counts)),
+        notices=(
+            *notices(known.ledger, known.codec, known.counts),
+            *unused_thresholds(profile.overrides.thresholded),
+        ),
         ledger=known.ledger,
     )
     return FittedModel(manifest, network)

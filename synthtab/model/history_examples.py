@@ -173,7 +173,9 @@ class HistoryExamples(Examples):
             own, (known, told) = owned_by(hierarchy, depth, measures), self._told(depth)
             units, people = {n: self.common[n][rows] for n in (*known, *own)}, self._people[rows]
             for name in own:
-                repeated = surplus(units[name].numbers, people, table.min_count)
+                repeated = surplus(
+                    units[name].numbers, people, units[name].threshold(table.min_count)
+                )
                 self._repeated[name] = repeated[of_rows]
             # Every cell needs a state in a row that stands alone, too.
             with_past = np.where(

@@ -42,7 +42,8 @@ class Vocabulary:
         for name, cells in profile.rows.items():
             names = cells.labels.categories
             holders = count_subjects(cells.labels.codes, profile.people, len(names))
-            labels[name] = [*names[holders >= profile.min_count], *[None] * bool(cells.blank.any())]
+            common = names[holders >= cells.threshold(profile.min_count)]
+            labels[name] = [*common, *[None] * bool(cells.blank.any())]
         measures = profile.schema.measures
         lists = {name: labels[name] for name in labels if measures[name] == "category"}
         return cls(profile.schema, labels, lists=lists)

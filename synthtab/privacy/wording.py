@@ -1,10 +1,11 @@
 """What a private fit says of itself. It is stored, so it rests only on what was released."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 import numpy as np
 
 from synthtab.codecs import TableCodec
+from synthtab.core.wording import listed
 from synthtab.privacy.ledger import Ledger
 from synthtab.privacy.levels import are_declared
 from synthtab.privacy.table import PrivateTable
@@ -141,3 +142,12 @@ def _lost(units: int, codec: TableCodec, counts: Iterable[float]) -> Iterator[tu
         covered, *_ = [sum(next(left) for _ in range(field.slot.states)) for field in column.fields]
         if (share := 1 - covered / units) > MUCH_LOST:
             yield name, share
+
+
+def unused_thresholds(names: Sequence[str]) -> Iterator[str]:
+    if names:
+        yield (
+            f"A private fit reads no label from the rows for free, so public and min_count do "
+            f"nothing for {listed(names)}. To let all labels through, list them under categories "
+            "in the schema file."
+        )

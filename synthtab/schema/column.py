@@ -34,6 +34,9 @@ class Column:
     quasi: bool = False
     dropped: bool = False
     redacts: tuple[str, ...] = ()  # the personal details that are taken out of its cells
+    public: bool = False  # its labels are no secret, so its `min_count` is 1
+    min_count: int | None = None  # in place of the table's
+    is_enum: bool = False  # its labels are declared, so no other may be invented
 
     @property
     def kind(self) -> str:
@@ -54,6 +57,12 @@ class Column:
         if self.blank and self.measure != "category":
             return f"{spelling}; missing is {self.blank!r}"
         return spelling
+
+    @property
+    def takes_new_labels(self) -> bool:
+        """Whether it may be given a label that the real table does not have."""
+        is_open = not self.is_enum and self.storage.categories is None
+        return is_open and (self.kind == "code" or self.kind == "category" and self.storage.is_text)
 
     @property
     def stand_in(self) -> str | None:
@@ -87,7 +96,7 @@ class Column:
             blank = blank | among(values.texts, [(self.blank or "").strip()])
         is_label = np.isnan(numbers) & ~blank & (values.counts > 0)
         labels = pa.concat_arrays([choose(is_label, labels, None), texts_of([null])])
-        return Cells(values.per_row(numbers, np.nan), _categorical(labels, values))
+        return Cells(values.per_row(numbers, np.nan), _categorical(labels, values), self.min_count)
 
     def render(self, rows: Rows, *, typed: bool = False) -> pd.Series:
         cells = rows[self.name]

@@ -61,6 +61,10 @@ def introduction(decided: str) -> Iterator[str]:
         f"Kinds that are replaced by invented values: {', '.join(identifiers.KINDS)}."
     )
     yield from comment("To leave a column out, add drop = true to its section.")
+    yield from comment(
+        "If its labels are a catalogue or a map, and no secret, add public = true, and all may "
+        "appear. With min_count = 20, say, a value is kept only if so many subjects hold it."
+    )
 
 
 def _preamble(schema: Schema, declared: Overrides) -> Iterator[str]:

@@ -20,12 +20,13 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
     "drop": (True, False),
     "identifier": (True, False),
     "text": (True, False),
+    "public": (True, False),
     "day_first": (True, False),
     "decimal": (".", ","),
 }
 _LISTS = "categories", "examples"  # which only a private fit reads
 CELL_KEYS = ("min", "max", *_LISTS)
-_KEYS = (*_CHOICES, *CELL_KEYS)
+_KEYS = (*_CHOICES, "min_count", *CELL_KEYS)
 _SETTINGS = "subject", "independent_rows"
 _LEVEL_KEYS = "key", "constants", "order", "unique"
 # What other tools call the kinds. The nearest spelling to "float" would be "date".
@@ -66,6 +67,12 @@ class Overrides:
     @property
     def declares_values(self) -> bool:
         return any(key in _LISTS for settings in self.columns.values() for key in settings)
+
+    @property
+    def thresholded(self) -> list[str]:
+        """The columns that are public or have their own minimum count, and list no categories."""
+        own = {n: s for n, s in self.columns.items() if s.get("public") or "min_count" in s}
+        return [name for name, settings in own.items() if "categories" not in settings]
 
 
 def read_overrides(path: str | Path) -> Overrides:
@@ -156,7 +163,7 @@ def _check_column(name: str, settings: Any) -> None:
     check_keys(settings, _KEYS, f"Column {name!r}")
     for key, value in settings.items():
         if key not in _CHOICES:
-            _check_cells(name, key, value)
+            (_check_cells if key in CELL_KEYS else _check_count)(name, key, value)
             continue
         choices = _CHOICES[key]
         if isinstance(value, type(choices[0])) and value in choices:
@@ -176,6 +183,17 @@ def _check_column(name: str, settings: Any) -> None:
         raise SynthtabError(
             f"Column {name!r} has kind = {settings['kind']!r}, which contradicts its "
             "identifier key. Remove one of the two."
+        )
+    if settings.get("public") and "min_count" in settings:
+        raise SynthtabError(
+            f"Column {name!r} is public, so it has no min_count. Remove one of the two."
+        )
+
+
+def _check_count(name: str, key: str, value: Any) -> None:
+    if type(value) is not int or value < 1:
+        raise SynthtabError(
+            f"Column {name!r} has {key} = {value!r}. It must be a whole number, 1 or more."
         )
 
 

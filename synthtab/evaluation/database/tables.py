@@ -22,6 +22,7 @@ from synthtab.evaluation.relational.histories import HOLDOUT, REAL, SYNTHETIC, H
 from synthtab.evaluation.relational.privacy import attack_histories
 from synthtab.evaluation.relational.results import Figures, HistoryResults
 from synthtab.evaluation.relational.steps import compare_steps
+from synthtab.evaluation.intake import thresholds_of
 from synthtab.evaluation.results import Evidence, Privacy, Sizes, Status, worst, worst_tested
 from synthtab.evaluation.study import MIN_COUNT, MIN_ROWS, Study
 from synthtab.evaluation.verdicts.privacy import privacy_findings
@@ -128,7 +129,8 @@ def _evidence(databases: Databases, name: str, families: Histories | None) -> Ev
     subjects = len(pd.unique(whole.real.subjects))
     sampled = most if max(rows) > most else None
     sizes = Sizes(*rows, len(schema.columns), subjects, sampled, whole.min_count)
-    return Evidence(sizes, columns, pairs, None, None, (), (), privacy, shares, histories)
+    evidence = Evidence(sizes, columns, pairs, None, None, (), (), privacy, shares, histories)
+    return replace(evidence, thresholds=thresholds_of(schema))
 
 
 def _parsed(databases: Databases, side: Side, name: str) -> ParsedTable:

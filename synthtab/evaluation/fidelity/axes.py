@@ -25,11 +25,12 @@ def chart(study: Study, names: Sequence[str], *, steps: int, labels: int) -> Cha
         for rows in (study.real.rows, study.synthetic.rows)
     )
     size = int(np.prod(shape))
-    safe = count_subjects(real, study.real.people, size) >= study.min_count
+    least = max(study.min_count, *map(study.threshold, names))
+    safe = count_subjects(real, study.real.people, size) >= least
     real_rows, made_rows = (np.bincount(c, minlength=size) for c in (real, synthetic))
     real_share, made_share = real_rows / len(real), made_rows / max(1, len(synthetic))
     # The synthetic table may be a copy, so it fills a hidden cell only with a clear surplus.
-    surplus = (made_share - real_share) * min(len(real), len(synthetic)) >= study.min_count
+    surplus = (made_share - real_share) * min(len(real), len(synthetic)) >= least
     return Chart(axes, _shown(real_share, safe), _shown(made_share, safe | surplus))
 
 
@@ -41,14 +42,14 @@ def _axis(study: Study, name: str, steps: int, labels: int) -> Axis:
     cells, measure = study.real.rows[name], study.measures[name]
     present = ~np.isnan(cells.numbers)
     numbers, subjects = cells.numbers[present], study.real.people[present]
-    exact = name not in study.quasi
-    values = _named_values(numbers, subjects, study.min_count, labels) if exact else np.empty(0)
+    exact, least = name not in study.quasi, max(study.min_count, study.threshold(name))
+    values = _named_values(numbers, subjects, least, labels) if exact else np.empty(0)
     free = ~np.isin(numbers, values)
     ranges: list[Bin] = []
     logarithmic = False
-    if headcount(subjects[free]) >= study.min_count and len(values) <= 3:
+    if headcount(subjects[free]) >= least and len(values) <= 3:
         edges, logarithmic = _edges(numbers[free], measure, steps)
-        ranges = _ranges(edges, numbers[free], subjects[free], study.min_count)
+        ranges = _ranges(edges, numbers[free], subjects[free], least)
     common = study.labels_held(name, study.real.people)
     named = cells.labels.categories[common[: labels if exact else 0]]
     points = (Bin("value", low=float(value)) for value in values)

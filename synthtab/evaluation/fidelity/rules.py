@@ -41,6 +41,6 @@ def _text(study: Study, rule: Rule) -> str:
         values = [value for value in rule.named(name) if value is not None]
         places = study.real.rows[name].find(values)
         holders = count_subjects(places, study.real.people, len(values) + 1)[:-1]
-        if ((holders > 0) & (holders < study.min_count)).any():
+        if ((holders > 0) & (holders < study.threshold(name))).any():
             return f"on {joined(rule.columns)} (its values are too rare to show)"
     return str(rule)

@@ -28,7 +28,7 @@ def find_personal_values(study: Study, keys: Sequence[Sequence[str]]) -> tuple[P
     found = [
         max(faults, key=_badness)
         for name in study.shared
-        if (faults := list(_faults(study, name, keys)))
+        if study.threshold(name) > 1 and (faults := list(_faults(study, name, keys)))
     ]
     return tuple(sorted(found, key=_badness, reverse=True))
 

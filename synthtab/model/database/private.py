@@ -26,6 +26,7 @@ from synthtab.privacy.examples import (
     counted_examples,
     real_examples,
 )
+from synthtab.privacy.wording import unused_thresholds
 from synthtab.relational import with_context
 from synthtab.runtime.devices import generator_on
 from synthtab.runtime.pool import worker_pool
@@ -54,7 +55,8 @@ def fit_database_privately(
         )
     _Calibration(known, networks, rng).run()
     stages = tuple(FittedStage(each.codec, each.architecture, None) for each in known.stages)
-    said = tuple(notices(known))
+    asked = [name for each in profile.options.tables.values() for name in each.thresholded]
+    said = (*notices(known), *unused_thresholds(asked))
     manifest = DatabaseManifest(
         known.schema, known.plan, stages, seed, device.type, said, known.ledger
     )

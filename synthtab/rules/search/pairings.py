@@ -34,7 +34,7 @@ class Coded:
         codes, values = cells.factorise()
         holders = count_subjects(codes, subjects, len(values))
         is_number = np.array([isinstance(value, float) for value in values])
-        common: Bools = holders >= min_count
+        common: Bools = holders >= cells.threshold(min_count)
         has_clock = term.is_time and not term.part and np.nansum(cells.numbers % DAY) > 0
         if quasi or has_clock:
             common &= ~is_number

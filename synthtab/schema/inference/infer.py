@@ -18,6 +18,7 @@ from synthtab.schema.headers import ColumnHeader, named_columns
 from synthtab.schema.inference.aligning import aligned
 from synthtab.schema.inference.identifying import identify
 from synthtab.schema.inference.levels import LevelSearch
+from synthtab.schema.inference.thresholds import with_threshold
 from synthtab.schema.kinds import AnyFormat
 from synthtab.schema.kinds.category import Category
 from synthtab.schema.kinds.format import Decision, Format, Hints
@@ -77,23 +78,25 @@ def infer_schema(
         decision = decisions[name]
         fmt = cast(AnyFormat, decision.format)
         column = Column(name, ColumnHeader.of(label), decision.reason, fmt, storages[name])
-        if identifier := learned.get(name):
+        settings, identifier = overrides.columns.get(name, {}), learned.get(name)
+        column = with_threshold(column, settings, identifier.kind if identifier else None)
+        own = replace(rarity, min_count=column.min_count or min_count)
+        if identifier:
             column = as_identifier(column, values[name], identifier, rarity)
         else:
             column = replace(column, redacts=details.get(name, ()))
             if name in left:
                 values[name] = column.redacted(values[name]) if column.stand_in else left[name]
-            column = as_modelled(column, values[name], decision, rarity)
+            column = as_modelled(column, values[name], decision, own)
         if quasi := found.quasi.get(name):
             reason = f"{column.reason}; a {quasi} is a quasi-identifier"
             column = replace(column, reason=reason, quasi=True)
-        settings = overrides.columns.get(name, {})
         if settings.get("drop"):
             column = Column(name, column.header, DECLARED, Category(), Storage(), dropped=True)
             column = replace(column, identifier=identifier)
         columns.append(column)
         notices += [_redaction_notice(column, settings)] if column.redacts else []
-        notices += _notices(column, values[name], decision, given[name], rarity)
+        notices += _notices(column, values[name], decision, given[name], own)
     levels = tuple(None if level is None else str(level) for level in frame.columns.names)
     return Schema(
         aligned(columns, values),
