@@ -6,7 +6,7 @@ from synthtab.cli.levels import arrangement_of, level_lines, outline_of
 from synthtab.cli.terminal import grid, say, text
 from synthtab.core.notices import notify
 from synthtab.core.wording import counted
-from synthtab.rules import AnyRule, Lookup
+from synthtab.rules import AnyRule, Factored, Lookup
 from synthtab.schema import Schema
 from synthtab.schema.profile import TableProfile
 
@@ -92,4 +92,6 @@ def _standing(profile: TableProfile, rule: AnyRule) -> str:
     standing = f"broken by {counted(broken, 'real row')}" if broken else "holds in every real row"
     if isinstance(rule, Lookup):
         return f"{standing}; covers {counted(len(dict(rule.pairs)), 'value')}"
+    if isinstance(rule, Factored):
+        return f"{standing}; covers {counted(len(rule.factors), 'value')}"
     return standing

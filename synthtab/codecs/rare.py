@@ -1,41 +1,133 @@
 """Keeping what few subjects hold from the model: their labels, and their recurring numbers."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import pandas as pd
 
-from synthtab.core.cells import Bools, Cells, Floats, Ints, Rows, count_subjects, ways_of
+from synthtab.codecs.invented import Inventor
+from synthtab.core.cells import Bools, Cells, Floats, Ints, Rows, count_subjects, twins_of, ways_of
 
 MATCHED_COLUMNS = 8
-FIXED = 0.9  # a column this closely tied to the hidden one is replaced along with it
+FIXED = 0.9  # a column this closely tied to the hidden one is one that its labels fix
 BINS = 8
+SWAMPING = 0.1  # of a group's rows
+LONG_TAIL = 5  # rare labels in a group
 
 
 def hide_rare_labels(
-    rows: Rows, subjects: Ints, min_count: int, rng: np.random.Generator
+    rows: Rows,
+    subjects: Ints,
+    min_count: int,
+    rng: np.random.Generator,
+    inventor: Inventor | None = None,
+    above: Rows | None = None,
 ) -> dict[str, Cells]:
-    """Each such cell comes from a similar row, along with those it fixes, like a city's state."""
-    rows = dict(rows)
-    codes = {name: cells.factorise()[0] for name, cells in rows.items()}
-    # Counted once: copying a value into more rows must never make it common.
-    rare = {
-        name: count_subjects(c, subjects, c.max() + 1) < rows[name].threshold(min_count)
-        for name, c in codes.items()
-    }
+    """Each gives way to a sibling, such as a common postcode of its state, or to an invented one.
+
+    The columns `above` are those of the rows' parents. They tell siblings apart, and never change.
+    """
+    hiding = _Hiding(rows, above or {}, subjects, min_count, rng, inventor)
     for name in sorted(rows, key=lambda name: -len(rows[name].labels.categories)):
-        hidden = rare[name][codes[name]] & (rows[name].labels.codes >= 0)
-        if not hidden.any():
-            continue
-        twins = _twins(codes[name], subjects)
-        others = [other for other in rows if other != name]
-        moving = [name, *(other for other in others if _tie(codes[other], twins) > FIXED)]
-        givers = ~np.any([rare[each][codes[each]] for each in moving], axis=0) & ~rows[name].blank
-        if givers.any():
-            rough = [_binned(rows[other], codes[other]) for other in others]
-            closest = sorted(rough, key=lambda column: -_tie(column, twins))[:MATCHED_COLUMNS]
-            source = _donors(hidden, givers, closest, rng)
-            for each in moving:
-                rows[each], codes[each] = rows[each][source], codes[each][source]
-    return rows
+        if len(rows[name].labels.categories):
+            hiding.hide(name)
+    return {name: hiding.rows[name] for name in rows}
+
+
+class _Hiding:
+    def __init__(
+        self,
+        rows: Rows,
+        above: Rows,
+        subjects: Ints,
+        min_count: int,
+        rng: np.random.Generator,
+        inventor: Inventor | None,
+    ) -> None:
+        self.rows, self._subjects, self._rng, self._inventor = (
+            {**above, **rows},
+            subjects,
+            rng,
+            inventor,
+        )
+        self._least = {name: cells.threshold(min_count) for name, cells in self.rows.items()}
+        self._above, self._movable = above, {name for name in rows if self._least[name] > 1}
+        self._codes = {name: cells.factorise()[0] for name, cells in self.rows.items()}
+        # Counted once: copying a value into more rows must never make it common.
+        self._rare = {
+            name: count_subjects(codes, subjects, codes.max() + 1)[codes] < self._least[name]
+            for name, codes in self._codes.items()
+        }
+
+    def hide(self, name: str) -> None:
+        """A row keeps all that its label fixes, from the broadest on, while it has company there."""
+        waiting = self._rare[name] & (self.rows[name].labels.codes >= 0)
+        if not waiting.any():
+            return
+        twins, codes = twins_of(self._codes[name], self._subjects), dict(self._codes)
+        others = [other for other in self.rows if other != name]
+        fixed = [other for other in others if _tie(codes[other], twins) > FIXED]
+        fixed.sort(key=lambda other: (other not in self._above, codes[other].max()))
+        rough = [_binned(self.rows[n], codes[n]) for n in others if n not in self._above]
+        closest = sorted(rough, key=lambda column: -_tie(column, twins))[:MATCHED_COLUMNS]
+        is_settled = ~self._rare[name] & ~self.rows[name].blank
+        for depth in range(len(fixed), -1, -1):
+            kept, groups = fixed[:depth], _joint([codes[n] for n in fixed[:depth]], len(waiting))
+            moving = [name, *(other for other in fixed[depth:] if other in self._movable)]
+            givers = is_settled & ~np.any([self._rare[each] for each in moving], axis=0)
+            siblings = np.bincount(groups, givers)[groups]
+            pooled = self._to_pool(name, kept, np.where(waiting, groups, -1), siblings)
+            if (swapped := waiting & ~pooled & (siblings > 0)).any():
+                self._copy(moving, _donors(swapped, givers, [groups, *closest], self._rng))
+            if pooled.any():
+                self._invent(moving, kept, groups, pooled)
+            if not (waiting := waiting & ~pooled & ~swapped).any():
+                return
+
+    def _to_pool(self, name: str, kept: Sequence[str], groups: Ints, siblings: Floats) -> Bools:
+        """The rows that have no common sibling or would swamp theirs, if enough subjects do."""
+        if not (self._inventor and name in self._inventor.columns):
+            return np.zeros(len(groups), bool)
+        size, own = groups.max() + 2, groups >= 0
+        holders = count_subjects(groups, self._subjects, size)[groups]
+        labels = count_subjects(groups, self._codes[name], size)[groups]
+        rows, each = np.bincount(groups[own], minlength=size)[groups], pd.Series(own)
+        # Where one subject has most of the rows, an invented label would be a name for them.
+        most = each.groupby([groups, ways_of(self._subjects)[0]]).transform("size")
+        is_shared = 2 * most.groupby(groups).transform("max").to_numpy() <= rows
+        swamps = (rows > SWAMPING * (rows + siblings)) & (labels >= LONG_TAIL) & is_shared
+        lonely = (siblings == 0) & (holders >= self._least[kept[-1] if kept else name])
+        pooled: Bools = own & (lonely | swamps & (holders >= self._least[name]))
+        return pooled
+
+    def _invent(self, moving: list[str], kept: list[str], groups: Ints, pooled: Bools) -> None:
+        """A pool gets one cell in each moving column: an invented one, or else a common one."""
+        inventor, rows, subjects = self._inventor, self.rows, self._subjects
+        assert inventor
+        pools = inventor.pooled(rows, moving, np.where(pooled, groups, -1), subjects)
+        firsts = np.flatnonzero(pooled)[np.unique(pools[pooled], return_index=True)[1]]
+        new, wanted = dict[str, Cells](), dict[str, Bools]()
+        for name in moving:
+            if np.isfinite(rows[name].numbers).any():
+                if name not in inventor.quasi:
+                    new[name] = inventor.numbered(rows, moving, name, pools, subjects)
+                continue
+            is_rare = np.bincount(pools[pooled], self._rare[name][pooled]) > 0
+            is_invented = np.append(is_rare & (name in inventor.columns), False)
+            if is_invented.any():
+                wanted[name] = is_invented[:-1]
+            if (plain := pooled & ~is_invented[pools]).any() and not self._rare[name].all():
+                source = _donors(plain, ~self._rare[name], [groups], self._rng)
+                self._copy([name], np.where(plain, source[firsts[pools]], source))
+        new |= inventor.labelled(rows, [*moving, *kept], wanted, pools, groups, subjects)
+        for name, cells in new.items():
+            self._rare[name] &= ~cells.differs(rows[name])
+            rows[name], self._codes[name] = cells, cells.factorise()[0]
+
+    def _copy(self, names: Sequence[str], source: Ints) -> None:
+        for name in names:
+            self.rows[name], self._codes[name] = self.rows[name][source], self._codes[name][source]
+            self._rare[name] = self._rare[name][source]
 
 
 def surplus(numbers: Floats, subjects: Ints, min_count: int) -> Bools:
@@ -53,20 +145,19 @@ def surplus(numbers: Floats, subjects: Ints, min_count: int) -> Bools:
     return found
 
 
+def _joint(columns: Sequence[Ints], size: int) -> Ints:
+    groups = np.zeros(size, np.int64)
+    for codes in columns:
+        groups = pd.factorize(groups * (codes.max() + 1) + codes)[0]
+    return groups
+
+
 def _binned(cells: Cells, codes: Ints) -> Ints:
     is_number = ~np.isnan(cells.numbers)
     if codes[is_number].max(initial=0) < BINS:
         return codes
     edges = np.quantile(cells.numbers[is_number], np.arange(1, BINS) / BINS)
     return np.where(is_number, np.searchsorted(edges, cells.numbers), codes + BINS)
-
-
-def _twins(codes: Ints, subjects: Ints) -> tuple[Ints, Ints]:
-    """Pairs of rows that share a code and belong to different subjects."""
-    order = np.lexsort((np.random.default_rng(0).random(len(codes)), codes))
-    strangers = np.diff(ways_of(subjects[order])).all(axis=0)
-    places = np.flatnonzero((np.diff(codes[order]) == 0) & strangers)
-    return order[places], order[places + 1]
 
 
 def _tie(codes: Ints, twins: tuple[Ints, Ints]) -> float:

@@ -14,6 +14,7 @@ from synthtab.codecs.columns import Codec, fit_codec
 from synthtab.codecs.context import NO_LEVEL, FitContext, LevelContext
 from synthtab.codecs.field import Field
 from synthtab.codecs.given import Given
+from synthtab.codecs.invented import Pools
 from synthtab.codecs.scheduled import given_by, with_hidden
 from synthtab.codecs.support import Encoded
 from synthtab.codecs.views import MOST_RESIDUALS
@@ -59,6 +60,7 @@ class TableCodec:
     habits: tuple[Habit, ...] = ()
     given: dict[str, Given] = field(default_factory=dict)
     schedule: Schedule | None = None
+    pools: Pools = field(default_factory=Pools)
 
     @classmethod
     def fit(

@@ -156,6 +156,14 @@ def count_subjects(groups: Ints, subjects: Ints, size: int) -> Ints:
     return counts
 
 
+def twins_of(codes: Ints, subjects: Ints) -> tuple[Ints, Ints]:
+    """Pairs of rows that share a code and belong to different subjects."""
+    order = np.lexsort((np.random.default_rng(0).random(len(codes)), codes))
+    strangers = np.diff(ways_of(subjects[order])).all(axis=0)
+    places = np.flatnonzero((np.diff(codes[order]) == 0) & strangers)
+    return order[places], order[places + 1]
+
+
 def headcount(subjects: Ints) -> int:
     """How many people these rows hold, by the strictest way."""
     return min(len(pd.unique(way)) for way in ways_of(subjects))

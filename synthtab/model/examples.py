@@ -2,11 +2,12 @@
 
 import math
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 import torch
 
-from synthtab.codecs import TableCodec, hide_rare_labels, surplus
+from synthtab.codecs import Inventor, TableCodec, hide_rare_labels, surplus
 from synthtab.core.cells import Bools, Cells, Floats, Ints, Measure, Rows, take
 from synthtab.nn import Batch, Network, log_probs
 from synthtab.runtime.pool import WorkerPool
@@ -32,14 +33,18 @@ class Examples:
     def __init__(self, profile: TableProfile, rng: np.random.Generator) -> None:
         people, least = profile.people, profile.min_count
         self.real, measures = modelled(profile)
-        self.common = common = hide_rare_labels(self.real, people, least, rng)
+        open_columns, quasi = profile.schema.open_columns, profile.quasi
+        inventor = Inventor(self.real, open_columns, profile.rules, least, quasi, rng)
+        self.common = common = hide_rare_labels(self.real, people, least, rng, inventor)
         self._masked = {
             name: surplus(cells.numbers, people, cells.threshold(least))
             for name, cells in common.items()
         }
-        self.codec = TableCodec.fit(
-            common, measures, profile.rules, people, min_count=least, quasi=profile.quasi, rng=rng
+        rules = inventor.rules(common, people)
+        codec = TableCodec.fit(
+            common, measures, rules, people, min_count=least, quasi=quasi, rng=rng
         )
+        self.codec = replace(codec, pools=inventor.pools)
         wanted = min(math.ceil(VALIDATION_SHARE * len(people)), MOST_VALIDATION_ROWS)
         aside = set_aside(profile.subjects, wanted, rng)
         self.training = rng.permutation(np.flatnonzero(~aside))[:MOST_TRAINING_ROWS]

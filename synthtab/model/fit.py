@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -77,7 +77,7 @@ def fit_model(
         baseline,
         hidden,
         (
-            *training_notices(history, hidden, min_count),
+            *training_notices(history, hidden, codec.pools.columns, min_count),
             *[UNUSED] * profile.overrides.declares_values,
         ),
         schema_options=profile.options.without_values(),
@@ -195,8 +195,17 @@ def _check_ranks(ranks: Ranks, fingerprint: int, rows: int) -> None:
 
 
 def training_notices(
-    history: History | None, hidden: dict[str, float], min_count: int
+    history: History | None, hidden: dict[str, float], invented: Sequence[str], min_count: int
 ) -> Iterator[str]:
+    if invented:
+        shares = ", ".join(
+            f"{name!r} ({hidden[name]:.0%} rare)" for name in hidden if name in invented
+        )
+        yield (
+            f"Some labels of {shares} are invented, and stand in for those that too few subjects "
+            "hold. If a column's labels are no secret, set public = true in the schema file."
+        )
+    hidden = {name: share for name, share in hidden.items() if name not in invented}
     if much := [f"{name!r} ({share:.0%})" for name, share in hidden.items() if share > MUCH_HIDDEN]:
         yield (
             f"Many cells were too rare or extreme to learn safely, and give way to common values: "

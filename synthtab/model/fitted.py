@@ -1,7 +1,7 @@
 """A fitted model: the network, and all that turns its draws into a table."""
 
 import copy
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -75,10 +75,12 @@ class FittedModel:
         typed: bool = False,
         ranks: Ranks = ALONE,
         source: Source | None = None,
+        fixed: Collection[str] = (),
     ) -> Iterator[pd.DataFrame]:
         """This rank's share of `count` new rows that stand alone, a chunk at a time.
 
-        With `typed`, text columns get natural dtypes. The rows come from `source`, if any.
+        With `typed`, text columns get natural dtypes. The rows come from `source`, if any,
+        which was asked for certain cells in the `fixed` columns.
         """
         own = ranks.share(count)
         seed = int(rng.integers(2**62))
@@ -86,6 +88,8 @@ class FittedModel:
         chunks = self.chunks(own, seed, source or self._unconditional)
         # A source can take minutes over a chunk, and Ctrl-C would have to wait for one drawn ahead.
         for numbers, rows in chunks if source else ahead(chunks):
+            luck = np.random.default_rng([seed, numbers.start])
+            rows = self.manifest.codec.pools.spread(rows, np.arange(len(numbers)), luck, fixed)
             yield writer.render(rows, len(numbers))
 
     def chunks(self, numbers: range, seed: int, source: Source) -> Iterator[tuple[range, Rows]]:

@@ -7,13 +7,13 @@ that the network can also draw, complete and score a row that stands alone.
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 import torch
 
-from synthtab.codecs import HistoryEncoder, TableCodec, hide_rare_labels, surplus
+from synthtab.codecs import HistoryEncoder, Inventor, TableCodec, hide_rare_labels, surplus
 from synthtab.codecs.columns import Codec, Single
 from synthtab.codecs.context import LevelContext
 from synthtab.codecs.field import Field
@@ -72,6 +72,7 @@ class NestedTable:
     rules: Sequence[AnyRule]
     min_count: int
     quasi: Collection[str]
+    open_columns: Collection[str] = ()  # that take invented labels
 
 
 def nested_table(profile: TableProfile) -> tuple[NestedTable, Schema]:
@@ -87,6 +88,7 @@ def nested_table(profile: TableProfile) -> tuple[NestedTable, Schema]:
     table = NestedTable(
         schema.hierarchy, nesting, rows, measures, people, profile.rules, least, profile.quasi
     )
+    table = replace(table, open_columns=schema.open_columns)
     return table, schema.with_identifiers(recurrence.by_level())
 
 
@@ -98,7 +100,11 @@ class HistoryExamples(Examples):
     def __init__(self, table: NestedTable, rng: np.random.Generator) -> None:
         self._table, self._rng, self.real = table, rng, table.rows
         self._hierarchy, self._nesting, self._people = table.hierarchy, table.nesting, table.people
+        self._inventor = Inventor(
+            table.rows, table.open_columns, table.rules, table.min_count, table.quasi, rng
+        )
         self.common = self._with_context(self._without_rare())
+        self._table = table = replace(table, rules=self._inventor.rules(self.common, table.people))
         measures, depth = table.measures, len(self._hierarchy.levels) - 1
         lowest = {n: measures[n] for n in owned_by(self._hierarchy, depth, measures) if depth}
         self._habits = tuple(
@@ -140,7 +146,7 @@ class HistoryExamples(Examples):
     def _codec(self, columns: dict[str, Codec]) -> TableCodec:
         labels = {name: None if c.span else c.fields[0].labels for name, c in columns.items()}
         rules = (*self._table.rules, *implied_lookups(self._table.rules, labels))
-        return TableCodec(columns, rules, self._hierarchy, self._habits)
+        return TableCodec(columns, rules, self._hierarchy, self._habits, pools=self._inventor.pools)
 
     def _find_schedule(self, lowest: Mapping[str, Measure]) -> Schedule | None:
         levels = self._hierarchy.levels
@@ -162,9 +168,16 @@ class HistoryExamples(Examples):
         common, least = dict[str, Cells](), self._table.min_count
         for depth, rows, of_rows in self._levels():
             own = {n: c for n, c in self.real.items() if self._hierarchy.depth_of(n) == depth}
-            units = hide_rare_labels(take(own, rows), self._people[rows], least, self._rng)
+            above, people = take(self._above(common), rows), self._people[rows]
+            units = hide_rare_labels(
+                take(own, rows), people, least, self._rng, self._inventor, above
+            )
             common |= take(units, of_rows)
         return {name: common[name] for name in self.real}
+
+    def _above(self, settled: Rows) -> Rows:
+        """The columns of a row's parents that its labels may fix."""
+        return {name: cells for name, cells in settled.items() if len(cells.labels.categories)}
 
     def _codecs(self, measures: dict[str, Measure]) -> Iterator[tuple[str, Codec]]:
         hierarchy, table, rng = self._hierarchy, self._table, self._rng

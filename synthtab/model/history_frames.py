@@ -89,13 +89,13 @@ class HistoryFrames:
             sizes[-1] = self.ranks.each(self.count)
         totals, starts = [sum(s) for s in sizes], [sum(s[: self.ranks.own]) for s in sizes]
         writer = self.manifest.schema.levelled_writer(totals, starts, self._inventing, typed=typed)
-        keys = SeriesKeys(
-            self.manifest, self.selection.columns if self.selection else (), self.ranks
-        )
+        fixed = self.selection.columns if self.selection else ()
+        keys, pools = SeriesKeys(self.manifest, fixed, self.ranks), self.manifest.codec.pools
         for block in map(keys.apart, chain([first], blocks)):
             order = block.arranged(hierarchy, self._rng)
             units = [block.nesting.units(depth)[order] for depth in depths]
-            yield writer.render(take(block.rows, order), len(order), units)
+            rows = pools.spread(take(block.rows, order), units[0], self._rng, fixed)
+            yield writer.render(rows, len(order), units)
 
     def _size(self, block: Histories) -> int:
         return block.subjects if self.by_subjects else len(block)

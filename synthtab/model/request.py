@@ -16,6 +16,7 @@ from synthtab.model.vocabulary import Vocabulary
 from synthtab.runtime.ranks import ALONE, Ranks
 from synthtab.sampling.particles import PARTICLES
 from synthtab.schema import Schema
+from synthtab.schema.headers import named_columns
 from synthtab.schema.profile import TableProfile, check_frame
 
 LEAST_KEPT = 0.02  # of the rows of histories that are drawn
@@ -106,7 +107,10 @@ class SampleRequest:
         wanted = Conditions.read(vocabulary, options.where, options.balance)
         self.source: Source | None = None  # None draws on no condition
         self._selection: Selection | None = None
+        self._fixed = {name for condition in wanted.conditions for name in condition.columns}
+        self._fixed |= {wanted.balanced.column} if wanted.balanced else set()
         if options.given is not None:
+            self._fixed |= set(named_columns(options.given))
             self.source = Given(model, options.given, wanted.conditions)
             notify(["The given cells are copied into the output. Real ones stay real."])
         elif wanted:
@@ -122,7 +126,9 @@ class SampleRequest:
     def frames(self, *, typed: bool = False, ranks: Ranks = ALONE) -> Iterator[pd.DataFrame]:
         model, count, rng = self.model, self.count, self.rng
         if not self._is_whole:
-            return model.frames(count, rng, typed=typed, ranks=ranks, source=self.source)
+            return model.frames(
+                count, rng, typed=typed, ranks=ranks, source=self.source, fixed=self._fixed
+            )
         sample = HistoryFrames(model, count, self.by_subjects, self._selection, rng, ranks)
         return sample.frames(typed)
 

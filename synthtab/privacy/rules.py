@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from synthtab.core.errors import SynthtabError
 from synthtab.relational import context_measures, known_at, owned_by, rules_at, stated_rules
-from synthtab.rules import AnyRule, Formula, Lookup, Precedence, names
+from synthtab.rules import AnyRule, Factored, Formula, Lookup, Precedence, names
 from synthtab.rules.search.declared import declared_rules, switched_on
 from synthtab.schema import Schema
 
@@ -62,7 +62,7 @@ def kept_rules(schema: Schema, numberings: Sequence[Formula] = ()) -> tuple[AnyR
 
 
 def check_keepable(level: LevelRules) -> None:
-    for lookup in (rule for rule in level.rules if isinstance(rule, Lookup)):
+    for lookup in (rule for rule in level.rules if isinstance(rule, Lookup | Factored)):
         raise SynthtabError(
             f"A private fit cannot keep the rule {str(lookup)!r}, whose pairs would be read "
             "from the rows. Take it out of the schema file, or spell it out with if and then."

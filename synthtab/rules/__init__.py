@@ -2,6 +2,7 @@
 
 from synthtab.rules.condition_syntax import parse_balance, parse_condition
 from synthtab.rules.conditions import Comparison, Condition, Membership
+from synthtab.rules.factored import Factored
 from synthtab.rules.formula import Formula
 from synthtab.rules.lookup import Lookup
 from synthtab.rules.precedence import Precedence

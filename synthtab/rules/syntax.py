@@ -7,6 +7,8 @@ from itertools import pairwise, takewhile
 
 from synthtab.core.cells import Measure
 from synthtab.rules.cutoff import Cutoff
+from synthtab.rules.factored import Factored
+from synthtab.rules.factored_syntax import factored
 from synthtab.rules.formula import Formula
 from synthtab.rules.guard import Guard, Threshold
 from synthtab.rules.inequality import Inequality
@@ -21,7 +23,7 @@ COMPARISONS = ("<", "<=", ">", ">=")
 TRY = "try: "
 """Before a rule that is left out where it cannot be kept, and never refused."""
 
-AnyRule = Order | Bound | Inequality | Formula | Lookup | Conditional | Cutoff
+AnyRule = Order | Bound | Inequality | Formula | Lookup | Conditional | Cutoff | Factored
 Side = Term | Sum | str
 """Of a comparison: a column, a sum, or the text of a constant."""
 
@@ -114,6 +116,8 @@ class Parser(TermParser):
 
     def lookups(self) -> list[AnyRule]:
         terms = [self.term()]
+        if "/" in self.tokens:
+            return [factored(self, terms[0])]
         while self.accept("->"):
             terms.append(self.whole(self.column()))
         return [Lookup(key, value, ()) for key, value in pairwise(terms)]

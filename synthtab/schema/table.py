@@ -61,6 +61,13 @@ class Schema:
         """The modelled columns that tell series apart, where they stand in for a subject."""
         return self.hierarchy.levels[0].key if self.hierarchy and not self.subject else ()
 
+    @property
+    def open_columns(self) -> list[str]:
+        """Those in which an invented label may stand in for a rare one."""
+        return [
+            c.name for c in self.columns if c.takes_new_labels and c.name not in self.series_key
+        ]
+
     def with_identifiers(self, learned: Mapping[str, Identifier]) -> "Schema":
         columns = (replace(c, identifier=learned.get(c.name, c.identifier)) for c in self.columns)
         return replace(self, columns=tuple(columns))

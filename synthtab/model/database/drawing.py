@@ -102,7 +102,7 @@ class DatabaseSampler:
         with worker_pool(network.device) as pool:
             sampler = ChildSampler(network, codec, nesting, given, apart, self._rng, pool)
             rows, is_stuck = sampler.draw()
-        table.rows |= rows
+        table.rows |= codec.pools.spread(rows, nesting.units(0), self._rng)
         if stage.table in self._lost:
             self._lost[stage.table] |= _with_sequels(is_stuck, stage, nesting)
 

@@ -1,6 +1,6 @@
 """One stage's rows as its network learns them."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -31,15 +31,20 @@ class StageExamples(HistoryExamples):
         layout: Layout,
         people: Ints,
         min_count: int,
+        open_columns: Collection[str],
         rng: np.random.Generator,
     ) -> None:
         self._stage, self._given = stage, stage.given_cells(linked, layout)
         rows = {name: linked[stage.table].rows[name] for name in stage.own}
         nested = stage.hierarchy, stage.nesting(linked, layout), rows, stage.own
-        super().__init__(NestedTable(*nested, people, stage.rules, min_count, stage.quasi), rng)
+        table = NestedTable(*nested, people, stage.rules, min_count, stage.quasi, open_columns)
+        super().__init__(table, rng)
 
     def _with_context(self, rows: Rows) -> Rows:
         return {**self._given, **super()._with_context(rows)}
+
+    def _above(self, settled: Rows) -> Rows:
+        return super()._above({name: self._given[name] for name in self._stage.known})
 
     def _told(self, depth: int) -> tuple[list[str], dict[str, Measure]]:
         return known_to(self._stage), measures_of(self._stage)

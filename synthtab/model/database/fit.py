@@ -54,7 +54,8 @@ def fit_database(
     for place, stage in enumerate(plan.stages):
         on_table(stage.table)
         people = Findings(profile).people(stage.table)
-        examples = StageExamples(stage, linked, layout, people, min_count, rng)
+        open_columns = profile.schema.schemas[stage.table].open_columns
+        examples = StageExamples(stage, linked, layout, people, min_count, open_columns, rng)
         if headcount(people[:, :1]) < FEWEST_SUBJECTS or not len(examples.validation):
             network, history = _by_frequencies(examples, options, rng).to(device), None
         else:
@@ -97,5 +98,6 @@ def _notices(
 ) -> Iterator[tuple[str, str]]:
     own = [name for name in stage.own if name in profile.schema.schemas[stage.table].measures]
     hidden = {name: examples.hidden(name) for name in own}
-    for notice in training_notices(fitted.history, hidden, profile.options.min_count):
+    invented = fitted.codec.pools.columns
+    for notice in training_notices(fitted.history, hidden, invented, profile.options.min_count):
         yield stage.table, notice

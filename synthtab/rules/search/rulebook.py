@@ -10,6 +10,7 @@ from synthtab.rules.lookup import Lookup
 from synthtab.rules.search.balances import find_balances
 from synthtab.rules.search.cutoffs import with_cutoffs
 from synthtab.rules.search.declared import Witness, declared_rules, switched_on
+from synthtab.rules.search.factors import find_factors
 from synthtab.rules.search.formulas import find_formulas
 from synthtab.rules.search.guesses import facing_drawn
 from synthtab.rules.search.orders import find_orders
@@ -56,6 +57,7 @@ def _search(
     totals = {each.target for each in formulas if not set(each.columns[1:]) <= set(known)}
     found: list[AnyRule] = [
         *formulas,
+        *find_factors(rows, measures, subjects, min_count, formulas, known),
         *find_orders(rows, measures, subjects),
         *find_transitions(columns, subjects, known),
         # That a total happens to give its parts away is nobody's rule.
