@@ -60,7 +60,7 @@ class _Hiding:
         }
 
     def hide(self, name: str) -> None:
-        """A row keeps all that its label fixes, from the broadest on, while it has company there."""
+        """A row keeps what its label fixes, from the broadest on, while it has company there."""
         waiting = self._rare[name] & (self.rows[name].labels.codes >= 0)
         if not waiting.any():
             return
@@ -75,7 +75,7 @@ class _Hiding:
             kept, groups = fixed[:depth], _joint([codes[n] for n in fixed[:depth]], len(waiting))
             moving = [name, *(other for other in fixed[depth:] if other in self._movable)]
             givers = is_settled & ~np.any([self._rare[each] for each in moving], axis=0)
-            siblings = np.bincount(groups, givers)[groups]
+            siblings = np.bincount(groups[givers], minlength=len(groups))[groups]
             pooled = self._to_pool(name, kept, np.where(waiting, groups, -1), siblings)
             if (swapped := waiting & ~pooled & (siblings > 0)).any():
                 self._copy(moving, _donors(swapped, givers, [groups, *closest], self._rng))
@@ -84,7 +84,7 @@ class _Hiding:
             if not (waiting := waiting & ~pooled & ~swapped).any():
                 return
 
-    def _to_pool(self, name: str, kept: Sequence[str], groups: Ints, siblings: Floats) -> Bools:
+    def _to_pool(self, name: str, kept: Sequence[str], groups: Ints, siblings: Ints) -> Bools:
         """The rows that have no common sibling or would swamp theirs, if enough subjects do."""
         if not (self._inventor and name in self._inventor.columns):
             return np.zeros(len(groups), bool)

@@ -61,8 +61,8 @@ class Column:
     @property
     def takes_new_labels(self) -> bool:
         """Whether it may be given a label that the real table does not have."""
-        is_open = not self.is_enum and self.storage.categories is None
-        return is_open and (self.kind == "code" or self.kind == "category" and self.storage.is_text)
+        kinds = ("code", "category") if self.storage.is_text else ("code",)
+        return self.kind in kinds and not self.is_enum and self.storage.categories is None
 
     @property
     def stand_in(self) -> str | None:

@@ -51,7 +51,7 @@ def typical(
     rows = np.flatnonzero(is_number & (labels >= 0))
     if not len(rows) or np.isnan(ends).any():
         return found
-    inner = numbers.clip(*sorted([ends[0], -ends[1]]))
+    inner = numbers.clip(min(ends[0], -ends[1]), max(ends[0], -ends[1]))
     own, people = labels[rows], subjects[rows]
     is_alone = count_subjects(own, people, own.max() + 1)[own] >= least
     band = bands(own, np.where(is_alone, own, -1), sizes[rows], people, least)

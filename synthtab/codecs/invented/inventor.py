@@ -75,7 +75,7 @@ class Inventor:
         members = pd.Series(pools).groupby(pools).indices
         made, result = [dict[str, tuple[str, ...]]() for _ in range(pools.max() + 1)], {}
         for name, is_wanted in wanted.items():
-            cells, firsts = rows[name], []
+            cells, firsts = rows[name], list[str]()
             if name not in self._taken:
                 self._taken[name] = set(map(folded, self._real[name].labels.categories))
             least = cells.threshold(self._min_count)
@@ -131,7 +131,7 @@ class Inventor:
     def _fixed(
         self, rows: Rows, name: str, other: str, subjects: Ints
     ) -> Iterator[tuple[Value, Value]]:
-        """Each invented label of one column, with its only value in the other if that may be stored."""
+        """Each invented label of one column, with its one value in the other, if storable."""
         own = [pool.labels[name][0] for pool in self._pools if name in pool.labels]
         invented = {pool.labels[other][0] for pool in self._pools if other in pool.labels}
         codes, values = rows[other].factorise()

@@ -19,8 +19,10 @@ TRIES = 20  # for one label, in each way of making it
 ROOM = 20  # possible codes for each real one, so that leaving out the real ones does not show them
 LONGEST_STEM = 24
 FEWEST_NAMES = 12
-NAMES = ("Alderon", "Belmar", "Corvale", "Dunley", "Elmora", "Farwick", "Galden", "Halbrook")
-NAMES += ("Iverton", "Kelsard", "Lorimer", "Marden", "Norvell", "Ostrand", "Penfold", "Selwin")
+NAMES = (
+    *("Alderon", "Belmar", "Corvale", "Dunley", "Elmora", "Farwick", "Galden", "Halbrook"),
+    *("Iverton", "Kelsard", "Lorimer", "Marden", "Norvell", "Ostrand", "Penfold", "Selwin"),
+)
 ALPHABETS = {"9": digits, "A": ascii_uppercase, "a": ascii_lowercase}
 EVERY_GROUP = -1
 
@@ -155,7 +157,7 @@ class Style:
         return dict(found)
 
     def _any(self, choices: Sequence[T]) -> T:
-        return choices[self._rng.integers(len(choices))]
+        return choices[int(self._rng.integers(len(choices)))]
 
 
 def folded(label: str) -> str:

@@ -15,6 +15,7 @@ from synthtab.evaluation.encoding import RowSpace
 from synthtab.evaluation.fidelity.columns import compare_columns
 from synthtab.evaluation.fidelity.pairs import compare_pairs, moments
 from synthtab.evaluation.fidelity.shares import compare_shares
+from synthtab.evaluation.intake import thresholds_of
 from synthtab.evaluation.privacy import attack_rows, graded_overlap
 from synthtab.evaluation.privacy.risk import among
 from synthtab.evaluation.privacy.unchecked import search_unchecked
@@ -22,7 +23,6 @@ from synthtab.evaluation.relational.histories import HOLDOUT, REAL, SYNTHETIC, H
 from synthtab.evaluation.relational.privacy import attack_histories
 from synthtab.evaluation.relational.results import Figures, HistoryResults
 from synthtab.evaluation.relational.steps import compare_steps
-from synthtab.evaluation.intake import thresholds_of
 from synthtab.evaluation.results import Evidence, Privacy, Sizes, Status, worst, worst_tested
 from synthtab.evaluation.study import MIN_COUNT, MIN_ROWS, Study
 from synthtab.evaluation.verdicts.privacy import privacy_findings

@@ -130,11 +130,16 @@ def _noise(real: Cells, made: Cells, numeric: bool, effect: float) -> float:
 
 
 def _unexplained(study: Study, name: str, unknown: float, effect: float) -> float:
-    """The share of unknown labels beyond the Good-Turing estimate for fresh real rows."""
+    """The share of unknown labels beyond the Good-Turing estimate for fresh real rows.
+
+    Or, if that is more, beyond the share of rare labels that they may stand in for.
+    """
     real, made = study.real.rows[name], study.synthetic.rows[name]
     codes = real.labels.codes.astype(np.int64)
     holders = count_subjects(codes, study.real.clusters, len(real.labels.categories))
     expected = _share(np.append(holders, 0)[codes] == 1)
+    rare_real, rare_made = (_share(study.is_rare(s, name)) for s in (study.real, study.synthetic))
+    expected = max(expected, rare_real - (rare_made - unknown))
     sizes = [max(1, len(cells)) / effect for cells in (made, real)]
     return difference(wilson(unknown, sizes[0]), wilson(expected, sizes[1])).low
 

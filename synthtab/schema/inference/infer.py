@@ -254,7 +254,7 @@ def _notices(
     rarity: RarityThreshold,
 ) -> list[str]:
     notices = []
-    if column.measure == "category" and (loss := _loss_to_rarity(values, rarity)):
+    if column.measure == "category" and (loss := _loss_to_rarity(column, values, rarity)):
         notices.append(loss)
     if decision.doubt and column.measure:
         notices.append(decision.doubt)
@@ -281,7 +281,7 @@ def _redaction_notice(column: Column, settings: dict[str, Any]) -> str:
     )
 
 
-def _loss_to_rarity(values: Values, rarity: RarityThreshold) -> str | None:
+def _loss_to_rarity(column: Column, values: Values, rarity: RarityThreshold) -> str | None:
     """A warning for a column of labels of which hardly any may be learned."""
     common = rarity.is_common(values) & ~values.empty
     rare = values.counts[~common & ~values.empty].sum() / max(values.counts[~values.empty].sum(), 1)
@@ -289,6 +289,8 @@ def _loss_to_rarity(values: Values, rarity: RarityThreshold) -> str | None:
         return None
     outcomes = {0: "come out empty", 1: "hold one label throughout"}
     outcome = outcomes.get(int(common.sum()), f"hold only the other {common.sum():,} labels")
+    if column.takes_new_labels:
+        outcome += ", or take invented labels where it can"
     return (
         f"{rare:.0%} of its filled cells hold a label that fewer than {rarity.min_count} subjects "
         f"share. Those are never learned, so the column will {outcome}. Group them into broader "
