@@ -7,7 +7,7 @@ from synthtab.cli.terminal import grid, say, text
 from synthtab.core.notices import notify
 from synthtab.core.wording import counted
 from synthtab.rules import AnyRule, Factored, Lookup
-from synthtab.schema import Schema
+from synthtab.schema import Column, Schema
 from synthtab.schema.profile import TableProfile
 
 BRIEF_NAMES = 12
@@ -35,7 +35,8 @@ def show_profile(profile: TableProfile, name: str) -> list[tuple[str, str]]:
 
 def show_columns(schema: Schema) -> None:
     heading = [text(word, "dim") for word in ("Column", "Kind", "Written as", "Why")]
-    lines = ((text(c.name, "bold"), _kind(c), c.describe(), c.reason) for c in schema.json.among(schema.columns))
+    columns = schema.json.among(schema.columns)
+    lines = ((text(c.name, "bold"), _kind(c), c.describe(), c.reason) for c in columns)
     grid([heading, *lines])
 
 

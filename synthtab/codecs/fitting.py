@@ -43,7 +43,7 @@ QUASI_BLUR = 0.02  # of a standard deviation
 def fit_field(cells: Cells, unit: Unit, context: FitContext) -> Field:
     codes = cells.labels.codes.astype(np.int64)
     holders = count_subjects(codes, context.subjects, len(cells.labels.categories))
-    # A rule names no rare label, but an invented one may stand beside a public one that few hold.
+    # A lookup lists no rare label, but may list the invented partner of a public one.
     is_named = cells.labels.categories.isin(context.named) & (holders > 0)
     is_kept = (holders >= context.min_count) | is_named
     labels: list[str | None] = sorted(cells.labels.categories[is_kept])

@@ -20,7 +20,7 @@ from synthtab.codecs.support import Encoded
 from synthtab.codecs.views import MOST_RESIDUALS
 from synthtab.codecs.walk import Encoder
 from synthtab.core.arrays import constant
-from synthtab.core.cells import Bools, Floats, Ints, Measure, Rows
+from synthtab.core.cells import Bools, Floats, Ints, Measure, Rows, Value
 from synthtab.core.records import stored
 from synthtab.nn import Batch, Cue, Past, Slot
 from synthtab.nn.mixture import VIEWS
@@ -34,6 +34,7 @@ from synthtab.rules import (
     Condition,
     Constraint,
     Expression,
+    Lookup,
     Precedence,
     ResidualSearch,
     Sum,
@@ -92,7 +93,7 @@ class TableCodec:
             predictors = residuals.predictors(name, before, MOST_RESIDUALS)
             sources = [source for predictor in predictors for source in names(predictor)]
             earlier = {other: rows[other] for other in (*alike, *sources)}
-            named = [value for rule in rules if name in rule.columns for value in rule.named(name)]
+            named = list(_named(name, rules))
             subtotals = list(_subtotals(name, rows, residuals.best, earlier))
             least = rows[name].threshold(min_count)
             context = FitContext(
@@ -233,6 +234,12 @@ class TableCodec:
     @cached_property
     def _places(self) -> dict[str, int]:
         return {name: place for place, name in enumerate([*self.known, *self.columns])}
+
+
+def _named(name: str, rules: Sequence[AnyRule]) -> Iterator[Value]:
+    """The numbers that rules single out, and the labels that lookups list."""
+    for rule in (rule for rule in rules if name in rule.columns):
+        yield from (v for v in rule.named(name) if isinstance(v, float) or isinstance(rule, Lookup))
 
 
 def _subtotals(

@@ -33,7 +33,7 @@ from synthtab.training import (
 )
 
 MUCH_HIDDEN = 0.1
-UNUSED = "The schema file's categories and examples count only in a fit with an epsilon."
+UNUSED = "The schema file's examples count only in a fit with an epsilon."
 
 
 def fit_model(
@@ -78,7 +78,7 @@ def fit_model(
         hidden,
         (
             *training_notices(history, hidden, codec.pools.columns, min_count),
-            *[UNUSED] * profile.overrides.declares_values,
+            *[UNUSED] * profile.overrides.has_examples,
         ),
         schema_options=profile.options.without_values(),
         fit_options=options,

@@ -1,11 +1,8 @@
 """Reading the rule that a label fixes a factor, as in `product -> (profit - sales) / quantity`."""
 
-
-
 from synthtab.rules.factored import Factored
 from synthtab.rules.parsing import TermParser
 from synthtab.rules.terms import Product, Term
-
 
 
 def factored(parser: TermParser, key: Term) -> Factored:

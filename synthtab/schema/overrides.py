@@ -24,7 +24,7 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
     "day_first": (True, False),
     "decimal": (".", ","),
 }
-_LISTS = "categories", "examples"  # which only a private fit reads
+_LISTS = "categories", "examples"  # whose cells only a private fit reads
 CELL_KEYS = ("min", "max", *_LISTS)
 _KEYS = (*_CHOICES, "min_count", *CELL_KEYS)
 _SETTINGS = "subject", "independent_rows"
@@ -65,8 +65,8 @@ class Overrides:
         return replace(self, subject=subject, levels=levels, independent_rows=independent_rows)
 
     @property
-    def declares_values(self) -> bool:
-        return any(key in _LISTS for settings in self.columns.values() for key in settings)
+    def has_examples(self) -> bool:
+        return any("examples" in settings for settings in self.columns.values())
 
     @property
     def thresholded(self) -> list[str]:

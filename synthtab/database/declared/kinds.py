@@ -36,7 +36,7 @@ def _listed(column: ColumnDefinition, values: tuple[Value, ...], is_private: boo
     """The schema shows these values to all who see a copy, so they identify nobody."""
     is_text = column.type.kind in ("enum", "text")
     settings: Settings = {"kind": "category"} if is_text else {"identifier": False}
-    if is_private:
+    if is_private or is_text:
         cells = (int(v) if isinstance(v, float) and v.is_integer() else v for v in values)
         spelled = [str(cell) if is_text else cell for cell in cells]
         settings["categories"] = spelled + [float("nan")] * column.nullable

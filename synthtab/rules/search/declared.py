@@ -9,10 +9,12 @@ import numpy as np
 from synthtab.core.cells import Bools, Ints, Measure, Rows, count_subjects
 from synthtab.core.errors import SynthtabError
 from synthtab.rules.cutoff import Cutoff
+from synthtab.rules.factored import Factored
 from synthtab.rules.formula import Formula
 from synthtab.rules.lookup import Conditional, Lookup
 from synthtab.rules.order import Bound
 from synthtab.rules.precedence import Precedence
+from synthtab.rules.search.factors import confirmed_factors
 from synthtab.rules.search.pairings import learn_lookup
 from synthtab.rules.syntax import TRY, AnyRule, parse_rules
 
@@ -31,6 +33,8 @@ class Witness:
     @np.errstate(over="ignore", invalid="ignore")
     def confirmed(self, rule: AnyRule, *, has_public_labels: bool = False) -> AnyRule:
         """With its pairs, if it is a lookup."""
+        if isinstance(rule, Factored):
+            return confirmed_factors(rule, self.rows, self.subjects, self.min_count)
         if isinstance(rule, Lookup):
             real = self.rows, self.subjects, self.min_count, self.quasi
             rule = learn_lookup(rule.key, rule.value, *real)
@@ -43,16 +47,17 @@ class Witness:
         """A rare label is never drawn, but a number that a rule names is learned as a state."""
         values = [v for v in rule.named(column) if not (has_public_labels and isinstance(v, str))]
         holders = count_subjects(self.rows[column].find(values), self.subjects, len(values) + 1)
+        least = self.rows[column].threshold(self.min_count)
         for value, count in zip(values, holders, strict=False):
             if isinstance(value, str) and not count:
                 raise SynthtabError(
                     f"The declared rule {str(rule)!r} names {value!r}, which the column "
                     f"{column!r} never holds. Spell it as the table does."
                 )
-            if value is not None and 0 < count < self.min_count:
+            if value is not None and 0 < count < least:
                 raise SynthtabError(
                     f"The declared rule {str(rule)!r} names {value!r}, which fewer than "
-                    f"{self.min_count} subjects hold. It would show in the report: take it out."
+                    f"{least} subjects hold. It would show in the report: take it out."
                 )
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from synthtab.core.cells import Floats, Ints, Measure, Rows, count_subjects, take, twins_of
+from synthtab.core.errors import SynthtabError
 from synthtab.core.precision import Precision
 from synthtab.rules.factored import Factored
 from synthtab.rules.formula import Formula
@@ -47,7 +48,7 @@ def find_factors(
     found, precedence = list[Factored](), Precedence(rules, known)
 
     def add(guesses: Iterator[Factored]) -> None:
-        learned = [learn_factors(guess, rows, subjects, min_count) for guess in guesses]
+        learned = [_learned(guess, rows, subjects, min_count) for guess in guesses]
         rule, share = max(learned, key=lambda each: each[1], default=(None, 0))
         if rule and share >= HOLDS and precedence.add(rule.target, rule.columns):
             found.append(rule)
@@ -61,9 +62,18 @@ def find_factors(
     return found
 
 
-def learn_factors(
-    rule: Factored, rows: Rows, subjects: Ints, min_count: int
-) -> tuple[Factored, float]:
+def confirmed_factors(rule: Factored, rows: Rows, subjects: Ints, min_count: int) -> Factored:
+    """A declared rule that the rows bear out, with its factors."""
+    rule, share = _learned(rule, rows, subjects, min_count)
+    if share < HOLDS:
+        raise SynthtabError(
+            f"The table does not bear out the declared rule {str(rule)!r}: each label must have "
+            f"its own factor in {HOLDS:.0%} of the rows. Take it out of the schema file."
+        )
+    return rule
+
+
+def _learned(rule: Factored, rows: Rows, subjects: Ints, min_count: int) -> tuple[Factored, float]:
     """With the factors that enough subjects hold, and the share of rows that bear it out."""
     rule = replace(rule, precision=Precision.of(rows[rule.target].numbers))
     own, key = rule.factors_in(rows), rows[rule.key.column].labels
