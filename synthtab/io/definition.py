@@ -1,5 +1,6 @@
 """What a SQL database declares of a table, in words that all engines share. It holds no cell."""
 
+from dataclasses import field
 from typing import Literal
 
 from synthtab.core.records import stored
@@ -117,6 +118,7 @@ class TableDefinition:
     partitioned_by: str | None = None  # as in RANGE (paid_on)
     partitions: tuple[Partition, ...] = ()
     left_behind: tuple[str, ...] = ()  # what no copy gets, as in "trigger audit" or "view sales"
+    origin: tuple[str, ...] = field(default=(), compare=False)  # hashes that mark its database
 
     @property
     def title(self) -> str:

@@ -64,12 +64,12 @@ def _engine(url: DatabaseUrl, read_only: bool) -> sa.Engine:
     create = partial(sa.create_engine, poolclass=sa.NullPool, hide_parameters=True)
     match url.engine:
         case "sqlite":
-            engine = create("sqlite://", creator=partial(_sqlite, _file(url, read_only), read_only))
+            engine = create("sqlite://", creator=partial(_sqlite, database_file(url, read_only), read_only))
             begin = "BEGIN" if read_only else "BEGIN IMMEDIATE"
             sa.event.listen(engine, "begin", lambda connection: connection.exec_driver_sql(begin))
             return engine
         case "duckdb":
-            file = {"database": str(_file(url, read_only)), "read_only": read_only}
+            file = {"database": str(database_file(url, read_only)), "read_only": read_only}
             return create("duckdb://", connect_args=file | {"config": dict(_DUCKDB_ALONE)})
         case "postgresql":
             usual: dict[str, Any] = {
@@ -109,7 +109,7 @@ def _mysql_login(url: sa.URL) -> dict[str, Any]:
     return {name: value for name, value in login.items() if value}
 
 
-def _file(url: DatabaseUrl, read_only: bool) -> Path:
+def database_file(url: DatabaseUrl, read_only: bool) -> Path:
     """A whole path, which no driver can take for a service such as md:, or for :memory:."""
     name = url.url.database or ""
     if url.url.host or not name or name.startswith((":memory:", "md:", "motherduck:", "file:")):

@@ -21,6 +21,7 @@ from synthtab.io.sql.columns import Column, LooseColumn
 from synthtab.io.sql.connection import connected
 from synthtab.io.sql.errors import plain_errors
 from synthtab.io.sql.fetching import chunks, selected
+from synthtab.io.sql.identity import marks_of
 from synthtab.io.sql.query import subquery
 from synthtab.io.sql.reflection import ENGINES, is_bookkeeping, read_catalog
 from synthtab.io.sql.reflection.catalog import execute
@@ -61,6 +62,7 @@ class SqlSource:
             self._connection = stack.enter_context(connected(url, read_only=True))
             if settings := _IN_ORDER.get(url.engine):
                 execute(self._connection, settings)
+            self._origin = marks_of(url, self._connection)
             if self._query:
                 self._describe(TableDefinition(QUERY, ()))
             elif only is not None:
@@ -107,7 +109,7 @@ class SqlSource:
         definition = replace(definition, columns=tuple(column.definition for column in columns))
         pa.default_memory_pool().release_unused()
         # The cells are typed as a Parquet file's are.
-        dialect = Dialect(".parquet", definition=definition)
+        dialect = Dialect(".parquet", definition=replace(definition, origin=self._origin))
         return Table(frame, dialect, reservoir.rows, (*filter(None, notices), *sampling))
 
     @contextmanager

@@ -1,0 +1,272 @@
+"""The statements that create tables."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+
+from synthtab.io.definition import Check, ColumnDefinition, Engine, ForeignKeyDefinition, Index
+from synthtab.io.sql.filling import syntax
+from synthtab.io.sql.filling.column_types import native_type, portable_type
+from synthtab.io.sql.filling.syntax import UnreadableError, qualified, quoted
+from synthtab.io.sql.filling.target import Target, Targets, fitted_name, free_name
+
+_ACTIONS = ("CASCADE", "SET NULL", "SET DEFAULT", "RESTRICT", "NO ACTION")
+
+
+@dataclass(frozen=True)
+class Catalog:
+    """What the destination has already."""
+
+    names: frozenset[str] = frozenset()  # that no new index or sequence may have, in lower case
+    schemas: frozenset[str] = frozenset()
+    types: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # with an enum's values
+
+
+@dataclass(frozen=True)
+class Statement:
+    table: str
+    sql: str
+    creates_table: bool = False
+
+
+class Ddl:
+    """Where the engine allows it, keys and indexes come `after` the rows, which is quicker.
+
+    `starts` has the first number of a column's sequence, for an engine that cannot move one.
+    """
+
+    def __init__(
+        self,
+        engine: Engine,
+        targets: Targets,
+        catalog: Catalog,
+        starts: Mapping[tuple[str, str], int] | None = None,
+    ) -> None:
+        self._engine, self._targets, self._starts = engine, targets, starts or {}
+        self._taken = set(catalog.names) | {t.name.lower() for t in targets.values()}
+        self._schemas, self._types = set(catalog.schemas), set(catalog.types)
+        self._sequences: dict[str, str] = {}
+        self.before: list[Statement] = []
+        self.after: list[Statement] = []
+        new = [target for target in targets.values() if target.is_new]
+        for target in new:
+            self._create(target)
+        for target in new if engine in ("postgresql", "mysql") else ():
+            for table in _holders(target):
+                for key in self._foreign_keys(target, is_named=table == target.title):
+                    self._then(target, f"ALTER TABLE {target.partition(table)} ADD {key}")
+
+    def _first(self, target: Target, sql: str, *, creates_table: bool = False) -> None:
+        self.before.append(Statement(target.title, sql, creates_table))
+
+    def _then(self, target: Target, sql: str) -> None:
+        self.after.append(Statement(target.title, sql))
+
+    def _create(self, target: Target) -> None:
+        table, engine = target.definition, self._engine
+        self._in_schema(target, target.schema, target.name)
+        parts = [self._column(target, column) for column in table.columns]
+        parts += [self._check(target, c) for c in table.checks if not _domain_of(target, c)]
+        if engine != "postgresql":
+            parts += self._keys(target)
+        if engine in ("sqlite", "duckdb"):
+            parts += self._foreign_keys(target, is_named=True)
+        sql = f"CREATE TABLE {target.sql} ({', '.join(parts)})"
+        if engine == "mysql":
+            sql += " ENGINE=InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"
+        self._first(target, sql + self._partitioning(table.partitioned_by), creates_table=True)
+        for partition in table.partitions:
+            own, parent = target.partition(partition.name), target.partition(partition.parent)
+            if partition.bounds:
+                sql = f"PARTITION OF {parent} {syntax.partition_bounds(partition.bounds)}"
+            else:
+                checks = ", ".join(self._check(target, check) for check in partition.checks)
+                sql = f"({checks}) INHERITS ({parent})"
+            sql += self._partitioning(partition.partitioned_by)
+            self._first(target, f"CREATE TABLE {own} {sql}")
+        for holder in _holders(target):
+            is_named, name = holder == target.title, target.partition(holder)
+            for key in self._keys(target, is_named=is_named) if engine == "postgresql" else ():
+                self._then(target, f"ALTER TABLE {name} ADD {key}")
+            for index in (index for index in table.indexes if not _is_constraint(index)):
+                self._then(target, self._index(target, holder, index))
+
+    def _partitioning(self, key: str | None) -> str:
+        if key and self._engine != "postgresql":
+            raise UnreadableError
+        return f" PARTITION BY {syntax.partition_key(key)}" if key else ""
+
+    def _column(self, target: Target, column: ColumnDefinition) -> str:
+        engine, name, kind = self._engine, target.column(column.name), column.type
+        words = [name, self._type(target, column)]
+        if column.collation:
+            words.append(f"COLLATE {quoted(column.collation, engine)}")
+        if column.generated:
+            storage = "VIRTUAL" if engine == "duckdb" else "STORED"
+            words.append(f"GENERATED ALWAYS AS ({target.expression(column.generated)}) {storage}")
+        elif column.identity:
+            words.append(self._counter(target, column))
+        elif column.default:
+            words.append(f"DEFAULT {self._default(target, column)}")
+        if not column.generated or engine in ("sqlite", "postgresql"):
+            # Unless told, an older MySQL makes a TIMESTAMP not null.
+            words.append("NULL" * (engine == "mysql") if column.nullable else "NOT NULL")
+        is_enum = kind.enum or kind.domain or kind.native.upper().startswith("ENUM")
+        if kind.kind == "enum" and kind.values and not (is_enum or kind.dimensions):
+            words.append(f"CHECK ({name} IN ({self._labels(kind.values)}))")
+        return " ".join(filter(None, words))
+
+    def _default(self, target: Target, column: ColumnDefinition) -> str:
+        text = target.expression(column.default or "")
+        if self._engine != "mysql" or not re.fullmatch(r"CURRENT_TIMESTAMP(\(\d?\))?", text):
+            is_bare = re.fullmatch(r"-?[\d.]+|'\w*'", text) and column.type.kind != "json"
+            return (
+                text
+                if is_bare and not column.type.native.upper().endswith(("TEXT", "BLOB"))
+                else f"({text})"
+            )
+        return f"CURRENT_TIMESTAMP({column.type.scale or 0:d})"
+
+    def _type(self, target: Target, column: ColumnDefinition) -> str:
+        kind, engine = column.type, self._engine
+        if not (kind.enum or kind.domain):
+            return native_type(kind.native, engine)
+        outer = "[]" * kind.dimensions if kind.native.endswith("]") else ""
+        inner = replace(kind, dimensions=0) if outer else kind
+        base = portable_type(inner, engine).native
+        if kind.enum:
+            labels = f"TYPE {{}} AS ENUM ({self._labels(kind.values)})"
+            base = self._named_type(target, kind.enum, labels) + "[]" * inner.dimensions
+        if not kind.domain:
+            return base + outer
+        checks = [
+            self._check(replace(target, names={column.name: "\0"}), check).replace('"\0"', "VALUE")
+            for check in target.definition.checks
+            if _domain_of(target, check) == column.name
+        ]
+        return (
+            self._named_type(target, kind.domain, " ".join([f"DOMAIN {{}} AS {base}", *checks]))
+            + outer
+        )
+
+    def _named_type(self, target: Target, title: str, creation: str) -> str:
+        schema, _, bare = title.rpartition(".")
+        name = self._in_schema(target, schema, fitted_name(bare, self._engine))
+        if title not in self._types:
+            self._types.add(title)
+            self._first(target, f"CREATE {creation.replace('{}', name, 1)}")
+        return name
+
+    def _in_schema(self, target: Target, schema: str | None, name: str) -> str:
+        if schema and schema not in self._schemas:
+            self._schemas.add(schema)
+            self._first(target, f"CREATE SCHEMA {quoted(schema, self._engine)}")
+        return qualified(schema, name, self._engine)
+
+    def _counter(self, target: Target, column: ColumnDefinition) -> str:
+        engine = self._engine
+        if engine in ("sqlite", "mysql"):  # SQLite's INTEGER PRIMARY KEY counts by itself
+            return "AUTO_INCREMENT" * (engine == "mysql")
+        if engine == "postgresql" and column.identity != "serial":
+            return (
+                f"GENERATED {'ALWAYS' if column.identity == 'always' else 'BY DEFAULT'} AS IDENTITY"
+            )
+        title = column.sequence or f"{target.title}_{column.name}_seq"
+        if title not in self._sequences:
+            bare = free_name(title.removeprefix(f"{target.schema}."), self._taken, engine)
+            self._sequences[title] = name = qualified(target.schema, bare, engine)
+            start = self._starts.get((target.title, column.name), 1)
+            self._first(target, f"CREATE SEQUENCE {name} START {start:d}")
+            if engine == "postgresql":
+                owner = f"{target.sql}.{target.column(column.name)}"
+                self._then(target, f"ALTER SEQUENCE {name} OWNED BY {owner}")
+        return f"DEFAULT nextval({syntax.literal(self._sequences[title], engine)})"
+
+    def _labels(self, values: tuple[str, ...]) -> str:
+        return ", ".join(syntax.literal(value, self._engine) for value in values)
+
+    def _check(self, target: Target, check: Check) -> str:
+        name = self._constraint(check.name, is_shared=self._engine == "mysql")
+        return f"{name}CHECK ({target.expression(check.condition)})"
+
+    def _keys(self, target: Target, *, is_named: bool = True) -> Iterator[str]:
+        table, is_shared = target.definition, self._engine == "postgresql"
+        for key in (key for key in table.unique if key is table.key or _is_constraint(key)):
+            name = key.name if is_named and (key.name or "").upper() != "PRIMARY" else None
+            kind = "PRIMARY KEY" if key is table.key else "UNIQUE"
+            kind += " NULLS NOT DISTINCT" * key.nulls_are_equal
+            yield f"{self._constraint(name, is_shared=is_shared)}{kind} ({self._parts(target, key)})"
+
+    def _foreign_keys(self, target: Target, *, is_named: bool) -> Iterator[str]:
+        for key in (key for key in target.definition.foreign_keys if key not in target.undeclared):
+            parent = self._targets[key.parent]
+            name = self._constraint(
+                key.name if is_named else None, is_shared=self._engine == "mysql"
+            )
+            yield (
+                f"{name}FOREIGN KEY ({target.columns(key.columns)}) "
+                f"REFERENCES {parent.sql} ({parent.columns(key.keys)}){_behaviour(key)}"
+            )
+
+    def _constraint(self, name: str | None, *, is_shared: bool) -> str:
+        """A name that `is_shared` must differ from those of other tables' constraints."""
+        if not name or name.startswith("sqlite_"):
+            return ""
+        name = free_name(name, self._taken if is_shared else set(), self._engine)
+        return f"CONSTRAINT {quoted(name, self._engine)} "
+
+    def _index(self, target: Target, table: str, index: Index) -> str:
+        engine = self._engine
+        name = index.name if index.name and table == target.title else None
+        name = name or "_".join([table, *index.columns, "idx"])
+        name = free_name(name, set() if engine == "mysql" and index.name else self._taken, engine)
+        kind, method = "UNIQUE " * index.is_unique, (index.method or "").lower()
+        if engine == "mysql" and method in ("fulltext", "spatial"):
+            kind = f"{method} "
+        using = f" USING {quoted(method, engine)}" if method and engine == "postgresql" else ""
+        nulls = " NULLS NOT DISTINCT" * index.nulls_are_equal
+        where = f" WHERE {target.expression(index.where)}" if index.where else ""
+        return (
+            f"CREATE {kind}INDEX {quoted(name, engine)} ON {target.partition(table)}{using} "
+            f"({self._parts(target, index)}){nulls}{where}"
+        )
+
+    def _parts(self, target: Target, index: Index) -> str:
+        parts = [target.expression(part) for part in index.expressions]
+        parts = parts or list(map(target.column, index.columns))
+        lengths = index.prefixes or [0] * len(parts)
+        return ", ".join(
+            f"{part}({length:d})"
+            if length
+            else part
+            if part in map(target.column, index.columns)
+            else f"({part})"
+            for part, length in zip(parts, lengths, strict=False)
+        )
+
+
+def _holders(target: Target) -> list[str]:
+    """A table that only inherits gets no key or index from its parent, and so needs its own."""
+    return [target.title, *(p.name for p in target.definition.partitions if not p.bounds)]
+
+
+def _is_constraint(index: Index) -> bool:
+    return index.is_unique and index.is_constraint and not (index.expressions or index.where)
+
+
+def _domain_of(target: Target, check: Check) -> str | None:
+    """The column whose domain has the check."""
+    if not check.domain:
+        return None
+    named = syntax.columns_in(syntax.parsed(check.condition, target.engine))
+    return next(
+        (c.name for c in target.definition.columns if c.type.domain and c.name in named), None
+    )
+
+
+def _behaviour(key: ForeignKeyDefinition) -> str:
+    actions = {"DELETE": key.on_delete, "UPDATE": key.on_update}
+    words = [f" ON {e} {a}" for e, a in actions.items() if a and a.upper() in _ACTIONS]
+    if key.deferrable:
+        words.append(" DEFERRABLE" + " INITIALLY DEFERRED" * (key.deferrable == "deferred"))
+    return "".join(words)

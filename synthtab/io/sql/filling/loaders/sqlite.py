@@ -1,0 +1,45 @@
+"""SQLite takes rows in any order while its foreign keys are off, and checks them when asked."""
+
+import re
+from collections.abc import Sequence
+
+from synthtab.core.errors import SynthtabError
+from synthtab.io.sql.filling.ddl import Catalog
+from synthtab.io.sql.filling.loaders.loader import Loader, python_rows
+from synthtab.io.sql.filling.spool import Spool
+from synthtab.io.sql.filling.target import Target, Targets
+
+_TRIGGERS = """
+    SELECT name, sql FROM sqlite_master WHERE type = 'trigger' AND tbl_name = ? COLLATE NOCASE"""
+
+
+class SqliteLoader(Loader):
+    def prepare(self) -> None:
+        self.connection.connection.cursor().execute("PRAGMA foreign_keys = OFF")
+
+    def catalog(self) -> Catalog:
+        return Catalog(frozenset(n.lower() for (n,) in self.run("SELECT name FROM sqlite_master")))
+
+    def triggers(self, target: Target, events: Sequence[str]) -> list[str]:
+        fires = re.compile(rf"\b({'|'.join(events)})\s+ON\b", re.I)
+        found = self.run(_TRIGGERS, target.name)
+        return [name for name, sql in found if fires.search(sql)]
+
+    def insert(self, target: Target, spool: Spool) -> None:
+        """OR ABORT overrules a table that would ignore or replace a row."""
+        names = spool.columns(target)
+        marks = ", ".join("?" * len(names))
+        sql = f"INSERT OR ABORT INTO {target.sql} ({target.columns(names)}) VALUES ({marks})"
+        self.driver.executemany(sql, ())
+        for rows in python_rows(spool.blocks(target)):
+            try:
+                self.driver.executemany(sql, rows)
+            except OverflowError:
+                raise SynthtabError(
+                    f"Table {target.title!r} of {self.url}: an integer needs more than 64 bits."
+                ) from None
+
+    def verify(self, target: Target, tables: Targets) -> None:
+        query = "SELECT parent FROM pragma_foreign_key_check(?) LIMIT 1"
+        for (parent,) in self.run(query, target.name):
+            raise self.orphaned(target, "a foreign key", parent)
