@@ -64,7 +64,9 @@ def _engine(url: DatabaseUrl, read_only: bool) -> sa.Engine:
     create = partial(sa.create_engine, poolclass=sa.NullPool, hide_parameters=True)
     match url.engine:
         case "sqlite":
-            engine = create("sqlite://", creator=partial(_sqlite, database_file(url, read_only), read_only))
+            engine = create(
+                "sqlite://", creator=partial(_sqlite, database_file(url, read_only), read_only)
+            )
             begin = "BEGIN" if read_only else "BEGIN IMMEDIATE"
             sa.event.listen(engine, "begin", lambda connection: connection.exec_driver_sql(begin))
             return engine

@@ -168,9 +168,8 @@ class Ddl:
         if engine in ("sqlite", "mysql"):  # SQLite's INTEGER PRIMARY KEY counts by itself
             return "AUTO_INCREMENT" * (engine == "mysql")
         if engine == "postgresql" and column.identity != "serial":
-            return (
-                f"GENERATED {'ALWAYS' if column.identity == 'always' else 'BY DEFAULT'} AS IDENTITY"
-            )
+            when = "ALWAYS" if column.identity == "always" else "BY DEFAULT"
+            return f"GENERATED {when} AS IDENTITY"
         title = column.sequence or f"{target.title}_{column.name}_seq"
         if title not in self._sequences:
             bare = free_name(title.removeprefix(f"{target.schema}."), self._taken, engine)
@@ -195,7 +194,8 @@ class Ddl:
             name = key.name if is_named and (key.name or "").upper() != "PRIMARY" else None
             kind = "PRIMARY KEY" if key is table.key else "UNIQUE"
             kind += " NULLS NOT DISTINCT" * key.nulls_are_equal
-            yield f"{self._constraint(name, is_shared=is_shared)}{kind} ({self._parts(target, key)})"
+            label = self._constraint(name, is_shared=is_shared)
+            yield f"{label}{kind} ({self._parts(target, key)})"
 
     def _foreign_keys(self, target: Target, *, is_named: bool) -> Iterator[str]:
         for key in (key for key in target.definition.foreign_keys if key not in target.undeclared):

@@ -47,7 +47,9 @@ def existing_targets(
         own = wanted[ours[theirs]] if theirs in ours else None
         definition = _renamed(table, ours, names)
         if theirs in ours:
-            definition = titled(replace(definition, schema=own.schema if own else None), ours[theirs])
+            definition = titled(
+                replace(definition, schema=own.schema if own else None), ours[theirs]
+            )
         given = tuple(column.name for column in own.columns) if own else ()
         columns = {name: old for old, name in names[theirs].items()}
         target = Target(definition, engine, table.schema, table.name, columns, given=given)

@@ -25,9 +25,9 @@ def linked(
             if cause := _obstacle(key, done.get(key.parent)):
                 lost.append((title, f"{describe(key)}, {cause}"))
                 continue
-            keys.append(kept := _allowed(key, target.engine))
+            keys.append(kept := _allowed(key, target))
             if (kept.on_delete, kept.on_update) != (key.on_delete, key.on_update):
-                lost.append((title, "what a foreign key does ON DELETE or ON UPDATE"))
+                lost.append((title, "the ON DELETE or ON UPDATE of a foreign key"))
             parent = done[key.parent]
             if title in translated or not parent.is_new:
                 done[title] = _with_types_of(parent, key, done[title])
@@ -59,8 +59,10 @@ def _is_on(index: Index, key: ForeignKeyDefinition) -> bool:
     return set(index.columns) == set(key.keys) and not (index.expressions or index.where)
 
 
-def _allowed(key: ForeignKeyDefinition, engine: Engine) -> ForeignKeyDefinition:
-    refused = _NO_ACTIONS.get(engine, ())
+def _allowed(key: ForeignKeyDefinition, target: Target) -> ForeignKeyDefinition:
+    refused = _NO_ACTIONS.get(target.engine, ())
+    if refused and not all(target.definition.column(name).nullable for name in key.columns):
+        refused += ("SET NULL",)
     on_delete, on_update = (None if a in refused else a for a in (key.on_delete, key.on_update))
     deferrable = None if refused else key.deferrable
     return replace(key, on_delete=on_delete, on_update=on_update, deferrable=deferrable)

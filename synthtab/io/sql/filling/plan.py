@@ -1,16 +1,15 @@
 """What will be created and filled. All that can be refused is refused here, before any work."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from io import BytesIO
 
-from synthtab.core import notices
 from synthtab.core.errors import SynthtabError
 from synthtab.core.wording import joined
 from synthtab.io.definition import ForeignKeyDefinition, TableDefinition
 from synthtab.io.sql.errors import plain_errors
-from synthtab.io.sql.filling import existing
+from synthtab.io.sql.filling import existing, remarks
 from synthtab.io.sql.filling.links import linked
 from synthtab.io.sql.filling.loaders import Loader
 from synthtab.io.sql.filling.salvage import salvaged
@@ -51,7 +50,12 @@ class Plan:
         self._link()
         if all(wanted.values()):
             self._rehearse(loader)
-        self.notices = [*self._remarks(loader), *self._losses(), *loader.caveats(self.targets)]
+        self.notices = [
+            *remarks.left_behind(t for title, t in wanted.items() if t and title not in old),
+            *remarks.losses(self._lost),
+            *remarks.on_targets(self.targets, loader, may_replace),
+            *loader.caveats(self.targets),
+        ]
 
     def emptied(self, loader: Loader) -> list[str]:
         """The tables that hold rows, if those may be deleted."""
@@ -149,39 +153,6 @@ class Plan:
                 self._lost.append((target.title, f"the actions of {describe(key)} ({cause})"))
         self.targets[target.title] = replace(
             _with_keys(target, *kept), undeclared=target.undeclared
-        )
-
-    def _remarks(self, loader: Loader) -> Iterator[str]:
-        events = ["INSERT", "DELETE"] if self._may_replace else ["INSERT"]
-        for title, target in self.targets.items():
-            if not target.is_new and (names := loader.triggers(target, events)):
-                yield f"Table {title!r}: these triggers will fire: {', '.join(sorted(names))}."
-            for name in target.blanked:
-                yield (
-                    f"Table {title!r}: {name!r} is left blank, as it refers to a table that is "
-                    "not filled."
-                )
-            renamed = (
-                {title: target.name} if target.name not in (title, target.definition.name) else {}
-            )
-            for old, name in {**renamed, **target.names}.items() if target.is_new else ():
-                if old != name:
-                    yield f"Table {title!r}: {old!r} is called {name!r}, as the engine requires."
-
-    def _losses(self) -> Iterator[str]:
-        """What the source has named, such as its views, is listed by kind."""
-        by_table, by_kind = defaultdict(list), defaultdict(list)
-        for title, what in dict.fromkeys(self._lost):
-            if what.startswith(("the ", "what ")):
-                by_table[title].append(what)
-            else:
-                kind, _, name = what.partition(" ")
-                by_kind[kind].append(name)
-        if by_kind:
-            kinds = (f"{kind} {', '.join(dict.fromkeys(names))}" for kind, names in by_kind.items())
-            yield f"Not carried over: {'; '.join(kinds)}."
-        yield from notices.by_table(
-            (title, f"not carried over: {'; '.join(lost)}.") for title, lost in by_table.items()
         )
 
 

@@ -44,7 +44,7 @@ class Translation:
         self._table, self._engine, self._source = table, engine, table.engine or engine
         self._types = {column.name: column.type for column in table.columns}
         self._keyed = keyed_columns(table)
-        self.lost = list(table.left_behind)
+        self.lost: list[str] = []
         self.definition = table if table.engine == engine else self._translated()
 
     def _translated(self) -> TableDefinition:
