@@ -119,6 +119,7 @@ class TableDefinition:
     partitions: tuple[Partition, ...] = ()
     left_behind: tuple[str, ...] = ()  # what no copy gets, as in "trigger audit" or "view sales"
     origin: tuple[str, ...] = field(default=(), compare=False)  # hashes that mark its database
+    doubted: tuple[str, ...] = ()  # checks and formulas that its rows contradict, as we read them
 
     @property
     def title(self) -> str:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
-import pandas as pd
 
 from synthtab.core.cells import Bools
-from synthtab.database.planning.steps import Plan
+from synthtab.database.conforming.draft import Draft
+from synthtab.database.planning.steps import Plan, Stage
 from synthtab.database.schema import DatabaseSchema
 from synthtab.database.ties import Balance, Copy, Total
 from synthtab.database.ties.aggregate import Aggregate
@@ -22,36 +22,51 @@ class Kept:
 
     schema: Schema | None = None
     rules: Sequence[Rule] = ()
+    made_up: set[str] = field(default_factory=set)  # the stand-ins of a very small table
     tied: set[str] = field(default_factory=set)  # the columns that ties name
     totalled_in: set[str] = field(default_factory=set)  # tables that add up its rows, or lead there
     repeats: dict[str, dict[str, str]] = field(default_factory=dict)  # link, own column, parent's
 
-    def broken(self, rows: pd.DataFrame) -> Bools:
+    @property
+    def ruled(self) -> set[str]:
+        return {name for rule in self.rules for name in rule.columns}
+
+    def is_invented(self, name: str) -> bool:
+        return name in self.made_up or bool(self.schema and name in self.schema.identifiers)
+
+    def broken(self, rows: Draft) -> Bools:
         """Which rows break a rule that names only their own cells."""
-        names = {name for rule in self.rules for name in rule.columns}
-        cells = self.schema.parse(rows[[n for n in rows if n in names]]) if self.schema else {}
+        names = [name for name in rows.columns if name in self.ruled]
+        cells = self.schema.parse(rows.frame(names)) if self.schema and names else {}
         each = (rule.broken(cells) for rule in self.rules if cells.keys() >= set(rule.columns))
         return np.any([np.zeros(len(rows), bool), *each], axis=0)
 
 
-def kept_in(schema: DatabaseSchema, plan: Plan) -> dict[str, Kept]:
+def kept_in(schema: DatabaseSchema, plan: Plan | None = None) -> dict[str, Kept]:
     """For each of the user's tables."""
     kept, layout = defaultdict[str, Kept](Kept), schema.layout
+    steps = plan.steps if plan else ()
     for name in schema.source.tables:
-        rules = [rule for stage in plan.stages if stage.table == name for rule in stage.rules]
-        kept[name] = Kept(schema.schemas.get(name), rules)
-        for column, borrowed in schema.form(name).borrowed.items():
-            for source in (each for each in borrowed.sources if len(each.via) == 1):
-                kept[name].repeats.setdefault(source.via[0], {})[column] = source.column
+        stages = (step for step in steps if isinstance(step, Stage) and step.table == name)
+        rules, form = [rule for stage in stages for rule in stage.rules], schema.form(name)
+        kept[name] = Kept(schema.schemas.get(name), rules, set(form.stand_ins))
+        for column, borrowed in form.borrowed.items():
+            for remote in (each for each in borrowed.sources if len(each.via) == 1):
+                kept[name].repeats.setdefault(remote.via[0], {})[column] = remote.column
     links = {link.name: link for link in layout.links}
-    for tie in (step for step in plan.steps if isinstance(step, Balance | Copy | Total)):
-        for table, name in {(tie.table, tie.column), *tie.inputs(layout)}:
-            kept[schema.shown_as(table)].tied.update(
-                links[name].columns if name in links else [name]
-            )
-        routes = [] if isinstance(tie, Copy) else [tie.route]
-        if isinstance(tie, Balance) and isinstance(tie.amount, Aggregate):
-            routes.append(tie.amount.route)
-        for link in (links[name] for route in routes for name in route.links):
-            kept[schema.shown_as(link.table)].totalled_in.add(link.parent)
+    sums = [step for step in steps if isinstance(step, Balance | Total)]
+    tied = {each for tie in sums for each in {(tie.table, tie.column), *tie.inputs(layout)}}
+    for copy in (step for step in reversed(steps) if isinstance(step, Copy)):
+        own, source = (copy.table, copy.column), (copy.route.parent, copy.source)
+        can_follow = len(copy.route.links) == 1 and own not in tied
+        tied |= {own, *copy.inputs(layout)} - ({source} if can_follow else set())
+        if can_follow:
+            kept[copy.table].repeats.setdefault(copy.route.links[0], {})[copy.column] = copy.source
+    for table, name in tied:
+        kept[schema.shown_as(table)].tied.update(links[name].columns if name in links else [name])
+    for tie in sums:
+        amount = tie.amount if isinstance(tie, Balance) else None
+        names = tie.route.links + (amount.route.links if isinstance(amount, Aggregate) else ())
+        for name in names:
+            kept[schema.shown_as(links[name].table)].totalled_in.add(links[name].parent)
     return dict(kept)
