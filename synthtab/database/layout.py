@@ -13,6 +13,8 @@ a row of an earlier table. A `late` one picks when all tables are drawn: it poin
 or closes a cycle. An `implied` one follows from other links.
 """
 
+DECLARED = "it was declared so"
+
 
 @stored("Link")
 class Link:
@@ -32,6 +34,10 @@ class Link:
     @property
     def name(self) -> str:
         return f"{self.table}.{self.column}"
+
+    @property
+    def is_declared(self) -> bool:
+        return self.reason == DECLARED
 
     @property
     def column(self) -> str:

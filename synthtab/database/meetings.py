@@ -12,16 +12,19 @@ class Meeting:
 
     ours: tuple[str, ...]
     theirs: tuple[str, ...]
+    columns: tuple[str, ...] = ()  # where the two ways end in different tables, those that agree
 
 
 def meeting_in(layout: Layout, link: Link, column: str) -> Meeting | None:
     """If another link fills this column of a composite one too, from the same key in the end."""
-    theirs = _carriers(layout, link, column)
+    theirs, their_key = _carriers(layout, link, column)
     for other in layout.links_from(link.table, "owner", "reference"):
-        if other.name != link.name and column in other.columns and len(theirs) > 1:
-            ours = _carriers(layout, other, column)
-            if ours[-1].parent == theirs[-1].parent and len(ours[-1].keys) == 1:
+        if other.name != link.name and column in other.columns:
+            ours, our_key = _carriers(layout, other, column)
+            if len(theirs) > 1 and ours[-1].parent == theirs[-1].parent and len(ours[-1].keys) == 1:
                 return Meeting(_names(ours), _names(theirs[1:]))
+            if link.is_declared and len(link.columns) > 1:
+                return Meeting(_names(ours), _names(theirs[1:]), (our_key, their_key))
     return None
 
 
@@ -44,12 +47,13 @@ def possible_meetings(layout: Layout, link: Link) -> Iterator[Meeting]:
                     yield Meeting(_names(ours), _names(theirs))
 
 
-def _carriers(layout: Layout, link: Link, column: str) -> list[Link]:
-    """The links through which the column gets its value, starting with this one."""
+def _carriers(layout: Layout, link: Link, column: str) -> tuple[list[Link], str]:
+    """The links through which the column gets its value, from this one on, and its last name."""
     key = link.keys[link.columns.index(column)]
     onward = (k for k in layout.links_from(link.parent, "owner", "reference") if key in k.columns)
     following = next(onward, None)
-    return [link, *(_carriers(layout, following, key) if following else ())]
+    rest, last = _carriers(layout, following, key) if following else ([], key)
+    return [link, *rest], last
 
 
 def _ways(layout: Layout, table: str) -> Iterator[list[Link]]:

@@ -59,6 +59,29 @@ def without_broken_keys(definitions: Definitions, frames: Frames) -> tuple[Defin
     return kept, notices
 
 
+def tableless_scopes(definitions: Definitions) -> set[tuple[str, str]]:
+    """Where a column that two foreign keys share, such as `tenant_id`, has its several sources."""
+
+    def sources(title: str, column: str, seen: frozenset[str]) -> set[tuple[str, str]]:
+        links = (k for k in definitions[title].foreign_keys if column in k.columns)
+        onward = (
+            k
+            for k in links
+            if k.parent not in seen and _can_point_to(k.keys, definitions.get(k.parent))
+        )
+        found = (
+            sources(k.parent, k.keys[k.columns.index(column)], seen | {k.parent}) for k in onward
+        )
+        return set().union(*found) or {(title, column)}
+
+    shared = (
+        sources(title, column, frozenset([title]))
+        for title, table in definitions.items()
+        for column in {name for k in table.foreign_keys if len(k.columns) > 1 for name in k.columns}
+    )
+    return {source for each in shared if len(each) > 1 for source in each}
+
+
 def _all_keys(title: str, definitions: Definitions) -> Iterator[Key]:
     """MySQL and SQLite let a foreign key point to columns that are not declared unique."""
     yield from unique_keys(definitions[title])
@@ -83,7 +106,7 @@ def _merged(asked: DeclaredKeys, table: TableDefinition, definitions: Definition
         if link.parent == each.parent and link.keys in ((), each.keys):
             links[frozenset(link.columns)] = replace(link, keys=each.keys, is_constraint=True)
     key = table.key.columns if asked.key is None and table.key else asked.key
-    keyed = {name for each in (*table.unique, *table.foreign_keys) for name in each.columns}
+    keyed = {name for each in (*links, *unique_keys(table)) for name in each}
     return replace(
         asked,
         key=key,

@@ -6,9 +6,15 @@ from dataclasses import replace
 import pandas as pd
 
 from synthtab.database.declared.checks import Checks
-from synthtab.database.declared.keys import Definitions, declared_keys, without_broken_keys
+from synthtab.database.declared.keys import (
+    Definitions,
+    declared_keys,
+    tableless_scopes,
+    without_broken_keys,
+)
 from synthtab.database.declared.kinds import column_settings
 from synthtab.database.options import DatabaseOptions
+from synthtab.database.standins import ENOUGH
 from synthtab.database.tables import Frames
 from synthtab.identifiers.detection.headers import header_words, topic_of
 from synthtab.io.definition import TableDefinition
@@ -34,6 +40,9 @@ def with_declarations(
         tables[title], unmet[title] = _merged(
             asked, table, frames[title], loose, options.is_private
         )
+    for title, column in sorted(tableless_scopes(sound)):
+        is_few = frames[title][column].nunique() < ENOUGH * options.min_count
+        tables[title] = _scoped(tables[title], column, options.tables.get(title), is_few)
     return replace(options, tables=tables), notices + _unmet_notices(unmet)
 
 
@@ -66,6 +75,15 @@ def _merged(
             columns[name] = settings | own
     rules = dict.fromkeys([*asked.rules, *(TRY + text for text in checks.rules)])
     return replace(asked, columns=columns, rules=tuple(rules)), checks.unmet
+
+
+def _scoped(merged: Overrides, column: str, asked: Overrides | None, is_few: bool) -> Overrides:
+    """Tables must agree on tenants that have no table. Many are subjects, and a few are labels."""
+    if asked and _DECISIVE.intersection(asked.columns.get(column, ())):
+        return merged
+    if is_few:
+        return replace(merged, columns=merged.columns | {column: {"kind": "category"}})
+    return replace(merged, subject=column)
 
 
 def _unmet_notices(unmet: Mapping[str, Sequence[str]]) -> list[str]:

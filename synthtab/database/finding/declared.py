@@ -9,8 +9,6 @@ from synthtab.database.joining import repeats
 from synthtab.database.layout import Layout, Link
 from synthtab.database.options import DatabaseOptions
 
-DECLARED = "it was declared so"
-
 
 def check_declared(tables: Tables, options: DatabaseOptions) -> None:
     parents = [link.parent for keys in options.keys.values() for link in keys.links if link.parent]
@@ -54,7 +52,7 @@ def check_owners(layout: Layout, owners: Mapping[str, bool | None]) -> None:
 def checked_link(tables: Tables, link: Link, key: tuple[str, ...]) -> Link:
     """A declared link that names no columns of its parent points to the primary `key`."""
     targets = link.keys or key
-    link = replace(link, keys=targets, reason=DECLARED)
+    link = replace(link, keys=targets)
     if len(targets) != len(link.columns):
         raise SynthtabError(
             f"{link.name} needs as many columns of {link.parent!r} to point to as it has itself: "

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
-from synthtab.database.finding.declared import DECLARED, checked_link
+from synthtab.database.finding.declared import checked_link
 from synthtab.database.finding.evidence import Table, Tables
 from synthtab.database.finding.links import find_links
 from synthtab.database.finding.unique import (
@@ -14,7 +14,7 @@ from synthtab.database.finding.unique import (
     single_key,
     unique_sets,
 )
-from synthtab.database.layout import Layout, Link
+from synthtab.database.layout import DECLARED, Layout, Link
 from synthtab.database.options import DatabaseOptions, DeclaredKeys
 
 
@@ -66,6 +66,10 @@ class Keys:
 
     def _is_open(self, link: Link) -> bool:
         declared, columns = self.declared[link.table], set(link.columns)
+        # Two tables that each number their rows within a tenant have many keys in common.
+        is_own_key = len(columns) > 1 and columns == set(declared.key or ())
+        if is_own_key and any(k.is_constraint for t in self.declared.values() for k in t.links):
+            return False
         return declared.find_links and all(set(k.columns) != columns for k in declared.links)
 
     def _add_keys(self, table: Table, links: Sequence[Link]) -> None:

@@ -35,7 +35,9 @@ class Owners:
             return self._is_dependant(link)
         are_many = len(self.tables.children(link)) >= _MANY_PARENTS
         is_someone = self._rank(link.parent) > Rank.THING and not self._is_crowd(link.parent)
-        return self.tables.filled(link) >= 0.5 and (are_many or is_someone)
+        rows, orphans = self.tables.join(link)
+        is_kept = orphans.sum() <= (rows >= 0).sum()  # which a database need not see to
+        return self.tables.filled(link) >= 0.5 and is_kept and (are_many or is_someone)
 
     def _is_crowd(self, table: str) -> bool:
         """Whether each row has many people, as a school has, or the tenant of a service."""

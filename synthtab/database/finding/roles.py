@@ -37,15 +37,20 @@ class Roles:
                 self._set(replace(link, within=within))
 
     def clash(self) -> Link | None:
-        """A link that would fill another's column, and may not agree with it on the value."""
-        filled: set[tuple[str, str]] = set()
+        """A link that would fill another's column, and may not agree with it on the value.
+
+        A declared link outranks a found one.
+        """
+        filled: dict[tuple[str, str], Link] = {}
         for link in sorted(self.layout.links, key=lambda k: (k.role != "owner", -len(k.columns))):
             columns = [column for column in link.columns if link.role != "implied"]
             for column in (column for column in columns if (link.table, column) in filled):
                 agrees = link.within or meeting_in(self.layout, link, column)
-                if not (agrees and len(columns) > 1):
-                    return link
-            filled.update((link.table, column) for column in columns)
+                if agrees and len(columns) > 1:
+                    continue
+                other = filled[link.table, column]
+                return other if link.is_declared > other.is_declared else link
+            filled = {(link.table, column): link for column in columns} | filled
         return None
 
     def in_order(self, sizes: Mapping[str, int]) -> Layout:
@@ -96,6 +101,7 @@ class Roles:
         return (
             not self.owners.get(link.name),
             link.table == link.parent,
+            not link.is_declared,
             is_single + link.nullable + (self.tables.filled(link) < 0.8),
             -self.tables[link.table].size,
             len(self.tables.name_of(link).words),

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from synthtab.core.cells import Bools, Cells, Floats, Ints, Rows, take
+from synthtab.core.cells import Bools, Cells, Floats, Ints, Rows, concatenate, take
 from synthtab.core.records import stored
 from synthtab.database.joining import combined
 from synthtab.database.layout import Layout, Link
@@ -112,6 +112,8 @@ class Reference:
         scopes = (each.scopes(table, [link.name]) for each in uniques)
         apart = [each for each in scopes if each is not None]
         pointers = self._picked(linked, layout, flags, apart, {**given, **table.rows}, rng)
+        if link.role == "late" and not link.nullable and (pointers < 0).any():
+            pointers = self._completed(linked, layout, pointers, apart, rng)
         return pointers, (pointers < 0) & (not link.nullable)
 
     def _picked(
@@ -177,6 +179,23 @@ class Reference:
         )
         return pointers[np.maximum.accumulate(np.arange(len(flags)) * ~follows)]
 
+    def _completed(
+        self,
+        linked: Linked,
+        layout: Layout,
+        pointers: Ints,
+        apart: Sequence[Ints],
+        rng: np.random.Generator,
+    ) -> Ints:
+        """Others have built on these rows, so one with no fitting target takes any that it may."""
+        groups = self._groups(linked, layout, rng) if len(self.link.columns) > 1 else None
+        weights, rows = np.ones(linked[self.link.parent].size), np.arange(len(pointers))
+        if not len(weights):
+            return pointers
+        return pick(
+            {}, {}, weights, rng, subjects=rows, apart=apart, groups=groups, first_choice=pointers
+        )
+
     def _groups(
         self, linked: Linked, layout: Layout, rng: np.random.Generator
     ) -> tuple[Ints, Ints]:
@@ -187,7 +206,14 @@ class Reference:
             # Otherwise the other link is picked later, and sees to it.
             if is_drawn(linked, way + onward):
                 ends = follow(linked, link.table, way), follow(linked, link.parent, onward)
-                parts.append(np.concatenate(ends))
+                if not meeting.columns:
+                    parts.append(np.concatenate(ends))
+                    continue
+                tables = (linked[each.parent].rows for each in (way[-1], [link, *onward][-1]))
+                sides = list(zip(tables, meeting.columns, ends, strict=True))
+                if all(name in rows for rows, name, _ in sides):
+                    cells = concatenate([{"": rows[name].at(end)} for rows, name, end in sides])
+                    parts.append(cells[""].factorise()[0])
         if not parts:
             ours, theirs = (_within(linked, layout, t, link) for t in (link.table, link.parent))
             return ours, theirs

@@ -99,7 +99,8 @@ def learn_shapes(column: ColumnEvidence) -> Shapes:
             break
     if not best:
         width = 4 * math.ceil(np.median([len(value) for value in column.sample] or [8]) / 4)
-        rest = _ALPHABETS["9" if column.share(str.isdigit) > 0.5 else "X"]
+        kinds = (kind for kind in "Hh" if set("".join(column.sample)) <= set(_ALPHABETS[kind]))
+        rest = _ALPHABETS["9" if column.share(str.isdigit) > 0.5 else next(kinds, "X")]
         return Shapes((Shape((rest[1:], *[rest] * (width - 1)), 1.0),))
     parts = [part for group in best for part in _by_stem(column, group)]
     return Shapes(tuple(Shape(slots_of(part), len(part) / len(examples)) for part in parts))
