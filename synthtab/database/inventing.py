@@ -27,6 +27,10 @@ def keyed(schema: Schema, layout: Layout, table: str) -> Hierarchy:
     *above, last = schema.hierarchy.levels
     single = (key[0] for key in keys_of(layout, table) if len(key) == 1)
     key = tuple(name for name in single if name in schema.identifiers)
+    # A key of several columns that links point to is kept apart by its last invented one.
+    for link in layout.links_to(table):
+        if set(key).isdisjoint(link.keys):
+            key += tuple(name for name in link.keys if name in schema.identifiers)[-1:]
     return replace(schema.hierarchy, levels=(*above, replace(last, key=key)))
 
 

@@ -63,16 +63,13 @@ def tableless_scopes(definitions: Definitions) -> set[tuple[str, str]]:
     """Where a column that two foreign keys share, such as `tenant_id`, has its several sources."""
 
     def sources(title: str, column: str, seen: frozenset[str]) -> set[tuple[str, str]]:
-        links = (k for k in definitions[title].foreign_keys if column in k.columns)
-        onward = (
-            k
-            for k in links
-            if k.parent not in seen and _can_point_to(k.keys, definitions.get(k.parent))
-        )
-        found = (
-            sources(k.parent, k.keys[k.columns.index(column)], seen | {k.parent}) for k in onward
-        )
-        return set().union(*found) or {(title, column)}
+        found: set[tuple[str, str]] = set()
+        for link in definitions[title].foreign_keys:
+            key = dict(zip(link.columns, link.keys, strict=False)).get(column)
+            parent = None if link.parent in seen else definitions.get(link.parent)
+            if key and _can_point_to(link.keys, parent):
+                found |= sources(link.parent, key, seen | {link.parent})
+        return found or {(title, column)}
 
     shared = (
         sources(title, column, frozenset([title]))

@@ -24,6 +24,9 @@ _ALPHABETS = {
     "x": digits + ascii_lowercase,
     "z": digits + ascii_uppercase + ascii_lowercase,
 }
+_UUID = r"(?i)[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"
+_UUID_MASK = "hhhhhhhh-hhhh-4hhh-vhhh-hhhhhhhhhhhh"
+_RANDOM_UUID = {"h": _ALPHABETS["h"], "v": "89ab"}
 _FREE_DIGITS = 8  # a shared prefix is kept only while this many places are left to vary
 _INTEGER_BITS = (7, 8, 15, 16, 31, 32, 53, 63, 64)  # 53 is what a float holds exactly
 
@@ -97,6 +100,8 @@ def learn_shapes(column: ColumnEvidence) -> Shapes:
             best = groups
         if sum(map(len, best)) >= 0.7 * len(examples):
             break
+    if not best and column.share(_UUID) > 0.5:
+        return Shapes((Shape(tuple(_RANDOM_UUID.get(c, c) for c in _UUID_MASK), 1.0),))
     if not best:
         width = 4 * math.ceil(np.median([len(value) for value in column.sample] or [8]) / 4)
         kinds = (kind for kind in "Hh" if set("".join(column.sample)) <= set(_ALPHABETS[kind]))
