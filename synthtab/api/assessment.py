@@ -1,7 +1,8 @@
 """What an evaluation gives its caller."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass, field, fields, replace
+from datetime import date
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ class Assessment:
     _results: evaluation.Evaluation
     _provenance: report.Provenance | report.DatabaseProvenance | None = None
     _title: str = "Synthetic table"
+    _origin: report.Origin = field(default_factory=lambda: report.Origin(day=date.today()))
 
     @property
     def verdict(self) -> dict[str, str]:
@@ -47,7 +49,9 @@ class Assessment:
 
     def to_html(self, path: str | Path | None = None) -> str:
         """The report as one self-contained page, also written to `path` if one is given."""
-        page = report.render_html(self._results, self._provenance, title=self._title)
+        page = report.render_html(
+            self._results, self._provenance, title=self._title, origin=self._origin
+        )
         return _saved(page, path)
 
     def to_json(self, path: str | Path | None = None) -> str:
@@ -87,8 +91,13 @@ def assess(
     return Assessment(results, provenance, title)
 
 
+def sourced(assessment: Assessment, **known: Any) -> Assessment:
+    """With more that is `known` of the real data: its `name`, or its `rows`."""
+    return replace(assessment, _origin=replace(assessment._origin, **known))
+
+
 def _frame(record: type, results: Iterable[Any]) -> pd.DataFrame:
-    return pd.DataFrame(map(asdict, results), columns=[field.name for field in fields(record)])
+    return pd.DataFrame(map(asdict, results), columns=[each.name for each in fields(record)])
 
 
 def _saved(text: str, path: str | Path | None) -> str:

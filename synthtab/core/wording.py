@@ -19,6 +19,11 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def kept_share(share: float) -> str:
+    """A copy can keep more than all of a strength, but not less than none."""
+    return f"{max(0, share):.0%}"
+
+
 def percent(share: float) -> str:
     """Never rounds a few rows to none, or most rows to all."""
     if 0 < share < 0.001:

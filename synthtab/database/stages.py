@@ -1,15 +1,25 @@
 """A profiled database's plan, and its rules."""
 
+from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from synthtab.core.cells import Bools, Rows
 from synthtab.database.linked import Linked
 from synthtab.database.planning.findings import Findings
 from synthtab.database.planning.planner import Planner
 from synthtab.database.planning.steps import Plan, Stage
 from synthtab.database.profile import DatabaseProfile
 from synthtab.database.ties import AnyTie
+from synthtab.rules import Rule
 
 _PLANS = WeakKeyDictionary[DatabaseProfile, Plan]()
+
+
+class CheckedRule(NamedTuple):
+    table: str
+    rule: Rule | AnyTie
+    cells: Rows  # what a rule reads; none for a tie
+    broken: float
 
 
 def plan_of(profile: DatabaseProfile) -> Plan:
@@ -32,13 +42,21 @@ def broken_rules(profile: DatabaseProfile, linked: Linked) -> list[tuple[str, st
 
     A rule on a column that only stands in for a link is left out.
     """
+    return [(table, str(rule), share) for table, rule, _, share in checked_rules(profile, linked)]
+
+
+def checked_rules(profile: DatabaseProfile, linked: Linked) -> list[CheckedRule]:
     plan, layout = plan_of(profile), profile.schema.layout
-    linked, found = plan.completed(linked, layout), []
+    linked, found = plan.completed(linked, layout), list[CheckedRule]()
     for step in plan.steps:
         if isinstance(step, AnyTie):
-            found.append((step.table, str(step), step.broken(linked, layout)))
+            found.append(CheckedRule(step.table, step, {}, _share(step.broken(linked, layout))))
         elif isinstance(step, Stage) and step.rules:
             cells, hidden = step.all_cells(linked, layout), plan.scaffolding(step)
             shown = (rule for rule in step.rules if hidden.isdisjoint(rule.columns))
-            found += [(step.table, str(rule), rule.broken(cells)) for rule in shown]
-    return [(table, text, float(rows.sum() / max(len(rows), 1))) for table, text, rows in found]
+            found += [CheckedRule(step.table, r, cells, _share(r.broken(cells))) for r in shown]
+    return found
+
+
+def _share(rows: Bools) -> float:
+    return float(rows.sum() / max(len(rows), 1))

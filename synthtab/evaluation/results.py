@@ -12,11 +12,13 @@ from synthtab.core.cells import Measure
 if TYPE_CHECKING:
     from synthtab.evaluation.aggregates.results import Aggregates
     from synthtab.evaluation.database.results import DatabaseEvidence
+    from synthtab.evaluation.fidelity.labels import Labels
+    from synthtab.evaluation.fidelity.summary import Summary
     from synthtab.evaluation.relational.results import HistoryResults
 
 Status = Literal["pass", "warn", "fail", "untested"]
 Area = Literal["fidelity", "utility", "privacy"]
-Problem = Literal["absent", "empty", "type", "unknown", "missing", "shape", "share"]
+Problem = Literal["absent", "empty", "type", "unknown", "missing", "shape", "share", "lost"]
 Matrix = tuple[tuple[float, ...], ...]
 Shares = tuple[float | None, ...]  # None where too few real subjects stand behind a cell
 SEVERITY: tuple[Status, ...] = ("pass", "warn", "untested", "fail")
@@ -56,14 +58,15 @@ class Bin:
     label: str | None = None
     low: float | None = None
     high: float | None = None
-    steps: int = 1  # how many of the axis's equal steps a range spans
+    steps: int = 1  # how many of the axis's equal steps a range spans; 0 for a far tail
 
 
 @dataclass(frozen=True)
 class Axis:
     measure: Measure
     slots: tuple[Bin, ...]
-    logarithmic: bool = False
+    logarithmic: bool = False  # on either side of zero
+    whole: bool = False  # whether both tables have whole numbers only
 
 
 @dataclass(frozen=True)
@@ -92,6 +95,9 @@ class ColumnResult:
     rare: float
     unknown: float
     chart: Chart
+    unclear: bool = False  # it passes only because chance or rare labels may explain the distance
+    summary: "Summary | None" = None
+    labels: "Labels | None" = None
 
 
 @dataclass(frozen=True)
@@ -161,6 +167,10 @@ class Detector:
     limits: Limits
     clues: tuple[Clue, ...]
 
+    @property
+    def unclear(self) -> bool:
+        return self.status == "pass" and self.auc.high > self.limits.fail
+
 
 @dataclass(frozen=True)
 class CurvePoint:
@@ -211,6 +221,9 @@ class RuleResult:
     synthetic: float | None
     holdout: float | None
     broken_rows: int
+    covers: float | None = None  # the share of the real rows that it says something about
+    real_strays: float | None = None  # of a lookup: rows without their key's commonest value
+    synthetic_strays: float | None = None
 
 
 @dataclass(frozen=True)
@@ -223,6 +236,11 @@ class Attack:
     control: Estimate
     risk: Estimate
     limits: Limits
+
+    @property
+    def unclear(self) -> bool:
+        """Whether it passes, though its interval reaches the risk that would fail."""
+        return self.status == "pass" and self.risk.high > self.limits.fail
 
 
 @dataclass(frozen=True)
@@ -272,6 +290,7 @@ class Sizes:
     subjects: int | None
     sampled: int | None
     min_count: int
+    charted: int | None = None  # the real rows behind the columns' charts, if not all
 
 
 @dataclass(frozen=True)
@@ -310,6 +329,8 @@ class Check:
     name: str
     status: Status
     figure: str
+    unclear: bool = False  # it passes, but could not rule a fault out
+    section: str | None = None  # of the page, if it is not the area's first
 
 
 @dataclass(frozen=True)
@@ -320,6 +341,7 @@ class Finding:
     text: str
     advice: str
     table: str | None = None  # in a database
+    section: str | None = None  # as for a check
 
     def __str__(self) -> str:
         return f"{self.text} {self.advice}"

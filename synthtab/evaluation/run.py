@@ -90,7 +90,7 @@ def evaluate(
 
     progress("Columns")
     shares = compare_shares(real, synthetic)
-    columns = compare_columns(study, {c.name: c.kind for c in schema.columns}, shares)
+    columns = compare_columns(study, whole, {c.name: c.kind for c in schema.columns}, shares)
     row_rules = [rule for rule in rules if schema.measures.keys() >= set(rule.columns)]
     rule_results = tuple(check_rule(whole, rule) for rule in row_rules)
 
@@ -120,8 +120,9 @@ def evaluate(
     rows = len(whole.real), len(whole.synthetic), len(whole.holdout)
     subjects = len(pd.unique(whole.real.subjects)) if schema.subject else None
     sampled = most if max(rows) > most else None
+    charted = len(study.real) if len(study.real) < len(whole.real) else None
     evidence = Evidence(
-        sizes=Sizes(*rows, len(schema.columns), subjects, sampled, whole.min_count),
+        sizes=Sizes(*rows, len(schema.columns), subjects, sampled, whole.min_count, charted),
         columns=columns,
         pairs=pairs,
         mmd=mmd,

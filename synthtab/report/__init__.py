@@ -9,3 +9,4 @@ from synthtab.report.provenance import (
     TrainingPoint,
     Treatment,
 )
+from synthtab.report.signoff import Origin

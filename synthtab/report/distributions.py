@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from synthtab.evaluation.naming import slot_name
 from synthtab.evaluation.results import Bin, Chart
 from synthtab.report.canvas import PALETTE, Plot, blank_axes, finish
-from synthtab.report.formatting import slot_name
-from synthtab.report.ticks import edge_ticks
+from synthtab.report.ticks import edge_ticks, share_ticks
 
 FEWEST_RANGES = 3
 
@@ -29,15 +29,15 @@ class Distribution:
 
 
 def distribution(chart: Chart) -> Distribution:
-    """Point masses stay out of the histogram, where they would flatten everything else."""
+    """Point masses and far tails stay out of the histogram, which has no true place for them."""
     (axis,) = chart.axes
-    ranges = [index for index, slot in enumerate(axis.slots) if slot.kind == "range"]
+    ranges = [index for index, slot in enumerate(axis.slots) if slot.kind == "range" and slot.steps]
     if len(ranges) < FEWEST_RANGES:
         ranges = []
     bars = tuple(
-        Bar(slot, slot_name(slot, axis.measure), real, synthetic)
+        Bar(slot, slot_name(slot, axis.measure, whole=axis.whole), real, synthetic)
         for slot, real, synthetic in zip(axis.slots, chart.real, chart.synthetic, strict=True)
-        if not (ranges and slot.kind == "range") and (real or synthetic)
+        if not (ranges and slot.kind == "range" and slot.steps) and (real or synthetic)
     )
     if ranges:
         return Distribution(_histogram(chart, ranges), bars, 1.0)
@@ -60,5 +60,5 @@ def _histogram(chart: Chart, ranges: Sequence[int]) -> Plot:
     axes.stairs(real, edges, fill=True, color=PALETTE["real"], alpha=0.75, linewidth=0)
     axes.stairs(synthetic, edges, color=PALETTE["synthetic"], linewidth=1.8)
     starts = {int(at): s.low for at, s in zip(edges, slots, strict=False) if s.low is not None}
-    ticks = edge_ticks(starts, int(edges[-1]), axis)
-    return finish(axes, (0, edges[-1]), (0, 1.04 * max(*real, *synthetic) or 1), ticks)
+    ticks, top = edge_ticks(starts, int(edges[-1]), axis), 1.04 * max(*real, *synthetic) or 1
+    return finish(axes, (0, edges[-1]), (0, top), ticks, share_ticks(top))

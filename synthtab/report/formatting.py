@@ -1,15 +1,13 @@
-"""How the page writes figures, and the places on a chart's axis."""
+"""How the page writes figures and long names."""
 
 import math
 from collections.abc import Sequence
 
-import numpy as np
-
-from synthtab.core.cells import DAY, Measure
-from synthtab.evaluation.results import Bin
+from synthtab.core.cells import Measure
+from synthtab.evaluation.naming import spelled
 
 NOTHING = "–"
-_TIME_UNITS = ("Y", "M", "D", "m", "s", "ms")
+LETTERS = 18  # how many fit beside a heat map
 
 
 def decimal(value: float | None, places: int = 2) -> str:
@@ -40,50 +38,28 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.1f} minutes" if seconds < 5400 else f"{seconds / 3600:.1f} hours"
 
 
-def values(numbers: Sequence[float], measure: Measure, *, whole_dates: bool = False) -> list[str]:
-    """Several places on one axis, in the shortest form that tells all of them exactly."""
-    if measure == "time":
-        return _times(numbers, _TIME_UNITS[2:] if whole_dates else _TIME_UNITS)
-    return [(_clock if measure == "seconds" else _number)(number) for number in numbers]
+def amount(value: float | None, measure: Measure) -> str:
+    """A mean, a median or a total."""
+    return NOTHING if value is None else spelled(value, measure)
 
 
-def slot_name(slot: Bin, measure: Measure) -> str:
-    if slot.kind == "label":
-        return slot.label or ""
-    if slot.kind in ("other", "blank"):
-        return "all others" if slot.kind == "other" else "blank"
-    ends = [end for end in (slot.low, slot.high) if end is not None]
-    names = values(ends, measure, whole_dates=slot.kind == "value")
-    if slot.kind == "value":
-        return names[0]
-    if not ends:
-        return "dates" if measure == "time" else "numbers"
-    if slot.low is None:
-        return f"{'before' if measure == 'time' else 'under'} {names[0]}"
-    return f"from {names[0]}" if slot.high is None or measure == "time" else " to ".join(names)
+def shortened(names: Sequence[str]) -> list[str]:
+    """A long name keeps its start, and the part where it differs from the one most like it."""
+
+    def cut(name: str) -> str:
+        shared = max((_shared(name, other) for other in names if other != name), default=0)
+        if shared < LETTERS - 4:
+            return name[: LETTERS - 1].rstrip() + "…"
+        room = LETTERS - 7
+        start = min(max(name.rfind(" ", 0, shared) + 1, shared - 4), len(name) - room)
+        end = start + room
+        return f"{name[:5].rstrip()}…{name[start:end]}" + "…" * (end < len(name))
+
+    short = [name if len(name) <= LETTERS else cut(name) for name in names]
+    return [f"{at}. {n}" if short.count(n) > 1 else n for at, n in enumerate(short, 1)]
 
 
-def _number(number: float) -> str:
-    if abs(number) < 10_000:  # may be a year
-        return f"{number:z.14g}".replace("-", "−")
-    for size, suffix in ((1e9, "bn"), (1e6, "M"), (1e3, "k")):
-        if size <= abs(number) < 1e3 * size and number % (size / 10) == 0:
-            return _number(number / size) + suffix
-    return f"{number:,.14g}".replace("-", "−")
-
-
-def _clock(seconds: float) -> str:
-    if seconds < 0:
-        return "−" + _clock(-seconds)
-    if seconds > DAY and seconds % DAY == 0:
-        return f"{seconds / DAY:,.14g} days"
-    minutes, rest = divmod(seconds, 60)
-    clock = f"{minutes // 60:.0f}:{minutes % 60:02.0f}"
-    return f"{clock}:{rest:06.3f}".rstrip("0").rstrip(".") if rest else clock
-
-
-def _times(seconds: Sequence[float], units: Sequence[str]) -> list[str]:
-    times = np.round(np.multiply(seconds, 1000)).astype("datetime64[ms]")
-    roundings = (times.astype(f"datetime64[{unit}]") for unit in units)
-    exact = next(rounded for rounded in roundings if (rounded == times).all())
-    return [str(time).replace("T", " ") for time in exact]
+def _shared(first: str, second: str) -> int:
+    """How many letters two names begin with alike."""
+    differing = (at for at, (a, b) in enumerate(zip(first, second, strict=False)) if a != b)
+    return next(differing, min(len(first), len(second)))

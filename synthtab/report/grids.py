@@ -8,9 +8,9 @@ from markupsafe import Markup
 from matplotlib.colors import LinearSegmentedColormap
 
 from synthtab.core.cells import Floats
+from synthtab.evaluation.naming import slot_name
 from synthtab.evaluation.results import Chart, Pairs
 from synthtab.report.canvas import blank_axes, finish
-from synthtab.report.formatting import slot_name
 
 MOST_COLUMNS = 24
 SHADES = {
@@ -50,7 +50,7 @@ def joint(chart: Chart) -> Grids | None:
         return None
     used = np.flatnonzero(held.any(axis=1)), np.flatnonzero(held.any(axis=0))
     rows, columns = (
-        tuple(slot_name(axis.slots[index], axis.measure) for index in indices)
+        tuple(slot_name(axis.slots[index], axis.measure, whole=axis.whole) for index in indices)
         for axis, indices in zip(chart.axes, used, strict=True)
     )
     # The root keeps small cells visible beside a crowded one.

@@ -12,11 +12,12 @@ from typing import Any
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from synthtab import __version__
-from synthtab.core.wording import counted
+from synthtab.core.wording import counted, kept_share
 from synthtab.evaluation.results import Evaluation, Evidence
-from synthtab.evaluation.verdicts import aggregates
-from synthtab.report import diagram, formatting
+from synthtab.evaluation.verdicts import aggregates, differences
+from synthtab.report import diagram, signoff
 from synthtab.report.answers import answers
+from synthtab.report.formatting import amount, decimal, duration, percent, place, shortened
 from synthtab.report.provenance import DatabaseProvenance, Provenance
 
 AnyProvenance = Provenance | DatabaseProvenance
@@ -30,6 +31,7 @@ def render_html(
     provenance: AnyProvenance | None = None,
     *,
     title: str = "Synthetic table",
+    origin: signoff.Origin | None = None,
 ) -> str:
     """`title` names the table. `provenance` is absent for a table that another tool made."""
     evidence = evaluation.evidence
@@ -44,6 +46,7 @@ def render_html(
         .get_template(f"{whole}.html")
         .render(
             title=title,
+            origin=origin or signoff.Origin(),
             whole=whole,
             evaluation=evaluation,
             evidence=evidence,
@@ -77,13 +80,14 @@ def _environment() -> Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    filters = counted, formatting.decimal, formatting.duration, formatting.percent, formatting.place
+    filters = counted, kept_share, amount, decimal, duration, percent, place, shortened
     environment.filters["worst_first"] = _worst_first
     environment.filters.update({each.__name__: each for each in filters})
     environment.globals.update(
         curves=curves, distributions=distributions, grids=grids, diagram=diagram
     )
-    environment.globals.update(aggregates=aggregates, palette=canvas.PALETTE, version=__version__)
+    environment.globals.update(aggregates=aggregates, differences=differences, signoff=signoff)
+    environment.globals.update(palette=canvas.PALETTE, version=__version__)
     return environment
 
 

@@ -1,13 +1,14 @@
 """Which places on an axis get a label: round ones, and no more than fit."""
 
+import itertools
 import math
 from collections.abc import Iterator, Mapping
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from synthtab.evaluation.naming import values
 from synthtab.evaluation.results import Axis
-from synthtab.report.formatting import values
 
 MOST_TICKS = 7
 AXIS_LETTERS = 40  # how many fit under the narrowest histogram
@@ -25,20 +26,39 @@ def round_ticks(span: tuple[float, float], most: int = 5, *, whole: bool = False
 
 def edge_ticks(edges: Mapping[int, float], steps: int, axis: Axis) -> Ticks:
     """`edges` has the value at which each bar starts, by its place among the axis's `steps`."""
-    positive = edges.items() if axis.logarithmic else ()
-    decades = {place: edge for place, edge in positive if round(math.log10(edge), 9) % 1 == 0}
+    decades = {at: edge for at, edge in edges.items() if axis.logarithmic and _is_decade(edge)}
     choices = sorted(_on_edges(decades if len(decades) > 1 else edges, steps, axis), key=_effort)
     if axis.measure == "number" and not axis.logarithmic:
-        choices = [*_between_edges(edges), *choices]
+        choices = [*_between_edges(edges, axis), *choices]
+    elif len(decades) > 2:
+        choices = [*_by_decades(decades), *choices]
     return next((ticks for ticks in choices if _fit(ticks, steps)), [])
 
 
-def _between_edges(edges: Mapping[int, float]) -> Iterator[Ticks]:
+def share_ticks(top: float) -> Ticks:
+    return [(at / 100, f"{label}%") for at, label in round_ticks((0, 100 * top), 4) if at]
+
+
+def _is_decade(edge: float) -> bool:
+    return not edge or round(math.log10(abs(edge)), 9) % 1 == 0
+
+
+def _by_decades(decades: Mapping[int, float]) -> Iterator[Ticks]:
+    """Zero, where there is one, and ever fewer powers of ten, counting in from the largest."""
+    sizes = sorted({abs(edge) for edge in decades.values()} - {0}, reverse=True)
+    for stride, count in itertools.product((1, 2, 3), (len(sizes), len(sizes) - 1)):
+        kept = {at: e for at, e in decades.items() if abs(e) in (0, *sizes[:count:stride])}
+        yield list(zip(kept, values(list(kept.values()), "number"), strict=True))
+
+
+def _between_edges(edges: Mapping[int, float], axis: Axis) -> Iterator[Ticks]:
+    """Where a step holds one whole number, its label stands under the step's middle."""
     places, numbers = list(edges), list(edges.values())
     whole = all(number % 1 == 0 for number in numbers)
+    middle = 0.5 * (axis.whole and numbers[-1] - numbers[0] == places[-1] - places[0])
     for most in range(MOST_TICKS, 1, -1):
         ticks = round_ticks((numbers[0], numbers[-1]), most, whole=whole)
-        yield [(float(np.interp(number, numbers, places)), label) for number, label in ticks]
+        yield [(float(np.interp(at, numbers, places)) + middle, label) for at, label in ticks]
 
 
 def _on_edges(edges: Mapping[int, float], steps: int, axis: Axis) -> Iterator[Ticks]:

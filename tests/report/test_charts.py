@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from synthtab.core.cells import DAY
+from synthtab.evaluation.naming import slot_name
 from synthtab.evaluation.results import Axis, Bin, Chart
 from synthtab.report import formatting
 from synthtab.report.distributions import distribution
@@ -118,7 +119,7 @@ def test_a_ticks_label_is_the_value_at_its_place(first, step, power, count):
     ],
 )
 def test_slot_names(slot, measure, name):
-    assert formatting.slot_name(slot, measure) == name
+    assert slot_name(slot, measure) == name
 
 
 @given(st.floats(0, 1))

@@ -2,27 +2,35 @@
 
 import pandas as pd
 
-from synthtab.database.stages import broken_rules
+from synthtab.database.stages import CheckedRule, checked_rules
+from synthtab.database.ties import AnyTie
 from synthtab.evaluation.database.databases import Databases
 from synthtab.evaluation.database.results import TableRule
-from synthtab.evaluation.fidelity.rules import grade_breaks
+from synthtab.evaluation.fidelity.rules import grade_breaks, with_reach
 from synthtab.evaluation.intervals import wilson
 from synthtab.evaluation.results import RuleResult
 
 
 def check_rules(databases: Databases) -> tuple[TableRule, ...]:
     """Most broken first."""
-    found = (broken_rules(databases.profile, side.linked) for side in databases.sides)
-    rules = [
-        _graded(databases, table, text, real, made, held)
-        for (table, text, real), (*_, made), (*_, held) in zip(*found, strict=True)
-    ]
+    found = (checked_rules(databases.profile, side.linked) for side in databases.sides)
+    rules = [_checked(databases, *sides) for sides in zip(*found, strict=True)]
     return tuple(sorted(rules, key=lambda rule: -(rule.result.synthetic or 0)))
+
+
+def _checked(
+    databases: Databases, real: CheckedRule, made: CheckedRule, held: CheckedRule
+) -> TableRule:
+    result = _graded(databases, real.table, str(real.rule), real.broken, made.broken, held.broken)
+    if not isinstance(real.rule, AnyTie) and len(databases.studies[real.table].real):
+        synthetic = None if result.synthetic is None else made.cells
+        result = with_reach(result, real.rule, real.cells, synthetic)
+    return TableRule(real.table, result)
 
 
 def _graded(
     databases: Databases, table: str, text: str, real: float, made: float, held: float
-) -> TableRule:
+) -> RuleResult:
     """The rows of one subject may break a rule together, and so count as one."""
     study = databases.studies[table]
     sizes = [len(pd.unique(sample.subjects)) for sample in (study.synthetic, study.holdout)]
@@ -30,7 +38,7 @@ def _graded(
         wilson(s, n) if n else None for s, n in zip((made, held), sizes, strict=True)
     )
     is_checkable = synthetic and len(study.real) and not study.absent
-    result = RuleResult(
+    return RuleResult(
         rule=text,
         columns=(),
         status=grade_breaks(wilson(real, len(study.real)), synthetic, holdout)
@@ -41,4 +49,3 @@ def _graded(
         holdout=held if holdout else None,
         broken_rows=round(made * len(study.synthetic)) if is_checkable else 0,
     )
-    return TableRule(table, result)

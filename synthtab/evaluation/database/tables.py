@@ -16,7 +16,8 @@ from synthtab.evaluation.fidelity.columns import compare_columns
 from synthtab.evaluation.fidelity.pairs import compare_pairs, moments
 from synthtab.evaluation.fidelity.shares import compare_shares
 from synthtab.evaluation.intake import thresholds_of
-from synthtab.evaluation.privacy import attack_rows, graded_overlap
+from synthtab.evaluation.privacy import attack_rows
+from synthtab.evaluation.privacy.identifiers import graded_overlap
 from synthtab.evaluation.privacy.risk import among
 from synthtab.evaluation.privacy.unchecked import search_unchecked
 from synthtab.evaluation.relational.histories import HOLDOUT, REAL, SYNTHETIC, Histories
@@ -111,9 +112,12 @@ def _evidence(databases: Databases, name: str, families: Histories | None) -> Ev
     real, synthetic = (_parsed(databases, side, name) for side in databases.sides[:HOLDOUT])
     shares = compare_shares(real, synthetic)
     kinds = dict.fromkeys(whole.measures, "reference") | {c.name: c.kind for c in schema.columns}
-    columns, pairs, histories = compare_columns(study, kinds, shares), None, None
+    columns, pairs, histories = compare_columns(study, whole, kinds, shares), None, None
     if not is_testable(study):
-        columns = tuple(replace(c, status="untested") if c.status == "pass" else c for c in columns)
+        columns = tuple(
+            replace(c, status="untested", unclear=False) if c.status == "pass" else c
+            for c in columns
+        )
     elif count := len(study.shared) - 1:
         pairs = compare_pairs(study, moments(study, study.real), ~np.eye(count + 1, dtype=bool))
     if families and is_testable(study) and (steps := compare_steps(families)):
@@ -128,7 +132,8 @@ def _evidence(databases: Databases, name: str, families: Histories | None) -> Ev
     rows = len(whole.real), len(whole.synthetic), len(whole.holdout)
     subjects = len(pd.unique(whole.real.subjects))
     sampled = most if max(rows) > most else None
-    sizes = Sizes(*rows, len(schema.columns), subjects, sampled, whole.min_count)
+    charted = len(study.real) if len(study.real) < len(whole.real) else None
+    sizes = Sizes(*rows, len(schema.columns), subjects, sampled, whole.min_count, charted)
     evidence = Evidence(sizes, columns, pairs, None, None, (), (), privacy, shares, histories)
     return replace(evidence, thresholds=thresholds_of(schema))
 
@@ -176,13 +181,14 @@ def _searched(databases: Databases, name: str, privacy: Privacy) -> Privacy:
         if found and not (is_foreign or databases.layout.tables[theirs].copied):
             identifiers[column] = found
     identifiers |= schema.identifiers
+    subjects = databases.studies[name].real.subjects
     known, made = (
         {column: Values.of(frame[column]).stripped() for column in identifiers}
         for frame in (real, synthetic)
     )
     return replace(
         privacy,
-        identifiers=graded_overlap(known, made, identifiers, schema.locale),
+        identifiers=graded_overlap(known, made, identifiers, schema.locale, subjects),
         unchecked=search_unchecked(
             schema, real, synthetic, schema.json.flat_names(form.headers) or list(real)
         ),

@@ -1,6 +1,7 @@
 """Each column on its own: how far the synthetic distribution lies from the real one."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,8 @@ import pandas as pd
 from synthtab.core.cells import Bools, Cells, Floats, Ints, count_subjects
 from synthtab.evaluation.encoding import encode_column
 from synthtab.evaluation.fidelity.axes import chart
+from synthtab.evaluation.fidelity.labels import compare_labels
+from synthtab.evaluation.fidelity.summary import summarise
 from synthtab.evaluation.intervals import design_effect, difference, gap, wilson
 from synthtab.evaluation.results import ColumnResult, Limits, Problem, ShareGap, Status
 from synthtab.evaluation.study import Study, finite
@@ -34,16 +37,26 @@ def total_variation(first: Ints, second: Ints) -> float | None:
 
 
 def compare_columns(
-    study: Study, kinds: Mapping[str, str], gaps: Sequence[ShareGap]
+    study: Study, whole: Study, kinds: Mapping[str, str], gaps: Sequence[ShareGap]
 ) -> tuple[ColumnResult, ...]:
-    """Worst first."""
+    """Worst first. `study` may be a sample of `whole`, in which sums and labels are counted."""
     floors = {one.column: one.status for one in gaps}
     results = [compare_column(study, n, kinds[n], floors.get(n)) for n in study.measures]
+    counted = (_counted(one, whole) for one in results)
+    return tuple(sorted(counted, key=lambda one: worst_first(one.status, one.distance)))
 
-    def badness(one: ColumnResult) -> tuple[float, ...]:
-        return one.status != "fail", one.status != "warn", -max(one.excess, 0), -(one.distance or 0)
 
-    return tuple(sorted(results, key=badness))
+def worst_first(status: Status, distance: float | None) -> tuple[bool, bool, float]:
+    """The order of the page: by grade, and then by the distance that it shows."""
+    return status != "fail", status != "warn", -(1.0 if distance is None else distance)
+
+
+def _counted(result: ColumnResult, whole: Study) -> ColumnResult:
+    labels = compare_labels(whole, result.name)
+    if labels and labels.clearly_lost and result.status == "pass":
+        result = replace(result, status="warn", problem="lost", unclear=False)
+    summary = summarise(whole, result.name) if result.metric == "ks" else None
+    return replace(result, summary=summary, labels=labels)
 
 
 def compare_column(study: Study, name: str, kind: str, floor: Status | None = None) -> ColumnResult:
@@ -90,6 +103,7 @@ def compare_column(study: Study, name: str, kind: str, floor: Status | None = No
         rare=rare,
         unknown=unknown,
         chart=chart(study, [name], steps=32, labels=10),
+        unclear=status == "pass" and study.testable and (distance or 0) > LIMITS.fail,
     )
 
 

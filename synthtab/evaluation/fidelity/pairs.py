@@ -9,16 +9,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from synthtab.core.cells import Bools, Floats, Ints
-from synthtab.evaluation.encoding import encode_column
+from synthtab.evaluation.encoding import ENCODED_LABELS, encode_column
 from synthtab.evaluation.fidelity.axes import chart
 from synthtab.evaluation.intervals import Z, design_effect
 from synthtab.evaluation.results import Estimate, Limits, Matrix, Pair, Pairs, Status
-from synthtab.evaluation.study import Sample, Study
+from synthtab.evaluation.study import Sample, Study, levels
 
 ROWS = 20_000
 DRAWN = 4
 LOST_LIMITS = Limits(warn=0.2, fail=0.5)
 GAP_LIMIT = 0.2
+FEWEST_ENCODED = 0.1  # of a column's rows
 
 
 @dataclass(frozen=True)
@@ -75,14 +76,16 @@ def compare_pairs(study: Study, real: Moments, among: Bools | None = None) -> Pa
     held_gap = _gap(real, held) if held else None
     strengths = real.association, made.association
 
-    upper = np.nonzero(among)
+    telling = np.array([_encoded_share(study, name) >= FEWEST_ENCODED for name in names])
+    graded = among & np.outer(telling, telling)
+    upper = np.nonzero(graded if graded.any() else among)
     worst = []
     for index in np.argsort((allowance - gap)[upper], kind="stable")[:DRAWN]:
         at = upper[0][index], upper[1][index]
         columns = names[at[0]], names[at[1]]
         pair = Pair(
             columns=columns,
-            status="warn" if gap[at] - allowance[at] > GAP_LIMIT else "pass",
+            status="warn" if graded[at] and gap[at] - allowance[at] > GAP_LIMIT else "pass",
             real=float(strengths[0][at]),
             synthetic=float(strengths[1][at]),
             gap=float(gap[at]),
@@ -91,6 +94,7 @@ def compare_pairs(study: Study, real: Moments, among: Bools | None = None) -> Pa
             chart=chart(study, columns, steps=7, labels=6),
         )
         worst.append(pair)
+    worst.sort(key=lambda pair: (pair.status == "pass", -pair.gap))
 
     kept = _kept(real, made, among)
     status: Status = LOST_LIMITS.grade(1 - kept.high) if kept else "pass"
@@ -105,6 +109,12 @@ def compare_pairs(study: Study, real: Moments, among: Bools | None = None) -> Pa
         worst=tuple(worst),
         rows=min(real.rows, made.rows),
     )
+
+
+def _encoded_share(study: Study, name: str) -> float:
+    """Among thousands of labels, the commonest few say too little to grade a pair by."""
+    named = study.common[name][:ENCODED_LABELS]
+    return float((levels(study.real.rows[name], named) != 2).mean())
 
 
 def _gap(real: Moments, other: Moments) -> Floats:

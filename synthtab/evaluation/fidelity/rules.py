@@ -1,13 +1,22 @@
 """Whether synthetic rows break a rule more often than real rows do."""
 
-from synthtab.core.cells import count_subjects
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from synthtab.core.cells import Bools, Rows, count_subjects
 from synthtab.core.wording import joined
 from synthtab.evaluation.intervals import difference, rate
 from synthtab.evaluation.results import Estimate, Limits, RuleResult, Status
-from synthtab.evaluation.study import Sample, Study
-from synthtab.rules import Lookup, Rule
+from synthtab.evaluation.study import Sample, Study, value_codes
+from synthtab.rules import Formula, Lookup, Rule
+from synthtab.rules.lookup import Conditional
+from synthtab.rules.order import Bound, Order
 
 LIMITS = Limits(warn=0.005, fail=0.1)
+STRICT = 0.05  # a lookup with fewer strays than this holds for unlisted keys too
+STRAY_LIMIT = 0.1
 
 
 def check_rule(study: Study, rule: Rule) -> RuleResult:
@@ -18,7 +27,7 @@ def check_rule(study: Study, rule: Rule) -> RuleResult:
     held = broken(study.holdout) if len(study.holdout) else None
     checkable = len(study.synthetic) and not study.absent.intersection(rule.columns)
     made = broken(study.synthetic) if checkable else None
-    return RuleResult(
+    result = RuleResult(
         rule=_text(study, rule),
         columns=tuple(rule.columns),
         status=grade_breaks(real, made, held) if made else "untested",
@@ -27,6 +36,42 @@ def check_rule(study: Study, rule: Rule) -> RuleResult:
         holdout=held.value if held else None,
         broken_rows=round(made.value * len(study.synthetic)) if made else 0,
     )
+    return with_reach(result, rule, study.real.rows, study.synthetic.rows if made else None)
+
+
+def with_reach(result: RuleResult, rule: Rule, real: Rows, synthetic: Rows | None) -> RuleResult:
+    """A lookup binds only common keys, and may allow several values, so all rows are asked too."""
+    result = replace(result, covers=_covered(rule, real))
+    if not isinstance(rule, Lookup):
+        return result
+    strays = rate(_strays(rule, real))
+    if synthetic is None:
+        return replace(result, real_strays=strays.value)
+    made = rate(_strays(rule, synthetic))
+    if strays.value < STRICT and difference(made, strays).low > STRAY_LIMIT:
+        result = replace(result, status="fail" if result.status == "fail" else "warn")
+    return replace(result, real_strays=strays.value, synthetic_strays=made.value)
+
+
+def _covered(rule: Rule, rows: Rows) -> float | None:
+    """The share of rows in which the other cells narrow down one that could break the rule."""
+    if not isinstance(rule, Lookup | Conditional | Formula | Order | Bound):
+        return None
+    column = rule.target or rule.columns[:2][-1]
+    constraint = rule.constraint(column, rows)
+    is_bounded = np.isfinite(constraint.low) | np.isfinite(constraint.high)
+    covered = is_bounded & ~np.isnan(rows[column].numbers)
+    for choice in constraint.choices:
+        covered |= ~choice.table.all(axis=1)[choice.case]
+    return float(covered.mean())
+
+
+def _strays(rule: Lookup, rows: Rows) -> Bools:
+    """The rows that have a key, but not the value that is commonest with it."""
+    keys, values = (value_codes(term.read(rows)) for term in (rule.key, rule.value))
+    pairs = pd.factorize(keys * (values.max() + 1) + values)[0]
+    commonest = pd.Series(np.bincount(pairs)[pairs]).groupby(keys).transform("idxmax")
+    return np.asarray((keys > 0) & (values != values[commonest]))
 
 
 def grade_breaks(real: Estimate, made: Estimate, held: Estimate | None) -> Status:

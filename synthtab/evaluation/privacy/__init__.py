@@ -1,21 +1,17 @@
 """Does the synthetic table give away real rows? Copies, inference attacks and identifiers."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-
-import pandas as pd
 
 from synthtab.evaluation.encoding import RowSpace
 from synthtab.evaluation.privacy import copies, inference
+from synthtab.evaluation.privacy.identifiers import graded_overlap
 from synthtab.evaluation.privacy.personal import find_personal_values
 from synthtab.evaluation.privacy.risk import LIMITS
 from synthtab.evaluation.privacy.unchecked import search_unchecked
-from synthtab.evaluation.results import Attack, IdentifierResult, Privacy
+from synthtab.evaluation.results import Attack, Privacy
 from synthtab.evaluation.study import Study
-from synthtab.identifiers import Identifier, overlap
 from synthtab.schema.parsed import ParsedTable
-
-Texts = Mapping[str, pd.Series]
 
 
 def assess_privacy(
@@ -28,7 +24,9 @@ def assess_privacy(
     keys = [(schema.subject,) if schema.subject else (), *schema.person_keys]
     return replace(
         attack_rows(whole, study, space, keys),
-        identifiers=graded_overlap(real.texts, synthetic.texts, schema.identifiers, schema.locale),
+        identifiers=graded_overlap(
+            real.texts, synthetic.texts, schema.identifiers, schema.locale, real.subjects
+        ),
         unchecked=search_unchecked(schema, real.frame, synthetic.frame),
     )
 
@@ -55,13 +53,4 @@ def attack_rows(
         identifiers=(),
         equal_rows=copies.equal_rows(whole) if comparable else None,
         personal=find_personal_values(whole, keys) if comparable else None,
-    )
-
-
-def graded_overlap(
-    real: Texts, synthetic: Texts, identifiers: Mapping[str, Identifier], locale: str
-) -> tuple[IdentifierResult, ...]:
-    return tuple(
-        IdentifierResult(one.column, "fail" if one.copied else "pass", one.share, one.chance_share)
-        for one in overlap(real, synthetic, identifiers, locale)
     )

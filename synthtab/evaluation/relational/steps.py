@@ -8,7 +8,7 @@ import pandas as pd
 
 from synthtab.core.cells import DAY, Cells, Ints, Measure, take
 from synthtab.evaluation.encoding import encode_column
-from synthtab.evaluation.fidelity.columns import compare_column
+from synthtab.evaluation.fidelity.columns import compare_column, worst_first
 from synthtab.evaluation.fidelity.pairs import LOST_LIMITS
 from synthtab.evaluation.intervals import Score, difference
 from synthtab.evaluation.relational.histories import HOLDOUT, REAL, Histories, figures
@@ -25,9 +25,7 @@ STRONGER_LIMITS = Limits(warn=0.2, fail=0.5)
 def compare_steps(histories: Histories) -> tuple[Steps, ...]:
     """Worst first. A column is left out if either table has too few steps to judge it by."""
     results = filter(None, (_compare(histories, name) for name in histories.varying))
-    return tuple(
-        sorted(results, key=lambda one: (-SEVERITY.index(one.status), -one.distribution.excess))
-    )
+    return tuple(sorted(results, key=lambda s: worst_first(s.status, s.distribution.distance)))
 
 
 def _compare(histories: Histories, name: str) -> Steps | None:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import TypeVar
 
-from synthtab.core.wording import counted, listed, percent
+from synthtab.core.wording import counted, kept_share, listed, percent
 from synthtab.evaluation.database.results import (
     Children,
     DatabaseEvidence,
@@ -13,7 +13,15 @@ from synthtab.evaluation.database.results import (
     TableResult,
     Ties,
 )
-from synthtab.evaluation.results import SEVERITY, Area, Check, Finding, Status, worst_tested
+from synthtab.evaluation.results import (
+    SEVERITY,
+    Area,
+    Check,
+    Finding,
+    RuleResult,
+    Status,
+    worst_tested,
+)
 from synthtab.evaluation.study import MIN_ROWS
 from synthtab.evaluation.verdicts.aggregates import aggregate_checks, aggregate_findings
 from synthtab.evaluation.verdicts.fidelity import judge_fidelity, rule_findings
@@ -23,9 +31,12 @@ from synthtab.evaluation.verdicts.judgement import (
     MOST_OF_A_KIND,
     Judgement,
     likewise,
+    shown_in,
 )
 
 Graded = TypeVar("Graded", Children, Ties, Finding)
+
+HasStatus = Children | KeyCheck | RuleResult | TableResult | Ties
 
 DO_NOT_JOIN = f"Do not rely on analyses that join these tables. {FIT_BETTER}"
 OPENINGS = {
@@ -50,23 +61,24 @@ def judge_tables(evidence: DatabaseEvidence) -> Judgement:
     drawn = [table for table in evidence.tables if table.role != "reference" or not table.copied]
     compared = [table for table in drawn if table.status in FAULTS or not table.is_bare]
     checks = [
-        *tally("fidelity", "Keys", (one.status for one in evidence.keys), "promises kept"),
-        *tally("fidelity", "Children per parent", (c.status for c in evidence.children), "match"),
-        *tally("fidelity", "Ties across tables", (one.status for one in evidence.ties), "match"),
-        *aggregate_checks(evidence.aggregates),
-        *tally("fidelity", "Rules", (one.result.status for one in evidence.rules), "kept"),
-        *_detector_checks(evidence.detectors),
-        *tally("fidelity", "Tables by themselves", (table.status for table in compared), "match"),
+        *_tally("keys", "Keys", evidence.keys, "promises kept"),
+        *_tally("children", "Children per parent", evidence.children, "match"),
+        *_tally("ties", "Ties across tables", evidence.ties, "match"),
+        *shown_in("aggregates", aggregate_checks(evidence.aggregates)),
+        *_tally("rules", "Rules", [one.result for one in evidence.rules], "kept"),
+        *shown_in("detection", _detector_checks(evidence.detectors)),
+        *_tally("tables", "Tables by themselves", compared, "match"),
     ]
+    detecting = [one for one in evidence.detectors if one.result.status in FAULTS]
     findings = [
-        *_missing_findings([table for table in evidence.tables if table.status == "fail"]),
-        *_key_findings([one for one in evidence.keys if one.status in FAULTS]),
-        *map(_children_finding, _worst_few(evidence.children)),
-        *_rule_findings(evidence),
-        *map(_tie_finding, _worst_few(evidence.ties)),
-        *(one for table in evidence.tables for one in _table_findings(table)),
-        *aggregate_findings(evidence.aggregates),
-        *_detector_findings([one for one in evidence.detectors if one.result.status in FAULTS]),
+        *shown_in("tables", _missing_findings([t for t in evidence.tables if t.status == "fail"])),
+        *shown_in("keys", _key_findings([one for one in evidence.keys if one.status in FAULTS])),
+        *shown_in("children", map(_children_finding, _worst_few(evidence.children))),
+        *shown_in("rules", _rule_findings(evidence)),
+        *shown_in("ties", map(_tie_finding, _worst_few(evidence.ties))),
+        *shown_in("tables", (one for table in evidence.tables for one in _table_findings(table))),
+        *shown_in("aggregates", aggregate_findings(evidence.aggregates)),
+        *shown_in("detection", _detector_findings(detecting)),
     ]
     findings.sort(key=lambda finding: -SEVERITY.index(finding.status))
     likeness = (check.status for check in checks if check.name not in ("Keys", "Rules"))
@@ -95,6 +107,10 @@ def tally(area: Area, name: str, statuses: Iterable[Status], verb: str) -> Itera
         yield Check(area, name, "untested", "too little to test")
 
 
+def _tally(section: str, name: str, results: Iterable[HasStatus], verb: str) -> Iterator[Check]:
+    return shown_in(section, tally("fidelity", name, (one.status for one in results), verb))
+
+
 def in_table(table: str, finding: Finding) -> Finding:
     return replace(finding, text=f"Table {listed([table])}: {finding.text}", table=table)
 
@@ -112,7 +128,9 @@ def _detector_checks(detectors: Sequence[TableDetector]) -> Iterator[Check]:
         if results := [one.result for one in detectors if one.of == of]:
             highest = max(result.auc.value for result in results)
             figure = f"AUC {'up to ' * bool(results[1:])}{highest:.2f}, ideally 0.50"
-            yield Check("fidelity", name, worst_tested(one.status for one in results), figure)
+            status = worst_tested(one.status for one in results)
+            unclear = status == "pass" and any(one.unclear for one in results)
+            yield Check("fidelity", name, status, figure, unclear)
 
 
 def _missing_findings(failed: Sequence[TableResult]) -> Iterator[Finding]:
@@ -174,7 +192,7 @@ def _tie_finding(ties: Ties) -> Finding:
     pair, other = ties.pairs[0], listed([ties.parent]) if ties.parent else "their children"
     text = f"The rows of {listed([ties.table])} go with {other} differently."
     if ties.kept and ties.kept.high < 0.9:
-        text += f" Their ties keep {min(1, max(0, ties.kept.value)):.0%} of their strength."
+        text += f" Their ties keep {kept_share(ties.kept.value)} of their strength."
     if abs(pair.real - pair.synthetic) < pair.gap / 2:
         text += f" {listed(pair.columns)} follow another pattern."
     else:

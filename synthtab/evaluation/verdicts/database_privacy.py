@@ -1,6 +1,7 @@
 """Does the synthetic database give away real subjects, in any of its tables?"""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from synthtab.core.wording import counted, listed
 from synthtab.evaluation.database.results import DatabaseEvidence, SubjectAttacks, TableResult
@@ -32,7 +33,7 @@ def judge_subjects(evidence: DatabaseEvidence) -> Judgement:
     main = max(evidence.subjects, key=lambda root: root.rows, default=None)
     needed = [root for root in skipped if root is main or (root.subjects.real or 0) >= SPLITTABLE]
     findings += map(_untested_finding, needed[:1])
-    findings.sort(key=lambda finding: -SEVERITY.index(finding.status))
+    findings.sort(key=lambda finding: (-SEVERITY.index(finding.status), bool(finding.columns)))
 
     checks = list(_checks(evidence))
     if findings:
@@ -44,7 +45,10 @@ def judge_subjects(evidence: DatabaseEvidence) -> Judgement:
     caveat = (
         f"With only {held} held out, that is weak" if held < privacy.FEW_HELD_OUT else "That is"
     )
-    headline = f"No attack found a leak of the real subjects. {caveat} evidence, not a guarantee."
+    unclear = privacy.unclear_attacks(sum(check.unclear for check in checks))
+    headline = (
+        f"No attack found a leak of the real subjects{unclear}. {caveat} evidence, not a guarantee."
+    )
     if small := [root.table for root in skipped if root.subjects.real]:
         headline += f" {listed(small)} could only be searched for copies."
     return Judgement("pass", headline, checks, findings)
@@ -54,7 +58,9 @@ def _checks(evidence: DatabaseEvidence) -> Iterator[Check]:
     for name in ("subject_equals", "subject_copies", "subject_auc", "subject_tpr"):
         runs = [one for root in evidence.subjects for one in root.attacks if one.name == name]
         if runs:
-            attack = max(runs, key=lambda one: (SEVERITY.index(one.status), one.risk.low))
+            attack = max(
+                runs, key=lambda one: (SEVERITY.index(one.status), one.unclear, one.risk.low)
+            )
             yield privacy.attack_check(attack)
         elif name == "subject_auc":
             yield Check("privacy", privacy.WORDINGS[name].title, "untested", "not run")
@@ -69,10 +75,11 @@ def _checks(evidence: DatabaseEvidence) -> Iterator[Check]:
         for each in found
         if each.attacks
     ]
-    yield from tally("privacy", "Attacks on each table's rows", grades, "pass")
-    if identifiers := [one.status for each in found for one in each.identifiers]:
-        figure = f"copies in {identifiers.count('fail')} of {len(identifiers)} columns"
-        yield Check("privacy", "Identifiers", worst(identifiers), figure)
+    is_unclear = any(one.unclear for each in found for one in each.attacks)
+    for check in tally("privacy", "Attacks on each table's rows", grades, "pass"):
+        yield replace(check, unclear=is_unclear and check.status == "pass")
+    if identifiers := [one for each in found for one in each.identifiers]:
+        yield privacy.identifier_check(identifiers)
     if any(each.personal is not None for each in found):
         personal = [one.status for each in found for one in each.personal or ()]
         figure = f"in {counted(len(personal), 'column')}" if personal else "none beyond chance"

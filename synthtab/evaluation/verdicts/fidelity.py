@@ -1,35 +1,38 @@
 """Does the synthetic table look like the real one?"""
 
 from collections.abc import Collection, Iterator, Sequence
-from functools import partial
 
-from synthtab.core.wording import counted, listed, percent
+from synthtab.core.wording import counted, kept_share, listed, percent
 from synthtab.evaluation import results
+from synthtab.evaluation.fidelity.pairs import LOST_LIMITS
+from synthtab.evaluation.fidelity.rules import STRAY_LIMIT
 from synthtab.evaluation.results import Check, Evidence, Finding, ShareGap, worst
-from synthtab.evaluation.verdicts import histories
+from synthtab.evaluation.verdicts import differences, histories
 from synthtab.evaluation.verdicts.aggregates import aggregate_checks, aggregate_findings
 from synthtab.evaluation.verdicts.judgement import (
     FAULTS,
     FIT_BETTER,
     MOST_OF_A_KIND,
     Judgement,
+    detector_check,
     likewise,
+    shown_in,
     too_few_rows,
 )
 
 
 def judge_fidelity(evidence: Evidence) -> Judgement:
-    checks = list(_checks(evidence))
+    checks, of_histories = list(_checks(evidence)), evidence.histories
     problems = {column.name: column.problem for column in evidence.columns}
     unreported = [one for one in evidence.shares if problems.get(one.column, "share") == "share"]
     findings = [
         *share_findings(unreported, problems),
         *_column_findings(evidence),
-        *(histories.history_findings(evidence.histories) if evidence.histories else ()),
-        *aggregate_findings(evidence.aggregates, problems),
-        *_pair_findings(evidence.pairs),
-        *rule_findings(evidence.rules),
-        *_detector_findings(evidence.detection),
+        *shown_in("histories", histories.history_findings(of_histories) if of_histories else ()),
+        *shown_in("aggregates", aggregate_findings(evidence.aggregates, problems)),
+        *shown_in("pairs", _pair_findings(evidence.pairs)),
+        *shown_in("rules", rule_findings(evidence.rules)),
+        *shown_in("detection", _detector_findings(evidence.detection)),
     ]
     status = worst(check.status for check in checks)
     if status == "untested":
@@ -57,7 +60,11 @@ def _main_figure(evidence: Evidence) -> str:
     if evidence.histories and evidence.histories.status == "fail" and not columns_fail:
         return histories.history_headline(evidence.histories)
     if faulty:
-        return f"{listed(faulty)} {'does' if len(faulty) == 1 else 'do'} not match."
+        first, told = evidence.columns[0] if evidence.columns else None, ""
+        if first and first.problem in ("shape", "lost"):
+            told, faulty = _describe(first, ())[0], faulty[1:]
+        rest = f"{listed(faulty)} {'does' if len(faulty) == 1 else 'do'} not match"
+        return f"{told} {rest} either." if told and faulty else told or f"{rest}."
     if evidence.pairs and evidence.pairs.status != "pass":
         return "Each column matches, but how they go together does not."
     if broken := sum(rule.status in FAULTS for rule in evidence.rules):
@@ -80,29 +87,34 @@ def _accuracy(detector: results.Detector) -> str:
 
 
 def _checks(evidence: Evidence) -> Iterator[Check]:
-    pairs, detection, check = evidence.pairs, evidence.detection, partial(Check, "fidelity")
+    pairs, detection = evidence.pairs, evidence.detection
     columns = {one.column: one.status for one in evidence.shares}  # which may be identifiers
     columns |= {column.name: column.status for column in evidence.columns}
-    status, matching = worst(columns.values()), [*columns.values()].count("pass")
-    figure = f"{matching} of {len(columns)} match"
-    yield check("Columns", status, "too little to compare" if status == "untested" else figure)
-    yield from aggregate_checks(evidence.aggregates)
+    status, unclear = worst(columns.values()), sum(column.unclear for column in evidence.columns)
+    figure = f"{[*columns.values()].count('pass') - unclear} of {len(columns)} match"
+    figure += f", {unclear} unclear" * bool(unclear)
+    figure = "too little to compare" if status == "untested" else figure
+    yield Check("fidelity", "Columns", status, figure, status == "pass" and unclear > 0)
+    yield from shown_in("aggregates", aggregate_checks(evidence.aggregates))
     if pairs:
-        figure = "no clear relations to keep"
-        if pairs.kept:
-            figure = f"{_clamped(pairs.kept.value)} of the relations' strength kept"
-        yield check("Pairs of columns", pairs.status, figure)
+        yield Check("fidelity", "Pairs of columns", pairs.status, _reason(pairs), section="pairs")
     if detection:
         for name, one in (("Detector", detection.plain), ("Sharp detector", detection.sharp)):
-            yield check(name, one.status, f"AUC {one.auc.value:.2f}, ideally 0.50")
+            yield detector_check(name, one, "detection")
     if rules := [rule.status for rule in evidence.rules if rule.status != "untested"]:
-        yield check("Rules", worst(rules), f"{rules.count('pass')} of {len(rules)} kept")
+        figure = f"{rules.count('pass')} of {len(rules)} kept"
+        yield Check("fidelity", "Rules", worst(rules), figure, section="rules")
     if evidence.histories:
-        yield from histories.history_checks(evidence.histories)
+        yield from shown_in("histories", histories.history_checks(evidence.histories))
 
 
-def _clamped(share: float) -> str:
-    return f"{min(1, max(0, share)):.0%}"
+def _reason(pairs: results.Pairs) -> str:
+    """The figure that decided their grade."""
+    if pairs.status in FAULTS and not (pairs.kept and 1 - pairs.kept.high > LOST_LIMITS.warn):
+        return f"{listed(pairs.worst[0].columns)} differ"
+    if not pairs.kept:
+        return "no clear relations to keep"
+    return f"{kept_share(pairs.kept.value)} of the relations' strength kept"
 
 
 def share_findings(gaps: Sequence[ShareGap], modelled: Collection[str]) -> Iterator[Finding]:
@@ -139,9 +151,11 @@ def _column_findings(evidence: Evidence) -> Iterator[Finding]:
     faulty = [c for c in evidence.columns if c.status in FAULTS and c.problem != "share"]
     for problem in dict.fromkeys(column.problem for column in faulty):
         alike = [column for column in faulty if column.problem == problem]
-        names = tuple(column.name for column in alike)
-        text, advice = _describe(alike[0], names)
-        yield Finding("fidelity", alike[0].status, names, text, advice)
+        # How values differ is told for the first few columns, and other faults only once.
+        told = MOST_OF_A_KIND - 1 if problem in ("shape", "lost") else 0
+        for group in filter(None, [*([column] for column in alike[:told]), alike[told:]]):
+            names = tuple(column.name for column in group)
+            yield Finding("fidelity", group[0].status, names, *_describe(group[0], names))
 
 
 def _describe(column: results.ColumnResult, names: Sequence[str]) -> tuple[str, str]:
@@ -177,9 +191,13 @@ def _describe(column: results.ColumnResult, names: Sequence[str]) -> tuple[str, 
                 f"{percent(column.missing_real)} of the real ones.{others}",
                 "Check that blanks were neither filled in nor dropped on the way.",
             )
+        case "lost":
+            return (
+                f"{name} {differences.loss(column)}{others}",
+                "Do not rely on figures by that column. Check that no rows were filtered out.",
+            )
     return (
-        f"The values of {name} are spread differently: at least {percent(column.distance or 0)} "
-        f"would have to change to match the real column.{others}",
+        f"{name} {differences.difference(column)}{others}",
         f"Check that the column is read as the right kind. {FIT_BETTER}",
     )
 
@@ -195,20 +213,30 @@ def _pair_findings(pairs: results.Pairs | None) -> Iterator[Finding]:
     if abs(pair.real - pair.synthetic) < pair.gap / 2:
         text = f"{listed(pair.columns)} go together in another pattern than in the real table."
     if pairs.kept and pairs.kept.high < 0.9:
-        text += f" Overall, relations keep {_clamped(pairs.kept.value)} of their strength."
+        text += f" Overall, relations keep {kept_share(pairs.kept.value)} of their strength."
     advice = f"Do not rely on analyses that combine these columns. {FIT_BETTER}"
     yield Finding("fidelity", pairs.status, pair.columns, text, advice)
 
 
 def rule_findings(rules: Sequence[results.RuleResult]) -> Iterator[Finding]:
-    broken = sorted((r for r in rules if r.status in FAULTS), key=lambda r: -r.broken_rows)
+    broken = sorted((r for r in rules if r.status in FAULTS), key=_breaks)
     for rule in broken[:MOST_OF_A_KIND]:
         text = (
             f"{percent(rule.synthetic or 0)} of the synthetic rows break the rule "
             f"{listed([rule.rule])}, against {percent(rule.real)} of the real ones."
         )
+        if (rule.synthetic_strays or 0) > (rule.synthetic or 0) + STRAY_LIMIT:
+            text = (
+                f"In {percent(rule.synthetic_strays or 0)} of the synthetic rows, "
+                f"{listed(rule.columns[1:])} is not the usual one for their "
+                f"{listed(rule.columns[:1])}, against {percent(rule.real_strays or 0)} of the real."
+            )
         advice = "Have the generator keep the rule, or drop those rows."
         yield Finding("fidelity", rule.status, rule.columns, text, advice)
+
+
+def _breaks(rule: results.RuleResult) -> tuple[bool, int]:
+    return rule.status != "fail", -rule.broken_rows
 
 
 def _detector_findings(detection: results.Detection | None) -> Iterator[Finding]:

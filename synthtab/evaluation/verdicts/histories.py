@@ -7,7 +7,13 @@ from synthtab.core.wording import counted, listed, percent
 from synthtab.evaluation.relational.results import HistoryResults, KeyResult, Lengths, Steps
 from synthtab.evaluation.results import Check, Detector, Finding, worst
 from synthtab.evaluation.study import MIN_COUNT
-from synthtab.evaluation.verdicts.judgement import FAULTS, FIT_BETTER, MOST_OF_A_KIND, likewise
+from synthtab.evaluation.verdicts.judgement import (
+    FAULTS,
+    FIT_BETTER,
+    MOST_OF_A_KIND,
+    detector_check,
+    likewise,
+)
 
 ROWS_ALONE = "To judge single rows only, pass --independent-rows."
 KEEP_WHOLE = "Use a generator that writes whole subjects, and leave its keys as they are."
@@ -28,8 +34,7 @@ def history_checks(results: HistoryResults) -> Iterator[Check]:
         if grades := [part.status for part in parts if part.status != "untested"]:
             yield check(name, worst(grades), f"{grades.count('pass')} of {len(grades)} {verb}")
     for noun, detector in _detectors(results):
-        figure = f"AUC {detector.auc.value:.2f}, ideally 0.50"
-        yield check(f"Detector of {noun}", detector.status, figure)
+        yield detector_check(f"Detector of {noun}", detector, "histories")
 
 
 def history_headline(results: HistoryResults) -> str:

@@ -1,11 +1,14 @@
 """One area's verdict with its wording, and what the three areas' judges share."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from synthtab.core.wording import listed
-from synthtab.evaluation.results import Check, Finding, Sizes, Status
+from synthtab.evaluation.results import Check, Detector, Finding, Sizes, Status
 from synthtab.evaluation.study import MIN_HOLDOUT, MIN_ROWS
+
+Told = TypeVar("Told", Check, Finding)
 
 FAULTS = ("warn", "fail")
 MOST_OF_A_KIND = 3
@@ -18,6 +21,16 @@ class Judgement:
     headline: str
     checks: list[Check]
     findings: list[Finding]
+
+
+def shown_in(section: str, told: Iterable[Told]) -> Iterator[Told]:
+    """With the section of the page that holds their evidence."""
+    return (replace(one, section=section) for one in told)
+
+
+def detector_check(name: str, detector: Detector, section: str) -> Check:
+    figure = f"AUC {detector.auc.value:.2f}, ideally 0.50"
+    return Check("fidelity", name, detector.status, figure, detector.unclear, section)
 
 
 def likewise(names: Sequence[str]) -> str:

@@ -1,6 +1,6 @@
 """Does the synthetic table give away the rows that it was made from?"""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from synthtab.core.wording import counted, joined, listed, percent
@@ -10,6 +10,7 @@ from synthtab.evaluation.verdicts import judgement
 from synthtab.evaluation.verdicts.judgement import FAULTS, Judgement
 
 MOST_ATTACKS = 2
+COPIES = ("exact_copies", "subject_equals", "near_copies", "subject_copies", "history_copies")
 FEW_HELD_OUT = 100
 NEED_TWO_COLUMNS = ("attribute_inference", "linkability")
 OPENINGS = {
@@ -114,10 +115,8 @@ def judge_privacy(evidence: Evidence) -> Judgement:
     untested = [name for name in privacy.untested if applicable or name not in NEED_TWO_COLUMNS]
     checks = [attack_check(attack) for attack in privacy.attacks]
     checks += [Check("privacy", WORDINGS[name].title, "untested", "not run") for name in untested]
-    copied = [one for one in privacy.identifiers if one.status == "fail"]
     if privacy.identifiers:
-        figure = f"copies in {len(copied)} of {len(privacy.identifiers)} columns"
-        checks.append(Check("privacy", "Identifiers", "fail" if copied else "pass", figure))
+        checks.append(identifier_check(privacy.identifiers))
     if (personal := privacy.personal) is not None:
         figure = f"in {counted(len(personal), 'column')}" if personal else "none beyond chance"
         grade = worst(["pass", *(one.status for one in personal)])
@@ -138,15 +137,29 @@ def judge_privacy(evidence: Evidence) -> Judgement:
 
 def attack_check(attack: Attack) -> Check:
     figure = f"{percent(attack.success.value)}, against {percent(attack.control.value)} by chance"
-    return Check("privacy", WORDINGS[attack.name].title, attack.status, figure)
+    return Check("privacy", WORDINGS[attack.name].title, attack.status, figure, attack.unclear)
+
+
+def identifier_check(identifiers: Sequence[results.IdentifierResult]) -> Check:
+    grades = [one.status for one in identifiers]
+    figure = f"copies in {grades.count('fail')} of {len(grades)} columns"
+    if worst(grades) == "warn":
+        figure = f"many real values in {grades.count('warn')} of {len(grades)} columns"
+    return Check("privacy", "Identifiers", worst(grades), figure)
 
 
 def privacy_findings(privacy: results.Privacy, *, in_database: bool = False) -> list[Finding]:
-    """Worst first."""
+    """Worst first. Copies of whole rows come before those of single columns."""
+    copies = attack_findings([one for one in privacy.attacks if one.name in COPIES])[:1]
+    others = attack_findings([one for one in privacy.attacks if one.name not in COPIES])
+    if copies and copies[0].status == "fail":
+        others = []
     findings = [
+        *copies,
         *_identifier_findings([one for one in privacy.identifiers if one.status == "fail"]),
+        *_overlap_findings([one for one in privacy.identifiers if one.status == "warn"]),
         *_unchecked_findings(privacy.unchecked),
-        *attack_findings(privacy.attacks),
+        *others,
         *_personal_findings(privacy.personal or (), in_database),
     ]
     return sorted(findings, key=lambda finding: -SEVERITY.index(finding.status))
@@ -159,7 +172,12 @@ def _headline(status: str, evidence: Evidence, findings: list[Finding]) -> str:
     if evidence.histories and evidence.histories.subjects.holdout:
         held, noun = int(evidence.histories.subjects.holdout), "subjects"
     caveat = f"With only {held} held-out {noun}, that is weak" if held < FEW_HELD_OUT else "That is"
-    return f"No attack found a leak of the real rows. {caveat} evidence, not a guarantee."
+    unclear = unclear_attacks(sum(attack.unclear for attack in evidence.privacy.attacks))
+    return f"No attack found a leak of the real rows{unclear}. {caveat} evidence, not a guarantee."
+
+
+def unclear_attacks(count: int) -> str:
+    return f", though {count} could not rule one out" if count else ""
 
 
 def _identifier_findings(copied: list[results.IdentifierResult]) -> Iterator[Finding]:
@@ -172,6 +190,17 @@ def _identifier_findings(copied: list[results.IdentifierResult]) -> Iterator[Fin
         )
         advice = "Remove those columns, or fill them with invented values."
         yield Finding("privacy", "fail", names, text, advice)
+
+
+def _overlap_findings(columns: list[results.IdentifierResult]) -> Iterator[Finding]:
+    if columns:
+        first, names = columns[0], tuple(one.column for one in columns)
+        text = (
+            f"In {listed(names[:1])}, {percent(first.share)} of the filled cells equal a real "
+            f"value, where chance explains {percent(first.chance_share)}."
+        )
+        advice = "Check that the values were invented, and not drawn from the real ones."
+        yield Finding("privacy", "warn", names, text + judgement.likewise(names), advice)
 
 
 def _personal_findings(
@@ -210,15 +239,18 @@ def _unchecked_findings(columns: tuple[results.UncheckedColumn, ...]) -> Iterato
         yield Finding("privacy", status, tuple(c.name for c in group if c.name), text, advice)
 
 
-def attack_findings(attacks: tuple[Attack, ...]) -> Iterator[Finding]:
+def attack_findings(attacks: Sequence[Attack]) -> list[Finding]:
     """One leak sets off many attacks, so only the first few of the worst are reported."""
     faults = [attack for attack in attacks if attack.status in FAULTS]
-    faults.sort(key=lambda attack: -SEVERITY.index(attack.status))
-    for attack in faults[:MOST_ATTACKS]:
-        shares = percent(attack.success.value), percent(attack.control.value)
-        advice = "Check that no real rows were mixed in. " * (attack.name == "exact_copies") + REFIT
-        text = WORDINGS[attack.name].finding.format(*shares)
-        yield Finding("privacy", attack.status, (), text[0].upper() + text[1:], advice)
+    faults.sort(key=lambda attack: (attack.status != "fail", attack.name not in COPIES[:2]))
+    return [_attack_finding(attack) for attack in faults[:MOST_ATTACKS]]
+
+
+def _attack_finding(attack: Attack) -> Finding:
+    shares = percent(attack.success.value), percent(attack.control.value)
+    advice = "Check that no real rows were mixed in. " * (attack.name == "exact_copies") + REFIT
+    text = WORDINGS[attack.name].finding.format(*shares)
+    return Finding("privacy", attack.status, (), text[0].upper() + text[1:], advice)
 
 
 def _obstacle(evidence: Evidence) -> tuple[str, str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from synthtab.core.wording import listed
+from synthtab.core.wording import kept_share, listed
 from synthtab.evaluation.results import Check, Finding, Sizes, Target, worst
 from synthtab.evaluation.verdicts import judgement
 from synthtab.evaluation.verdicts.judgement import FAULTS, Judgement
@@ -28,13 +28,13 @@ def judge_utility(targets: Sequence[Target], sizes: Sizes, whole: str) -> Judgem
     }[status]
     figure = (
         f"For {listed([weakest.column])}{', the weakest target,' if len(graded) > 1 else ''} it "
-        f"keeps {_kept(weakest):.0%} of the predictive power."
+        f"keeps {kept_share(_kept(weakest))} of the predictive power."
     )
     return Judgement(status, f"{opening} {figure}", checks, findings)
 
 
 def _kept(target: Target) -> float:
-    return min(1.0, max(0.0, target.kept.value)) if target.kept else 0.0
+    return target.kept.value if target.kept else 0.0
 
 
 def _check(target: Target) -> Check:
@@ -49,9 +49,9 @@ def _check(target: Target) -> Check:
 
 def _finding(target: Target) -> Finding:
     text = (
-        f"A model of {listed([target.column])} trained on synthetic rows keeps {_kept(target):.0%} "
-        f"of the predictive power that real rows give ({METRICS[target.metric]} "
-        f"{target.synthetic.value:.2f} against {target.real.value:.2f})."
+        f"A model of {listed([target.column])} trained on synthetic rows keeps "
+        f"{kept_share(_kept(target))} of the predictive power that real rows give "
+        f"({METRICS[target.metric]} {target.synthetic.value:.2f} against {target.real.value:.2f})."
     )
     neglected = [one.column for one in target.importances if one.real - one.synthetic > 0.1][:2]
     if neglected:
