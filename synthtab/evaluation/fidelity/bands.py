@@ -29,10 +29,9 @@ _ABOVE = re.compile(r"[>≥+]|\b(over|above|more)\b")
 def in_order(labels: Sequence[str]) -> list[str]:
     """By their own order if most have one, with the others last. Or else as they came."""
     words = {label: label.strip().lower() for label in labels}
-    orders: list[dict[str, tuple[float, ...]]] = [
-        {label: place for label, word in words.items() if (place := _place(word))},
-        *({k: (scale.index(w),) for k, w in words.items() if w in scale} for scale in _SCALES),
-    ]
+    orders = [{label: place for label, word in words.items() if (place := _place(word))}]
+    for scale in _SCALES:
+        orders.append({k: (scale.index(word),) for k, word in words.items() if word in scale})
     order = max(orders, key=len)
     if 2 * len(order) <= len(labels):
         return list(labels)

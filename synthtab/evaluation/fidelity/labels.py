@@ -38,7 +38,7 @@ def compare_labels(study: Study, name: str) -> Labels | None:
     rows, made_rows = (filled * np.bincount(c, minlength=size) for c in (own, codes[len(real) :]))
     if not rows.any():
         return None
-    holders = count_subjects(own, np.column_stack([real.people, real.clusters]), size)
+    holders = count_subjects(own, np.column_stack([real.people, real.subjects]), size)
     common = filled & (count_subjects(own, real.people, size) >= study.min_count)
     is_rare = count_subjects(own, study.countable_people, size) < study.min_count
     unchanged, lost = (rows > 0) & (made_rows > 0), common & (made_rows == 0)

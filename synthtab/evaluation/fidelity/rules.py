@@ -62,7 +62,7 @@ def _covered(rule: Rule, rows: Rows) -> float | None:
     is_bounded = np.isfinite(constraint.low) | np.isfinite(constraint.high)
     covered = is_bounded & ~np.isnan(rows[column].numbers)
     for choice in constraint.choices:
-        covered |= ~choice.table.all(axis=1)[choice.case]
+        covered |= np.take(~choice.table.all(axis=1), choice.case)
     return float(covered.mean())
 
 
