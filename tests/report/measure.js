@@ -14,6 +14,13 @@ function spills(page) {
   return found.slice(0, 3);
 }
 
+function cutNames(page) {
+  const cut = [...page.querySelectorAll(".bars .name, .chip bdi")].filter(
+    (name) => name.scrollWidth > name.clientWidth + 1 && name.clientWidth,
+  );
+  return cut.slice(0, 3).map((name) => name.textContent);
+}
+
 function measure(frame, [width, height]) {
   Object.assign(frame, { width, height });
   const page = frame.contentDocument;
@@ -22,6 +29,10 @@ function measure(frame, [width, height]) {
   return {
     overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
     spills: spills(page),
+    cut: cutNames(page),
+    linksMarked: [...page.querySelectorAll(".verdict a, .findings a")].map(
+      (link) => frame.contentWindow.getComputedStyle(link).textDecorationLine,
+    ),
     answersEnd: Math.max(...answers.map((answer) => answer.getBoundingClientRect().bottom)),
   };
 }

@@ -85,5 +85,12 @@ def test_both_answers_are_on_the_first_screen(name, seen):
         assert 0 < screen["answersEnd"] <= height
 
 
+@pytest.mark.parametrize("name", PAGES)
+def test_no_name_is_cut_off_and_links_look_like_links(name, seen):
+    for screen in seen[name]["screens"]:
+        assert screen["cut"] == []
+        assert set(screen["linksMarked"]) == {"underline"}
+
+
 def test_in_a_notebook_the_links_stay_inside_the_frame(seen):
     assert seen["notebookSection"] == "privacy"

@@ -45,12 +45,13 @@ def with_reach(result: RuleResult, rule: Rule, real: Rows, synthetic: Rows | Non
     if not isinstance(rule, Lookup):
         return result
     strays = rate(_strays(rule, real))
+    result = replace(result, columns=rule.columns, real_strays=strays.value)
     if synthetic is None:
-        return replace(result, real_strays=strays.value)
+        return result
     made = rate(_strays(rule, synthetic))
     if strays.value < STRICT and difference(made, strays).low > STRAY_LIMIT:
         result = replace(result, status="fail" if result.status == "fail" else "warn")
-    return replace(result, real_strays=strays.value, synthetic_strays=made.value)
+    return replace(result, synthetic_strays=made.value)
 
 
 def _covered(rule: Rule, rows: Rows) -> float | None:
