@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from synthtab.api.assessment import Assessment
+from synthtab.api.assessment import Assessment, sourced
 from synthtab.api.database_assessment import assess_database
 from synthtab.api.database_checks import check_scale
 from synthtab.api.database_reading import Database
@@ -87,9 +87,10 @@ class DatabasePipeline(Run):
         provenance = database_provenance_of(model.manifest, self._fit_seconds, caveats)
         unseen = holdout if held_out else None
         name = out.sink.path.name
-        return assess_database(
+        assessment = assess_database(
             profile, synthetic, unseen, self.seed, self.listener, name, provenance, targets
         )
+        return sourced(assessment, rows=sum(real.rows.values()))
 
     def fit_and_save(
         self, real: Database, path: Path, options: DatabaseOptions, fit_options: FitOptions

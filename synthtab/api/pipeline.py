@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 import torch
 
-from synthtab.api.assessment import Assessment, assess
+from synthtab.api.assessment import Assessment, assess, sourced
 from synthtab.api.destination import Declarations, Destination
 from synthtab.api.holdout import split
 from synthtab.api.provenance import provenance_of
@@ -91,12 +91,15 @@ class Pipeline(Run):
             return None
 
         caveats = [UNCONDITIONAL_REPORT] * bool(request.source) + [OUTSIDE] * is_private
+        if len(synthetic) >= KEPT_ROWS and not request.source:
+            caveats.append(f"The report looks at the copy's first {len(synthetic):,} rows.")
         notify(caveats)
         provenance = provenance_of(model.manifest, self._fit_seconds, caveats)
         targets, name = report_options.targets, out.sink.path.name
-        return assess(
+        assessment = assess(
             profile, synthetic, unseen, targets, self.seed, self.listener, name, provenance
         )
+        return sourced(assessment, rows=table.rows)
 
     def fit_and_save(
         self, table: Table, path: Path, schema_options: SchemaOptions, fit_options: FitOptions

@@ -14,7 +14,7 @@ class Origin:
     """The real data, and when it was compared. The JSON leaves it out, and so stays repeatable."""
 
     name: str | None = None  # of a file, a folder or a database; never a URL
-    rows: int | None = None  # in all of a table, with any that were held out or not read
+    rows: int | None = None  # in all, with any that were held out or not read
     day: date | None = None
 
 

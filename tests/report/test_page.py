@@ -2,6 +2,7 @@ import itertools
 import math
 import re
 from dataclasses import replace
+from datetime import date
 from typing import get_args
 
 import matplotlib
@@ -9,7 +10,7 @@ import pytest
 
 from synthtab import __version__
 from synthtab.evaluation.results import Status, Verdict
-from synthtab.report import Ending, TrainingPoint, Treatment, render_html, render_inline
+from synthtab.report import Ending, Origin, TrainingPoint, Treatment, render_html, render_inline
 from synthtab.report.answers import answers
 
 
@@ -106,6 +107,37 @@ def test_among_many_rules_the_broken_one_is_not_folded_away(evaluation_of):
     evidence = replace(evaluation.evidence, rules=(*[kept] * 20, broken))
     html = render_html(replace(evaluation, evidence=evidence))
     assert html.index("a &lt; b") < html.index("The other 13 rules")
+
+
+def test_the_sign_off_says_when_on_what_and_with_what_promise(evaluation_of, provenance, parse):
+    origin = Origin("<b>orders</b>.csv", 600, date(2024, 2, 29))
+    text = parse(render_html(evaluation_of("fresh"), provenance, origin=origin)).text
+    for fact in (
+        "Compared with <b>orders</b>.csv on 2024-02-29",
+        "covers 300 rows. <b>orders</b>.csv has 600 rows in all. The 300 held-out rows",
+        "Was the fit private? No.",
+        "3, in 1 column. All are common",
+        "What is not promised",
+    ):
+        assert fact in text
+    assert all(plan in text.partition("Column by column")[2][:60] for plan in ("Basic", "Pro"))
+    assert "Was the fit private? Not known." in parse(render_html(evaluation_of("fresh"))).text
+
+
+def test_an_attack_that_could_not_rule_a_leak_out_gets_no_tick(evaluation_of, html_of, parse):
+    evaluation = evaluation_of("scrambled")
+    passed = [one for one in evaluation.evidence.privacy.attacks if one.status == "pass"]
+    weak = sum(one.risk.high > one.limits.fail for one in passed)
+    assert f"though {weak} could not rule one out" in evaluation.headlines.privacy
+    section = html_of("scrambled").partition('id="privacy"')[2].partition("</table>")[0]
+    marks = parse(section).attributes("aria-label")
+    assert (marks.count("unclear"), marks.count("pass")) == (weak, len(passed) - weak)
+
+
+def test_the_first_screen_and_the_section_give_one_figure(evaluation_of, html_of, parse):
+    kept, text = evaluation_of("fresh").evidence.pairs.kept.value, parse(html_of("fresh")).text
+    assert f"{kept:.0%} of the relations' strength kept" in text
+    assert f"Strength kept {kept:.0%}" in text
 
 
 def test_how_it_was_made(html_of, parse):

@@ -25,7 +25,7 @@ def run(
     reading: flags.ReadFlags,
 ) -> None:
     """Report on the fidelity, utility and privacy of any synthetic table or database."""
-    from synthtab.api.assessment import assess
+    from synthtab.api.assessment import assess, sourced
     from synthtab.api.database_reading import DatabaseReader
     from synthtab.api.holdout import without_holdout
     from synthtab.api.judging import judge_database
@@ -46,7 +46,8 @@ def run(
     targets = reporting.target or ()
     if data.is_database:
         reader = DatabaseReader(related.options(columns))
-        tables, beside = data.read_database(reader, reading).frames, []
+        database = data.read_database(reader, reading)
+        tables, rows, beside = database.frames, sum(database.rows.values()), []
         for each in places:
             with closing(open_source(each)) as source:
                 is_part = data.include or data.exclude or isinstance(each, DatabaseUrl)
@@ -57,7 +58,8 @@ def run(
         )
     else:
         table_reader = SubjectReader(columns.options())
-        table, frames = data.read_table(table_reader, reading).frame, []
+        read = data.read_table(table_reader, reading)
+        table, rows, frames = read.frame, read.rows, []
         for each in places:
             with data.table_beside(each) as origin:
                 frames.append(table_reader.read_beside(origin))
@@ -66,4 +68,4 @@ def run(
         notify(profile.schema.notices)
         others = profile.alike(made), profile.alike(aside)
         assessment = assess(profile, *others, targets, seed, messages, title)
-    finish_report(assessment, reports, reporting.check)
+    finish_report(sourced(assessment, name=data.name, rows=rows), reports, reporting.check)

@@ -46,6 +46,7 @@ def run(
     reading: flags.ReadFlags,
 ) -> None:
     """Learn a table or a database, write a synthetic one, and report on fidelity and privacy."""
+    from synthtab.api.assessment import sourced
     from synthtab.api.run import ReportOptions
     from synthtab.cli.messages import Messages, finish_report
     from synthtab.cli.outputs import database_out, table_out
@@ -95,7 +96,7 @@ def run(
         )
 
     if assessment := of_database() if real.is_database else of_table():
-        finish_report(assessment, reports, reporting.check)
+        finish_report(sourced(assessment, name=real.name), reports, reporting.check)
 
 
 def _not_sql(holdout: Path) -> Path:
