@@ -139,6 +139,10 @@ class Study:
         own = self.real.rows[name].min_count
         return 1 if own == 1 else max(MIN_COUNT, own or self.min_count)
 
+    def least(self, name: str) -> int:
+        """How many people must stand behind a figure of this column."""
+        return max(self.min_count, self.threshold(name))
+
     def is_rare(self, sample: Sample, name: str) -> Bools:
         codes = sample.rows[name].labels.codes
         return (codes >= 0) & ~np.isin(codes, self.common[name])

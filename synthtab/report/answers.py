@@ -52,6 +52,9 @@ def _using(verdict: Verdict) -> tuple[Status, str, str]:
             return "fail", "Not for models", "They learn much less from it than from real rows."
         case "untested", _:
             return "untested", "Not known", "It could not be compared with the real {}."
+        case "warn", "untested":
+            reason = "It differs from the real {} in the ways below, and was not tested in models."
+            return "untested", "Partly tested", reason
         case _, "untested":
             reason = "Its likeness was tested, but not its use in models."
             return "untested", "Partly tested", reason

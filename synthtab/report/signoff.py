@@ -1,12 +1,12 @@
 """What a data owner needs to know, beside the verdict, to sign for a release."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import NamedTuple
 
 from synthtab.evaluation.database.results import DatabaseEvidence
 from synthtab.evaluation.fidelity.labels import Labels
-from synthtab.evaluation.results import Evidence
+from synthtab.evaluation.results import Evidence, Threshold
 
 
 @dataclass(frozen=True)
@@ -23,15 +23,28 @@ class Labelled(NamedTuple):
     labels: Labels
 
 
-def labelled(evidence: Evidence | DatabaseEvidence, table: str = "") -> list[Labelled]:
+def labelled(evidence: Evidence | DatabaseEvidence) -> list[Labelled]:
     """The columns of text that pass on real labels, those with rare ones first."""
-    if isinstance(evidence, Evidence):
-        found = [
-            Labelled(table + c.name, labels)
-            for c in evidence.columns
-            if (labels := c.labels) and labels.unchanged and c.chart.axes[0].measure == "category"
-        ]
-    else:
-        drawn = ((t.evidence, t.name) for t in evidence.tables if t.evidence and not t.copied)
-        found = [one for inner, name in drawn for one in labelled(inner, f"{name}.")]
+    found = (
+        Labelled(prefix + column.name, labels)
+        for prefix, table in _tables(evidence)
+        for column in table.columns
+        if (labels := column.labels) and labels.unchanged
+        if column.chart.axes[0].measure == "category"
+    )
     return sorted(found, key=lambda one: (-one.labels.unchanged_rare, -one.labels.unchanged))
+
+
+def thresholds(evidence: Evidence | DatabaseEvidence) -> list[Threshold]:
+    return [
+        replace(one, column=prefix + one.column)
+        for prefix, table in _tables(evidence)
+        for one in table.thresholds
+    ]
+
+
+def _tables(evidence: Evidence | DatabaseEvidence) -> list[tuple[str, Evidence]]:
+    """Those that were synthesised, each with what goes before the names of its columns."""
+    if isinstance(evidence, Evidence):
+        return [("", evidence)]
+    return [(f"{t.name}.", t.evidence) for t in evidence.tables if t.evidence and not t.copied]

@@ -9,7 +9,7 @@ import matplotlib
 import pytest
 
 from synthtab import __version__
-from synthtab.evaluation.results import Status, Verdict
+from synthtab.evaluation.results import Status, Threshold, Verdict
 from synthtab.report import Ending, Origin, TrainingPoint, Treatment, render_html, render_inline
 from synthtab.report.answers import answers
 
@@ -122,6 +122,16 @@ def test_the_sign_off_says_when_on_what_and_with_what_promise(evaluation_of, pro
         assert fact in text
     assert all(plan in text.partition("Column by column")[2][:60] for plan in ("Basic", "Pro"))
     assert "Was the fit private? Not known." in parse(render_html(evaluation_of("fresh"))).text
+
+
+def test_the_sign_off_lists_public_columns_and_own_minimum_counts(evaluation_of, parse):
+    evaluation = evaluation_of("few rows")
+    declared = Threshold("plan", True, 1), Threshold("price", False, 20)
+    evidence = replace(evaluation.evidence, thresholds=declared)
+    text = parse(render_html(replace(evaluation, evidence=evidence))).text
+    block = text.partition("Before you sign")[2].partition("What is not promised")[0]
+    assert "plan is public" in block
+    assert "price has a minimum count of 20" in block
 
 
 def test_an_attack_that_could_not_rule_a_leak_out_gets_no_tick(evaluation_of, html_of, parse):

@@ -30,7 +30,7 @@ def chart(study: Study, names: Sequence[str], *, steps: int, labels: int) -> Cha
         for rows in (study.real.rows, study.synthetic.rows)
     )
     size = int(np.prod(shape))
-    least = max(study.min_count, *map(study.threshold, names))
+    least = max(map(study.least, names))
     safe = count_subjects(real, study.real.people, size) >= least
     real_rows, made_rows = (np.bincount(c, minlength=size) for c in (real, synthetic))
     real_share, made_share = real_rows / len(real), made_rows / max(1, len(synthetic))
@@ -47,7 +47,7 @@ def _axis(study: Study, name: str, steps: int, labels: int) -> Axis:
     cells, measure = study.real.rows[name], study.measures[name]
     present = ~np.isnan(cells.numbers)
     numbers, subjects = cells.numbers[present], study.real.people[present]
-    exact, least = name not in study.quasi, max(study.min_count, study.threshold(name))
+    exact, least = name not in study.quasi, study.least(name)
     values = _named_values(numbers, subjects, least, labels) if exact else np.empty(0)
     free, made = ~np.isin(numbers, values), finite(study.synthetic.rows[name])
     ranges: list[Bin] = []

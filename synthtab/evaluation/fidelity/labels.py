@@ -39,7 +39,7 @@ def compare_labels(study: Study, name: str) -> Labels | None:
     if not rows.any():
         return None
     holders = count_subjects(own, np.column_stack([real.people, real.subjects]), size)
-    common = filled & (count_subjects(own, real.people, size) >= study.min_count)
+    common = filled & (count_subjects(own, real.people, size) >= study.least(name))
     is_rare = count_subjects(own, study.countable_people, size) < study.min_count
     unchanged, lost = (rows > 0) & (made_rows > 0), common & (made_rows == 0)
     # Were both tables samples of the same people, each holder would fall in either by chance.

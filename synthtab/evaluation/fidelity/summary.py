@@ -29,7 +29,7 @@ class Summary:
 
 def summarise(study: Study, name: str) -> Summary | None:
     """The synthetic table may be a copy, so it is rounded and withheld as the real one is."""
-    cells, measure, least = study.real.rows[name], study.measures[name], study.min_count
+    cells, measure, least = study.real.rows[name], study.measures[name], study.least(name)
     numbers, people = finite(cells), study.real.people[~np.isnan(cells.numbers)]
     if headcount(people) < least:
         return None
