@@ -59,6 +59,19 @@ def test_a_private_model_holds_no_shape(visits):
     assert made[["user", "pages"]].to_numpy().tolist() == [[{}, []]] * 3
 
 
+def test_a_group_s_json_is_corrected_and_judged_in_its_hidden_table(tmp_path):
+    orders = np.repeat(np.arange(PEOPLE), 3)
+    lines = {"order_id": orders + 500, "customer_id": orders // 2, "qty": np.arange(180) % 4}
+    lines["meta"] = [json.dumps({"kg": n % 31, "ship": "ab"[n % 2]}) for n in orders.tolist()]
+    customers = pd.DataFrame({"customer_id": range(PEOPLE // 2), "tier": "a"})
+    real = {"customers": customers, "lines": pd.DataFrame(lines)}
+    (path := tmp_path / "s.toml").write_text('[tables.lines.columns."meta.ship"]\ndrop = true')
+    made = DatabaseSynthesizer(seed=0, max_time=0, schema=path).fit(real).sample()
+    assert made["lines"].groupby("order_id")["meta"].nunique().max() == 1
+    assert {tuple(json.loads(cell)) for cell in made["lines"]["meta"]} == {("kg",)}
+    assert evaluate(real, made).verdict["fidelity"] != "untested"
+
+
 def test_a_database_has_valid_cells_and_copies_no_details():
     def table(size, key, **cells):
         columns = {n: [json.dumps(cell(row)) for row in range(size)] for n, cell in cells.items()}

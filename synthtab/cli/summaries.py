@@ -26,9 +26,11 @@ def show_profile(profile: TableProfile, name: str) -> list[tuple[str, str]]:
         facts = level_lines(profile, hierarchy)
         grid((text(level, "bold"), text(label, "dim"), words) for level, label, words in facts)
         say()
-    rules = [(str(rule), _standing(profile, rule)) for rule in profile.rules]
+    rules = [(str(rule), _standing(profile, rule)) for rule in _telling(profile)]
     say(text("Rules that every synthetic row will keep", "bold") if rules else "No rules found.")
     grid((rule, text(standing, "dim")) for rule, standing in rules)
+    if others := len(profile.rules) - len(rules):
+        say(f"Left out here: {counted(others, 'rule')} on which fields of JSON are missing.")
     notify(profile.schema.notices)
     return rules
 
@@ -62,7 +64,7 @@ def show_brief(profile: TableProfile, name: str, held_out: int, *, is_private: b
         lines.append(("levels", outline_of(hierarchy)))
         for level in (level for level in hierarchy.levels if level.constants):
             lines.append(("", f"constant in {level.name}: {first_few(level.constants)}"))
-    rules = profile.schema.rules if is_private else profile.rules
+    rules = profile.schema.rules if is_private else _telling(profile)
     lines += brief_rules(list(map(str, rules)))
     grid(((text(label, "dim"), words) for label, words in lines), aside=True)
 
@@ -78,6 +80,12 @@ def brief_rules(rules: Sequence[str]) -> Iterator[tuple[str, str]]:
 def first_few(names: Sequence[str]) -> str:
     more = f" and {len(names) - BRIEF_NAMES} more" if len(names) > BRIEF_NAMES else ""
     return ", ".join(names[:BRIEF_NAMES]) + more
+
+
+def _telling(profile: TableProfile) -> list[AnyRule]:
+    """Without the many that only follow from a shape, as that a short list has no third item."""
+    fields = profile.schema.json.fields.keys()
+    return [r for r in profile.rules if not (set(r.columns) <= fields and "blank" in str(r))]
 
 
 def _size(profile: TableProfile) -> str:

@@ -60,6 +60,8 @@ class DatabaseSchema:
                 raise SynthtabError(f"Table {table!r} lacks its column {absent[0]!r}. Add it.")
         joined = with_hidden(Joined.of(RelatedTables(frames, self.source)), self.hidden)
         flat = {n: self.schemas[n].json.take_apart(each) for n, each in joined.columns.items()}
+        for hidden in self.hidden:  # its members repeat its cells whole
+            flat[hidden.name] |= joined.columns[hidden.name]
         return replace(joined, columns=flat)
 
     def copied(self) -> Linked:

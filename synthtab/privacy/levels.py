@@ -47,13 +47,14 @@ def numberings(hierarchy: Hierarchy, nesting: Nesting, rows: Rows) -> Iterator[F
 
 def _as_declared(schema: Schema, levels: Sequence[DeclaredLevel]) -> Iterator[Level]:
     measures, kept = schema.measures, {*schema.measures, *schema.identifiers}
+    present = {column.name for column in schema.columns}  # a field of JSON may not be
     for depth, level in enumerate(levels):
         is_ordered = measures.get(level.order or "", "category") != "category"
         learned_key = [name for name in level.key if depth and name in measures]
         unique = [name for name in level.unique or () if name in kept and name not in level.key]
         yield Level(
             level.key,
-            tuple(name for name in level.constants or () if name not in level.key),
+            tuple(name for name in level.constants or () if name in present.difference(level.key)),
             level.order if is_ordered else None,
             (*learned_key, *unique),
         )

@@ -147,6 +147,18 @@ def test_identifiers_inside_are_invented_wherever_the_shape_has_them():
     assert all("@example." in email for email in emails)
 
 
+def test_an_item_of_a_list_is_not_the_subject():
+    cells = [[f"ann{n * 7 % 50}@corp.com"] * (n % 2) for n in range(2 * ROWS)]
+    assert profiled(cells).schema.subject is None
+
+
+def test_a_list_s_places_end_where_their_labels_are_too_rare():
+    cells = [[f"t{n % 8}"] + [f"t{n}"] * (n < 15) for n in range(ROWS)]
+    made = written(profiled(cells))["c"]
+    assert made.map(len).tolist() == list(map(len, cells))
+    assert {tag for cell in made for tag in cell} == {f"t{n}" for n in range(8)}
+
+
 def test_a_label_that_is_no_number_never_stands_for_one():
     profile = profiled([{"n": n % 30} for n in range(ROWS)])
     rows = {"c.n": Cells.of_labels(["redacted", "007"] * (ROWS // 2))}

@@ -8,6 +8,7 @@ from synthtab.database.finding.evidence import NEARLY_ALL, Table, Tables
 from synthtab.database.joining import repeats
 from synthtab.database.layout import Layout, Link
 from synthtab.database.options import DatabaseOptions
+from synthtab.schema.documents.columns import is_field_of
 
 
 def check_declared(tables: Tables, options: DatabaseOptions) -> None:
@@ -23,7 +24,8 @@ def check_declared(tables: Tables, options: DatabaseOptions) -> None:
                 f"The table {title!r} cannot be both copied and synthesised. Choose one."
             )
     for title, overrides in options.tables.items():
-        _check_columns(tables[title], overrides.columns)
+        table = tables[title]
+        _check_columns(table, (n for n in overrides.columns if not is_field_of(n, table.columns)))
     for title, declared in options.keys.items():
         for columns in filter(None, (declared.key, *(declared.unique or ()))):
             if columns not in declared.constraints:

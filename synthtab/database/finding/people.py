@@ -15,7 +15,7 @@ from synthtab.identifiers.detection.detect import DETECTORS
 from synthtab.identifiers.detection.evidence import ColumnEvidence
 from synthtab.identifiers.detection.quasi import find_quasi
 from synthtab.identifiers.detection.secrets import is_secret
-from synthtab.schema.inference.documents import fields_of
+from synthtab.schema.documents.real import scalars_in
 
 Sign = Literal["person", "trait", "private", "place"]
 """Of a column: it names the row's person, describes one, is someone's own, or gives a place."""
@@ -106,7 +106,7 @@ def _signs(table: Table, column: Column) -> Iterator[Sign]:
     is_thing = table.name.topic == "thing"
     if column.name.has(_NAMES) or (column.name.text == "display name" and not is_thing):
         yield "person"
-    if fields := fields_of(column.header, column.cells):
+    if fields := scalars_in(column.header, column.cells):
         yield from _signs_in_json(table, column, fields)
     elif column.filled:
         yield from _signs_in_values(_evidence(column, _header(table, column)))

@@ -19,7 +19,11 @@ def after_moving(joined: Joined, asked: Mapping[str, Overrides]) -> dict[str, Ov
         own = asked[member]
         tables[member] = replace(own, rules=(), rules_off=())
         for name, column in product(own.columns, joined.moved[member]):
-            if name != column and not is_field_of(name, [column]):
+            is_field = name not in joined.columns[member] and is_field_of(name, [column])
+            if is_field:
+                others = {n: said for n, said in tables[member].columns.items() if n != name}
+                tables[member] = replace(tables[member], columns=others)
+            elif name != column:
                 continue
             home = _home(joined, member, column)[1]
             tables[home] = replace(

@@ -1,5 +1,6 @@
 """Finding the subject, the column that says whose row it is, and numbering the people."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -79,7 +80,7 @@ class SubjectCandidates:
             column = self.columns[name]
             if column.filled < 0.2 * len(column.codes):
                 continue
-            if self._is_counterparty(name):
+            if self._is_counterparty(name) or re.search(r"\[\d+\]", name):  # or one of a list
                 continue
             personal = name in self._personal
             # Once each row is known to be one person, a shared manager or address is no subject.

@@ -66,13 +66,9 @@ class JsonColumn:
     def take_apart(self, cells: pd.Series) -> dict[str, pd.Series]:
         values = Values.of(cells)
         documents = [*read_documents(values, is_text=self.column.storage.is_text), ABSENT]
-        fields = {name: np.full(len(documents), None) for name in self.fields}
-        self.shape.take_apart(np.arange(len(documents)), documents, fields)
+        fields, places = self.shape.taken_apart(documents), values.codes % len(documents)
         return {
-            name: texts_of(texts)
-            .take(values.codes % len(documents))
-            .to_pandas()
-            .set_axis(cells.index)
+            name: texts_of(texts).take(places).to_pandas().set_axis(cells.index)
             for name, texts in fields.items()
         }
 

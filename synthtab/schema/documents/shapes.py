@@ -233,6 +233,11 @@ class Node:
         only = parts[0] if len(self.forms) == 2 and len(parts) == 1 else None
         return only if isinstance(only, Scalar) else None
 
+    def taken_apart(self, values: Sequence[Any]) -> Fields:
+        fields = {name: np.full(len(values), None) for name, _ in self.fields()}
+        self.take_apart(np.arange(len(values)), values, fields)
+        return fields
+
     def take_apart(self, rows: Ints, values: Sequence[Any], fields: Fields) -> None:
         parts = dict(self.forms)
         for form, own, alike in by_form(rows, values):

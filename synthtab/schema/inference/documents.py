@@ -4,7 +4,7 @@ Thresholds count subjects, and the subject may itself be a field. So the cells a
 twice: by rows, to see what the fields are, and then by the people that were found.
 """
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -13,22 +13,20 @@ import pandas as pd
 
 from synthtab.core.cells import Ints, countable
 from synthtab.core.errors import SynthtabError, nearest_name
-from synthtab.core.wording import counted
+from synthtab.core.wording import counted, listed
 from synthtab.identifiers import Identifier
 from synthtab.identifiers.detection.details import details_among
-from synthtab.identifiers.detection.evidence import subsample
-from synthtab.schema import recast
 from synthtab.schema.column import Column
 from synthtab.schema.documents.columns import (
     KIND,
     JsonColumn,
     JsonColumns,
     is_field_of,
-    read_documents,
 )
+from synthtab.schema.documents.real import RealColumn, json_columns
 from synthtab.schema.documents.search import DEEPEST, MOST_FIELDS, ShapeSearch, bounded
 from synthtab.schema.documents.shapes import Node, family_of
-from synthtab.schema.documents.syntax import ABSENT, SCALARS, Spacing, form_of, read_json
+from synthtab.schema.documents.syntax import ABSENT, Spacing, read_json
 from synthtab.schema.headers import ColumnHeader, named_columns
 from synthtab.schema.inference.infer import DECLARED
 from synthtab.schema.inference.public import public_storage
@@ -36,55 +34,23 @@ from synthtab.schema.kinds.category import Category
 from synthtab.schema.overrides import Overrides
 from synthtab.schema.storage import Storage
 from synthtab.schema.table import Schema
-from synthtab.schema.texts import matches
 from synthtab.schema.values import RarityThreshold, Values
 
 FOUND = "its cells are JSON"
-_MOST = 0.9  # of the filled cells must be JSON
 _FEW_LABELS = 20
 _THINNER = 0.25  # more of a later place's labels than of the first's are too rare to learn
-_SPACINGS_READ = 1000
-_ROWS_READ = 5000
 _IMPLIED: dict[str, dict[str, Any]] = {
     "type": {"identifier": False},
     "length": {"identifier": False},
     "number": {"decimal": "."},
 }
+_NO_SHAPE = (
+    "a private fit does not learn the shape of JSON, so its cells are written empty. To have its "
+    "fields learned, give it examples in the schema file"
+)
 
 Infer = Callable[[pd.DataFrame, Overrides], Schema]
 """Gives the schema of a flat frame."""
-
-
-class _RealColumn:
-    def __init__(self, cells: pd.Series, values: Values) -> None:
-        self.cells, self.values, self.storage = cells, values, Storage.of(cells)
-        distinct = read_documents(values, is_text=self.storage.is_text)
-        self.documents = [ABSENT if code < 0 else distinct[code] for code in values.codes.tolist()]
-        self.forms = pd.Series(values.filled).groupby(list(map(form_of, distinct))).sum()
-        self.unread = int(self.forms.get("absent", 0))
-
-
-def _json_columns(
-    given: Mapping[str, pd.Series], asked: Overrides, keys: Collection[str]
-) -> Iterator[tuple[str, _RealColumn]]:
-    for name, cells in given.items():
-        said = asked.columns.get(name, {})
-        is_declared = said.get("kind") == KIND
-        is_other = not is_declared and bool(said.keys() & {"kind", "identifier", "categories"})
-        if name in keys or is_other or said.get("drop") or cells.dtype.kind in "biufmM":
-            continue
-        values = Values.of(cells)
-        filled, opened = values.filled.sum(), matches(values.texts, r'(?s)[\[{"].*')
-        if not filled or not (is_declared or values.filled[opened].sum() >= filled / 2):
-            continue
-        real = _RealColumn(cells, values)
-        if is_declared and real.unread == filled:
-            raise SynthtabError(
-                f"The schema file says that column {name!r} is of kind {KIND!r}, but none of its "
-                "values is JSON. Remove that line."
-            )
-        if is_declared or real.unread <= (1 - _MOST) * filled:
-            yield name, real
 
 
 class JsonSearch:
@@ -101,7 +67,8 @@ class JsonSearch:
         self._frame, self._asked, self._min_count = frame, asked, min_count
         self._given = named_columns(frame)
         keys = {*keys, asked.subject or "", *(n for level in asked.levels for n in level.key)}
-        self._real = dict(_json_columns(self._given, asked, keys))
+        self._real = dict(json_columns(self._given, asked, keys))
+        self._switched_off = (self._given.keys() & asked.columns.keys()) - self._real.keys()
         self._owners = np.arange(len(frame))[:, None] if owners is None else owners
         self._is_owned = owners is not None
         self._labels: list[str] = []  # the columns that stay categories
@@ -118,19 +85,22 @@ class JsonSearch:
         found = self._found(self._owners)
         flat, asked = self._flat(found), self._overrides(found)
         schema = infer(flat, asked)
-        if not self._real:
-            return schema, flat, asked
-        people = schema.people(flat)
-        people = np.hstack([self._owners, people[:, 1:]]) if self._is_owned else people
-        people, before = countable(people, self._min_count), (found, asked)
-        found = (
-            self._declared(schema, people) if is_private else self._refined(schema, flat, people)
-        )
-        if (found, asked := self._overrides(found)) != before:
-            schema = infer(flat := self._flat(found), asked)
+        if self._real:
+            people, first = self._people(schema, flat), (found, asked)
+            if is_private:
+                found = self._declared(schema, people)
+            else:
+                found = self._refined(schema, flat, people)
+            if (found, asked := self._overrides(found)) != first:
+                schema = infer(flat := self._flat(found), asked)
         inside = {n: _never_blank(i) for n, i in schema.identifiers.items() if n in found.fields}
         notices = (*self._said(found), *schema.notices)
         return replace(schema.with_identifiers(inside), json=found, notices=notices), flat, asked
+
+    def _people(self, schema: Schema, flat: pd.DataFrame) -> Ints:
+        own = schema.people(flat)
+        ways = np.hstack([self._owners, own[:, 1:]]) if self._is_owned else own
+        return countable(ways, self._min_count)
 
     def _found(
         self, people: Ints, learned: Collection[str] = (), thin: Collection[str] = ()
@@ -143,10 +113,8 @@ class JsonSearch:
             search.left_out = 0
             shape, is_cut = bounded(search.node(name, rows, real.documents), learned, thin)
             self._notices[name] = list(_losses(real, search.left_out, is_cut, self._min_count))
-            some = subsample(np.flatnonzero(real.values.filled), _SPACINGS_READ)
             column = self._column(name, real.storage, rarity.blank(real.values))
-            spacing = Spacing.of(real.values.texts.take(some).to_pylist())
-            columns[name] = JsonColumn(column, shape, spacing)
+            columns[name] = JsonColumn(column, shape, real.spacing)
         return self._with_headers(columns)
 
     def _refined(self, first: Schema, flat: pd.DataFrame, people: Ints) -> JsonColumns:
@@ -219,12 +187,9 @@ class JsonSearch:
     def _overrides(self, found: JsonColumns) -> Overrides:
         """A field that was named may be too rare in these rows, and is then passed over."""
         said = self._asked.columns
-        if not self._real and all(each.get("kind") != KIND for each in said.values()):
-            return self._asked
 
         def is_there(name: str) -> bool:
-            is_field = name not in self._given and is_field_of(name, self._real)
-            return name in found.fields or not (is_field or name in found.columns)
+            return name in found.fields or not (name in found.columns or self._is_field(name))
 
         columns = {
             name: {key: value for key, value in settings.items() if (key, value) != ("kind", KIND)}
@@ -248,29 +213,19 @@ class JsonSearch:
     def _said(self, found: JsonColumns) -> Iterator[str]:
         for name in found.columns:
             yield from (f"Column {name!r}: {notice}." for notice in self._notices[name])
-        known = {*self._given, *found.fields, *map(family_of, found.fields)}
-        for name in (
-            n for n in self._asked.columns if n not in known and is_field_of(n, self._real)
-        ):
+        known = {*found.fields, *map(family_of, found.fields)}
+        said = {n: each for n, each in self._asked.columns.items() if self._is_field(n)}
+        unused = [n for n in said if said[n].get("drop") or not is_field_of(n, self._switched_off)]
+        if unused := [name for name in unused if name not in known]:
             yield (
-                f"The schema file names a field {name!r}, which the cells lack, or too few of them "
-                f"have. {nearest_name(name, found.fields) if found.fields else ''}"
+                f"What the schema file says of {listed(unused)} is not used, as no such field is "
+                f"learned. {nearest_name(unused[0], found.fields) if found.fields else ''}"
             ).rstrip()
 
-
-def fields_of(name: str, cells: pd.Series) -> dict[str, pd.Series]:
-    """The scalars in a column of JSON, however rare they are. Any other column has none."""
-    rows = subsample(np.flatnonzero(cells.notna()), _ROWS_READ)
-    frame = recast.take(cells, rows).to_frame(name)
-    found = JsonSearch(frame, Overrides(), 1)._found(np.arange(len(frame)))
-    flat = found.take_apart(named_columns(frame))
-    return {name: flat[name] for name, held in found.fields.items() if held in SCALARS}
-
-
-_NO_SHAPE = (
-    "a private fit does not learn the shape of JSON, so its cells are written empty. To have its "
-    "fields learned, give it examples in the schema file"
-)
+    def _is_field(self, name: str) -> bool:
+        """In a database, any other name has been refused already."""
+        wholes = self._given if self._is_owned else [*self._real, *self._switched_off]
+        return name not in self._given and is_field_of(name, wholes)
 
 
 def _example(name: str, text: str) -> Any:
@@ -304,13 +259,15 @@ def _rare_share(cells: pd.Series, rarity: RarityThreshold) -> float:
     return float(values.counts[~rarity.is_common(values)].sum() / max(values.counts.sum(), 1))
 
 
-def _losses(real: _RealColumn, left_out: int, is_cut: bool, min_count: int) -> Iterator[str]:
+def _losses(real: RealColumn, left_out: int, is_cut: bool, min_count: int) -> Iterator[str]:
     if real.unread:
         yield f"{real.unread:,} of its cells are not JSON, and are read as blanks"
+    if real.storage.dtype == "object" != real.cells.dtype and real.storage.categories is None:
+        yield "its dtype cannot be rebuilt, so it comes back as Python's lists and dicts"
     if left_out:
         yield (
-            f"{counted(left_out, 'value')} will not be learned, as under a key that points to "
-            f"someone or that fewer than {min_count} subjects have, or over {DEEPEST} levels deep"
+            f"{counted(left_out, 'value')} in it will not be learned, for lying over {DEEPEST} "
+            f"deep, or under a key that points to someone or that under {min_count} subjects have"
         )
     if is_cut:
         yield f"it has over {MOST_FIELDS} fields, so its objects lose their last keys"
