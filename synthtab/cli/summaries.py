@@ -8,6 +8,7 @@ from synthtab.core.notices import notify
 from synthtab.core.wording import counted
 from synthtab.rules import AnyRule, Factored, Lookup
 from synthtab.schema import Column, Schema
+from synthtab.schema.documents.columns import JsonColumn
 from synthtab.schema.profile import TableProfile
 
 BRIEF_NAMES = 12
@@ -42,7 +43,9 @@ def show_columns(schema: Schema) -> None:
     grid([heading, *lines])
 
 
-def _kind(column: Column) -> str:
+def _kind(column: Column | JsonColumn) -> str:
+    if isinstance(column, JsonColumn):
+        return column.kind
     threshold = ", public" if column.public else f", minimum count {column.min_count}"
     return column.kind + ", quasi-identifier" * column.quasi + threshold * bool(column.min_count)
 

@@ -126,6 +126,9 @@ def test_keys_are_counted_by_subjects_and_not_by_rows():
     cells = [{"n": n % 25} | ({"hiv": True} if n < 12 else {}) for n in range(ROWS)]
     profile = profiled(cells, customer_id=[f"C{n // 3:04}" for n in range(ROWS)])
     assert "hiv" not in json.dumps(to_json(profile.schema))
+    assert "c.hiv" in profiled(cells).schema.measures
+    stricter = profiled(cells, {"c": {"min_count": 13}}).schema
+    assert [(column.name, column.min_count) for column in stricter.columns] == [("c.n", 13)]
 
 
 @pytest.mark.parametrize("people", [12, ROWS])

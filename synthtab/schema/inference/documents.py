@@ -38,6 +38,7 @@ from synthtab.schema.values import RarityThreshold, Values
 
 FOUND = "its cells are JSON"
 _FEW_LABELS = 20
+_THRESHOLDS = "min_count", "public"  # settings that a column passes on to its fields
 _THINNER = 0.25  # more of a later place's labels than of the first's are too rare to learn
 _IMPLIED: dict[str, dict[str, Any]] = {
     "type": {"identifier": False},
@@ -105,17 +106,23 @@ class JsonSearch:
     def _found(
         self, people: Ints, learned: Collection[str] = (), thin: Collection[str] = ()
     ) -> JsonColumns:
-        search, columns = ShapeSearch(people, self._min_count, self._given), {}
-        rarity, rows = RarityThreshold(people, self._min_count), np.arange(len(people))
+        columns, taken, rows = {}, set(self._given), np.arange(len(people))
         for name, real in self._real.items():
             if name in self._labels:
                 continue
-            search.left_out = 0
+            rarity = self._rarity(name, people)
+            search = ShapeSearch(people, rarity.min_count, taken)
             shape, is_cut = bounded(search.node(name, rows, real.documents), learned, thin)
-            self._notices[name] = list(_losses(real, search.left_out, is_cut, self._min_count))
+            self._notices[name] = list(_losses(real, search.left_out, is_cut, rarity.min_count))
             column = self._column(name, real.storage, rarity.blank(real.values))
             columns[name] = JsonColumn(column, shape, real.spacing)
+            taken |= columns[name].fields.keys()
         return self._with_headers(columns)
+
+    def _rarity(self, name: str, people: Ints) -> RarityThreshold:
+        said = self._asked.columns.get(name, {})
+        least = 1 if said.get("public") else said.get("min_count", self._min_count)
+        return RarityThreshold(people, least)
 
     def _refined(self, first: Schema, flat: pd.DataFrame, people: Ints) -> JsonColumns:
         self._labels = [name for name in self._real if self._is_label(name, first, people)]
@@ -196,8 +203,12 @@ class JsonSearch:
             for name, settings in said.items()
             if is_there(name)
         }
+        wholes = {field: name for name, each in found.columns.items() for field in each.fields}
         for name in (*found.fields, *self._labels):
             own = found.settings_of(name, said)
+            if name in wholes and own.keys().isdisjoint(_THRESHOLDS):
+                whole = said.get(wholes[name], {})
+                own = {key: whole[key] for key in _THRESHOLDS if key in whole} | own
             implied = _IMPLIED.get(found.fields.get(name, ""), {}) | self._implied.get(name, {})
             columns[name] = own if own.keys() & {"kind", "identifier"} else implied | own
         levels = (
