@@ -3,16 +3,19 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from datetime import date
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from synthtab import evaluation, report
+from synthtab.api.analyses import NOT_ANALYSED, Analysed
 from synthtab.api.listener import SILENT, Listener
 from synthtab.core.files import written_whole
 from synthtab.evaluation import STAGES
 from synthtab.evaluation.aggregates.results import Aggregate
+from synthtab.evaluation.queries.results import QueryResult
 from synthtab.schema.parsed import ParsedTable
 from synthtab.schema.profile import TableProfile
 
@@ -47,6 +50,23 @@ class Assessment:
         found = self._results.evidence.aggregates
         return _frame(Aggregate, (*found.worst, *found.sizes) if found else ())
 
+    @property
+    def queries(self) -> list[pd.DataFrame]:
+        """For each query, its keys and then each number as "real" and "synthetic"."""
+        return list(
+            map(_side_by_side, self._results.queries.results if self._results.queries else ())
+        )
+
+    @property
+    def regressions(self) -> pd.DataFrame:
+        """A row for each coefficient of each formula, with its 95% interval on both sides."""
+        rows = (
+            {"formula": regression.formula, **asdict(coefficient)}
+            for regression in self._results.regressions
+            for coefficient in regression.coefficients
+        )
+        return pd.json_normalize(list(rows), sep="_").drop(columns="synthetic", errors="ignore")
+
     def to_html(self, path: str | Path | None = None) -> str:
         """The report as one self-contained page, also written to `path` if one is given."""
         page = report.render_html(
@@ -74,6 +94,7 @@ def assess(
     listener: Listener = SILENT,
     title: str = "Synthetic table",
     provenance: report.Provenance | None = None,
+    analysed: Analysed = NOT_ANALYSED,
 ) -> Assessment:
     """The pipeline's last stage. It is kept apart from the others, since it needs no torch."""
     with listener.progress("Evaluating") as advance:
@@ -87,7 +108,7 @@ def assess(
             min_count=profile.min_count,
             progress=lambda stage: advance(STAGES.index(stage), len(STAGES)),
         )
-    listener.evaluated(results)
+    listener.evaluated(results := analysed.added_to(results))
     return Assessment(results, provenance, title)
 
 
@@ -98,6 +119,20 @@ def sourced(assessment: Assessment, **known: Any) -> Assessment:
 
 def _frame(record: type, results: Iterable[Any]) -> pd.DataFrame:
     return pd.DataFrame(map(asdict, results), columns=[each.name for each in fields(record)])
+
+
+def _side_by_side(result: QueryResult) -> pd.DataFrame:
+    blank = (None,) * len(result.numbers)
+    rows = (
+        (
+            *row.key,
+            *chain(*zip(row.real or blank, row.synthetic or blank, strict=True)),
+            row.differs,
+        )
+        for row in result.rows
+    )
+    pairs = (f"{name} ({side})" for name in result.numbers for side in ("real", "synthetic"))
+    return pd.DataFrame(rows, columns=[*result.keys, *pairs, "differs"])
 
 
 def _saved(text: str, path: str | Path | None) -> str:

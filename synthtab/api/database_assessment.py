@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from synthtab import report
+from synthtab.api.analyses import NOT_ANALYSED, Analysed
 from synthtab.api.assessment import Assessment
 from synthtab.api.listener import SILENT, Listener
 from synthtab.database.profile import DatabaseProfile
@@ -19,11 +20,12 @@ def assess_database(
     name: str = "Synthetic database",
     provenance: report.DatabaseProvenance | None = None,
     targets: Sequence[str] = (),
+    analysed: Analysed = NOT_ANALYSED,
 ) -> Assessment:
     """`profile` is of what the generator was fitted on. A target is written `table.column`."""
     with listener.progress("Evaluating") as advance:
         results = evaluate_database(
             profile, synthetic, holdout, targets=targets, seed=seed, advance=advance
         )
-    listener.evaluated(results)
+    listener.evaluated(results := analysed.added_to(results))
     return Assessment(results, provenance, name)

@@ -1,7 +1,7 @@
 """The pipeline of a database: hold out, fit, sample, check and report. It prints nothing."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -50,6 +50,7 @@ class DatabasePipeline(Run):
         scale: float,
         report_options: ReportOptions,
         holdout_sink: Sink | None,
+        replicates: Sequence[Destination] = (),
     ) -> Assessment | None:
         """Every stage. Whatever can be refused is refused before training."""
         check_scale(scale)
@@ -60,7 +61,8 @@ class DatabasePipeline(Run):
         with self.listener.progress(FINDING):
             profile, holdout = split(real.frames, options, share, self.seed, is_usual)
         check_targets(profile.schema, targets := report_options.targets)
-        layout = profile.tables.layout
+        layout, analyses = profile.tables.layout, report_options.analyses
+        analyses.of_database(profile, [], None, self.seed)
         out.prepare(profile.schema)
         out.sink.check_room(
             {n: round(rows * scale) for n, rows in real.rows.items() if not layout.tables[n].copied}
@@ -73,22 +75,27 @@ class DatabasePipeline(Run):
         growth = _growth(profile, real, share)
         model = self.fit(profile, fit_options, real.dialects, growth, model_path, held_out)
         keep = max(KEPT_ROWS, _rows_in(real.frames))
-        synthetic = self.write(model, scale, out, keep)
+        synthetic, written = self.write(model, scale, out, keep), self._written
+        further = [
+            self.write(model, scale, place, keep * bool(analyses.formulas), number)
+            for number, place in enumerate(replicates, 1)
+        ]
         self._check_identifiers(profile, [holdout] * bool(held_out), synthetic)
         if not report_options.wanted:
             return None
         caveats = [OUTSIDE] * options.is_private
-        if (kept := _rows_in(synthetic)) < self._written:
+        if (kept := _rows_in(synthetic)) < written:
             caveats.append(
                 f"The report looks at the copy's first subjects, with {kept:,} of its "
-                f"{self._written:,} rows. Its sizes are theirs."
+                f"{written:,} rows. Its sizes are theirs."
             )
         notify(caveats)
         provenance = database_provenance_of(model.manifest, self._fit_seconds, caveats)
         unseen = holdout if held_out else None
         name = out.sink.path.name
+        own = analyses.of_database(profile, [synthetic, *further], unseen, self.seed)
         assessment = assess_database(
-            profile, synthetic, unseen, self.seed, self.listener, name, provenance, targets
+            profile, synthetic, unseen, self.seed, self.listener, name, provenance, targets, own
         )
         return sourced(assessment, rows=sum(real.rows.values()))
 
@@ -149,11 +156,16 @@ class DatabasePipeline(Run):
         return declarations.met_by(drawn, manifest.schema.source, kept, rng)
 
     def write(
-        self, model: DatabaseModel, scale: float, out: Destination, keep: int = 0
+        self,
+        model: DatabaseModel,
+        scale: float,
+        out: Destination,
+        keep: int = 0,
+        replicate: int = 0,
     ) -> dict[str, pd.DataFrame]:
         """Returns the first subjects of each root, with about `keep` rows or more."""
         written = Counter(dict.fromkeys(model.manifest.dialects, 0))
-        drawn = self.blocks(model, scale, seeds.stream(self.seed, "sample"), out)
+        drawn = self.blocks(model, scale, seeds.stream(self.seed, "sample", replicate), out)
         kept: list[Frames] = []
         sizes = model.manifest.sizes(scale)
         expected = {name: round(sizes[name]) for name in written if name in sizes}

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from synthtab.api.analyses import NO_ANALYSES, Analyses
 from synthtab.api.assessment import Assessment, assess
 from synthtab.api.database_assessment import assess_database
 from synthtab.api.database_checks import checked_frames
@@ -26,6 +27,9 @@ def evaluate(
     holdout: pd.DataFrame | Frames | None = None,
     *,
     targets: str | Sequence[str] = (),
+    queries: str | Path | None = None,
+    regression: str | Sequence[str] = (),
+    replicates: Sequence[pd.DataFrame | Frames] = (),
     schema: str | Path | None = None,
     subject: str | None = None,
     independent_rows: bool = False,
@@ -43,12 +47,16 @@ def evaluate(
         holdout: Real rows that it never saw. Without them, privacy is untested.
         targets: Columns to predict when measuring utility. If none, a few are chosen.
             In a database, write "table.column".
+        queries: SELECT statements, or a file of them, to run on both. One table is called "data".
+        regression: One formula or several, such as "y ~ a + b", to fit on both.
+        replicates: Further copies from the same fit, which a regression combines with `synthetic`.
         schema, subject, independent_rows, min_count, locale: As for `Synthesizer`.
         copy, synthesise: As for `DatabaseSynthesizer`.
         seed: Makes subsampling and the detectors repeatable.
     """
     seed = seeds.settle(seed)
     targets = [targets] if isinstance(targets, str) else [str(target) for target in targets]
+    analyses = Analyses.read(queries, regression)
     if isinstance(real, Mapping):
         if subject is not None or independent_rows:
             raise SynthtabError("subject and independent_rows are for one table. Leave them out.")
@@ -56,16 +64,23 @@ def evaluate(
         made = checked_frames(synthetic, "The synthetic database")
         held = None if holdout is None else checked_frames(holdout, "The holdout")
         declared = read_database_options(schema, copy, synthesise, min_count, locale)
-        return judge_database(tables, made, held, declared, targets, seed)
+        more = [checked_frames(each, "A replicate") for each in replicates]
+        return judge_database(
+            tables, made, held, declared, targets, seed, analyses=analyses, replicates=more
+        )
     if copy or synthesise:
         raise SynthtabError("copy and synthesise are for a dict of tables. Leave them out.")
     check_frame(real, "The real table")
     check_frame(synthetic, "The synthetic table")
+    for each in replicates:
+        check_frame(each, "A replicate")
     if holdout is not None:
         check_frame(holdout, "The holdout")
     options = SchemaOptions.read(schema, subject, min_count, locale, independent_rows)
     profile = TableProfile(without_holdout(real, holdout), options)
-    return assess(profile, profile.alike(synthetic), profile.alike(holdout), targets, seed)
+    copies, unseen = list(map(profile.alike, [synthetic, *replicates])), profile.alike(holdout)
+    analysed = analyses.of_table(profile, copies, unseen, seed)
+    return assess(profile, copies[0], unseen, targets, seed, analysed=analysed)
 
 
 def judge_database(
@@ -77,8 +92,13 @@ def judge_database(
     seed: int,
     listener: Listener = SILENT,
     title: str = "Synthetic database",
+    analyses: Analyses = NO_ANALYSES,
+    replicates: Sequence[Frames] = (),
 ) -> Assessment:
     """The keys are found on the real tables as they came, with any holdout still among them."""
     profile = DatabaseProfile(without_holdouts(real, holdout), options, Structure(real, options))
     notify(profile.schema.notices)
-    return assess_database(profile, synthetic, holdout, seed, listener, title, targets=targets)
+    analysed = analyses.of_database(profile, [synthetic, *replicates], holdout, seed)
+    return assess_database(
+        profile, synthetic, holdout, seed, listener, title, None, targets, analysed
+    )

@@ -47,8 +47,12 @@ class Pipeline(Run):
         fit_options: FitOptions,
         sample_options: SampleOptions,
         report_options: ReportOptions,
+        replicates: Sequence[Destination] = (),
     ) -> Assessment | None:
-        """Every stage. Whatever can be refused is refused before training."""
+        """Every stage. Whatever can be refused is refused before training.
+
+        `replicates` take further copies. Only a regression looks at those.
+        """
         self._check_private(table, fit_options)
         is_private, rows = fit_options.budget is not None, sample_options.count(table.rows)
         share, holdout_path = report_options.share, report_options.save_holdout
@@ -63,6 +67,8 @@ class Pipeline(Run):
         )
         check_targets(profile.schema, report_options.targets)
         sample_options.check(profile)
+        analyses = report_options.analyses
+        analyses.of_table(profile, [], profile.alike(None), self.seed)
         out.prepare(profile.schema)
         if holdout_path:
             notify(write_table([holdout], holdout_path, table.dialect))
@@ -80,12 +86,16 @@ class Pipeline(Run):
             profile.alike(self.write(request, out, KEPT_ROWS)),
             profile.alike(holdout),
         )
+        further = []
+        for number, place in enumerate(replicates, 1):
+            again = self.request(model, sample_options, rows, number)
+            further.append(self.write(again, place, KEPT_ROWS if analyses.formulas else 1))
         self._remove_checkpoint()
         self._check_identifiers([profile, unseen], synthetic)
         if request.source:  # those rows differ on purpose, so only others can show a fault
             size = min(len(profile.frame), KEPT_ROWS if report_options.wanted else CHECKED_ROWS)
             plain = SampleRequest(model, SampleOptions(), size, request.rng)
-            synthetic = profile.alike(pd.concat(plain.frames(), ignore_index=True))
+            synthetic, further = profile.alike(pd.concat(plain.frames(), ignore_index=True)), []
         notify(share_warnings(profile, synthetic))
         if not report_options.wanted:
             return None
@@ -96,8 +106,10 @@ class Pipeline(Run):
         notify(caveats)
         provenance = provenance_of(model.manifest, self._fit_seconds, caveats)
         targets, name = report_options.targets, out.sink.path.name
+        copies = [synthetic, *map(profile.alike, further)]
+        own = analyses.of_table(profile, copies, unseen, self.seed)
         assessment = assess(
-            profile, synthetic, unseen, targets, self.seed, self.listener, name, provenance
+            profile, synthetic, unseen, targets, self.seed, self.listener, name, provenance, own
         )
         return sourced(assessment, rows=table.rows)
 
@@ -134,8 +146,10 @@ class Pipeline(Run):
         """The model on the device that should draw or score so many rows."""
         return model.on(self._device_for(rows * len(model.manifest.codec.slots)))
 
-    def request(self, model: FittedModel, options: SampleOptions, rows: int) -> SampleRequest:
-        rng = seeds.stream(self.seed, "sample")
+    def request(
+        self, model: FittedModel, options: SampleOptions, rows: int, replicate: int = 0
+    ) -> SampleRequest:
+        rng = seeds.stream(self.seed, "sample", replicate)
         return SampleRequest(self.placed(model, rows * options.passes), options, rows, rng)
 
     def frames(

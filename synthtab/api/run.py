@@ -8,6 +8,7 @@ from pathlib import Path
 
 import torch
 
+from synthtab.api.analyses import NO_ANALYSES, Analyses
 from synthtab.api.holdout import SHARE
 from synthtab.api.listener import SILENT, Listener
 from synthtab.core import seeds
@@ -30,6 +31,7 @@ class ReportOptions:
     targets: Sequence[str] = ()  # the columns to predict in the utility test
     holdout_share: float | None = None
     save_holdout: Path | None = None
+    analyses: Analyses = NO_ANALYSES
 
     @property
     def share(self) -> float:

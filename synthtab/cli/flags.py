@@ -15,6 +15,7 @@ from synthtab.core.errors import SynthtabError
 from synthtab.core.notices import notify
 
 if TYPE_CHECKING:
+    from synthtab.api.analyses import Analyses
     from synthtab.io import Table
     from synthtab.model.options import FitOptions
     from synthtab.model.request import SampleOptions
@@ -49,6 +50,10 @@ RealTable = Annotated[
 SavedModel = Annotated[Path, file("A model saved by fit or generate.")]
 Device = Annotated[
     DeviceName, option(TRAINING, None, "Where the network runs. auto takes CUDA for large jobs.")
+]
+Replicates = Annotated[
+    int | None,
+    option(None, "M", "Write M copies from one fit, as NAME.1.csv and so on.", min=1, max=1000),
 ]
 Seed = Annotated[
     int | None,
@@ -214,10 +219,24 @@ class ReportFlags:
         list[str] | None,
         option(REPORT, "COLUMN", "A column, or TABLE.COLUMN, to predict. May be repeated."),
     ] = None
+    queries: Annotated[
+        Path | None, file("SELECT statements to run on both, and show side by side.", REPORT)
+    ] = None
+    regression: Annotated[
+        list[str] | None,
+        option(REPORT, "FORMULA", 'Such as "y ~ a + b", to fit on both. May be repeated.'),
+    ] = None
 
     def __post_init__(self) -> None:
         if self.report and self.no_report:
             raise SynthtabError("--report and --no-report contradict each other. Give one of them.")
+        if (self.queries or self.regression) and not self.wanted:
+            raise SynthtabError("--queries and --regression need a report, or --json. Ask for one.")
+
+    def analyses(self, name: str) -> "Analyses":
+        from synthtab.api.analyses import Analyses
+
+        return Analyses.read(self.queries, self.regression or (), name)
 
     @property
     def wanted(self) -> bool:

@@ -17,6 +17,7 @@ from synthtab.core.notices import notify
 from synthtab.core.wording import counted
 from synthtab.database.profile import DatabaseProfile
 from synthtab.evaluation import Evaluation
+from synthtab.evaluation.verdicts import analyses
 from synthtab.evaluation.verdicts.aggregates import CHECK
 from synthtab.identifiers import Overlap
 from synthtab.schema.profile import TableProfile
@@ -107,6 +108,10 @@ class Messages(Listener):
 def answer_lines(results: Evaluation) -> Iterator[tuple[str, str]]:
     for check in (check for check in results.checks if check.name == CHECK):
         yield "Answers", f"{CHECK}, by group and by month: {check.figure}."
+    for query in results.queries.results if results.queries else ():
+        yield "Query", f"{query.title}: {analyses.query_outcome(query)}."
+    for regression in results.regressions:
+        yield "Regression", f"{regression.formula}: {analyses.regression_outcome(regression)}."
 
 
 def finish_report(assessment: Assessment, paths: Mapping[str, Path | None], check: bool) -> None:

@@ -20,5 +20,7 @@ def settle(seed: int | None) -> int:
     return int(seed)
 
 
-def stream(seed: int, purpose: Purpose) -> np.random.Generator:
-    return np.random.default_rng([get_args(Purpose).index(purpose), seed])
+def stream(seed: int, purpose: Purpose, replicate: int = 0) -> np.random.Generator:
+    """The first replicate is what a run with none would draw."""
+    rng = np.random.default_rng([get_args(Purpose).index(purpose), seed])
+    return rng.spawn(replicate)[-1] if replicate else rng

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from synthtab.evaluation.database.results import DatabaseEvidence
     from synthtab.evaluation.fidelity.labels import Labels
     from synthtab.evaluation.fidelity.summary import Summary
+    from synthtab.evaluation.queries.results import Queries
+    from synthtab.evaluation.regression.results import Regression
     from synthtab.evaluation.relational.results import HistoryResults
 
 Status = Literal["pass", "warn", "fail", "untested"]
@@ -370,3 +372,5 @@ class Evaluation:
     notices: tuple[str, ...]
     seed: int
     evidence: "Evidence | DatabaseEvidence"
+    queries: "Queries | None" = None
+    regressions: "tuple[Regression, ...]" = ()

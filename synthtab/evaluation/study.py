@@ -199,6 +199,14 @@ def pick(size: int, count: int, rng: np.random.Generator) -> Ints:
     return np.sort(rng.choice(size, min(size, count), replace=False))
 
 
+def whole_subjects(subjects: Ints, count: int, rng: np.random.Generator) -> Ints:
+    """All the rows of random subjects, until there are `count` or a few more."""
+    if len(subjects) <= count:
+        return np.arange(len(subjects))
+    turns = rng.permutation(len(subjects))[pd.factorize(subjects)[0]]
+    return np.flatnonzero(turns <= np.partition(turns, count - 1)[count - 1])
+
+
 def finite(cells: Cells) -> Floats:
     return cells.numbers[~np.isnan(cells.numbers)]
 

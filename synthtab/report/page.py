@@ -14,7 +14,7 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined
 from synthtab import __version__
 from synthtab.core.wording import counted, kept_share
 from synthtab.evaluation.results import Evaluation, Evidence
-from synthtab.evaluation.verdicts import aggregates, differences
+from synthtab.evaluation.verdicts import aggregates, analyses, differences
 from synthtab.report import diagram, signoff
 from synthtab.report.answers import answers
 from synthtab.report.formatting import amount, decimal, duration, percent, place, shortened
@@ -86,7 +86,8 @@ def _environment() -> Environment:
     environment.globals.update(
         curves=curves, distributions=distributions, grids=grids, diagram=diagram
     )
-    environment.globals.update(aggregates=aggregates, differences=differences, signoff=signoff)
+    environment.globals.update(aggregates=aggregates, analyses=analyses)
+    environment.globals.update(differences=differences, signoff=signoff)
     environment.globals.update(palette=canvas.PALETTE, version=__version__)
     return environment
 

@@ -42,8 +42,10 @@ def run(
     data = related.real(real, "--real")
     places = [location(each) for each in (synthetic, holdout) if each is not None]
     reports, messages, title = reporting.outputs(data.stem), Messages(data.name), name_of(places[0])
-    check_outputs(reports, [columns.schema, *data.files, *chain(*map(files_of, places))])
-    targets = reporting.target or ()
+    check_outputs(
+        reports, [columns.schema, reporting.queries, *data.files, *chain(*map(files_of, places))]
+    )
+    targets, analyses = reporting.target or (), reporting.analyses(data.stem)
     if data.is_database:
         reader = DatabaseReader(related.options(columns))
         database = data.read_database(reader, reading)
@@ -54,7 +56,7 @@ def run(
                 beside.append(reader.read_beside(source, tables if is_part else ()))
         copy, held = beside[0], next(iter(beside[1:]), None)
         assessment = judge_database(
-            tables, copy, held, reader.options, targets, seed, messages, title
+            tables, copy, held, reader.options, targets, seed, messages, title, analyses
         )
     else:
         table_reader = SubjectReader(columns.options())
@@ -67,5 +69,6 @@ def run(
         profile = TableProfile(without_holdout(table, aside), table_reader.options)
         notify(profile.schema.notices)
         others = profile.alike(made), profile.alike(aside)
-        assessment = assess(profile, *others, targets, seed, messages, title)
+        analysed = analyses.of_table(profile, others[:1], others[1], seed)
+        assessment = assess(profile, *others, targets, seed, messages, title, analysed=analysed)
     finish_report(sourced(assessment, name=data.name, rows=rows), reports, reporting.check)

@@ -8,6 +8,8 @@ from synthtab.core.errors import SynthtabError
 
 if TYPE_CHECKING:
     from synthtab.api.assessment import Assessment
+    from synthtab.api.destination import Destination
+    from synthtab.io import Sink
 
 
 def run(
@@ -23,6 +25,7 @@ def run(
         int | None, option(None, "N", "Rows to write. Default: as many as the table has.", min=1)
     ] = None,
     scale: database_flags.Scale = None,
+    replicates: flags.Replicates = None,
     model: Annotated[Path | None, file("Also save the fitted model.")] = None,
     seed: flags.Seed = None,
     sampling: flags.SampleFlags,
@@ -49,17 +52,29 @@ def run(
     from synthtab.api.assessment import sourced
     from synthtab.api.run import ReportOptions
     from synthtab.cli.messages import Messages, finish_report
-    from synthtab.cli.outputs import database_out, table_out
+    from synthtab.cli.outputs import database_out, numbered, table_out
     from synthtab.io import open_sink
     from synthtab.io.sql.url import location
     from synthtab.runtime.ranks import is_one_of_many
 
     real, fit_options, device = related.real(table), fitting.options(), fitting.device.value
     report_options = ReportOptions(
-        reporting.wanted, reporting.target or (), holdout_share, save_holdout
+        reporting.wanted,
+        reporting.target or (),
+        holdout_share,
+        save_holdout,
+        reporting.analyses(real.stem),
     )
     target, reports = location(out) if out else real.default_out, reporting.outputs(real.stem)
+    targets = numbered(target, replicates, is_database=real.is_database)
     is_private, messages = fit_options.budget is not None, Messages(real.name)
+
+    def check(
+        copies: "list[Destination]", held: "Path | Sink | None", given: Path | None = None
+    ) -> None:
+        for copy in copies:
+            outputs = {"--out": copy.sink, "--model": model, **reports, "--save-holdout": held}
+            check_outputs(outputs, [*real.files, columns.schema, reporting.queries, given])
 
     def of_table() -> "Assessment | None":
         from synthtab.api.pipeline import Pipeline
@@ -71,11 +86,17 @@ def run(
         beside = target if isinstance(target, Path) else Path(f"{real.stem}.synthetic")
         checkpoint = fitting.checkpoint(model or beside)
         read = real.read_table(reader := SubjectReader(columns.options(), is_private), reading)
-        copy = table_out(target, real.stem, read.dialect, loading, real.place)
-        outputs = {"--out": copy.sink, "--model": model, **reports, "--save-holdout": save_holdout}
-        check_outputs(outputs, [*real.files, columns.schema, sampling.given])
+        copies = [table_out(each, real.stem, read.dialect, loading, real.place) for each in targets]
+        check(copies, save_holdout, sampling.given)
         return Pipeline(seed, device, messages, checkpoint).generate(
-            read, copy, model, reader.options, fit_options, sampling.options(rows), report_options
+            read,
+            copies[0],
+            model,
+            reader.options,
+            fit_options,
+            sampling.options(rows),
+            report_options,
+            copies[1:],
         )
 
     def of_database() -> "Assessment | None":
@@ -86,13 +107,20 @@ def run(
         database_flags.refuse_for_sample(sampling, rows)
         reader = DatabaseReader(related.options(columns, is_private=is_private))
         read = real.read_database(reader, reading)
-        copy = database_out(target, read.dialects, loading, real.place)
+        copies = [database_out(each, read.dialects, loading, real.place) for each in targets]
         held = open_sink(_not_sql(save_holdout), read.dialects) if save_holdout else None
-        outputs = {"--out": copy.sink, "--model": model, **reports, "--save-holdout": held}
-        check_outputs(outputs, [*real.files, columns.schema])
+        check(copies, held)
         size = 1.0 if scale is None else scale
         return DatabasePipeline(seed, device, messages).generate(
-            read, copy, model, reader.options, fit_options, size, report_options, held
+            read,
+            copies[0],
+            model,
+            reader.options,
+            fit_options,
+            size,
+            report_options,
+            held,
+            copies[1:],
         )
 
     if assessment := of_database() if real.is_database else of_table():

@@ -17,6 +17,7 @@ def run(
         option(None, "N", "Rows to write. Needed, unless there is --subjects or --given.", min=1),
     ] = None,
     scale: database_flags.Scale = None,
+    replicates: flags.Replicates = None,
     seed: flags.Seed = None,
     sampling: flags.SampleFlags,
     device: flags.Device = flags.DeviceName.auto,
@@ -25,7 +26,7 @@ def run(
     from synthtab.api.database_pipeline import DatabasePipeline
     from synthtab.api.pipeline import Pipeline
     from synthtab.cli.messages import Messages
-    from synthtab.cli.outputs import database_out, table_out
+    from synthtab.cli.outputs import database_out, numbered, table_out
     from synthtab.cli.torchrun import own_part, together
     from synthtab.io.sql.url import location
     from synthtab.model.database.fitted import DatabaseModel
@@ -34,20 +35,26 @@ def run(
     target, messages = location(out), Messages(model.name)
     if isinstance(fitted := load_either(model), DatabaseModel):
         database_flags.refuse_for_sample(sampling, rows)
-        copy = database_out(target, fitted.manifest.dialects, loading, None)
-        check_outputs({"--out": copy.sink}, [model])
-        copy.prepare(fitted.manifest.schema)
+        targets = numbered(target, replicates, is_database=True)
+        copies = [database_out(each, fitted.manifest.dialects, loading, None) for each in targets]
+        for copy in copies:
+            check_outputs({"--out": copy.sink}, [model])
+        copies[0].prepare(fitted.manifest.schema)
         run = DatabasePipeline(seed, device.value, messages)
-        run.write(fitted, 1.0 if scale is None else scale, copy)
+        for number, copy in enumerate(copies):
+            run.write(fitted, 1.0 if scale is None else scale, copy, replicate=number)
         return
     database_flags.refuse_scale(scale)
     with together(device.value) as ranks:
         pipeline = Pipeline(seed, device.value, messages, ranks=ranks)
         options = sampling.options(rows)
         count = options.count()
-        part = own_part(target, ranks) if ranks.count > 1 else target
-        copy = table_out(part, stem_of(model), fitted.manifest.dialect, loading, None)
-        check_outputs({"--out": copy.sink}, [model, sampling.given])
-        copy.sink.check_room({copy.table: count})
-        copy.prepare(fitted.manifest.schema)
-        pipeline.write(pipeline.request(fitted, options, count), copy)
+        copies = []
+        for whole in numbered(target, replicates, is_database=False):
+            part = own_part(whole, ranks) if ranks.count > 1 else whole
+            copies.append(table_out(part, stem_of(model), fitted.manifest.dialect, loading, None))
+            check_outputs({"--out": copies[-1].sink}, [model, sampling.given])
+        copies[0].sink.check_room({copies[0].table: count})
+        copies[0].prepare(fitted.manifest.schema)
+        for number, copy in enumerate(copies):
+            pipeline.write(pipeline.request(fitted, options, count, number), copy)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from synthtab.core.cells import DAY, Bools, Cells, Floats, Ints, Measure, count_subjects
-from synthtab.evaluation.study import Sample
+from synthtab.evaluation.study import Sample, whole_subjects
 
 MOST_ROWS = 200_000  # of each table
 LARGEST_COPY = 5  # times the real rows; more add little evidence, and loosen the bound on noise
@@ -118,12 +118,13 @@ class Facts:
         size = len(labels)
         holders = count_subjects(codes[real], self.people(name)[real], size)
         named = np.argsort(-holders, kind="stable")[:MOST_GROUPS]
-        named = named[holders[named] >= self.min_count]
+        least = cells.threshold(self.min_count)
+        named = named[holders[named] >= max(least, self.min_count)]
         if not len(named):
             return None
         places = np.full(size + 1, len(named))
         places[named] = np.arange(len(named))
-        is_rare = np.append(holders < self.min_count, False)[codes[real]]
+        is_rare = np.append(holders < least, False)[codes[real]]
         clusters = self.apart(self.shared[name]) if name in self.shared else self.clusters
         pooled = count_subjects(codes, clusters, size)
         return Grouping(
@@ -140,12 +141,8 @@ class Facts:
 def rows_to_ask(clusters: Ints, sides: Ints, rng: np.random.Generator) -> Ints:
     """Of whole subjects, and all of them unless a table is very large. None is held out."""
     real, synthetic = (np.flatnonzero(sides == side) for side in range(2))
-    kept = []
-    for rows, most in ((real, MOST_ROWS), (synthetic, min(MOST_ROWS, LARGEST_COPY * len(real)))):
-        codes = pd.factorize(clusters[rows])[0]
-        turns = rng.permutation(len(rows))[codes]
-        kept.append(rows if len(rows) <= most else rows[turns <= np.partition(turns, most)[most]])
-    return np.concatenate(kept)
+    parts = (real, MOST_ROWS), (synthetic, min(MOST_ROWS, LARGEST_COPY * len(real)))
+    return np.concatenate([rows[whole_subjects(clusters[rows], most, rng)] for rows, most in parts])
 
 
 def _has_few_values(numbers: Floats) -> bool:

@@ -19,7 +19,7 @@ MOST_TABLES = 6
 
 
 def check_targets(schema: DatabaseSchema, targets: Sequence[str]) -> None:
-    known = _columns(schema)
+    known = learned_columns(schema)
     if unknown := [target for target in targets if target not in known]:
         raise SynthtabError(
             f"The target {unknown[0]!r} is no learned column of the database. Name one as "
@@ -29,7 +29,7 @@ def check_targets(schema: DatabaseSchema, targets: Sequence[str]) -> None:
 
 def predict(databases: Databases, targets: Sequence[str]) -> Iterator[Target]:
     """Without `targets`, a column of each of the largest tables, until a few could be graded."""
-    known = _columns(databases.schema)
+    known = learned_columns(databases.schema)
     for target in dict.fromkeys(targets):
         table, column = known[target]
         study = _joined(databases, table)
@@ -49,7 +49,7 @@ def predict(databases: Databases, targets: Sequence[str]) -> Iterator[Target]:
                 yield replace(result, column=names_of[known[result.column]])
 
 
-def _columns(schema: DatabaseSchema) -> dict[str, tuple[str, str]]:
+def learned_columns(schema: DatabaseSchema) -> dict[str, tuple[str, str]]:
     """By the name of each, the table that draws it. That may be a hidden one."""
     drawn = [name for name, table in schema.layout.tables.items() if not table.copied]
     known = {f"{t}.{name}": (t, name) for t in drawn for name in schema.schemas[t].measures}

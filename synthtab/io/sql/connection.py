@@ -21,7 +21,7 @@ LOCK_SECONDS = 5  # that a SQLite file's lock is waited for
 
 _DRIVERS = {"postgresql": "psycopg", "mysql": "pymysql", "duckdb": "duckdb_sqlalchemy"}
 _POSTGRESQL = ("TimeZone = 'UTC'", "DateStyle = ISO", "standard_conforming_strings = on")
-_DUCKDB_ALONE = {
+DUCKDB_ALONE = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "enable_external_access": False,
@@ -72,7 +72,7 @@ def _engine(url: DatabaseUrl, read_only: bool) -> sa.Engine:
             return engine
         case "duckdb":
             file = {"database": str(database_file(url, read_only)), "read_only": read_only}
-            return create("duckdb://", connect_args=file | {"config": dict(_DUCKDB_ALONE)})
+            return create("duckdb://", connect_args=file | {"config": dict(DUCKDB_ALONE)})
         case "postgresql":
             usual: dict[str, Any] = {
                 "client_encoding": "utf8",

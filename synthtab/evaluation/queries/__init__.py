@@ -1,0 +1,1 @@
+"""The user's own SQL queries, run on the real rows and on the copy."""
