@@ -53,9 +53,8 @@ class Assessment:
     @property
     def queries(self) -> list[pd.DataFrame]:
         """For each query, its keys and then each number as "real" and "synthetic"."""
-        return list(
-            map(_side_by_side, self._results.queries.results if self._results.queries else ())
-        )
+        found = self._results.queries
+        return [_side_by_side(result) for result in found.results] if found else []
 
     @property
     def regressions(self) -> pd.DataFrame:
@@ -123,14 +122,10 @@ def _frame(record: type, results: Iterable[Any]) -> pd.DataFrame:
 
 def _side_by_side(result: QueryResult) -> pd.DataFrame:
     blank = (None,) * len(result.numbers)
-    rows = (
-        (
-            *row.key,
-            *chain(*zip(row.real or blank, row.synthetic or blank, strict=True)),
-            row.differs,
-        )
-        for row in result.rows
-    )
+    rows = []
+    for row in result.rows:
+        numbers = zip(row.real or blank, row.synthetic or blank, strict=True)
+        rows.append((*row.key, *chain(*numbers), row.differs))
     pairs = (f"{name} ({side})" for name in result.numbers for side in ("real", "synthetic"))
     return pd.DataFrame(rows, columns=[*result.keys, *pairs, "differs"])
 

@@ -16,6 +16,7 @@ from tests.evaluation.database import shop
 from tests.evaluation.people import judged, parsed
 
 STATES = {"Texas": 0.15, "Ohio": 0.25, "Utah": 0.38, "Iowa": 0.2, "Maine": 0.02}
+SHELVES = [first + second for first in "abcdefghijklmnopq" for second in "abcdefghij"]
 
 
 def sales(customers, seed):
@@ -29,7 +30,7 @@ def sales(customers, seed):
             "customer_id": [f"C{seed:03}{7919 * number % 999983:06}" for number in owner],
             "state": state,
             "kind": rng.choice(["paper", "chairs", "machines"], size, p=[0.6, 0.37, 0.03]),
-            "shelf": [f"shelf {number}" for number in rng.integers(300, size=size)],
+            "shelf": rng.choice(SHELVES, size),
             "age": rng.normal(45, 10, customers).round()[owner],
             "day": pd.Timestamp("2021-01-01") + pd.to_timedelta(rng.integers(730, size=size), "D"),
             "profit": (amount * rng.normal(np.where(state == "Texas", -0.2, 0.2), 0.1)).round(2),
@@ -104,7 +105,7 @@ def test_a_vanished_group_fails_the_verdict():
             ("outside", "profit", None, "high"),
         ),
         (
-            {"shelf": FRESH.shelf.str.replace(r"[0-3]$", "9", regex=True)},
+            {"shelf": FRESH.shelf.str.replace("[a-d]$", "j", regex=True)},
             ("groups", None, None, "low"),
         ),
     ],

@@ -5,17 +5,17 @@ import pandas as pd
 
 from synthtab.core.cells import Floats, Ints, headcount, ways_of
 
-DOMINANT = 0.5
+DOMINANT = (0.5, 0.85)  # the shares of a sum that one person may make, and two
 
 
 def is_safe(values: Floats, people: Ints, min_count: int) -> bool:
-    """Whether enough people stand behind the sum of these values, and none makes most of it."""
+    """Whether enough people stand behind the sum of these values, and no one or two dominate it."""
     filled = ~np.isnan(values)
     sizes, people = np.abs(values[filled]), people[filled]
     if headcount(people[sizes > 0] if sizes.any() else people) < min_count:
         return False
-    largest = max(np.bincount(pd.factorize(way)[0], sizes).max() for way in ways_of(people))
-    return bool(largest <= DOMINANT * sizes.sum())
+    parts = (np.sort(np.bincount(pd.factorize(way)[0], sizes))[::-1] for way in ways_of(people))
+    return all((each[:2].cumsum() <= np.multiply(DOMINANT, sizes.sum())).all() for each in parts)
 
 
 def rounded(value: float, scale: float) -> float:

@@ -55,6 +55,11 @@ class Facts:
     def apart(self, clusters: Ints) -> Ints:
         return np.asarray(pd.factorize(2 * clusters + self.is_synthetic)[0])
 
+    def least(self, name: str) -> int:
+        """How many people must stand behind a figure. A column may ask for more than the table."""
+        cells = self.sample.rows.get(name)
+        return max(self.min_count, cells.threshold(self.min_count) if cells else 0)
+
     def people(self, column: str | None) -> Ints:
         """A `shared` column comes from a drawn row that many point to, and tells of its subject."""
         people = self.sample.people
@@ -118,13 +123,12 @@ class Facts:
         size = len(labels)
         holders = count_subjects(codes[real], self.people(name)[real], size)
         named = np.argsort(-holders, kind="stable")[:MOST_GROUPS]
-        least = cells.threshold(self.min_count)
-        named = named[holders[named] >= max(least, self.min_count)]
+        named = named[holders[named] >= self.least(name)]
         if not len(named):
             return None
         places = np.full(size + 1, len(named))
         places[named] = np.arange(len(named))
-        is_rare = np.append(holders < least, False)[codes[real]]
+        is_rare = np.append(holders < cells.threshold(self.min_count), False)[codes[real]]
         clusters = self.apart(self.shared[name]) if name in self.shared else self.clusters
         pooled = count_subjects(codes, clusters, size)
         return Grouping(

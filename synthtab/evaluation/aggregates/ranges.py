@@ -20,7 +20,7 @@ def check_range(whole: Questions, name: str) -> Aggregate | None:
     low, high = np.nanmin(values[real]), np.nanmax(values[real])
     if not ((values < low) | (values > high)).any():
         return None
-    if not (bounds := fences(values[real], people[real], facts.min_count)):
+    if not (bounds := fences(values[real], people[real], facts.least(name))):
         return None
     outside = (values < bounds[0]) | (values > bounds[1])
     gap = whole.means(outside[:, None].astype(float), np.isfinite(values)[:, None].astype(float))
@@ -33,7 +33,7 @@ def check_range(whole: Questions, name: str) -> Aggregate | None:
         "outside",
         "warn" if status == "pass" else status,
         "high",
-        known if headcount(people[outside & real]) >= facts.min_count else None,
+        known if headcount(people[outside & real]) >= facts.least(name) else None,
         made,
         table=facts.table,
         column=name,

@@ -214,4 +214,4 @@ def _may_show(facts: Facts, grouping: Grouping, group: int, name: str) -> bool:
     )
     real, made = rows & ~facts.is_synthetic, rows & facts.is_synthetic
     is_made_safe = is_safe(values[made], facts.clusters[made], facts.min_count)
-    return is_made_safe and is_safe(values[real], people[real], facts.min_count)
+    return is_made_safe and is_safe(values[real], people[real], facts.least(name))

@@ -32,7 +32,7 @@ def regression_outcome(regression: Regression) -> str:
     )
 
 
-def shortened(number: float | None, digits: int) -> str:
+def cell(number: float | None, digits: int) -> str:
     """To so many digits, or to a whole number if it has more."""
     if number is None:
         return "–"
