@@ -1,6 +1,7 @@
 """Small tables for the tests of rules, codecs and training."""
 
 import numpy as np
+import pandas as pd
 import torch
 
 from synthtab.codecs import FieldSupport, TableCodec, TensorCells
@@ -61,3 +62,29 @@ def shaken(network, generator):
     for parameter in network.requires_grad_(False).parameters():
         parameter += 0.3 * torch.randn(parameter.shape, generator=generator)
     return network
+
+
+def sales(rows=1200):
+    """Each product has a title, a shelf, a price and a cost. All of the machines are rare."""
+    rng = np.random.default_rng(0)
+    shelves = np.array(["Paper", "Chairs", "Phones"] * 80 + ["Machines"] * 60)
+    words = rng.choice(["oak", "steel", "grey", "wide", "slim", "basic", "twin", "mini"], (300, 3))
+    codes = 10_000 + rng.permutation(9000)[:300]
+    products = pd.DataFrame(
+        {
+            "product": [f"{s[:2].upper()}-{c}" for s, c in zip(shelves, codes, strict=True)],
+            "title": [f"{' '.join(each)} {n}" for n, each in enumerate(words)],
+            "shelf": shelves,
+            "price": rng.lognormal(3 + 2 * (shelves == "Machines"), 0.7).round(2),
+        }
+    )
+    products["cost"] = (products.price * rng.uniform(0.5, 0.9, 300)).round(2)
+    weights = np.append(np.full(45, 12.0), np.ones(255))
+    sold = products.iloc[rng.choice(300, rows, p=weights / weights.sum())].reset_index(drop=True)
+    sold = sold[(sold.shelf != "Machines") | (sold.groupby("product").cumcount() < 4)]
+    sold = sold.reset_index(drop=True)
+    sold["quantity"] = rng.integers(1, 8, len(sold))
+    sold["discount"] = rng.choice([0, 0.1, 0.2, 0.5], len(sold))
+    sold["total"] = (sold.pop("price") * sold.quantity * (1 - sold.discount)).round(3)
+    sold["profit"] = (sold.total - sold.pop("cost") * sold.quantity).round(3)
+    return sold

@@ -86,18 +86,22 @@ class _Hiding:
 
     def _to_pool(self, name: str, kept: Sequence[str], groups: Ints, siblings: Ints) -> Bools:
         """The rows that have no common sibling or would swamp theirs, if enough subjects do."""
+        pooled, own = np.zeros(len(groups), bool), groups >= 0
         if not (self._inventor and name in self._inventor.columns):
-            return np.zeros(len(groups), bool)
-        size, own = groups.max() + 2, groups >= 0
-        holders = count_subjects(groups, self._subjects, size)[groups]
-        labels = count_subjects(groups, self._codes[name], size)[groups]
-        rows, each = np.bincount(groups[own], minlength=size)[groups], pd.Series(own)
+            return pooled
+        groups, subjects, siblings = groups[own], self._subjects[own], siblings[own]
+        holders, labels = (
+            count_subjects(groups, each, groups.max() + 1)[groups]
+            for each in (subjects, self._codes[name][own])
+        )
+        rows = np.bincount(groups)[groups]
+        swamps = (rows > SWAMPING * (rows + siblings)) & (labels >= LONG_TAIL)
         # Where one subject has most of the rows, an invented label would be a name for them.
-        most = each.groupby([groups, ways_of(self._subjects)[0]]).transform("size")
-        is_shared = 2 * most.groupby(groups).transform("max").to_numpy() <= rows
-        swamps = (rows > SWAMPING * (rows + siblings)) & (labels >= LONG_TAIL) & is_shared
-        lonely = (siblings == 0) & (holders >= self._least[kept[-1] if kept else name])
-        pooled: Bools = own & (lonely | swamps & (holders >= self._least[name]))
+        for way in ways_of(subjects):
+            theirs = _joint([groups, way], len(groups))
+            swamps &= ~np.isin(groups, groups[2 * np.bincount(theirs)[theirs] > rows])
+        is_alone = (siblings == 0) & (holders >= self._least[kept[-1] if kept else name])
+        pooled[own] = is_alone | swamps & (holders >= self._least[name])
         return pooled
 
     def _invent(self, moving: list[str], kept: list[str], groups: Ints, pooled: Bools) -> None:

@@ -40,11 +40,13 @@ def typical(
     subjects: Ints,
     least: int,
     rng: np.random.Generator,
+    like: Floats | None = None,
 ) -> Floats:
     """For each row, a number for its label: near a mean over `least` subjects or more.
 
     Rows whose label is -1 only show what the numbers are like, and get NaN. Labels of too few
     subjects share a mean with others of like `sizes`. The outermost subjects leave no mark.
+    The results are as round as the numbers that they are to be `like`, or else as `numbers`.
     """
     is_number, found = np.isfinite(numbers), np.full(len(labels), np.nan)
     ends = [_end(sign * numbers[is_number], subjects[is_number], least) for sign in (1, -1)]
@@ -61,7 +63,7 @@ def typical(
     reach = np.minimum(np.abs(means), inner[is_number].std())
     means += reach * rng.uniform(-BLUR, BLUR, len(means))
     of_labels = np.full(labels.max() + 2, np.nan)
-    of_labels[own] = _as_round(means, numbers[is_number])[band]
+    of_labels[own] = _as_round(means, numbers[is_number] if like is None else like)[band]
     return of_labels[labels]
 
 
@@ -73,7 +75,8 @@ def _end(numbers: Floats, subjects: Ints, least: int) -> float:
 
 def _as_round(means: Floats, numbers: Floats) -> Floats:
     """No finer than nearly all the numbers are."""
-    for step in ROUND_STEPS:
-        if np.isclose(numbers / step, np.round(numbers / step), rtol=0, atol=1e-6).mean() > 0.99:
+    numbers = numbers[numbers != 0]
+    for step in ROUND_STEPS if len(numbers) else ():
+        if np.isclose(np.round(numbers / step) * step, numbers, rtol=1e-12, atol=0).mean() > 0.99:
             return np.round(np.round(means / step) * step, 2)
     return np.asarray(Precision.of(numbers).round(means))

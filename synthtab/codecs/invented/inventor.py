@@ -9,14 +9,16 @@ import pandas as pd
 
 from synthtab.codecs.invented.bands import bands, typical
 from synthtab.codecs.invented.pools import Pool, Pools
-from synthtab.codecs.invented.styles import Style, folded
+from synthtab.codecs.invented.styles import Style
 from synthtab.core.cells import Bools, Cells, Floats, Ints, Rows, Value, count_subjects
+from synthtab.core.precision import Precision
 from synthtab.rules import AnyRule, Factored, Lookup
 from synthtab.rules.terms import Term, past_among
 
 MOST_POOLS = 300  # for one column, beyond one for each group
 MOST_LABELS = 20_000  # likewise
 MOST_FOR_A_ROW = 3  # labels, where nearly every real row has its own
+ROUGH = Precision(8, 4)  # of a factor, where no real one is common
 
 
 class Inventor:
@@ -40,7 +42,7 @@ class Inventor:
         self.columns = set(columns) - chained
         self._pools: list[Pool] = []
         self._families = defaultdict[str, dict[str, None]](dict)
-        self._taken: dict[str, set[str]] = {}
+        self._taken: defaultdict[str, set[str]] = defaultdict(set)
 
     @property
     def pools(self) -> Pools:
@@ -76,10 +78,8 @@ class Inventor:
         made, result = [dict[str, tuple[str, ...]]() for _ in range(pools.max() + 1)], {}
         for name, is_wanted in wanted.items():
             cells, firsts = rows[name], list[str]()
-            if name not in self._taken:
-                self._taken[name] = set(map(folded, self._real[name].labels.categories))
             least = cells.threshold(self._min_count)
-            style = Style(cells, groups, subjects, least, self._taken[name], self._rng)
+            style = Style(cells, groups, subjects, least, self._rng, self._taken[name])
             codes = cells.labels.codes.astype(np.int64)
             scale = min(MOST_LABELS / len(np.unique(codes[pools >= 0])), 1)
             for pool in np.flatnonzero(is_wanted).tolist():
@@ -151,7 +151,9 @@ class Inventor:
         sizes = self._sizes(rows, [rule.key.column])
         assert sizes is not None
         least = rule.threshold(rows, self._min_count)
-        found = typical(codes, rule.factors_in(rows), sizes, subjects, least, self._rng)
+        own = rule.factors_in(rows)
+        like = np.array([factor for _, factor in rule.factors] or ROUGH.round(own[~np.isnan(own)]))
+        found = typical(codes, own, sizes, subjects, least, self._rng, like)
         more = pd.Series(found).groupby(codes).first().dropna().items()
         return replace(rule, factors=(*rule.factors, *((labels[c], float(f)) for c, f in more)))
 

@@ -32,7 +32,7 @@ Stem = tuple[str, str]
 
 
 class Style:
-    """`groups` has each row's siblings, such as its state. `taken` labels are never given."""
+    """`groups` has each row's siblings, such as its state. It adds to the `taken` labels."""
 
     def __init__(
         self,
@@ -40,8 +40,8 @@ class Style:
         groups: Ints,
         subjects: Ints,
         least: int,
-        taken: set[str],
         rng: np.random.Generator,
+        taken: set[str] | None = None,
     ) -> None:
         rows = rng.permutation(np.flatnonzero(cells.labels.codes >= 0))[:SAMPLE]
         # Each row counts once in its own group, and once in the whole column.
@@ -52,20 +52,21 @@ class Style:
         self._subjects, self._least = subjects[np.tile(rows, 2)], least
         self._labels = [label for group, label in self._pairs if group == EVERY_GROUP]
         self._longest = max(map(len, self._labels))
-        self._taken, self._rng = taken, rng
+        self._taken, self._rng = set() if taken is None else taken, rng
+        self._taken.update(map(_folded, cells.labels.categories))
 
     def invent(self, group: int) -> str:
         ways = [(make, own) for make in self._makers for own in (group, EVERY_GROUP)]
         for attempt in count():
             make, own = ways[min(attempt // TRIES, len(ways) - 1)]
             label = make(own)
+            if make != self._code and len(label) > self._longest:
+                label = label[: self._longest * (attempt >= TRIES)].strip()
             if attempt >= TRIES * len(ways):
                 label += str(self._rng.integers(10 ** (attempt // TRIES - len(ways) + 1)))
-            elif len(label) > self._longest:
-                continue
-            if label and folded(label) not in self._taken:
+            if label and _folded(label) not in self._taken:
                 break
-        self._taken.add(folded(label))
+        self._taken.add(_folded(label))
         return label
 
     @cached_property
@@ -126,7 +127,7 @@ class Style:
             ]
             codes, distinct = pd.factorize(pd.Series(stems))
             holders = count_subjects(codes[self._of_rows], self._subjects, len(distinct))
-            room = [np.prod([float(len(ALPHABETS.get(c, c))) for c in s[2]]) for s in distinct]
+            room = np.array([_room(rest) for _, _, rest in distinct])
             is_safe = (holders >= self._least) & (room >= ROOM * np.bincount(codes))
             found |= {place: stems[place][1:] for place in np.flatnonzero(is_safe[codes]).tolist()}
             if not cut:  # where codes are crowded, new ones are longer
@@ -160,6 +161,11 @@ class Style:
         return choices[int(self._rng.integers(len(choices)))]
 
 
-def folded(label: str) -> str:
+def _room(shape: str) -> float:
+    """How many codes have this mask, or else very many."""
+    return 10.0 ** min(shape.count("9"), 20) * 26.0 ** min(shape.lower().count("a"), 20)
+
+
+def _folded(label: str) -> str:
     """Labels that differ only in case, spaces or signs count as the same."""
     return re.sub(r"[\W_]+", "", label).casefold()

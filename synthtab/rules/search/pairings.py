@@ -166,7 +166,9 @@ def _lookup(key: Coded, value: Coded, counts: pd.DataFrame, min_count: int) -> L
     dirty = covered - top.rows.sum()
     if stands(dirty, covered, by_chance):
         return _listing(key, value, top)
-    mostly_single = (top.rows == top.key_rows).sum() >= 0.8 * max(len(key.values), 20)
+    is_shared = key.subjects > 1  # one subject's label, in a public column, proves nothing
+    singles = ((top.rows == top.key_rows) & is_shared[top.key]).sum()
+    mostly_single = singles >= 0.8 * max(is_shared.sum(), 20)
     if mostly_single and dirty < 0.2 * by_chance:
         listed = counts[(counts.is_top | (counts.subjects >= min_count)) & (counts.value >= 0)]
         if covered - listed.rows.sum() <= 0.02 * by_chance:
