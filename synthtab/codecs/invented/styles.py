@@ -93,8 +93,10 @@ class Style:
 
     def _name(self, group: int) -> str:
         """The start of one common label, and the end of another."""
-        (start, _), (_, end) = (self._halves(self._any(self._names)) for _ in range(2))
-        return start + end
+        first, second = self._any(self._names), self._any(self._names)
+        if first.split()[1:] and second.split()[1:]:
+            return f"{first.split()[0]} {second.split(maxsplit=1)[-1]}"
+        return self._halves(first)[0].rstrip() + self._halves(second)[1]
 
     def _halves(self, name: str) -> tuple[str, str]:
         """Cut between a consonant and a vowel, if it has those."""
