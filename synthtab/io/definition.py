@@ -51,6 +51,7 @@ class Check:
     condition: str  # in the engine's SQL. A domain's names its column, and not VALUE
     name: str | None = None
     domain: str | None = None  # that it comes from
+    is_validated: bool = True  # if not, rows that are older than it may break it
 
 
 @stored("SqlColumn")

@@ -32,9 +32,9 @@ class Choices:
             return self._for_cell(goal)
         free = self._free(goal.columns)
         texts = [name for name in free if self._block.columns[name].kind == "text"]
-        invented = [name for name in texts if self._block.columns[name].is_invented]
+        invented = [name for name in free if self._block.columns[name].is_random]
         retouches = [p for n in texts for c in self._checks(n) for p in proposals.retouches(n, c)]
-        made = [*self._spellings(texts), *self._guesses(free), *self._other_parents(free)]
+        made = [*self._spellings(free), *self._guesses(free), *self._other_parents(free)]
         nulls = [proposals.blanked(name) for name in free]
         first = [*retouches, *self._spellings(invented), *self._donations(goal, free), *made]
         # One cell may need another that some other check names.
@@ -79,7 +79,7 @@ class Choices:
         blank: Proposal = partial(reference.blank, fixed=self._table.shared(reference))
         free: Proposal = partial(reference.others, fixed=self._table.tied, rng=self._rng)
         first = [blank, *others] if self._table.is_copied else [*others, blank]
-        return [*first, *[free] * _MANY]
+        return [reference.alike, *first, *[free] * _MANY]
 
     def _for_cell(self, fit: Fit) -> list[Proposal]:
         name, column = fit.name, fit.column
@@ -87,8 +87,11 @@ class Choices:
             return [proposal for each in links for proposal in self._for_link(each)]
         if name in self._fixed:
             return []
-        is_random = column.kind in ("binary", "uuid")
-        known = [] if is_random else [*self._donations(fit, [name]), *self._spellings([name])]
+        known = (
+            []
+            if column.kind in ("binary", "uuid")
+            else [*self._donations(fit, [name]), *self._spellings([name])]
+        )
         made = [proposals.made_up(name, self._rng)] * _FEW
         return [*known, *made, *self._guesses([name]), proposals.blanked(name)]
 
@@ -121,9 +124,12 @@ class Choices:
         return (p.expression for p in self._table.declared.predicates if name in p.columns)
 
     def _spellings(self, names: Iterable[str]) -> list[Proposal]:
-        texts = (name for name in names if self._block.columns[name].type == TEXT)
         return [
-            p for n in texts for c in self._checks(n) for p in proposals.spellings(n, c, self._rng)
+            proposal
+            for name in names
+            if (column := self._block.columns[name]).type == TEXT
+            for check in self._checks(name)
+            for proposal in proposals.spellings(name, column, check, self._rng)
         ]
 
     def _guesses(self, names: Iterable[str]) -> list[Proposal]:

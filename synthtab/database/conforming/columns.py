@@ -3,6 +3,7 @@
 import json
 import uuid
 from dataclasses import dataclass, replace
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -34,6 +35,7 @@ from synthtab.schema.texts import among, flags, lengths, matches
 
 _TYPES = {"integer": WHOLE, "decimal": REAL, "float": REAL, "boolean": TRUTH}
 _TYPES |= {"date": MOMENT, "timestamp": MOMENT, "time": SPAN, "interval": SPAN}
+_PLAINLY = {WHOLE: r"-?\d+", TRUTH: "(?i)true|false|0|1"}
 _UUID = r"(?i)[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}"
 _YEAR_2020, _FEW_BYTES = 18_262 * DAY, 8
 
@@ -58,7 +60,7 @@ class TableColumn:
 
     @cached_property
     def type(self) -> pa.DataType:
-        is_whole = self.kind == "decimal" and self.scale == 0 and self.bounds[1] < 2**63
+        is_whole = self.kind == "decimal" and self.scale == 0
         return WHOLE if is_whole else _TYPES.get(self.kind, TEXT)
 
     @cached_property
@@ -111,14 +113,25 @@ class TableColumn:
         """Of a type in which only the source's own cells are known to be valid."""
         return self.kind == "other" and not (self.is_lenient or self.other)
 
+    @property
+    def is_random(self) -> bool:
+        """Whether a new cell is as good as another row's."""
+        return self.is_invented or self.kind == "binary"
+
     def read(self, cells: pd.Series) -> tuple[Array, Bools]:
         """The values, and which cells say something else than their value."""
-        given = arrow_of(cells, as_text=self.type == TEXT)
-        if given.type == TEXT and self.kind not in ("text", "enum", "binary", "other"):
+        given = drawn = arrow_of(cells, as_text=self.type == TEXT)
+        if given.type == TEXT and self.kind not in ("text", "binary", "other"):
             given = pc.if_else(pc.equal(given, ""), None, given)
         values = converted(given, self.type)
-        is_off = blanks(values) & ~blanks(given)
-        if self.type == WHOLE and not pa.types.is_integer(given.type):
+        if self.type == WHOLE and self.bounds[1] >= 2**63 and values.null_count > given.null_count:
+            # One that is too large to hold is only ever compared, and so may be folded.
+            folded = each(lambda text: 2**62 + int(Decimal(text)) % 2**62, converted(given, TEXT))
+            return pc.coalesce(values, folded.cast(WHOLE)), blanks(folded) & ~blanks(drawn)
+        is_off = blanks(values) & ~blanks(drawn)
+        if given.type == TEXT and self.type in _PLAINLY:
+            is_off |= ~matches(given, _PLAINLY[self.type]) & ~blanks(given)
+        elif self.type == WHOLE and not pa.types.is_integer(given.type):
             is_off |= flags(pc.not_equal(pc.round(exact := converted(given, REAL)), exact))
         return values, is_off
 

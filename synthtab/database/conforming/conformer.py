@@ -18,9 +18,11 @@ from synthtab.database.conforming.links import Reference
 from synthtab.database.conforming.mending import Mender
 from synthtab.database.conforming.table import Table
 from synthtab.database.layout import Layout, Link
+from synthtab.database.tables import Frames
 from synthtab.schema.headers import named_columns
 
-Frames = Mapping[str, pd.DataFrame]
+_LOST_PARENT = "a row that they point to"
+_NO_ROW = "There are too few rows, or none that could take such a value. Try a larger scale."
 
 
 class Conformer:
@@ -90,16 +92,14 @@ class Conformer:
         return Draft(self._tables[name].declared.columns, cells, np.arange(len(frame)))
 
     def _catch_up(self) -> None:
-        """All rows follow the moves of earlier blocks before any passes on its own."""
-        caught_up = {}
-        for name, rows in self._rows.items():
+        """Rows follow the moves of earlier blocks, and children do before their parents."""
+        for name in reversed(self._rows):
             table = self._tables[name]
             for each in table.references:
-                rows = each.caught_up(rows, table.shared(each), each.link.parent in self._rows)
-            caught_up[name] = rows
-        for name in reversed(caught_up):
-            if caught_up[name] is not self._rows[name]:
-                self._replace(name, caught_up[name], "a row that they point to")
+                rows = self._rows[name]
+                caught_up = each.caught_up(rows, table.shared(each), each.link.parent in self._rows)
+                if caught_up is not rows:
+                    self._replace(name, caught_up, _LOST_PARENT)
 
     def _settle(self, done: set[str]) -> None:
         """Whatever names a link waits until the keys of its parent are mended."""
@@ -132,7 +132,7 @@ class Conformer:
             ):
                 followed = each.followed(self._rows[child], move, self._tables[child].shared(each))
                 if followed is not self._rows[child]:
-                    self._replace(child, followed, "a row that they point to")
+                    self._replace(child, followed, _LOST_PARENT)
         if len(rows) < len(before):
             lost = before.take(np.flatnonzero(~np.isin(before.rows, rows.rows)))
             for each in (each for each in table.references if each.link.role == "owner"):
@@ -167,9 +167,6 @@ class Conformer:
             lists = (f"{n!r} lacks {joined(list(map(repr, v)))}" for n, v in cover.missing.items())
             why = "It is copied as it is." if table.is_copied else _NO_ROW
             yield f"{'; '.join(lists)}. {why}"
-
-
-_NO_ROW = "There are too few rows, or none that could take such a value. Try a larger scale."
 
 
 def _ends(link: Link) -> tuple[str, str, frozenset[tuple[str, str]]]:

@@ -137,7 +137,14 @@ class Evaluator:
             return functions.among_alike(node, _alike(*map(self, node.iter_expressions())))
         if (truths := self._predicate(node)) is not None:
             return truths
-        return functions.call(node, self, self._engine, len(self._rows))
+        values = functions.call(node, self, self._engine, len(self._rows))
+        if functions.name_of(node).endswith("length") and self._names_bytes(node):
+            return pc.divide(values, 2)  # as they are held in hexadecimal
+        return values
+
+    def _names_bytes(self, node: Node) -> bool:
+        cell = bare(next(node.iter_expressions()))
+        return isinstance(cell, exp.Column) and self._rows.columns[cell.name].kind == "binary"
 
     def _predicate(self, node: Node) -> Array | None:
         if type(node) in COMPARISONS:

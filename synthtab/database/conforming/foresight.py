@@ -41,8 +41,10 @@ def vetted(definition: TableDefinition, real: pd.DataFrame) -> TableDefinition:
     declared = Declarations([replace(definition, doubted=())], cells := named_columns(real))
     rows = Draft(declared.columns, cells, np.arange(len(real)))
     unread = {name for name, column in declared.columns.items() if column.kind == "binary"}
+    unproven = {check.condition for check in definition.checks if not check.is_validated}
     checks = [each for each in declared.predicates if unread.isdisjoint(each.columns)]
     doubted = [each.text for each in checks if each.fails(rows).any()]
+    doubted = [text for text in doubted if text not in unproven]
     for name in rows.edited(declared.computed(rows)).changes().keys() & declared.generated.keys():
         doubted.append(str(definition.column(name).generated))
     return replace(definition, doubted=tuple(sorted(set(doubted))))

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from synthtab.core.cells import Bools, Ints
 from synthtab.database.conforming.draft import Draft, Edits
-from synthtab.database.conforming.marks import Marks, MarkSet, marks_of
-from synthtab.database.conforming.values import TEXT, converted, differs
+from synthtab.database.conforming.marks import Marks, MarkSet, caseless, marks_of
+from synthtab.database.conforming.values import TEXT, Array, converted, differs
 from synthtab.database.layout import Link
 
 
@@ -55,6 +55,22 @@ class Reference:
         """One null is enough for a key of several columns."""
         free = [n for n in self.columns if rows.columns[n].nullable and n not in fixed]
         return {name: pa.nulls(len(rows), rows.columns[name].type) for name in free}
+
+    def alike(self, rows: Draft) -> Edits:
+        """The parent's own spelling, where a key differs from it only in case or in spaces."""
+        if not (parent := self.parent):
+            return {}
+        keys = parent.pick(self.link.keys)
+        own = (converted(rows[n], k.type) for n, k in zip(self.columns, keys.values(), strict=True))
+        theirs, wanted = (marks_of(map(_loosely, parts))[0] for parts in (keys.values(), own))
+        order = np.argsort(theirs)
+        places = order.take(theirs[order].searchsorted(wanted), mode="clip")
+        pairs = zip(self.columns, keys.values(), strict=True)
+        is_found = theirs[places] == wanted
+        return {
+            n: pc.if_else(is_found, converted(k.take(places), rows[n].type), rows[n])
+            for n, k in pairs
+        }
 
     def others(self, rows: Draft, fixed: Iterable[str], rng: np.random.Generator) -> Edits:
         """The keys of random rows of the parent that agree in the fixed columns."""
@@ -119,12 +135,12 @@ class Reference:
         marks = self._marks(rows, self.columns)[0]
         waiting = rows.rows[~self._keys().has(marks)] if has_parent else rows.rows
         for move in reversed(self._moves):
+            if not len(waiting):
+                break
             among = np.isin(rows.rows, waiting)
             is_found = move.marks.get_indexer(self._marks(rows, self.columns)[0]) >= 0
             waiting = rows.rows[among & ~is_found]
             rows = self.followed(rows, move, fixed, among)
-            if not len(waiting):
-                break
         return rows
 
     def without_parents_of(self, rows: Draft) -> Draft:
@@ -163,3 +179,7 @@ class Reference:
         ]
         parts = (converted(rows[name], kind) for name, kind in zip(names, types, strict=True))
         return rows.recalled((*names, *types), names, lambda: marks_of(parts))
+
+
+def _loosely(values: Array) -> Array:
+    return caseless(pc.utf8_rtrim(values, " "), accents=True) if values.type == TEXT else values

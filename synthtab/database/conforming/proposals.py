@@ -85,25 +85,34 @@ def retouches(name: str, check: Expression) -> Iterator[Proposal]:
             yield rewritten(name, retouch)
 
 
-def spellings(name: str, check: Expression, rng: Rng) -> Iterator[Proposal]:
+def spellings(name: str, column: TableColumn, check: Expression, rng: Rng) -> Iterator[Proposal]:
     """Texts of the patterns and lengths that a check names."""
     for node in check.tree.find_all(*MATCHES):
         if any(column.name == name for column in node.find_all(exp.Column)):
             regex = regex_of(node, check.engine)
-            yield rewritten(name, partial(_like, regex, rng))
+            yield rewritten(name, partial(_like, regex, column.length, rng))
             yield from [rewritten(name, partial(_anew, regex, rng))] * 3
     if any("length" in node.sql().lower() for node in check.tree.find_all(exp.Func)):
         for node in check.tree.find_all(exp.Literal):
             if node.is_int and (length := int(node.name)) < _LONGEST_TEXT:
-                for near in (length, length - 1, length + 1):
-                    yield rewritten(name, partial(texts.resized, length=max(near, 0), rng=rng))
+                resize = _random_bytes if column.kind == "binary" else texts.resized
+                for near in (length, max(length - 1, 0), length + 1):
+                    yield rewritten(name, partial(resize, length=near, rng=rng))
 
 
-def _like(regex: str, rng: Rng, text: str) -> str:
+def _random_bytes(text: str, length: int, rng: Rng) -> str:
+    return rng.bytes(length).hex()
+
+
+def _like(regex: str, limit: int | None, rng: Rng, text: str) -> str:
     """An address at a real domain gets a tag, or it might be somebody's."""
-    handle, at, _ = text.partition("@")
-    tagged = f"{handle}.{texts.reshuffled('a0a0', rng, letters=True)}"
-    return example(regex, rng, tagged if at and "@" in regex else text)
+    stem, at, _ = text.partition("@")
+    tag = f".{texts.reshuffled('a0a0', rng, letters=True)}"
+    stem, tag = (stem, tag) if at and "@" in regex else (text, "")
+    whole = example(regex, rng, stem + tag)
+    if limit and 0 < len(whole) - limit < len(stem):
+        return example(regex, rng, texts.shorter_handle(stem, len(stem) - len(whole) + limit) + tag)
+    return whole
 
 
 def _anew(regex: str, rng: Rng, text: str) -> str:

@@ -10,8 +10,8 @@ import numpy as np
 from synthtab.database.conforming.values import Array
 
 _EMAIL = re.compile(r"([^@\s]+)(@[^@\s]+\.\w+)")
+_STREET = re.compile(r"(\d+ [^\d,]+?)(,| [^\W\d]+\.? \d+)")  # before a flat or a town
 _SYMBOLS = {c: kind for kind in (digits, ascii_lowercase, ascii_uppercase) for c in kind}
-_PROSE_WORDS = 4
 
 
 def shorter(text: str, limit: int, rng: np.random.Generator, fitting: Array) -> str:
@@ -22,10 +22,12 @@ def shorter(text: str, limit: int, rng: np.random.Generator, fitting: Array) -> 
         return text[:limit]
     if email := _EMAIL.fullmatch(text):
         if (room := limit - len(email[2])) > 0:
-            return _shorter_handle(email[1], room) + email[2]
-    elif len(words) > _PROSE_WORDS or (words[1:] and words[-1].islower()):
+            return shorter_handle(email[1], room) + email[2]
+    elif words[1:] and 2 * sum(map(str.islower, words)) >= len(words):
         if len(words[0]) <= limit:
             return _first_words(text, limit)
+    elif (street := _STREET.match(text)) and len(street[1]) <= limit:
+        return street[1]
     elif all(word[0].isupper() for word in words) and not re.search(r"[\d,]", text):
         initials = " ".join([*(f"{word[0]}." for word in words[:-1]), words[-1]])
         if len(initials) <= limit:
@@ -74,7 +76,7 @@ def _first_words(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit + 1].rpartition(" ")[0].rstrip(" ,;")
 
 
-def _shorter_handle(handle: str, room: int) -> str:
+def shorter_handle(handle: str, room: int) -> str:
     first, dot, last = handle.partition(".")
     forms = (handle[0] + dot + last, handle[0] + last, last, first) if last else ()
     return next((f for f in forms if len(f) <= room), (handle[0] + last if last else first)[:room])

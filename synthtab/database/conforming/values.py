@@ -137,9 +137,8 @@ def series_like(cells: pd.Series, values: Array, kind: str) -> pd.Series:
     some = cells.dropna().iloc[:_EXAMPLES]
     texts, storage, known = converted(values, TEXT), Storage.of(some), arrow_of(some, as_text=True)
     if values.type == TRUTH:
-        usual = ("0", "1") if dtype.kind in "iuf" else ("False", "True")
-        words = {_TRUTHS.get(word.lower()): word for word in known.unique().to_pylist()}
-        texts = pc.if_else(values, words.get(True, usual[1]), words.get(False, usual[0]))
+        are_digits = dtype.kind in "iuf" or matches(known, "[01]").any()
+        texts = pc.if_else(values, *(("1", "0") if are_digits else ("True", "False")))
     elif kind == "date":
         texts = pc.replace_substring(texts, " 00:00:00", "")
     elif kind == "timestamp" and matches(known, r".*\dT\d.*").any():

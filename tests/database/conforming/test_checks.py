@@ -181,6 +181,13 @@ def test_every_row_has_a_partition(new_database):
     assert copy[:2].equals(rows[:2])
 
 
+def test_a_check_that_was_never_validated_binds_though_real_rows_fail_it(new_database):
+    url = new_database(
+        "postgresql", "CREATE TABLE t (n int); ALTER TABLE t ADD CHECK (n > 0) NOT VALID"
+    )
+    assert not vetted(definitions_in(url)["t"], pd.DataFrame({"n": [-1]})).doubted
+
+
 def test_a_check_that_the_real_rows_fail_is_named_and_mends_nothing(new_database):
     table = definitions_in(new_database("sqlite", "CREATE TABLE t (n INT CHECK (n > 0))"))["t"]
     others = Check("n > 5", "misread"), Check("luhn(n)", "own"), Check("1; DROP TABLE t", "odd")

@@ -90,7 +90,7 @@ def test_cells_that_are_no_values_of_their_types_are_replaced(new_database):
     assert json.loads(copy["ns"][1]) == [32_767]
     assert set(copy["j"]) == {'{"a": 1}'}
     assert copy["b"].str.len().tolist() == [16, 6, 6]
-    assert set(copy["flag"]) == {"yes"}
+    assert set(copy["flag"]) == {"True"}
     assert set(copy["day"]) == {dt.date(2020, 1, 2)}
     assert set(copy["clock"]) == {dt.time(9, 30)}
 
@@ -134,6 +134,17 @@ def test_an_unknown_type_keeps_the_sources_labels_and_no_invented_cell(new_datab
     copy = load(url, {"t": rows}, kept={"t": Kept(made_up={"filled"})})["t"]
     assert copy["own"][0] == "0/1"
     assert pd.isna(copy["filled"][0])
+
+
+def test_bytes_get_the_length_that_a_check_wants(new_database):
+    url = new_database("postgresql", "CREATE TABLE t (b bytea NOT NULL CHECK (length(b) = 20))")
+    assert load(url, {"t": {"b": [None, None]}})["t"]["b"].str.len().tolist() == [40, 40]
+
+
+def test_the_largest_whole_numbers_stay_exact(new_database):
+    url = new_database("mysql", "CREATE TABLE t (a BIGINT UNSIGNED UNIQUE, b DECIMAL(30) UNIQUE)")
+    rows = pd.DataFrame({"a": [2**64 - 1, 2**64 - 2], "b": [Decimal(10**25 + n) for n in (0, 1)]})
+    assert load(url, {"t": rows})["t"].equals(rows)
 
 
 def test_sqlite_keeps_a_date_in_any_spelling(new_database):

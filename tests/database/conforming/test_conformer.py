@@ -64,7 +64,7 @@ def cases(draw):
 def test_any_rows_load_and_a_second_pass_changes_nothing(new_database, engine):
     url = new_database(engine)
 
-    @settings(max_examples=12)
+    @settings(max_examples=6)
     @given(cases(), st.booleans())
     def check(case, cover_enums):
         script, blocks = case

@@ -104,6 +104,12 @@ def test_an_orphan_finds_a_parent_of_its_own_tenant(new_database):
     assert loaded["tasks"].to_dict("list") == {"tenant": [1, 2, 2], "who": [10, 20, 20]}
 
 
+def test_a_key_in_another_case_keeps_its_parent(new_database):
+    script = "CREATE TABLE a (id TEXT PRIMARY KEY);\nCREATE TABLE b (id TEXT REFERENCES a)"
+    block = {"a": {"id": list("ABCD")}, "b": {"id": list("dcba")}}
+    assert load(new_database("sqlite", script), block)["b"]["id"].tolist() == list("DCBA")
+
+
 def test_a_key_to_a_table_outside_the_copy_stays_as_it_was_drawn(new_database):
     notes = {"notes": definitions_in(new_database("sqlite", SHOP))["notes"]}
     assert conform([notes], {"notes": {"order_id": [7]}})["notes"]["order_id"][0] == 7

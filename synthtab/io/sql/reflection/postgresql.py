@@ -186,7 +186,8 @@ class _Tables:
         """A partition's are only those that it adds."""
         for row in self._constraints[table.oid]:
             if row.kind == "c" and (row.is_local or self._roots[table.oid] == table.oid):
-                yield Check(Sql(row.condition, "postgresql").bare.text, row.name)
+                condition = Sql(row.condition, "postgresql").bare.text
+                yield Check(condition, row.name, is_validated=row.is_validated)
 
     def _domain_checks(self, column: Row) -> Iterator[Check]:
         name = quoted(column.name, "postgresql")

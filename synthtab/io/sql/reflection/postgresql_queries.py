@@ -53,7 +53,7 @@ WHERE attrelid IN {_TABLES} AND attnum > 0 AND NOT attisdropped ORDER BY attnum
 
 CONSTRAINTS = f"""
 SELECT conrelid AS owner, conname AS name, contype AS kind, conislocal AS is_local,
-    pg_get_expr(conbin, conrelid) AS condition, confrelid AS parent,
+    pg_get_expr(conbin, conrelid) AS condition, confrelid AS parent, convalidated AS is_validated,
     {_names("conrelid", "conkey")} AS columns, {_names("confrelid", "confkey")} AS keys,
     confdeltype AS on_delete, confupdtype AS on_update,
     CASE WHEN condeferred THEN 'deferred' WHEN condeferrable THEN 'immediate' END AS deferrable
