@@ -101,7 +101,7 @@ def assess(
             profile,
             synthetic,
             holdout,
-            rules=profile.rules,
+            rules=(*profile.rules, *profile.unique),
             targets=targets,
             seed=seed,
             min_count=profile.min_count,

@@ -7,6 +7,7 @@ from synthtab.cli.terminal import grid, say, text
 from synthtab.core.notices import notify
 from synthtab.core.wording import counted
 from synthtab.rules import AnyRule, Factored, Lookup
+from synthtab.rules.distinct import Distinct
 from synthtab.schema import Column, Schema
 from synthtab.schema.documents.columns import JsonColumn
 from synthtab.schema.profile import TableProfile
@@ -30,7 +31,7 @@ def show_profile(profile: TableProfile, name: str) -> list[tuple[str, str]]:
     rules = [(str(rule), _standing(profile, rule)) for rule in _telling(profile)]
     say(text("Rules that every synthetic row will keep", "bold") if rules else "No rules found.")
     grid((rule, text(standing, "dim")) for rule, standing in rules)
-    if others := len(profile.rules) - len(rules):
+    if others := len(profile.rules) + len(profile.unique) - len(rules):
         say(f"Left out here: {counted(others, 'rule')} on which fields of JSON are missing.")
     notify(profile.schema.notices)
     return rules
@@ -85,10 +86,11 @@ def first_few(names: Sequence[str]) -> str:
     return ", ".join(names[:BRIEF_NAMES]) + more
 
 
-def _telling(profile: TableProfile) -> list[AnyRule]:
+def _telling(profile: TableProfile) -> list[AnyRule | Distinct]:
     """Without the many that only follow from a shape, as that a short list has no third item."""
     fields = profile.schema.json.fields.keys()
-    return [r for r in profile.rules if not (set(r.columns) <= fields and "blank" in str(r))]
+    rules: list[AnyRule | Distinct] = [*profile.rules, *profile.unique]
+    return [r for r in rules if not (set(r.columns) <= fields and "blank" in str(r))]
 
 
 def _size(profile: TableProfile) -> str:
@@ -98,7 +100,7 @@ def _size(profile: TableProfile) -> str:
     return f"{counted(columns, 'column')}, {counted(rows, 'row')}{of}"
 
 
-def _standing(profile: TableProfile, rule: AnyRule) -> str:
+def _standing(profile: TableProfile, rule: AnyRule | Distinct) -> str:
     rows = profile.histories if profile.schema.hierarchy else profile.rows
     broken = int(rule.broken(rows).sum())
     standing = f"broken by {counted(broken, 'real row')}" if broken else "holds in every real row"

@@ -26,6 +26,7 @@ from synthtab.evaluation.utility.tstr import train_on_synthetic
 from synthtab.evaluation.verdicts import judge
 from synthtab.evaluation.verdicts.fidelity import share_findings
 from synthtab.rules import Rule
+from synthtab.rules.distinct import Distinct
 from synthtab.schema import Schema
 from synthtab.schema.parsed import ParsedTable
 
@@ -68,7 +69,7 @@ def evaluate(
     synthetic: ParsedTable,
     holdout: ParsedTable,
     *,
-    rules: Sequence[Rule] = (),
+    rules: Sequence[Rule | Distinct] = (),
     targets: Sequence[str] = (),
     seed: int = 0,
     min_count: int = MIN_COUNT,
@@ -111,7 +112,7 @@ def evaluate(
             notices += (f"There was too little to predict {listed(skipped)} from, or to test on.",)
 
     progress("Histories")
-    history_rules = [rule for rule in rules if rule not in row_rules]
+    history_rules = [r for r in rules if not (r in row_rules or isinstance(r, Distinct))]
     histories = judge_histories((real, synthetic, holdout), whole, history_rules)
     notices += (histories.notice,) if histories.notice else ()
 

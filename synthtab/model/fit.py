@@ -82,6 +82,7 @@ def fit_model(
         ),
         schema_options=profile.options.without_values(),
         fit_options=options,
+        unique=profile.unique,
     )
     return FittedModel(manifest, network)
 

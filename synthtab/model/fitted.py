@@ -20,9 +20,11 @@ from synthtab.model.scoring import Baseline, mean_losses, score
 from synthtab.nn import Architecture, Network, lean
 from synthtab.privacy.ledger import Ledger
 from synthtab.relational import Nesting, with_context
+from synthtab.rules.distinct import Distinct
 from synthtab.runtime.pool import WorkerPool, ahead, threads_for, worker_pool
 from synthtab.runtime.ranks import ALONE, Ranks
 from synthtab.sampling import sample
+from synthtab.sampling.distinct import Sieve
 from synthtab.schema import Schema
 from synthtab.schema.profile import SchemaOptions
 from synthtab.training import History
@@ -55,6 +57,7 @@ class Manifest:
     ledger: Ledger | None = None
     schema_options: SchemaOptions | None = None  # for a later fit; a private model has neither
     fit_options: FitOptions | None = None
+    unique: tuple[Distinct, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -86,8 +89,16 @@ class FittedModel:
         seed = int(rng.integers(2**62))
         writer = self.manifest.schema.writer(count, rng, typed=typed, first_row=own.start)
         chunks = self.chunks(own, seed, source or self._unconditional)
+
+        def more(size: int) -> Rows:
+            drawn = self.chunks(range(size), int(spare.integers(2**62)), self._unconditional)
+            return concatenate([rows for _, rows in drawn])
+
+        spare = np.random.default_rng([seed, own.start, 1])
+        sieve = Sieve(() if source else self.manifest.unique, more)
         # A source can take minutes over a chunk, and Ctrl-C would have to wait for one drawn ahead.
         for numbers, rows in chunks if source else ahead(chunks):
+            rows = sieve.sifted(rows, len(numbers))
             luck = np.random.default_rng([seed, numbers.start])
             rows = self.manifest.codec.pools.spread(rows, np.arange(len(numbers)), luck, fixed)
             yield writer.render(rows, len(numbers))

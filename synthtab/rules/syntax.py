@@ -33,12 +33,33 @@ def parse_rules(text: str, measures: Mapping[str, Measure]) -> list[AnyRule]:
     parser = Parser(text.removeprefix(TRY), measures)
     if parser.tokens.count("(") > MOST_BRACKETS:
         parser.refuse(f"it has more than {MOST_BRACKETS} brackets.")
+    if is_unique(text):
+        parser.refuse(
+            "unique() is for one table of independent rows, with no epsilon. A level or a "
+            "database's table has its own setting, unique = [...]."
+        )
     rules = parser.rules()
     if parser.tokens:
         parser.fail("the end of the rule")
     if any(len(set(rule.columns)) < len(rule.columns) for rule in rules):
         parser.refuse("it has the same column on both sides.")
     return rules
+
+
+def is_unique(text: str) -> bool:
+    return TOKEN.findall(text.removeprefix(TRY))[:2] == ["unique", "("]
+
+
+def parse_unique(text: str, measures: Mapping[str, Measure]) -> tuple[str, ...]:
+    """The columns of `unique(a, b)`."""
+    parser = Parser(text.removeprefix(TRY), measures)
+    del parser.tokens[:2]
+    names = [parser.column()]
+    while parser.expect(",", ")") == ",":
+        names.append(parser.column())
+    if parser.tokens:
+        parser.fail("the end of the rule")
+    return tuple(dict.fromkeys(names))
 
 
 class Parser(TermParser):

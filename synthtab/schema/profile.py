@@ -13,7 +13,10 @@ from synthtab.core.errors import SynthtabError
 from synthtab.core.records import stored
 from synthtab.relational import find_history_rules
 from synthtab.rules import AnyRule, find_rules
+from synthtab.rules.distinct import Distinct
+from synthtab.rules.search.distinct import find_distinct
 from synthtab.rules.search.rulebook import distinct
+from synthtab.rules.syntax import is_unique
 from synthtab.schema import Overrides, infer_schema, read_overrides
 from synthtab.schema.domains import limits_of
 from synthtab.schema.inference.documents import JsonSearch
@@ -91,16 +94,34 @@ class TableProfile(ParsedTable):
         if self.schema.hierarchy:
             search = partial(find_history_rules, self.schema.hierarchy, self.nesting)
             rows, people = self.histories, people[self.nesting.source]
+        declared, off = self._texts(are_unique=False)
         found = search(
             rows,
             self.schema.measures,
             people,
             min_count=self.min_count,
             quasi=self.quasi,
-            declared=self.schema.rules,
-            off=self.schema.rules_off,
+            declared=declared,
+            off=off,
         )
         return distinct([*limits_of(self.schema.columns, self.overrides.columns), *found])
+
+    @cached_property
+    def unique(self) -> tuple[Distinct, ...]:
+        """In a table with histories, it is the levels that say what is unique."""
+        if self.schema.hierarchy:
+            return ()
+        ruled = {name for rule in self.rules for name in rule.columns}
+        return find_distinct(self.rows, self.schema.measures, *self._texts(are_unique=True), ruled)
+
+    def _texts(self, *, are_unique: bool) -> tuple[list[str], list[str]]:
+        """Of the rules that are declared, and of those that are switched off."""
+        is_flat = not self.schema.hierarchy
+        declared, off = (
+            [text for text in texts if (is_flat and is_unique(text)) == are_unique]
+            for texts in (self.schema.rules, self.schema.rules_off)
+        )
+        return declared, off
 
 
 def set_aside(subjects: Ints, wanted: int, rng: np.random.Generator) -> Bools:

@@ -10,6 +10,7 @@ from synthtab.database.declared.keys import (
     Definitions,
     declared_keys,
     tableless_scopes,
+    unique_keys,
     without_broken_keys,
 )
 from synthtab.database.declared.kinds import column_settings
@@ -18,6 +19,7 @@ from synthtab.database.standins import ENOUGH
 from synthtab.database.tables import Frames
 from synthtab.identifiers.detection.headers import header_words, topic_of
 from synthtab.io.definition import TableDefinition
+from synthtab.rules.distinct import Distinct
 from synthtab.rules.syntax import TRY
 from synthtab.schema import Overrides
 from synthtab.schema.profile import SchemaOptions
@@ -57,6 +59,8 @@ def with_table_declarations(
     if definition.key and len(primary := definition.key.columns) == 1:
         keys |= {name for name in primary if topic_of(header_words(name)) != "quantity"}
     overrides, unmet = _merged(options.overrides, definition, frame, keys, is_private)
+    unique = (TRY + str(Distinct(key)) for key in unique_keys(definition) if not keys >= set(key))
+    overrides = replace(overrides, rules=tuple(dict.fromkeys([*overrides.rules, *unique])))
     return replace(options, overrides=overrides), _unmet_notices({definition.title: unmet})
 
 

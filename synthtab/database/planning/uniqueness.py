@@ -5,10 +5,11 @@ from collections.abc import Collection, Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from synthtab.core.cells import Bools, Ints
+from synthtab.core.cells import Bools, Cells, Ints
 from synthtab.core.records import stored
 from synthtab.database.linked import LinkedTable
 from synthtab.database.schema import DatabaseSchema
+from synthtab.rules.distinct import marks_of
 
 
 @stored("Unique")
@@ -26,18 +27,9 @@ class Unique:
         return np.where(is_blank, table.size + np.arange(table.size), pd.factorize(marks)[0])
 
     def marks(self, table: LinkedTable) -> tuple[Ints, Bools]:
-        """Each row's hash, which is the same in any block, and whether the row has a blank."""
-        columns, is_blank = [np.zeros(table.size)], np.zeros(table.size, bool)
-        for part in self.parts:
-            if part in table.pointers:
-                columns.append(table.pointers[part].astype(float))
-                is_blank |= table.pointers[part] < 0
-            else:
-                cells = table.rows[part]
-                columns += [cells.numbers, pd.util.hash_array(cells.labels)]
-                is_blank |= cells.blank
-        frame = pd.DataFrame(dict(enumerate(columns)))
-        return pd.util.hash_pandas_object(frame, index=False).to_numpy().view(np.int64), is_blank
+        links = {n: table.pointers[n] for n in self.parts if n in table.pointers}
+        rows = {n: Cells.of_numbers(np.where(to < 0, np.nan, to)) for n, to in links.items()}
+        return marks_of([(table.rows | rows)[part] for part in self.parts], table.size)
 
 
 def uniques_of(schema: DatabaseSchema, table: str, labelled: Mapping[str, str]) -> list[Unique]:

@@ -11,6 +11,7 @@ from synthtab.evaluation.intervals import difference, rate
 from synthtab.evaluation.results import Estimate, Limits, RuleResult, Status
 from synthtab.evaluation.study import Sample, Study, value_codes
 from synthtab.rules import Formula, Lookup, Rule
+from synthtab.rules.distinct import Distinct
 from synthtab.rules.lookup import Conditional
 from synthtab.rules.order import Bound, Order
 
@@ -19,7 +20,7 @@ STRICT = 0.05  # a lookup with fewer strays than this holds for unlisted keys to
 STRAY_LIMIT = 0.1
 
 
-def check_rule(study: Study, rule: Rule) -> RuleResult:
+def check_rule(study: Study, rule: Rule | Distinct) -> RuleResult:
     def broken(sample: Sample) -> Estimate:
         return rate(rule.broken(sample.rows), sample.clusters)
 
@@ -39,7 +40,9 @@ def check_rule(study: Study, rule: Rule) -> RuleResult:
     return with_reach(result, rule, study.real.rows, study.synthetic.rows if made else None)
 
 
-def with_reach(result: RuleResult, rule: Rule, real: Rows, synthetic: Rows | None) -> RuleResult:
+def with_reach(
+    result: RuleResult, rule: Rule | Distinct, real: Rows, synthetic: Rows | None
+) -> RuleResult:
     """A lookup binds only common keys, and may allow several values, so all rows are asked too."""
     result = replace(result, covers=_covered(rule, real))
     if not isinstance(rule, Lookup):
@@ -54,7 +57,7 @@ def with_reach(result: RuleResult, rule: Rule, real: Rows, synthetic: Rows | Non
     return replace(result, synthetic_strays=made.value)
 
 
-def _covered(rule: Rule, rows: Rows) -> float | None:
+def _covered(rule: Rule | Distinct, rows: Rows) -> float | None:
     """The share of rows in which the other cells narrow down one that could break the rule."""
     if not isinstance(rule, Lookup | Conditional | Formula | Order | Bound):
         return None
@@ -81,7 +84,7 @@ def grade_breaks(real: Estimate, made: Estimate, held: Estimate | None) -> Statu
     return LIMITS.grade(difference(made, control).low)
 
 
-def _text(study: Study, rule: Rule) -> str:
+def _text(study: Study, rule: Rule | Distinct) -> str:
     """The rule as it is written, unless that spells out a value which few real people hold."""
     for name in () if isinstance(rule, Lookup) else rule.columns:
         values = [value for value in rule.named(name) if value is not None]
