@@ -23,7 +23,7 @@ from synthtab.schema.headers import named_columns
 from synthtab.schema.parsed import ParsedTable
 
 FIXED_NAME = "data"
-ALIKE = 0.02  # how far two sizes may differ and count as one
+ALIKE = 0.05  # how far two sizes may differ and count as one
 Thinned = Literal["real", "synthetic"] | None
 
 
@@ -41,6 +41,7 @@ def of_table(
 ) -> Tables:
     secrets, rng = Secrets(min_count), np.random.default_rng(seed)
     secrets.add(real.rows, real.people_by_key, real.texts)
+    secrets.add({}, real.people_by_key, holdout.texts)
     if len(holdout) and len(copy) > len(real) + len(holdout) / 2:
         real = real.alike(_stacked(real.frame, holdout.frame))
     frames, thinned = [real.frame, copy.frame], _larger(len(real), len(copy))
@@ -60,8 +61,8 @@ def of_database(
     real, made = dict(known.frames), other_side(known, copy).frames
     roots = [root for root in layout.roots if not is_only_referred_to(layout, root)] or layout.roots
     main = max(roots or layout.tables, key=lambda root: len(real[root]))
-    if holdout and len(made[main]) > len(real[main]) + len(holdout.get(main, ())) / 2:
-        held = other_side(known, holdout)
+    held = other_side(known, holdout)
+    if holdout and len(made[main]) > len(real[main]) + len(held.frames[main]) / 2:
         for name, unseen in unseen_rows(known, held).items():
             if name in real and (places := held.linked[name].source) is not None:
                 real[name] = _stacked(real[name], held.frames[name].iloc[np.sort(places[unseen])])
@@ -78,6 +79,7 @@ def of_database(
         public = (k.columns for k in layout.links_from(name) if layout.tables[k.parent].copied)
         private = set(keys).difference(schema.schemas[name].measures, *public)
         secrets.add(profile.linked[name].rows, people, profile.texts[name], private)
+        secrets.add({}, people, schema.schemas[name].texts(held.frame(name)))
     for name in layout.tables:
         hidden = [k.parent for k in schema.layout.lineage(name) if k.parent not in layout.tables]
         columns = [each.column for each in schema.form(name).borrowed.values()]

@@ -36,5 +36,5 @@ def cell(number: float | None, digits: int) -> str:
     """To so many digits, or to a whole number if it has more."""
     if number is None:
         return "–"
-    number = round(number) if abs(number) >= 10**digits else float(f"{number:.{digits}g}")
-    return figure(number, grouped=False)
+    number = round(number) if abs(number) >= 10 ** (digits - 1) else float(f"{number:.{digits}g}")
+    return figure(number, grouped=not 1900 < number < 2100)
