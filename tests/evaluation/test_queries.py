@@ -90,6 +90,13 @@ def test_identifiers_are_withheld(sql, copy):
     assert "person1." not in repr(result).lower()
 
 
+def test_a_month_that_the_copy_lacks_is_shown():
+    sql = "SELECT date_trunc('month', joined), count(*) FROM data GROUP BY 1"
+    (result,) = asked(sql, COPY.replace({"joined": r"^03/"}, "04/", regex=True)).results
+    lacking = {row.key[0] for row in result.rows if row.synthetic is None}
+    assert lacking == {"2020-03-01", "2021-03-01", "2022-03-01"}
+
+
 def test_rare_labels_are_withheld():
     (result,) = asked("SELECT town, avg(age) FROM data GROUP BY 1").results
     counts = REAL.town.value_counts()

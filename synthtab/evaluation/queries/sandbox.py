@@ -78,7 +78,10 @@ class Sandbox:
     def _answer(self, sql: str) -> Answer:
         statements = self._connection.extract_statements(sql)
         if [statement.type.name for statement in statements] != ["SELECT"]:
-            raise QueryError("it is not one SELECT. Only queries that read are run.")
+            raise QueryError(
+                "it is not one SELECT. Only queries that read are run, and a PIVOT must list "
+                "its values with IN."
+            )
         relation = self._connection.sql(sql)
         is_number = [bool(_NUMERIC.fullmatch(str(kind))) for kind in relation.types]
         casts = (

@@ -1,5 +1,6 @@
 """Which rows of a query's result would point to someone."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
@@ -7,6 +8,8 @@ from typing import Any
 import pandas as pd
 
 from synthtab.core.cells import Ints, Rows, count_subjects
+
+_VAGUE = re.compile(r"true|false|\d{4}(-\d\d(-01( 00:00:00)?)?)?")
 
 
 @dataclass
@@ -43,7 +46,7 @@ class Secrets:
             self.identifiers.update(name.lower() for name in (*identifiers, *keys))
 
     def withholds(self, column: str, cell: Any, harmless: Collection[str], sql: str) -> bool:
-        """A text is shown if it is a common label, or if the query or the copy has it anyway.
+        """A text is shown if it is a common label or a month, or if the query or the copy has it anyway.
 
         `harmless` are the texts in the copy's result.
         """
@@ -55,6 +58,6 @@ class Secrets:
                 column.lower() in self.categories and text in self.rare and text not in self.common
             )
         text = cell.lower()
-        if text in self.common or text in ("true", "false") or f"'{text}'" in sql.lower():
+        if text in self.common or f"'{text}'" in sql.lower():
             return False
-        return text in self.rare or cell not in harmless
+        return text in self.rare or not (cell in harmless or _VAGUE.fullmatch(text))

@@ -15,6 +15,7 @@ from synthtab.evaluation.regression.observations import Sources
 
 MOST_LEVELS = 60
 MOST_COEFFICIENTS = 300
+LARGEST = 1e30  # so that no product of numbers overflows
 OTHERS = "all others"
 UNITS = {"time": (YEAR, 30, ", in years since 2000"), "seconds": (60, 0, ", in minutes")}
 
@@ -27,7 +28,7 @@ class Number:
     origin: float = 0
 
     def read(self, cells: Cells) -> Floats:
-        values = cells.numbers / self.unit - self.origin
+        values = cells.numbers.clip(-LARGEST, LARGEST) / self.unit - self.origin
         return np.log(np.where(values > 0, values, np.nan)) if self.is_log else values
 
 
