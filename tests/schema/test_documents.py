@@ -100,6 +100,11 @@ def test_sets_stay_sorted_and_keys_stay_present_whatever_is_drawn():
     assert {len(cell["tags"]) for cell in made} == {0, 1, 2, 3, 4}
 
 
+def test_a_matrix_stays_one_whatever_is_drawn():
+    profile = profiled([[[n % 31] * (1 + n % 3)] * (1 + n % 4) for n in range(ROWS)])
+    assert all(np.array(cell).ndim == 2 for cell in written(profile, shuffled(profile))["c"])
+
+
 def test_long_lists_keep_their_lengths_within_the_limit_on_fields():
     cells = [[[n % 7] * 30] * (20 + n % 30) for n in range(60)]
     profile = profiled(cells)

@@ -110,7 +110,9 @@ class ShapeSearch:
             return Items(length, tuple(places))
         sample = [compared[which] for which in several[:: len(several) // _LISTS_READ + 1]]
         is_set = _nearly_all(len(set(map(repr, items))) == len(items) for items in sample)
-        return Items(length, tuple(places), False, is_set, _order(sample))
+        return Items(
+            length, tuple(places), False, is_set, _order(sample), all(map(_is_grid, sample))
+        )
 
     def _is_common(self, rows: Ints) -> bool:
         return len(rows) >= self._min_count and headcount(self._people[rows]) >= self._min_count
@@ -147,6 +149,10 @@ def _order(lists: list[Any]) -> Literal["rising", "falling"] | None:
         return "rising"
     is_falling = _nearly_all(each == sorted(each, key=sort_key, reverse=True) for each in lists)
     return "falling" if is_falling else None
+
+
+def _is_grid(items: list[Any]) -> bool:
+    return all(isinstance(item, list) and len(item) == len(items[0]) for item in items)
 
 
 def _nearly_all(truths: Iterable[bool]) -> bool:

@@ -133,6 +133,7 @@ class Items:
     is_map: bool = False
     is_set: bool = False  # no item repeats
     order: Literal["rising", "falling"] | None = None
+    is_grid: bool = False  # its items are lists of one length, as in a matrix
 
     def fields(self) -> Iterator[Field]:
         if isinstance(self.length, str):
@@ -196,6 +197,8 @@ class Items:
         return list(members.values())
 
     def _arranged(self, items: list[Any]) -> Any:
+        if self.is_grid:
+            return [_shaped_like(items[0], item) for item in items]
         is_falling = self.order == "falling"
         if self.is_map:
             members = {str(item["key"]): item["value"] for item in items}
@@ -205,6 +208,13 @@ class Items:
                 else members
             )
         return sorted(items, key=sort_key, reverse=is_falling) if self.order else items
+
+
+def _shaped_like(first: Any, item: Any) -> Any:
+    if not isinstance(first, list):
+        return item
+    inner = item if isinstance(item, list) and item else first
+    return [_shaped_like(first[0], inner[at % len(inner)]) for at in range(len(first))]
 
 
 Part = Scalar | Record | Items
