@@ -44,7 +44,7 @@ _CAUSES = {
     ),
 }
 _CELL = re.compile(
-    r"""(?<=entry )'.*'(?= for key)|(?<=key )".*"(?= (violates|does not|is still))"""
+    r"""(?<=entry )'.*'(?= for key)|(?<=key )".*"(?= (violates|does not|is still)|$)"""
     r"""|(?<=value: )'.*?'(?= for|$)|(?<=with text )'.*|(?<=: )["'].*"""
 )
 

@@ -1,6 +1,7 @@
 """MySQL commits at each CREATE, so all DDL comes first, and is undone by hand."""
 
 from collections.abc import Iterator, Sequence
+from uuid import uuid4
 
 from synthtab.core.wording import joined
 from synthtab.io.sql.filling.ddl import Catalog, Ddl
@@ -64,7 +65,7 @@ class MysqlLoader(Loader):
         for statement in ddl.before:
             target = targets[statement.table]
             with self.about(target):
-                self.run("PREPARE may_drop FROM %s", f"DROP TABLE IF EXISTS {target.sql}")
+                self.run(f"DROP TABLE IF EXISTS synthtab_{uuid4().hex}")  # to try the right first
                 self.run(statement.sql)
             self.undo.append(f"DROP TABLE IF EXISTS {target.sql}")
         self.execute(ddl.after)
