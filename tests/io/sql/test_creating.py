@@ -22,9 +22,9 @@ CREATE SCHEMA sales;
 CREATE TABLE person (
     id serial PRIMARY KEY, name varchar(5) NOT NULL UNIQUE, mood mood DEFAULT 'ok', age age,
     boss integer REFERENCES person, favourite bigint, tags text[], doc jsonb, token uuid,
-    born date DEFAULT CURRENT_DATE, seen timestamp DEFAULT now(), photo bytea UNIQUE,
-    is_new boolean NOT NULL DEFAULT true, note text,
-    size varchar(2) CHECK (size IN ('S', 'XL')));
+    born date DEFAULT CURRENT_DATE, seen timestamp DEFAULT CURRENT_TIMESTAMP,
+    photo bytea UNIQUE, is_new boolean NOT NULL DEFAULT true, note text,
+    size text CHECK (size IN ('S', 'XL')) CHECK (name::text NOT LIKE ' %'));
 CREATE INDEX by_note ON person (note);
 CREATE TABLE sales.bill (
     id bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
@@ -68,7 +68,7 @@ def test_rows_and_constraints_reach_every_engine(shop, engine, new_database):
     run(url, f"INSERT INTO {bill} (person, price) VALUES (10, 0.51)")
     assert float(run(url, f"SELECT twice FROM {bill} WHERE id = 3")[0][0]) == 1.02
     for column, value in [("age", "17"), ("mood", "'sad'"), ("size", "'M'")]:
-        with pytest.raises(Exception, match="(?i)check|constraint|enum|truncated|convert"):
+        with pytest.raises(Exception, match=r"(?i)check|constraint|enum|truncated|convert"):
             run(url, f"INSERT INTO person (name, {column}) VALUES ('bad', {value})")
 
 
@@ -114,7 +114,8 @@ def test_postgresql_gets_the_definitions_that_it_gave(shop, new_database):
 )
 def test_an_engines_own_types_stay_and_others_take_their_cells(engine, script, new_database):
     tables = read(new_database(engine, script))
-    assert "carried" not in copy(tables, url := new_database(engine))
+    notices = copy(tables, url := new_database(engine))
+    assert "carried" not in notices
     copied = read(url)
     assert rows(copied) == rows(tables)
     assert copied["t"].dialect.definition == tables["t"].dialect.definition

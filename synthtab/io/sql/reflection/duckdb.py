@@ -9,7 +9,7 @@ import sqlalchemy as sa
 from synthtab.io.definition import ColumnDefinition, ForeignKeyDefinition
 from synthtab.io.sql.reflection.catalog import Catalog, execute
 from synthtab.io.sql.reflection.statements import parsed_table, resolve_references, with_index
-from synthtab.io.sql.reflection.text import GROUP, Sql
+from synthtab.io.sql.reflection.text import GROUP, NAME, Sql
 from synthtab.io.sql.reflection.types import sql_type
 
 _LINK = "table_name, referenced_table, constraint_column_names, referenced_column_names"
@@ -62,5 +62,6 @@ def _typed(
     column = replace(column, type=replace(found, enum=enums.get(found.values)))
     sequence = Sql(column.default or "", "duckdb").find(f"^nextval({GROUP})$").bare.name
     if sequence and found.kind == "integer":
-        return replace(column, default=None, identity="serial", sequence=sequence)
+        title = ".".join(part.name for (part,) in Sql(sequence, "duckdb").find_all(f"({NAME})"))
+        return replace(column, default=None, identity="serial", sequence=title)
     return column

@@ -1,6 +1,6 @@
 """DuckDB checks each row against those of earlier statements, and alters no key or sequence."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from graphlib import CycleError, TopologicalSorter
 
@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synthtab.core.errors import SynthtabError
-from synthtab.io.definition import ForeignKeyDefinition
+from synthtab.io.definition import ColumnDefinition, ForeignKeyDefinition
 from synthtab.io.sql.filling.ddl import Catalog, Ddl
 from synthtab.io.sql.filling.loaders.loader import Loader
 from synthtab.io.sql.filling.spool import Spool
+from synthtab.io.sql.filling.syntax import literal, qualified
 from synthtab.io.sql.filling.target import Target, Targets
 from synthtab.io.sql.filling.translation import describe
 
@@ -23,6 +24,7 @@ _NAMES = """
 _TYPES = """
     SELECT if(schema_name = current_schema(), '', schema_name || '.') || type_name, labels
     FROM duckdb_types() WHERE NOT internal"""
+_MOST_BYTES = 2**27  # in one insert
 _MOST_STEPS = 10**8  # by which a sequence is moved
 
 
@@ -37,9 +39,8 @@ class DuckdbLoader(Loader):
     def fill(self, targets: Targets, others: Targets, spool: Spool, emptied: Sequence[str]) -> None:
         order = [title for group in self.groups(targets) for title in group]
         targets = {title: self._without_rings(targets[title], spool) for title in order}
-        if emptied:
-            targets = self._emptied(targets)
-        ddl = Ddl("duckdb", targets, self.catalog(), _starts(targets, spool))
+        made = self._emptied(targets) if emptied else targets
+        ddl = Ddl("duckdb", {**others, **made}, self.catalog(), _starts(made, spool))
         self.execute(ddl.before)
         self.load(list(targets.values()), spool)
         self.execute(ddl.after)
@@ -50,8 +51,7 @@ class DuckdbLoader(Loader):
                 self._move_sequences(target, spool)
 
     def _emptied(self, targets: Targets) -> Targets:
-        """A row that was referred to cannot be deleted in the same transaction, but its table can
-        be dropped. It is then made again as it was."""
+        """A row and those that refer to it cannot go in one transaction, but their tables can."""
         old = [target for target in targets.values() if not target.is_new]
         if not any(target.definition.foreign_keys for target in old):
             self.empty(old)
@@ -59,7 +59,7 @@ class DuckdbLoader(Loader):
         for target in reversed(old):
             with self.about(target):
                 self.run(f"DROP TABLE {target.sql}")
-        return {title: replace(target, is_new=True) for title, target in targets.items()}
+        return {**targets, **{target.title: _made_again(target) for target in old}}
 
     def _without_rings(self, target: Target, spool: Spool) -> Target:
         keys = _self_references(target, spool)
@@ -89,16 +89,15 @@ class DuckdbLoader(Loader):
 
     def _statements_rows(self, target: Target, spool: Spool) -> Iterator[pa.Table]:
         if not (keys := _self_references(target, spool)):
-            return spool.blocks(target)
+            return _gathered(spool.blocks(target))
         rows = _whole(target, spool)
         return (rows.take(wave) for wave in _waves(rows, keys) or ())
 
     def _move_sequences(self, target: Target, spool: Spool) -> None:
         """There is no way but to draw the numbers."""
         for column in target.definition.columns if spool.has_rows(target) else ():
-            if target.is_new or not (column.identity and column.default):
+            if target.is_new or not (draw := _draw(column)):
                 continue
-            draw = target.expression(column.default)
             last = f"SELECT max({target.column(column.name)}) FROM {target.sql}"
             steps = self.run(f"SELECT coalesce(({last}) - {draw}, 0)")[0][0]
             if steps > _MOST_STEPS:
@@ -108,6 +107,21 @@ class DuckdbLoader(Loader):
                 )
             else:
                 self.run(f"SELECT max({draw}) FROM range({max(int(steps), 0)})")
+
+
+def _draw(column: ColumnDefinition) -> str | None:
+    schema, _, name = (column.sequence or "").rpartition(".")
+    return f"nextval({literal(qualified(schema, name, 'duckdb'), 'duckdb')})" if name else None
+
+
+def _made_again(target: Target) -> Target:
+    """With the sequences that it had."""
+    columns = (
+        replace(c, identity=None, default=_draw(c) or c.default) for c in target.definition.columns
+    )
+    return replace(
+        target, definition=replace(target.definition, columns=tuple(columns)), is_new=True
+    )
 
 
 def _starts(targets: Targets, spool: Spool) -> dict[tuple[str, str], int]:
@@ -131,6 +145,18 @@ def _self_references(target: Target, spool: Spool) -> list[ForeignKeyDefinition]
         if key.parent == target.title and key not in target.undeclared
         if given.issuperset(key.columns + key.keys)
     ]
+
+
+def _gathered(blocks: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """A large insert is written in parallel, and skips the log."""
+    held: list[pa.Table] = []
+    for block in blocks:
+        if held and (block.schema != held[0].schema or sum(t.nbytes for t in held) > _MOST_BYTES):
+            yield pa.concat_tables(held)
+            held = []
+        held.append(block)
+    if held:
+        yield pa.concat_tables(held)
 
 
 def _whole(target: Target, spool: Spool) -> pa.Table:
