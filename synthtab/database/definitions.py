@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
+import pandas as pd
 import pyarrow as pa
 
 from synthtab.database.schema import DatabaseSchema
@@ -21,18 +22,17 @@ from synthtab.schema.documents.columns import JsonColumn
 from synthtab.schema.storage import Storage
 
 _TEXT = SqlType("text")
-_KINDS: dict[tuple[str, ...], Kind] = {
-    ("bool",): "boolean",
-    ("int",): "integer",
-    ("float",): "float",
-    ("int", "float"): "float",
-    ("decimal",): "decimal",
-    ("date",): "date",
-    ("time",): "time",
-    ("timestamp",): "timestamp",
-    ("datetime",): "timestamp",
-    ("timedelta",): "interval",
-    ("timedelta64",): "interval",
+_KINDS: dict[str, Kind] = {
+    "bool": "boolean",
+    "int": "integer",
+    "float": "float",
+    "decimal": "decimal",
+    "date": "date",
+    "time": "time",
+    "timestamp": "timestamp",
+    "datetime": "timestamp",
+    "timedelta": "interval",
+    "timedelta64": "interval",
 }
 _NATURAL: dict[str, Kind] = {"Int64": "integer", "float64": "float", "boolean": "boolean"}
 
@@ -65,20 +65,34 @@ def inferred_definitions(schema: DatabaseSchema) -> dict[str, TableDefinition]:
             types.add(type_of(schema.layout.link(source.via[-1]).parent, source.column))
         return types.pop() if len(types) == 1 else _TEXT
 
+    def is_key(table: str, names: Sequence[str]) -> bool:
+        if table in copied:
+            return (
+                not pd.DataFrame({name: copied[table][name] for name in names}).duplicated().any()
+            )
+        keys = (layout.tables[table].key, *layout.tables[table].unique)
+        return set(names) in map(set, keys) or set(names) <= set(schema.schemas[table].identifiers)
+
+    links = [
+        link
+        for link in layout.links
+        if is_key(link.parent, link.keys)
+        if not (link.table in copied and as_read.orphans(link).any())
+    ]
     definitions = {}
     for table, each in layout.tables.items():
         types = {name: type_of(table, name) for name in schema.form(table).headers}
-        foreign_keys = tuple(
-            ForeignKeyDefinition(link.columns, link.parent, link.keys)
-            for link in layout.links_from(table)
-            if not (each.copied and as_read.orphans(link).any())
+        key = each.key if each.key and is_key(table, each.key) else ()
+        wanted = dict.fromkeys(
+            k.keys for k in links if k.parent == table and set(k.keys) != set(key)
         )
-        definitions[table] = replace(_definition(table, types, each.key), foreign_keys=foreign_keys)
-    for link in layout.links:
-        parent = definitions[link.parent]
-        if set(link.keys) not in [set(index.columns) for index in parent.unique]:
-            unique = Index(link.keys, is_unique=True, is_constraint=True)
-            definitions[link.parent] = replace(parent, indexes=(*parent.indexes, unique))
+        definitions[table] = replace(
+            _definition(table, types, key),
+            foreign_keys=tuple(
+                ForeignKeyDefinition(k.columns, k.parent, k.keys) for k in links if k.table == table
+            ),
+            indexes=tuple(Index(names, is_unique=True, is_constraint=True) for names in wanted),
+        )
     return definitions
 
 
@@ -103,11 +117,14 @@ def _column_type(column: Column | JsonColumn) -> SqlType:
 
 
 def _stored_type(storage: Storage) -> SqlType:
-    kind = _KINDS.get(storage.types, "text")
-    arrow = pa.array(storage.to_series(pa.array([], pa.string()))).type if kind != "text" else None
+    """A column of objects may have text among its numbers."""
+    if storage.is_text or storage.dtype == "object" or storage.types[0] not in _KINDS:
+        return _TEXT
+    kind = _KINDS[storage.types[0]]
+    arrow = pa.array(storage.to_series(pa.array([], pa.string()))).type
     return SqlType(
         kind,
-        precision=38 if kind == "decimal" and hasattr(arrow, "scale") else None,
+        precision=38 if hasattr(arrow, "scale") else None,
         scale=getattr(arrow, "scale", None),
         is_unsigned=arrow == pa.uint64(),
         is_zoned=bool(getattr(arrow, "tz", None)),

@@ -119,6 +119,7 @@ class TableDefinition:
     partitioned_by: str | None = None  # as in RANGE (paid_on)
     partitions: tuple[Partition, ...] = ()
     left_behind: tuple[str, ...] = ()  # what no copy gets, as in "trigger audit" or "view sales"
+    options: tuple[str, ...] = ()  # SQLite's AUTOINCREMENT, STRICT and WITHOUT ROWID
     origin: tuple[str, ...] = field(default=(), compare=False)  # hashes that mark its database
     doubted: tuple[str, ...] = ()  # checks and formulas that its rows contradict, as we read them
 

@@ -83,9 +83,11 @@ def test_postgresql_gets_the_definitions_that_it_gave(shop, new_database):
     [
         (
             "sqlite",
-            """CREATE TABLE t (id INTEGER PRIMARY KEY, name NVARCHAR(20) COLLATE NOCASE, loose,
+            """CREATE TABLE t (id INTEGER PRIMARY KEY AUTOINCREMENT,
+                name NVARCHAR(20) COLLATE NOCASE, loose,
                 day DATETIME DEFAULT CURRENT_TIMESTAMP, flag BOOLEAN DEFAULT 0,
                 CONSTRAINT two CHECK ("flag" IN (0, 1)));
+            CREATE TABLE plain (code TEXT PRIMARY KEY) STRICT, WITHOUT ROWID;
             CREATE UNIQUE INDEX one ON t (LOWER("name")) WHERE "flag" = 1;
             INSERT INTO t VALUES (3, 'x', 5, '2020-01-01T10:00:00Z', 1)""",
         ),
@@ -118,10 +120,26 @@ def test_an_engines_own_types_stay_and_others_take_their_cells(engine, script, n
     assert "carried" not in notices
     copied = read(url)
     assert rows(copied) == rows(tables)
-    assert copied["t"].dialect.definition == tables["t"].dialect.definition
+    assert [t.dialect for t in copied.values()] == [t.dialect for t in tables.values()]
     for other in set(ENGINES) - {engine}:
         copy(tables, url := new_database(other))
         assert run(url, "SELECT id FROM t") == [(3,)]
+
+
+@pytest.mark.parametrize("engine", ["sqlite", "mysql", "duckdb"])
+def test_a_check_lets_in_the_same_rows_elsewhere(engine, new_database):
+    script = """CREATE TABLE t (
+        n int CHECK (n / 2 = 1), price numeric(4, 2), total numeric(4, 2) CHECK (total = price * n),
+        whole numeric(4, 2) CHECK (whole / 2 > 1), day date CHECK (day <= CURRENT_DATE),
+        code varchar(3) CHECK (code NOT IN ('a', 'b') AND length(code) = 1), stamp timestamp);
+    INSERT INTO t VALUES (3, 0.1, 0.3, 3, '2020-01-01', 'é', '2020-01-01')"""
+    if engine != "sqlite":  # the others allow no clock in a check
+        script = script.replace("CURRENT_DATE", "stamp")
+    notices = copy(read(new_database("postgresql", script)), url := new_database(engine))
+    assert "carried" not in notices
+    for column, value in [("n", 4), ("total", 0.31), ("whole", 2), ("code", "'a'")]:
+        with pytest.raises(Exception, match=r"(?i)constraint"):
+            run(url, f"UPDATE t SET {column} = {value}")
 
 
 def test_rows_land_in_their_partitions(new_database):

@@ -111,6 +111,23 @@ def test_no_file_is_made_until_all_is_well(tables, name, tmp_path):
         sink_for(tables, str(folder / "absent" / name))
 
 
+@pytest.mark.parametrize("engine", ["postgresql", "mysql"])
+def test_a_lost_connection_gets_one_message_and_leaves_no_table(tables, engine, new_database):
+    """A trigger of the one table that is there ends the session."""
+    script = {
+        "postgresql": "CREATE FUNCTION quit() RETURNS trigger LANGUAGE plpgsql AS "
+        "'BEGIN PERFORM pg_terminate_backend(pg_backend_pid()); RETURN NEW; END';\n"
+        "CREATE TRIGGER quit BEFORE INSERT ON store FOR EACH ROW EXECUTE FUNCTION quit()",
+        "mysql": "CREATE TRIGGER quit BEFORE INSERT ON store FOR EACH ROW KILL CONNECTION_ID()",
+    }[engine]
+    url = new_database(
+        engine, f"CREATE TABLE store (id BIGINT PRIMARY KEY, manager INT);\n{script}"
+    )
+    with pytest.raises(SynthtabError, match="the connection was lost"):
+        copy(tables, url)
+    assert rows(read(url)) == {"store": []}
+
+
 KILLED = """
 import os, sys
 import sqlalchemy as sa

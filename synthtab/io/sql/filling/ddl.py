@@ -74,6 +74,10 @@ class Ddl:
         sql = f"CREATE TABLE {target.sql} ({', '.join(parts)})"
         if engine == "mysql":
             sql += " ENGINE=InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_bin"
+        if engine == "sqlite":
+            sql += ",".join(
+                f" {word}" for word in ("STRICT", "WITHOUT ROWID") if word in table.options
+            )
         self._first(target, sql + self._partitioning(table.partitioned_by), creates_table=True)
         for partition in table.partitions:
             own, parent = target.partition(partition.name), target.partition(partition.parent)
@@ -195,7 +199,8 @@ class Ddl:
             kind = "PRIMARY KEY" if key is table.key else "UNIQUE"
             kind += " NULLS NOT DISTINCT" * key.nulls_are_equal
             label = self._constraint(name, is_shared=is_shared)
-            yield f"{label}{kind} ({self._parts(target, key)})"
+            counts = " AUTOINCREMENT" * (key is table.key and "AUTOINCREMENT" in table.options)
+            yield f"{label}{kind} ({self._parts(target, key)}{counts})"
 
     def _foreign_keys(self, target: Target, *, is_named: bool) -> Iterator[str]:
         for key in (key for key in target.definition.foreign_keys if key not in target.undeclared):

@@ -18,6 +18,7 @@ _PORTABLE = (
     *(exp.Trim, exp.Substring, exp.StrPosition, exp.Replace, exp.DPipe, exp.Concat),
     *(exp.CurrentDate, exp.CurrentTime, exp.CurrentTimestamp, exp.Uuid),
 )
+_DECIMALS = 8
 _TIMES = ("date", "time", "timestamp")
 _NOW = re.compile(r"['\"]now['\"]|\b(now|current_timestamp|localtimestamp|current_date)\b", re.I)
 
@@ -49,6 +50,8 @@ def translated_default(tree: Node, kind: SqlType, source: Engine, target: Engine
         if target == "mysql" and kind.kind == "timestamp":
             return "CURRENT_TIMESTAMP"
         return f"CURRENT_{kind.kind.upper()}"
+    if stamp := re.fullmatch(r"(DATE|TIME|DATETIME)\('now'(, 'localtime')?\)", text):
+        return f"CURRENT_{stamp[1].replace('DATETIME', 'TIMESTAMP')}"  # SQLite's, in a text
     text = translated(tree, {}, source, target)
     if kind.kind == "boolean" and text.strip("'") in ("0", "1", "f", "t"):
         return "TRUE" if text.strip("'") in "1t" else "FALSE"
@@ -66,8 +69,7 @@ def _plain(node: Node, types: Mapping[str, SqlType], source: Engine) -> Node:
     if isinstance(node, exp.Paren) and isinstance(node.this, exp.Column | exp.Literal | exp.Array):
         return node.this
     if isinstance(node, exp.Anonymous) and node.name.lower() == "json_valid":
-        is_json = [types[name].kind for name in columns_in(node)] == ["json"]
-        return exp.true() if is_json else node  # which the column's type sees to
+        return exp.true() if _kinds_in(node, types) == {"json"} else node  # its type sees to that
     if isinstance(node, exp.Introducer):
         return node.expression
     if isinstance(node, exp.BitString):
@@ -108,13 +110,30 @@ def _uncast(cast: exp.Cast) -> Node:
     return inner
 
 
+def _kinds_in(node: Node, types: Mapping[str, SqlType]) -> set[str]:
+    return {types[name].kind for name in columns_in(node)}
+
+
 def _differs(node: Node, types: Mapping[str, SqlType], target: Engine) -> bool:
+    kinds = _kinds_in(node, types)
     if isinstance(node, exp.Add | exp.Sub):
-        return any(types[name].kind in _TIMES for name in columns_in(node))
+        return bool(kinds.intersection(_TIMES))
+    if isinstance(node, exp.Predicate) and target == "sqlite" and {"date", "timestamp"} <= kinds:
+        return True  # as texts, a day comes before its own midnight
     return target == "sqlite" and isinstance(node, exp.Uuid | exp.RegexpLike)
 
 
 def _adapted(node: Node, types: Mapping[str, SqlType], target: Engine) -> Node:
+    kinds = _kinds_in(node, types)
+    if isinstance(node, exp.Div) and node.args.get("typed"):
+        is_whole = kinds == {"integer"} and all(n.is_int for n in node.find_all(exp.Literal))
+        if is_whole and target in ("mysql", "duckdb"):
+            return exp.IntDiv(this=node.this, expression=node.expression)
+        node.set("typed", is_whole)
+    if isinstance(node, exp.Predicate) and target == "sqlite" and "decimal" in kinds:
+        for side in list(node.iter_expressions()):  # its decimals are floats: 0.1 * 3 is not 0.3
+            if isinstance(side.unnest(), exp.Add | exp.Sub | exp.Mul | exp.Div):
+                side.replace(exp.Round(this=side.copy(), decimals=exp.Literal.number(_DECIMALS)))
     if isinstance(node, exp.Length) and target == "duckdb":  # which sqlglot writes at great length
         return exp.Anonymous(this="LENGTH", expressions=[node.this])
     if isinstance(node, exp.Literal) and node.name in ("0", "1"):

@@ -61,6 +61,7 @@ class Translation:
             indexes=tuple(self._kept(table.indexes, self._index)),
             partitions=(),
             partitioned_by=None,
+            options=(),
         )
 
     def _kept(self, parts: tuple[Part, ...], translate: Callable[[Part], Part]) -> Iterator[Part]:
@@ -112,10 +113,12 @@ class Translation:
     def _index(self, index: Index) -> Index:
         if (index.method or "btree").lower() not in ("btree", "hash", "art"):
             raise UnreadableError
+        if index.where and self._engine in ("mysql", "duckdb"):
+            raise UnreadableError
         parts = tuple(self._expression(part) for part in index.expressions)
         where = index.where and self._expression(index.where)
         prefixes: tuple[int, ...] = ()
-        if self._engine == "mysql" and not index.is_unique:  # which indexes no long text whole
+        if self._engine == "mysql" and not (index.is_unique or parts):  # it indexes no long text
             prefixes = tuple(_PREFIX * self._is_long(name) for name in index.columns)
         return replace(
             index,

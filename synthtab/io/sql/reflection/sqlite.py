@@ -57,7 +57,11 @@ def describe(connection: sa.Connection, query: str) -> list[ColumnDefinition]:
 
 def _with_rowid(table: TableDefinition, statement: Sql) -> TableDefinition:
     """An INTEGER PRIMARY KEY numbers itself, with AUTOINCREMENT or not."""
-    if not table.key or statement.tidied().has(r"\bWITHOUT ROWID"):
+    statement = statement.tidied()
+    options = [word for word in ("STRICT", "WITHOUT ROWID") if statement.has(rf"\).*\b{word}")]
+    options += {word.text.upper() for word in statement.words} & {"AUTOINCREMENT"}
+    table = replace(table, options=tuple(options))
+    if not table.key or "WITHOUT ROWID" in options:
         return table
     columns = [
         replace(column, identity="by default")

@@ -15,7 +15,10 @@ _TRIGGERS = """
 
 class SqliteLoader(Loader):
     def prepare(self) -> None:
-        self.connection.connection.cursor().execute("PRAGMA foreign_keys = OFF")
+        """With a cache of 256 MiB, most loads do not touch the file before they commit."""
+        self.connection.connection.cursor().executescript(
+            "PRAGMA foreign_keys = OFF; PRAGMA cache_size = -262144"
+        )
 
     def catalog(self) -> Catalog:
         return Catalog(frozenset(n.lower() for (n,) in self.run("SELECT name FROM sqlite_master")))
