@@ -197,7 +197,17 @@ def test_odd_names_are_only_names(engine, new_database):
     assert {len(table.dialect.definition.indexes) for table in copied.values()} == {2}
 
 
-@given(st.lists(st.text(max_size=80)), st.sampled_from(ENGINES))
+def test_a_wide_table_fits_a_row_of_mysql(new_database):
+    columns = ", ".join(f"c{number} VARCHAR(255)" for number in range(70))
+    script = f"CREATE TABLE t ({columns});\nINSERT INTO t (c69) VALUES ('é')"
+    copy(read(new_database("sqlite", script)), url := new_database("mysql"))
+    assert run(url, "SELECT c69 FROM t") == [("é",)]
+
+
+@given(
+    st.lists(st.text(max_size=80), max_size=4).map(lambda names: names * 2),
+    st.sampled_from(ENGINES),
+)
 def test_names_fit_and_differ(wanted, engine):
     taken = set()
     names = [free_name(name, taken, engine) for name in wanted]

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from itertools import zip_longest
 
 from synthtab.io.definition import Check, ColumnDefinition, Engine, ForeignKeyDefinition, Index
 from synthtab.io.sql.filling import syntax
@@ -14,7 +15,7 @@ _ACTIONS = ("CASCADE", "SET NULL", "SET DEFAULT", "RESTRICT", "NO ACTION")
 
 
 @dataclass(frozen=True)
-class Catalog:
+class Present:
     """What the destination has already."""
 
     names: frozenset[str] = frozenset()  # that no new index or sequence may have, in lower case
@@ -26,7 +27,6 @@ class Catalog:
 class Statement:
     table: str
     sql: str
-    creates_table: bool = False
 
 
 class Ddl:
@@ -39,12 +39,14 @@ class Ddl:
         self,
         engine: Engine,
         targets: Targets,
-        catalog: Catalog,
+        present: Present,
         starts: Mapping[tuple[str, str], int] | None = None,
     ) -> None:
         self._engine, self._targets, self._starts = engine, targets, starts or {}
-        self._taken = set(catalog.names) | {t.name.lower() for t in targets.values()}
-        self._schemas, self._types = set(catalog.schemas), set(catalog.types)
+        self._taken = {target.schema: set(present.names) for target in targets.values()}
+        for target in targets.values():
+            self._taken[target.schema].add(target.name.lower())
+        self._schemas, self._types = set(present.schemas), set(present.types)
         self._sequences: dict[str, str] = {}
         self.before: list[Statement] = []
         self.after: list[Statement] = []
@@ -56,8 +58,8 @@ class Ddl:
                 for key in self._foreign_keys(target, is_named=table == target.title):
                     self._then(target, f"ALTER TABLE {target.partition(table)} ADD {key}")
 
-    def _first(self, target: Target, sql: str, *, creates_table: bool = False) -> None:
-        self.before.append(Statement(target.title, sql, creates_table))
+    def _first(self, target: Target, sql: str) -> None:
+        self.before.append(Statement(target.title, sql))
 
     def _then(self, target: Target, sql: str) -> None:
         self.after.append(Statement(target.title, sql))
@@ -78,7 +80,7 @@ class Ddl:
             sql += ",".join(
                 f" {word}" for word in ("STRICT", "WITHOUT ROWID") if word in table.options
             )
-        self._first(target, sql + self._partitioning(table.partitioned_by), creates_table=True)
+        self._first(target, sql + self._partitioning(table.partitioned_by))
         for partition in table.partitions:
             own, parent = target.partition(partition.name), target.partition(partition.parent)
             if partition.bounds:
@@ -121,15 +123,12 @@ class Ddl:
         return " ".join(filter(None, words))
 
     def _default(self, target: Target, column: ColumnDefinition) -> str:
+        """MySQL takes a constant or the time bare, but brackets for a TEXT or an expression."""
         text = target.expression(column.default or "")
-        if self._engine != "mysql" or not re.fullmatch(r"CURRENT_TIMESTAMP(\(\d?\))?", text):
-            is_bare = re.fullmatch(r"-?[\d.]+|'\w*'", text) and column.type.kind != "json"
-            return (
-                text
-                if is_bare and not column.type.native.upper().endswith(("TEXT", "BLOB"))
-                else f"({text})"
-            )
-        return f"CURRENT_TIMESTAMP({column.type.scale or 0:d})"
+        if self._engine == "mysql" and re.fullmatch(r"CURRENT_TIMESTAMP\(\d?\)", text):
+            return f"CURRENT_TIMESTAMP({column.type.scale or 0:d})"
+        is_long = column.type.native.upper().endswith(("TEXT", "BLOB", "JSON"))
+        return text if re.fullmatch(r"-?[\d.]+|'[^']*'", text) and not is_long else f"({text})"
 
     def _type(self, target: Target, column: ColumnDefinition) -> str:
         kind, engine = column.type, self._engine
@@ -148,10 +147,8 @@ class Ddl:
             for check in target.definition.checks
             if _domain_of(target, check) == column.name
         ]
-        return (
-            self._named_type(target, kind.domain, " ".join([f"DOMAIN {{}} AS {base}", *checks]))
-            + outer
-        )
+        creation = " ".join([f"DOMAIN {{}} AS {base}", *checks])
+        return self._named_type(target, kind.domain, creation) + outer
 
     def _named_type(self, target: Target, title: str, creation: str) -> str:
         schema, _, bare = title.rpartition(".")
@@ -176,7 +173,7 @@ class Ddl:
             return f"GENERATED {when} AS IDENTITY"
         title = column.sequence or f"{target.title}_{column.name}_seq"
         if title not in self._sequences:
-            bare = free_name(title.removeprefix(f"{target.schema}."), self._taken, engine)
+            bare = self._free(target, title.removeprefix(f"{target.schema}."))
             self._sequences[title] = name = qualified(target.schema, bare, engine)
             start = self._starts.get((target.title, column.name), 1)
             self._first(target, f"CREATE SEQUENCE {name} START {start:d}")
@@ -189,7 +186,7 @@ class Ddl:
         return ", ".join(syntax.literal(value, self._engine) for value in values)
 
     def _check(self, target: Target, check: Check) -> str:
-        name = self._constraint(check.name, is_shared=self._engine == "mysql")
+        name = self._constraint(target, check.name, is_shared=self._engine == "mysql")
         return f"{name}CHECK ({target.expression(check.condition)})"
 
     def _keys(self, target: Target, *, is_named: bool = True) -> Iterator[str]:
@@ -198,33 +195,34 @@ class Ddl:
             name = key.name if is_named and (key.name or "").upper() != "PRIMARY" else None
             kind = "PRIMARY KEY" if key is table.key else "UNIQUE"
             kind += " NULLS NOT DISTINCT" * key.nulls_are_equal
-            label = self._constraint(name, is_shared=is_shared)
+            label = self._constraint(target, name, is_shared=is_shared)
             counts = " AUTOINCREMENT" * (key is table.key and "AUTOINCREMENT" in table.options)
             yield f"{label}{kind} ({self._parts(target, key)}{counts})"
 
     def _foreign_keys(self, target: Target, *, is_named: bool) -> Iterator[str]:
         for key in (key for key in target.definition.foreign_keys if key not in target.undeclared):
             parent = self._targets[key.parent]
-            name = self._constraint(
-                key.name if is_named else None, is_shared=self._engine == "mysql"
-            )
+            name = key.name if is_named else None
+            name = self._constraint(target, name, is_shared=self._engine == "mysql")
             yield (
                 f"{name}FOREIGN KEY ({target.columns(key.columns)}) "
                 f"REFERENCES {parent.sql} ({parent.columns(key.keys)}){_behaviour(key)}"
             )
 
-    def _constraint(self, name: str | None, *, is_shared: bool) -> str:
-        """A name that `is_shared` must differ from those of other tables' constraints."""
-        if not name or name.startswith("sqlite_"):
+    def _constraint(self, target: Target, name: str | None, *, is_shared: bool) -> str:
+        if not name:
             return ""
-        name = free_name(name, self._taken if is_shared else set(), self._engine)
-        return f"CONSTRAINT {quoted(name, self._engine)} "
+        return f"CONSTRAINT {quoted(self._free(target, name, is_shared), self._engine)} "
+
+    def _free(self, target: Target, name: str, is_shared: bool = True) -> str:
+        """A name that `is_shared` must differ from those that other tables use."""
+        return free_name(name, self._taken[target.schema] if is_shared else set(), self._engine)
 
     def _index(self, target: Target, table: str, index: Index) -> str:
         engine = self._engine
         name = index.name if index.name and table == target.title else None
         name = name or "_".join([table, *index.columns, "idx"])
-        name = free_name(name, set() if engine == "mysql" and index.name else self._taken, engine)
+        name = self._free(target, name, is_shared=engine != "mysql" or not index.name)
         kind, method = "UNIQUE " * index.is_unique, (index.method or "").lower()
         if engine == "mysql" and method in ("fulltext", "spatial"):
             kind = f"{method} "
@@ -237,17 +235,11 @@ class Ddl:
         )
 
     def _parts(self, target: Target, index: Index) -> str:
-        parts = [target.expression(part) for part in index.expressions]
-        parts = parts or list(map(target.column, index.columns))
-        lengths = index.prefixes or [0] * len(parts)
-        return ", ".join(
-            f"{part}({length:d})"
-            if length
-            else part
-            if part in map(target.column, index.columns)
-            else f"({part})"
-            for part, length in zip(parts, lengths, strict=False)
-        )
+        plain = [target.column(name) for name in index.columns]
+        parts = [target.expression(part) for part in index.expressions] or plain
+        parts = [part if part in plain else f"({part})" for part in parts]
+        lengths = zip_longest(parts, index.prefixes[: len(parts)])
+        return ", ".join(f"{part}({length:d})" if length else part for part, length in lengths)
 
 
 def _holders(target: Target) -> list[str]:

@@ -39,7 +39,7 @@ class Plan:
             self.targets = {title: existing.fitting(old[title], wanted) for title in old}
         if self.emptied(loader):
             loader.empty(list(self.targets.values()), "WHERE 1 = 0")  # to try the right
-        types = loader.catalog().types
+        types = loader.present().types
         for title, table in wanted.items():
             if table and title not in old:
                 self.targets[title] = self._new(existing.titled(table, title), places[title], types)
@@ -175,5 +175,7 @@ def _objection(loader: Loader, targets: Targets, others: Targets) -> str | None:
     try:
         _rehearsed(loader, targets, others)
     except SynthtabError as error:
+        if loader.connection.invalidated:
+            raise
         return str(error).partition(f"{loader.url}: ")[2].rstrip(".") or str(error)
     return None

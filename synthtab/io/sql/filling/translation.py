@@ -20,7 +20,8 @@ from synthtab.io.sql.filling.syntax import UnreadableError, parsed, with_columns
 
 Part = TypeVar("Part")
 
-_PREFIX = 191
+_PREFIX = 191  # characters of a long text that any MySQL can index
+_ROW_LENGTH = 14_000  # of all the VARCHARs that a row of MySQL holds
 _CASELESS = {"sqlite": "NOCASE", "duckdb": "NOCASE", "mysql": "utf8mb4_general_ci"}
 
 
@@ -34,9 +35,8 @@ def describe(part: Check | Index | ForeignKeyDefinition) -> str:
 
 def keyed_columns(table: TableDefinition) -> set[str]:
     """Those that need an index whatever the engine."""
-    return {name for key in table.unique for name in key.columns} | {
-        name for key in table.foreign_keys for name in key.columns
-    }
+    keys: list[Index | ForeignKeyDefinition] = [*table.unique, *table.foreign_keys]
+    return {name for key in keys for name in key.columns}
 
 
 class Translation:
@@ -44,6 +44,8 @@ class Translation:
         self._table, self._engine, self._source = table, engine, table.engine or engine
         self._types = {column.name: column.type for column in table.columns}
         self._keyed = keyed_columns(table)
+        lengths = sum(kind.length or 0 for kind in self._types.values())
+        self._is_crowded = engine == "mysql" and lengths > _ROW_LENGTH
         self.lost: list[str] = []
         self.definition = table if table.engine == engine else self._translated()
 
@@ -75,6 +77,8 @@ class Translation:
     def _column(self, column: ColumnDefinition) -> ColumnDefinition:
         name, engine = column.name, self._engine
         kind = portable_type(column.type, engine, is_keyed=name in self._keyed)
+        if self._is_crowded and kind.kind == "text" and name not in self._keyed:
+            kind = replace(kind, native="JSON" if kind.dimensions else "LONGTEXT", is_padded=False)
         if kind.kind == "enum" and engine == "postgresql":
             kind = replace(
                 kind, enum=column.type.enum or f"{self._table.name}_{name}".replace(".", "_")
@@ -93,16 +97,13 @@ class Translation:
             with suppress(UnreadableError):
                 generated = self._expression(column.generated)
             self.lost += [] if generated else [f"the formula of {name!r}"]
-        identity = (
-            column.identity if column.identity == "always" else column.identity and "by default"
-        )
         return ColumnDefinition(
             name,
             kind,
             nullable=column.nullable and not is_key,
             default=default,
             generated=generated,
-            identity=identity,
+            identity="by default" if column.identity == "serial" else column.identity,
             collation=collation,
             ignores_case=bool(collation),
         )

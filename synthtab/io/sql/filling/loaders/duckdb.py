@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 
 from synthtab.core.errors import SynthtabError
 from synthtab.io.definition import ColumnDefinition, ForeignKeyDefinition
-from synthtab.io.sql.filling.ddl import Catalog, Ddl
+from synthtab.io.sql.filling.ddl import Ddl, Present
 from synthtab.io.sql.filling.loaders.loader import Loader
 from synthtab.io.sql.filling.spool import Spool
 from synthtab.io.sql.filling.syntax import literal, qualified
@@ -29,8 +29,8 @@ _MOST_STEPS = 10**8  # by which a sequence is moved
 
 
 class DuckdbLoader(Loader):
-    def catalog(self) -> Catalog:
-        return Catalog(
+    def present(self) -> Present:
+        return Present(
             frozenset(name.lower() for (name,) in self.run(_NAMES)),
             frozenset(name for (name,) in self.run("SELECT schema_name FROM duckdb_schemas()")),
             {name: tuple(values or ()) for name, values in self.run(_TYPES)},
@@ -40,7 +40,7 @@ class DuckdbLoader(Loader):
         order = [title for group in self.groups(targets) for title in group]
         targets = {title: self._without_rings(targets[title], spool) for title in order}
         made = self._emptied(targets) if emptied else targets
-        ddl = Ddl("duckdb", {**others, **made}, self.catalog(), _starts(made, spool))
+        ddl = Ddl("duckdb", {**others, **made}, self.present(), _starts(made, spool))
         self.execute(ddl.before)
         self.load(list(targets.values()), spool)
         self.execute(ddl.after)

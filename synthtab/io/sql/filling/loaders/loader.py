@@ -11,7 +11,7 @@ import sqlalchemy as sa
 from synthtab.core.errors import SynthtabError
 from synthtab.io.definition import ForeignKeyDefinition
 from synthtab.io.sql.errors import plain_errors
-from synthtab.io.sql.filling.ddl import Catalog, Ddl, Statement
+from synthtab.io.sql.filling.ddl import Ddl, Present, Statement
 from synthtab.io.sql.filling.spool import Spool
 from synthtab.io.sql.filling.target import Target, Targets, parents_first
 from synthtab.io.sql.filling.translation import describe
@@ -44,7 +44,7 @@ class Loader:
     def prepare(self) -> None:
         """Set the connection up."""
 
-    def catalog(self) -> Catalog:
+    def present(self) -> Present:
         raise NotImplementedError
 
     def triggers(self, target: Target, events: Sequence[str]) -> list[str]:
@@ -71,7 +71,7 @@ class Loader:
 
     def fill(self, targets: Targets, others: Targets, spool: Spool, emptied: Sequence[str]) -> None:
         """All but the commit. With no rows in the spool and none `emptied`, it is a rehearsal."""
-        ddl = Ddl(self.url.engine, targets, self.catalog())
+        ddl = Ddl(self.url.engine, targets, self.present())
         self.create(targets, ddl)
         if emptied:
             self.empty([target for target in targets.values() if not target.is_new])

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from uuid import uuid4
 
 from synthtab.core.wording import joined
-from synthtab.io.sql.filling.ddl import Catalog, Ddl
+from synthtab.io.sql.filling.ddl import Ddl, Present
 from synthtab.io.sql.filling.loaders.loader import Loader, Referrer, python_rows
 from synthtab.io.sql.filling.spool import Spool
 from synthtab.io.sql.filling.syntax import qualified, quoted
@@ -32,8 +32,8 @@ class MysqlLoader(Loader):
         mode = "STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO,NO_ENGINE_SUBSTITUTION"
         self.run(f"SET sql_mode = '{mode}', foreign_key_checks = 0, lock_wait_timeout = 60")
 
-    def catalog(self) -> Catalog:
-        return Catalog(frozenset(name.lower() for (name,) in self.run(_CONSTRAINTS)))
+    def present(self) -> Present:
+        return Present(frozenset(name.lower() for (name,) in self.run(_CONSTRAINTS)))
 
     def triggers(self, target: Target, events: Sequence[str]) -> list[str]:
         return [name for name, event in self.run(_TRIGGERS, target.name) if event in events]

@@ -12,7 +12,7 @@ import pyarrow.csv
 from synthtab.core.errors import SynthtabError
 from synthtab.core.wording import joined
 from synthtab.io.definition import SqlType
-from synthtab.io.sql.filling.ddl import Catalog, Ddl
+from synthtab.io.sql.filling.ddl import Ddl, Present
 from synthtab.io.sql.filling.loaders.loader import BATCH_ROWS, Loader, Referrer
 from synthtab.io.sql.filling.loaders.sequences import Sequences
 from synthtab.io.sql.filling.spool import Spool, each
@@ -23,10 +23,7 @@ _TYPES = """
         ARRAY(SELECT enumlabel::text FROM pg_enum WHERE enumtypid = t.oid ORDER BY enumsortorder)
     FROM pg_type AS t JOIN pg_namespace AS n ON n.oid = t.typnamespace
     WHERE t.typtype IN ('e', 'd')"""
-_NAMES = """
-    SELECT lower(relname) FROM pg_class
-    WHERE relnamespace = ANY(SELECT oid FROM pg_namespace WHERE nspname = current_schema())
-        OR NOT pg_table_is_visible(oid) AND relkind IN ('i', 'I', 'S')"""
+_NAMES = "SELECT lower(relname) FROM pg_class WHERE relkind <> 't' AND oid >= 16384"  # the users'
 _TRIGGERS = """
     SELECT DISTINCT tgname FROM pg_trigger WHERE tgrelid = ANY(%s::regclass[])
         AND tgtype & %s > 0 AND tgenabled IN ('O', 'A') AND NOT tgisinternal"""
@@ -45,8 +42,8 @@ class PostgresqlLoader(Loader):
         self.run("SET lock_timeout = '60s'; SET row_security = off")
         self.connection.commit()
 
-    def catalog(self) -> Catalog:
-        return Catalog(
+    def present(self) -> Present:
+        return Present(
             frozenset(name for (name,) in self.run(_NAMES)),
             frozenset(name for (name,) in self.run("SELECT nspname FROM pg_namespace")),
             {name: tuple(values) for name, values in self.run(_TYPES)},

@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from synthtab.core.errors import SynthtabError
-from synthtab.io.sql.filling.ddl import Catalog
+from synthtab.io.sql.filling.ddl import Present
 from synthtab.io.sql.filling.loaders.loader import Loader, python_rows
 from synthtab.io.sql.filling.spool import Spool
 from synthtab.io.sql.filling.target import Target, Targets
@@ -20,8 +20,8 @@ class SqliteLoader(Loader):
             "PRAGMA foreign_keys = OFF; PRAGMA cache_size = -262144"
         )
 
-    def catalog(self) -> Catalog:
-        return Catalog(frozenset(n.lower() for (n,) in self.run("SELECT name FROM sqlite_master")))
+    def present(self) -> Present:
+        return Present(frozenset(n.lower() for (n,) in self.run("SELECT name FROM sqlite_master")))
 
     def triggers(self, target: Target, events: Sequence[str]) -> list[str]:
         fires = re.compile(rf"\b({'|'.join(events)})\s+ON\b", re.I)
