@@ -51,7 +51,8 @@ def limits_of(columns: Iterable[Column], settings: Mapping[str, dict[str, Any]])
     """Each `min` and `max` as a rule, which holds whatever the real rows do."""
     for column in (column for column in columns if column.measure not in (None, "category")):
         asked = settings.get(column.name, {})
-        domain = Domain.of(column, {key: asked[key] for key in asked.keys() & {"min", "max"}})
+        keys = (key for key in ("min", "max") if asked.get(key) not in (None, np.inf, -np.inf))
+        domain = Domain.of(column, {key: asked[key] for key in keys})
         term = Term(column.name, column.measure == "time")
         for limit, is_floor in (domain.low, True), (domain.high, False):
             if np.isfinite(limit):

@@ -66,8 +66,8 @@ class Findings:
         found = Reference(link, meetings=meetings, unlike=tuple(self._unlike(link)))
         size = self.linked[link.parent].size
         if self.layout.tables[link.parent].copied:
-            keys = key_texts(self.profile.tables.frames[link.parent], link.keys)
-            found = replace(found, keys=tuple(keys.fillna("")))
+            keys = key_texts(self.profile.tables.frames[link.parent], link.keys).fillna("")
+            found = replace(found, keys=tuple(keys))
             if self.layout.tables[link.table].copied or (
                 keys.is_unique and self._suits_label(link) and not (meetings or found.unlike)
             ):

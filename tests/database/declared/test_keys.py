@@ -15,6 +15,7 @@ from synthtab.database.file import read_database_options, write_database_schema
 from synthtab.database.finding import find_layout
 from synthtab.database.options import DatabaseOptions, DeclaredKeys, ForeignKey
 from synthtab.database.profile import DatabaseProfile
+from synthtab.database.stages import rules_of
 from synthtab.io.sql.source import SqlSource
 from synthtab.io.sql.url import location
 from synthtab.model.database.fit import fit_database
@@ -187,6 +188,12 @@ def test_types_settle_kinds_and_broken_keys_are_notices(shop):
     said = " ".join([*notices, *schema.notices])
     assert all(each in said for each in ("“zone”, but 6 rows", "40 orphans", "length(first_name)"))
     assert "schema file" not in " ".join(notices)
+
+
+def test_min_and_max_hold_in_a_table_of_a_database(shop):
+    asked = DatabaseOptions({"users": Overrides({"age": {"max": 60}})})
+    profile = DatabaseProfile(shop[0], with_declarations(asked, *shop)[0])
+    assert {"age >= 0", "age <= 60"} <= set(rules_of(profile)["users"])
 
 
 def test_a_few_rows_that_match_nothing_are_not_refused(shop):
