@@ -152,7 +152,8 @@ class DatabasePipeline(Run):
         typed = bool(out and out.sink.needs_types)
         drawn = model.on(self._device_for(cells)).frames(scale, rng, typed=typed)
         declarations = out.declarations if out else Declarations.of(manifest.dialects)
-        kept = kept_in(manifest.schema, manifest.plan)
+        labels = frozenset[str]().union(*(each.codec.pools.labels for each in manifest.stages))
+        kept = kept_in(manifest.schema, manifest.plan, labels)
         return declarations.met_by(drawn, manifest.schema.source, kept, rng)
 
     def write(

@@ -8,7 +8,7 @@ import pandas as pd
 
 from synthtab.core.errors import SynthtabError
 from synthtab.core.notices import notify
-from synthtab.database.conforming import Conformer, Kept, refusals, unchecked
+from synthtab.database.conforming import Conformer, Kept, kept_in, refusals, unchecked
 from synthtab.database.definitions import inferred_definition, inferred_definitions
 from synthtab.database.layout import Layout
 from synthtab.database.schema import DatabaseSchema
@@ -76,8 +76,8 @@ class Destination:
                 "--cover-enums needs a SQL database, as the source or as --out, to say what "
                 "values are allowed. Leave it out."
             )
-        schemas = {self.table: schema} if isinstance(schema, Schema) else schema.schemas
-        if causes := refusals(definitions, schemas):
+        kept = {self.table: Kept(schema)} if isinstance(schema, Schema) else kept_in(schema)
+        if causes := refusals(definitions, kept):
             raise SynthtabError(" ".join(causes))
         notify([*notices, *unchecked(definitions)])
 

@@ -159,7 +159,7 @@ class Pipeline(Run):
         manifest, name = request.model.manifest, out.table if out else ""
         drawn = request.frames(typed=bool(out and out.sink.needs_types), ranks=self.ranks)
         declarations = out.declarations if out else Declarations.of({name: manifest.dialect})
-        kept = {name: Kept(manifest.schema, manifest.codec.rules)}
+        kept = {name: Kept(manifest.schema, manifest.codec.rules, manifest.codec.pools.labels)}
         blocks = declarations.met_by(({name: frame} for frame in drawn), None, kept, request.rng)
         return (block[name] for block in blocks)
 

@@ -41,6 +41,10 @@ class Pools:
     def columns(self) -> list[str]:
         return list(self._columns)
 
+    @property
+    def labels(self) -> frozenset[str]:
+        return frozenset().union(*(each for pool in self.pools for each in pool.labels.values()))
+
     def spread(
         self, rows: Rows, owners: Ints, rng: np.random.Generator, fixed: Collection[str] = ()
     ) -> Rows:

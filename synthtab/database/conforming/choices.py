@@ -11,7 +11,7 @@ from synthtab.database.conforming.draft import Draft
 from synthtab.database.conforming.links import Reference
 from synthtab.database.conforming.proposals import Proposal
 from synthtab.database.conforming.table import Table
-from synthtab.database.conforming.values import MOMENT, SPAN, TEXT, WHOLE, blanks
+from synthtab.database.conforming.values import MOMENT, SPAN, TEXT, TRUTH, WHOLE, blanks
 
 _FEW, _MANY = 4, 24  # tries of a proposal that is random
 
@@ -28,7 +28,7 @@ class Choices:
     def for_condition(self, goal: Condition) -> list[Proposal]:
         if isinstance(goal, Reference):
             return self._for_link(goal)
-        if isinstance(goal, Fit) and not goal.formula:
+        if isinstance(goal, Fit):
             return self._for_cell(goal)
         free = self._free(goal.columns)
         texts = [name for name in free if self._block.columns[name].kind == "text"]
@@ -47,9 +47,8 @@ class Choices:
     def for_key(self, key: UniqueKey) -> list[Proposal]:
         """A row may also leave the rows of a partial key, as a second default address does."""
         block, rng, tries = self._block, self._rng, list[Proposal]()
-        own = sorted(
-            (n for n in self._free(key.keyed[::-1]) if n not in self._table.linking), key=self._harm
-        )
+        last_first = (name for name in reversed(key.keyed) if name not in self._table.linking)
+        own = sorted(self._free(last_first), key=self._harm)
         labels = [name for name in own if len(key.keyed) > 1 and self._harm(name) > 1]
         for name in (name for name in own if name not in labels):
             tries += [*proposals.variants(name, key, block, rng), *self._spellings([name]) * _FEW]
@@ -66,11 +65,10 @@ class Choices:
         column = self._block.columns[name]
         if column.type in (MOMENT, SPAN):
             return 0
-        is_label = column.type == TEXT and 2 * len(self._block[name].unique()) < len(self._block)
-        is_free = (
-            column.is_invented or column.type == WHOLE or (column.kind == "text" and not is_label)
-        )
-        return 1 if is_free else 2
+        if column.is_invented or column.type == WHOLE:
+            return 1
+        is_varied = 2 * len(self._block[name].unique()) >= len(self._block)
+        return 1 if column.kind == "text" and is_varied else 2
 
     def _for_link(self, reference: Reference) -> list[Proposal]:
         """A copied table's row must not claim a parent that it never had, if it can have none."""
@@ -87,18 +85,20 @@ class Choices:
             return [proposal for each in links for proposal in self._for_link(each)]
         if name in self._fixed:
             return []
-        known = (
-            []
-            if column.kind in ("binary", "uuid")
-            else [*self._donations(fit, [name]), *self._spellings([name])]
-        )
+        donations = [] if column.kind in ("binary", "uuid") else self._donations(fit, [name])
         made = [proposals.made_up(name, self._rng)] * _FEW
-        return [*known, *made, *self._guesses([name]), proposals.blanked(name)]
+        return [
+            *donations,
+            *self._spellings([name]),
+            *made,
+            *self._guesses([name]),
+            proposals.blanked(name),
+        ]
 
     def _donations(self, goal: Condition, names: list[str]) -> list[Proposal]:
         """One cell, then all that the goal names, and then those that go with them too."""
         can_give = ~goal.fails(self._block)
-        if isinstance(goal, Fit) and not goal.formula:
+        if isinstance(goal, Fit):
             can_give &= ~blanks(self._block[goal.name])
         if not (names and can_give.any()):
             return []
@@ -124,13 +124,18 @@ class Choices:
         return (p.expression for p in self._table.declared.predicates if name in p.columns)
 
     def _spellings(self, names: Iterable[str]) -> list[Proposal]:
-        return [
-            proposal
-            for name in names
-            if (column := self._block.columns[name]).type == TEXT
-            for check in self._checks(name)
-            for proposal in proposals.spellings(name, column, check, self._rng)
-        ]
+        keyed = {name for key in self._table.declared.keys for name in key.keyed}
+        tries: list[Proposal] = []
+        for name in (name for name in names if self._block.columns[name].type == TEXT):
+            column = self._block.columns[name]
+            own = (
+                p
+                for c in self._checks(name)
+                for p in proposals.spellings(name, column, c, self._rng)
+            )
+            may_recur = column.is_invented and name not in keyed
+            tries += (proposals.by_value(name, each) if may_recur else each for each in own)
+        return tries
 
     def _guesses(self, names: Iterable[str]) -> list[Proposal]:
         tries: list[Proposal] = []
@@ -140,6 +145,8 @@ class Choices:
                 tries.append(partial(proposals.latest, name))
             for check in self._checks(name):
                 tries += proposals.guesses(name, column, check, self._rng)
+            if column.type not in (TEXT, TRUTH):
+                tries += proposals.nudges(name, column.step, _MANY // 2, self._rng)
             tries += [proposals.made_up(name, self._rng)] * _FEW
         return tries
 

@@ -47,6 +47,7 @@ class TableColumn:
     types: tuple[tuple[SqlType, Engine | None], ...] = ()
     nullable: bool = True
     is_invented: bool = False  # whether its cells are made up, and not the source's own labels
+    new_labels: frozenset[str] = frozenset()  # those that are made up in any case
 
     @cached_property
     def main(self) -> SqlType:
@@ -159,12 +160,12 @@ class TableColumn:
         if element := self.element:
             near = each(lambda text: json.dumps(element._mended(json.loads(text), rng)), values)
             return pc.coalesce(near.cast(TEXT), values)
-        if self.kind in ("uuid", "binary", "other"):
+        if self.kind in ("uuid", "binary") or self.other:
             return each(lambda text: self._made_up(rng, len(text) // 2), values).cast(TEXT)
         if self.labels is not None:
             spelled = {label.strip().lower(): label for label in self.labels}
             return each(lambda text: spelled.get(text.strip().lower(), text), values)
-        if self.kind == "json":
+        if self.kind in ("json", "other"):
             return values
         limit = self.length or np.iinfo(np.int64).max
         return each(lambda text: texts.shorter(text, limit, rng, fitting), values)
@@ -223,8 +224,8 @@ class TableColumn:
             sizes, most = lengths(values), 2 * (self.length or np.inf)
             fits = sizes == most if self.main.is_padded else sizes <= most
             return fits & matches(values, "(?i)([0-9a-f]{2})*")
-        if self.kind == "other":
-            return np.full(len(values), not (self.is_unknown and self.is_invented))
+        if self.is_unknown:
+            return ~(among(values, self.new_labels) | self.is_invented)
         if any(engine == "postgresql" for _, engine in self.types):
             return ~flags(pc.match_substring_regex(values, r"\x00"))
         return np.ones(len(values), bool)

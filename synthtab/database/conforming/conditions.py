@@ -75,7 +75,6 @@ class Fit:
 
     name: str
     column: TableColumn
-    formula: Expression | None = None  # of a generated column
 
     @property
     def title(self) -> str:
@@ -84,11 +83,32 @@ class Fit:
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return self.formula.columns if self.formula else (self.name,)
+        return (self.name,)
 
     def fails(self, rows: Draft) -> Bools:
-        values = self.formula.stored(rows, self.column) if self.formula else rows[self.name]
+        return self.refuses(rows[self.name])
+
+    def refuses(self, values: Array) -> Bools:
         return self.column.misfits(values) | (blanks(values) & (not self.column.nullable))
+
+
+@dataclass(frozen=True)
+class Generated:
+    """What the engine computes must fit its column too."""
+
+    fit: Fit
+    formula: Expression
+
+    @property
+    def title(self) -> str:
+        return self.fit.title
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.formula.columns
+
+    def fails(self, rows: Draft) -> Bools:
+        return self.fit.refuses(self.formula.stored(rows, self.fit.column))
 
 
 @dataclass(frozen=True)

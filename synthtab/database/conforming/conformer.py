@@ -59,6 +59,7 @@ class Conformer:
         for ends, link in (declared | {_ends(link): link for link in layout.links}).items():
             is_settled = link.role in ("owner", "implied") or link.within or link.name in relied_on
             repeats = self._kept.get(link.table, Kept()).repeats.get(link.name, {})
+            is_settled = is_settled or not repeats.keys() <= set(link.columns)
             yield Reference(link, ends in declared, bool(is_settled), repeats)
 
     def _conformed(self, block: Frames) -> dict[str, pd.DataFrame]:
@@ -81,9 +82,7 @@ class Conformer:
         cells = named_columns(frame)
         if name not in self._tables:
             kept, layout = self._kept.get(name, Kept()), self._layout.tables.get(name)
-            declared = Declarations(
-                definitions_of(self._definitions, name), cells, kept.is_invented
-            )
+            declared = Declarations(definitions_of(self._definitions, name), cells, kept)
             own = [each for each in self._references if each.link.table == name]
             own = [each for each in own if cells.keys() >= set(each.columns)]
             self._tables[name] = table = Table(declared, own, kept, bool(layout and layout.copied))
@@ -124,23 +123,25 @@ class Conformer:
         children = [each for each in self._references if each.link.parent == name]
         for each in children:
             each.parent = rows
-        for each, move in [(each, each.move(before, rows)) for each in children]:
-            if (
-                move
-                and (child := each.link.table) in self._rows
-                and each in self._tables[child].references
-            ):
-                followed = each.followed(self._rows[child], move, self._tables[child].shared(each))
-                if followed is not self._rows[child]:
-                    self._replace(child, followed, _LOST_PARENT)
+        bound = (each for child in self._rows for each in self._tables[child].references)
+        moves = [(each, each.move(before, rows)) for each in bound if each in children]
+        for each, move in ((each, move) for each, move in moves if move):
+            child = each.link.table
+            followed = each.followed(self._rows[child], move, self._tables[child].shared(each))
+            if followed is not self._rows[child]:
+                self._replace(child, followed, _LOST_PARENT)
         if len(rows) < len(before):
-            lost = before.take(np.flatnonzero(~np.isin(before.rows, rows.rows)))
-            for each in (each for each in table.references if each.link.role == "owner"):
-                owner = each.link.parent
-                if owner in table.kept.totalled_in & self._rows.keys():
-                    spared = each.without_parents_of(lost)
-                    if spared is not self._rows[owner]:
-                        self._replace(owner, spared, f"a row of {name!r} that they add up")
+            self._leave_out_owners(
+                name, before.take(np.flatnonzero(~np.isin(before.rows, rows.rows)))
+            )
+
+    def _leave_out_owners(self, name: str, lost: Draft) -> None:
+        table = self._tables[name]
+        for each in (each for each in table.references if each.link.role == "owner"):
+            if (owner := each.link.parent) in table.kept.totalled_in & self._rows.keys():
+                spared = each.without_parents_of(lost)
+                if spared is not self._rows[owner]:
+                    self._replace(owner, spared, f"a row of {name!r} that they add up")
 
     def _finished(self, name: str, frame: pd.DataFrame) -> pd.DataFrame:
         rows, declared = self._rows[name], self._tables[name].declared

@@ -1,7 +1,7 @@
 """From a table's definitions to the conditions and keys that its rows can be held to."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
@@ -16,12 +16,14 @@ from synthtab.database.conforming.conditions import (
     Condition,
     Expression,
     Fit,
+    Generated,
     Predicate,
     UniqueKey,
 )
 from synthtab.database.conforming.draft import Draft, Edits
 from synthtab.database.conforming.evaluation import Node, bare
 from synthtab.database.conforming.functions import name_of
+from synthtab.database.conforming.kept import Kept
 from synthtab.database.conforming.partitions import partition_condition
 from synthtab.database.conforming.values import REAL, TEXT, blanks
 from synthtab.io.definition import ColumnDefinition, Engine, Index, TableDefinition
@@ -37,7 +39,7 @@ class Declarations:
         self,
         definitions: Sequence[TableDefinition],
         cells: Mapping[str, pd.Series] | None = None,
-        is_invented: Callable[[str], bool] = lambda name: False,
+        kept: Kept | None = None,
     ) -> None:
         known = dict.fromkeys(column.name for each in definitions for column in each.columns)
         self.columns = {n: _column(definitions, n) for n in cells or known}
@@ -50,13 +52,17 @@ class Declarations:
                 and _has_words(column, cells[name])
             ):
                 column = replace(column, types=())
-            self.columns[name] = replace(column, is_invented=is_invented(name))
+            if kept:
+                column = replace(
+                    column, is_invented=kept.is_invented(name), new_labels=kept.new_labels
+                )
+            self.columns[name] = column
         self.generated: dict[str, Expression] = {}
         self.predicates: list[Predicate] = []
         self.keys: list[UniqueKey] = []
         self.unchecked: list[str] = []  # the titles of what cannot be evaluated
         self._doubted = {text for each in definitions for text in each.doubted}
-        self._computed: list[Fit] = []
+        self._computed: list[Generated] = []
         self.probe = self._made_up_row()
         for table in definitions:
             self._read(table)
@@ -106,7 +112,7 @@ class Declarations:
                 tree = parsed(column.generated, self._engine)
                 formula = self._expression(tree, column.generated)
                 stored = self.columns.get(name) or _column([self._table], name)
-                self._computed.append(Fit(name, stored, formula))
+                self._computed.append(Generated(Fit(name, stored), formula))
                 self._standing_for[name] = formula.tree
                 if stored.kind == "decimal" and stored.scale is not None:
                     scale = exp.Literal.number(stored.scale)

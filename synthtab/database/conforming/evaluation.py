@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 from sqlglot import exp
 
 from synthtab.database.conforming import functions, patterns
+from synthtab.database.conforming.columns import TableColumn
 from synthtab.database.conforming.draft import Draft
 from synthtab.database.conforming.values import (
     DAY,
@@ -138,17 +139,19 @@ class Evaluator:
         if (truths := self._predicate(node)) is not None:
             return truths
         values = functions.call(node, self, self._engine, len(self._rows))
-        if functions.name_of(node).endswith("length") and self._names_bytes(node):
-            return pc.divide(values, 2)  # as they are held in hexadecimal
+        if functions.name_of(node).endswith("length"):
+            measured = self._column(bare(next(node.iter_expressions())))
+            return pc.divide(values, 2) if measured and measured.kind == "binary" else values
         return values
 
-    def _names_bytes(self, node: Node) -> bool:
-        cell = bare(next(node.iter_expressions()))
-        return isinstance(cell, exp.Column) and self._rows.columns[cell.name].kind == "binary"
+    def _column(self, node: Node) -> TableColumn | None:
+        return self._rows.columns[node.name] if isinstance(node, exp.Column) else None
 
     def _predicate(self, node: Node) -> Array | None:
         if type(node) in COMPARISONS:
             right = bare(node.expression)
+            if isinstance(node, exp.EQ) and isinstance(right, exp.Any) and right.find(exp.Column):
+                return functions.holds(self(right.this), converted(self(node.this), TEXT))
             if isinstance(right, exp.Any | exp.All) or functions.name_of(right) == "all":
                 join = pc.or_kleene if isinstance(right, exp.Any) else pc.and_kleene
                 return self._against(type(node), node.this, listed(right), join)
@@ -176,6 +179,12 @@ class Evaluator:
             sides = _alike(own, self(right))
             if sides[0].type == TEXT and self._is_caseless(left, right):
                 sides = [pc.utf8_lower(side) for side in sides]
+            if (
+                self._engine == "postgresql"
+                and (column := self._column(left))
+                and column.kind == "json"
+            ):
+                sides = [functions.canonical(side, bool(column.element)) for side in sides]
             truths.append(COMPARISONS[sign](*sides))
         return reduce(join, truths)
 

@@ -9,9 +9,9 @@ import pandas as pd
 from synthtab.core.notices import by_table
 from synthtab.database.conforming.declarations import Declarations
 from synthtab.database.conforming.draft import Draft
+from synthtab.database.conforming.kept import Kept
 from synthtab.database.layout import Link
 from synthtab.io.definition import TableDefinition
-from synthtab.schema import Schema
 from synthtab.schema.headers import named_columns
 
 Definitions = Sequence[Mapping[str, TableDefinition]]
@@ -60,8 +60,8 @@ def unchecked(definitions: Definitions) -> list[str]:
     return list(by_table(notices))
 
 
-def refusals(definitions: Definitions, schemas: Mapping[str, Schema]) -> list[str]:
-    """Why no copy could be loaded. `schemas` says which columns are invented."""
+def refusals(definitions: Definitions, kept: Mapping[str, Kept]) -> list[str]:
+    """Why no copy could be loaded."""
     return [
         f"Column {each!r} of table {name!r} is NOT NULL, and no cell of the type "
         f"{column.main.native} can be invented. Copy the table, leave it out, or let the "
@@ -69,7 +69,7 @@ def refusals(definitions: Definitions, schemas: Mapping[str, Schema]) -> list[st
         for name, declared in _declarations(definitions)
         for each, column in declared.columns.items()
         if column.is_unknown and not column.nullable
-        if name in schemas and each in schemas[name].identifiers
+        if name in kept and kept[name].is_invented(each)
     ]
 
 

@@ -17,7 +17,9 @@ from synthtab.database.conforming.texts import is_json, json_of, of_json
 from synthtab.database.conforming.values import (
     MOMENT,
     REAL,
+    SECOND,
     TEXT,
+    TRUTH,
     WHOLE,
     Array,
     blanks,
@@ -115,6 +117,8 @@ def _of_servers(
     if isinstance(node, exp.TimestampTrunc | exp.DateTrunc):
         moments = converted(evaluate(node.this), MOMENT)
         return pc.floor_temporal(moments, unit=_word(node.args["unit"]).lower())
+    if name == "extract" and _word(node.this).lower() == "epoch":
+        return pc.divide(evaluate(node.expression).view(WHOLE).cast(REAL, safe=False), SECOND)
     if name in _PARTS or (name == "extract" and _word(node.this).lower() in _PARTS):
         part = _PARTS.get(name) or _PARTS[_word(node.this).lower()]
         return part(converted(evaluate(node.expression or node.this), MOMENT))
@@ -126,6 +130,19 @@ def _of_servers(
         found = each(lambda text: spell(reduce(_item, keys, json_of(text))), evaluate(node.this))
         return found.cast(TEXT)
     return None
+
+
+def canonical(texts: Array, is_array: bool) -> Array:
+    """JSON or arrays, spelled alike where they are equal."""
+
+    def spell(text: str) -> str:
+        return json.dumps(_members(text) if is_array else json_of(text), sort_keys=True)
+
+    return each(spell, texts).cast(TEXT)
+
+
+def holds(arrays: Array, items: Array) -> Array:
+    return each(lambda text, item: item in _members(text), arrays, items).cast(TRUTH)
 
 
 def among_alike(node: Any, values: list[Array]) -> Array:
@@ -207,8 +224,12 @@ def _item(nest: Any, key: Any) -> Any:
     return nest[key] if isinstance(nest, dict | list) else {}[key]
 
 
-def _items(text: str) -> set[str | None]:
+def _members(text: str) -> list[str | None]:
     """Of an array, or the keys of an object, in JSON or as PostgreSQL spells a list."""
     if text.startswith("{") and not is_json(text):
-        return {item.strip(' "') for item in text[1:-1].split(",")}
-    return set(map(of_json, json_of(text)))
+        return [item.strip(' "') for item in text[1:-1].split(",")]
+    return list(map(of_json, json_of(text)))
+
+
+def _items(text: str) -> set[str | None]:
+    return set(_members(text))

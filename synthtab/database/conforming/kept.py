@@ -18,11 +18,12 @@ from synthtab.schema import Schema
 
 @dataclass
 class Kept:
-    """For a single table, the first two are enough."""
+    """For a single table, the first three are enough."""
 
     schema: Schema | None = None
     rules: Sequence[Rule] = ()
-    made_up: set[str] = field(default_factory=set)  # the stand-ins of a very small table
+    new_labels: frozenset[str] = frozenset()  # that stand in for rare ones
+    made_up: set[str] = field(default_factory=set)  # columns, beside the schema's identifiers
     tied: set[str] = field(default_factory=set)  # the columns that ties name
     totalled_in: set[str] = field(default_factory=set)  # tables that add up its rows, or lead there
     repeats: dict[str, dict[str, str]] = field(default_factory=dict)  # link, own column, parent's
@@ -42,17 +43,22 @@ class Kept:
         return np.any([np.zeros(len(rows), bool), *each], axis=0)
 
 
-def kept_in(schema: DatabaseSchema, plan: Plan | None = None) -> dict[str, Kept]:
+def kept_in(
+    schema: DatabaseSchema, plan: Plan | None = None, new_labels: frozenset[str] = frozenset()
+) -> dict[str, Kept]:
     """For each of the user's tables."""
     kept, layout = defaultdict[str, Kept](Kept), schema.layout
     steps = plan.steps if plan else ()
     for name in schema.source.tables:
         stages = (step for step in steps if isinstance(step, Stage) and step.table == name)
         rules, form = [rule for stage in stages for rule in stage.rules], schema.form(name)
-        kept[name] = Kept(schema.schemas.get(name), rules, set(form.stand_ins))
+        kept[name] = Kept(schema.schemas.get(name), rules, new_labels)
         for column, borrowed in form.borrowed.items():
             for remote in (each for each in borrowed.sources if len(each.via) == 1):
                 kept[name].repeats.setdefault(remote.via[0], {})[column] = remote.column
+    for name in (name for name, table in layout.tables.items() if not table.copied):
+        made_up = [*schema.form(name).stand_ins, *schema.schemas[name].identifiers]
+        kept[schema.shown_as(name)].made_up.update(made_up)
     links = {link.name: link for link in layout.links}
     sums = [step for step in steps if isinstance(step, Balance | Total)]
     tied = {each for tie in sums for each in {(tie.table, tie.column), *tie.inputs(layout)}}

@@ -31,7 +31,7 @@ class Reference:
 
     link: Link
     is_declared: bool  # if not, a row that points to nothing may stay as it is
-    is_settled: bool = False  # whether other links rely on where it points
+    is_settled: bool = False  # whether other links or cells rely on where it points
     repeats: Mapping[str, str] = field(default_factory=dict)  # other cells of the parent's row
     parent: Draft | None = None  # in this block, or in the last that had rows of it
     _earlier: MarkSet = field(default_factory=MarkSet)

@@ -83,7 +83,7 @@ class Mender:
         """Returns the rows that still fail."""
         fails = condition.fails(self._rows)
         if count := int(fails.sum()):
-            if isinstance(condition, Fit) and not condition.formula:
+            if isinstance(condition, Fit):
                 fails = self._approach(condition, fails)
             places = np.flatnonzero(fails)
             if len(places):
@@ -125,9 +125,8 @@ class Mender:
                 rows = self._rows.take(places)
                 is_good = self._accepts(goal, rows, edits := propose(rows), care)
                 if is_good.any():
-                    self._apply(
-                        {n: new.filter(is_good) for n, new in edits.items()}, places[is_good]
-                    )
+                    good = {name: new.filter(is_good) for name, new in edits.items()}
+                    self._apply(good, places[is_good])
                 if not len(places := places[~is_good]):
                     return places
         return places
@@ -140,12 +139,8 @@ class Mender:
         for other in self._conditions:
             is_due = care > Care.TYPES or not isinstance(other, Predicate)
             if is_due and is_good.any() and not edits.keys().isdisjoint(other.columns):
-                fails = other.fails(trial)
-                is_good &= (
-                    ~fails
-                    if isinstance(other, Fit) and not other.formula
-                    else ~fails | other.fails(rows)
-                )
+                is_excused = not isinstance(other, Fit) and other.fails(rows)  # as it failed before
+                is_good &= ~other.fails(trial) | is_excused
         if care == Care.RULES and is_good.any() and not edits.keys().isdisjoint(kept.ruled):
             is_good &= ~kept.broken(trial) | kept.broken(rows)
         for key in self._keys if care > Care.TYPES and is_good.any() else ():

@@ -74,6 +74,17 @@ def chained(proposals: Sequence[Proposal], rng: Rng) -> Proposal:
     return propose
 
 
+def by_value(name: str, proposal: Proposal) -> Proposal:
+    """Rows that agree in the column, as one customer's do, still agree afterwards."""
+
+    def propose(rows: Draft) -> Edits:
+        codes = rows[name].dictionary_encode(null_encoding="encode").indices.to_numpy()
+        _, firsts, places = np.unique(codes, return_index=True, return_inverse=True)
+        return {name: proposal(rows.take(firsts))[name].take(places)}
+
+    return propose
+
+
 def rewritten(name: str, rewrite: Callable[[str], str]) -> Proposal:
     return lambda rows: {name: pa.array(map(rewrite, rows[name].fill_null("").to_pylist()), TEXT)}
 
@@ -159,7 +170,7 @@ def latest(name: str, rows: Draft) -> Edits:
 
 def _beside(name: str, operand: Expression, step: float, rows: Draft) -> Edits:
     values = converted(operand.values(rows), rows.columns[name].type)
-    return {name: _plus(values, step) if step else values}
+    return {name: pc.coalesce(_plus(values, step) if step else values, rows[name])}
 
 
 def _plus(values: Array, steps: Any) -> Array:
@@ -188,8 +199,13 @@ def variants(name: str, key: UniqueKey, block: Draft, rng: Rng) -> Iterator[Prop
             is_daily = not (block[name].view(WHOLE).fill_null(0).to_numpy() % DAY).any()
             step = DAY if is_daily else step
             doublings = 12 if step == DAY else _TICKS
-        for spread in [*range(doublings), *[doublings] * _TICKS]:
-            yield partial(_nudged, name, step, 2**spread, rng)
+        near = nudges(name, step, doublings, rng)
+        yield from [*near, *near[-1:] * _TICKS]
+
+
+def nudges(name: str, step: float, doublings: int, rng: Rng) -> list[Proposal]:
+    """Each may go twice as far as the last."""
+    return [partial(_nudged, name, step, 2**spread, rng) for spread in range(doublings)]
 
 
 def _recoded(rng: Rng, text: str) -> str:

@@ -134,6 +134,8 @@ def series_like(cells: pd.Series, values: Array, kind: str) -> pd.Series:
             values = values.view(WHOLE).view(pa.time64("us"))
         if theirs != TEXT:
             return pd.Series(values.cast(theirs, safe=False).to_pandas()).astype(dtype)
+    if values.type == REAL and pa.types.is_decimal(exact := getattr(dtype, "pyarrow_dtype", REAL)):
+        values = pc.round(values, exact.scale)
     some = cells.dropna().iloc[:_EXAMPLES]
     texts, storage, known = converted(values, TEXT), Storage.of(some), arrow_of(some, as_text=True)
     if values.type == TRUTH:
@@ -143,7 +145,10 @@ def series_like(cells: pd.Series, values: Array, kind: str) -> pd.Series:
         texts = pc.replace_substring(texts, " 00:00:00", "")
     elif kind == "timestamp" and matches(known, r".*\dT\d.*").any():
         texts = pc.replace_substring(texts, " ", "T")
-    return storage.to_series(texts)
+    try:
+        return storage.to_series(texts)
+    except ARROW_ERRORS:  # as when a column of whole numbers needs a fraction
+        return pd.Series(values.to_pandas())
 
 
 def _parser(kind: pa.DataType) -> Callable[[str], Any]:

@@ -11,8 +11,6 @@ from synthtab.database.conforming import Conformer
 from synthtab.io.sql.reflection import reflect
 from tests import servers
 
-ENGINES = ["sqlite", "postgresql", "mysql", "duckdb"]
-
 
 def definitions_in(url):
     with servers.connect(url).connect() as connection:

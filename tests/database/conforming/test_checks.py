@@ -23,6 +23,7 @@ ROWS = pd.DataFrame(
         "s": ["ann@corp.com", "AB-12", " b ", None, "Emilé"],
         "d": [dt.date(2020, 1, 31), dt.date(1999, 5, 1), None, *[dt.date(2021, 2, 28)] * 2],
         "j": ['{"a": 1}', "[1, 2]", '{"a": "x"}', None, "{}"],
+        "tags": ["[]", '["a"]', '["a", "b"]', '["a", "c"]', None],
     }
 )
 EVERYWHERE = [
@@ -59,6 +60,9 @@ CHECKS = {
         "position('@' IN s) > 0 OR left(s, 1) = 'A'",
         "jsonb_typeof(j) = 'object'",
         "j ? 'a'",
+        """j <> '{"a":1}'""",
+        "tags <> '{}'",
+        "'b' = ANY (tags) OR cardinality(tags) = 1",
         "j ->> 'a' = 'x'",
         "extract(year FROM d) > 2020",
         "date_trunc('month', d) = d",
@@ -77,6 +81,7 @@ CHECKS = {
 def test_checks_fail_the_rows_that_the_engine_refuses(new_database, engine):
     json = {"postgresql": "JSONB", "duckdb": "JSON"}.get(engine, "TEXT")
     columns = f"n INT, x DECIMAL(5, 2), s VARCHAR(20), d DATE, j {json}"
+    columns += ", tags TEXT[]" * (engine == "postgresql")
     checks = [c.split(" AND d <=")[0] if engine != "postgresql" else c for c in EVERYWHERE]
     checks += CHECKS[engine]
     tables = (f"CREATE TABLE t{n} ({columns}, CHECK ({check}))" for n, check in enumerate(checks))
@@ -132,6 +137,14 @@ def test_where_no_row_passes_a_value_is_made_from_the_pattern(new_database, chec
 def test_filler_becomes_json_where_a_check_wants_it(new_database, check):
     url = new_database("sqlite", f"CREATE TABLE t (a TEXT NOT NULL CHECK ({check}))")
     assert len(load(url, {"t": {"a": ["Lorem", "Ipsum"]}})["t"]) == 2
+
+
+def test_an_identifier_that_recurs_still_does(new_database):
+    url = new_database("sqlite", "CREATE TABLE t (a TEXT CHECK (a LIKE '%@corp.com'))")
+    rows = {"a": ["ann@example.com", "bob@example.com"] * 3}
+    first, second, *rest = load(url, {"t": rows}, kept={"t": Kept(made_up={"a"})})["t"]["a"]
+    assert first != second
+    assert rest == [first, second] * 2
 
 
 def test_a_mend_keeps_the_rules(new_database):

@@ -6,7 +6,7 @@ from decimal import Decimal
 import pandas as pd
 import pytest
 
-from synthtab.database.conforming import Kept
+from synthtab.database.conforming import Kept, refusals
 from tests.database.conforming.loading import conform, definitions_in, load
 
 
@@ -52,6 +52,14 @@ def test_numbers_and_times_go_to_the_nearest_that_fit_and_keep_their_dtypes(new_
     assert copy["x"].tolist() == [1.24, 99.99, -99.99]
     assert copy["d"].tolist() == [Decimal("999.9"), Decimal("0.1"), None]
     assert set(copy["seen"].dt.time) == {dt.time(10)}
+
+
+def test_a_dtype_gives_way_only_to_a_value_that_it_cannot_hold(new_database):
+    url = new_database("sqlite", "CREATE TABLE t (x DECIMAL(3, 1), c VARCHAR(1))")
+    rows = pd.DataFrame({"x": [1, 500], "c": pd.Categorical(["a", "bb"])})
+    copy = load(url, {"t": rows})["t"]
+    assert copy.to_dict("list") == {"x": [1, 99.9], "c": ["a", "a"]}
+    assert copy["c"].dtype == "category"
 
 
 def test_the_source_and_the_destination_both_bind(new_database):
@@ -129,11 +137,15 @@ def test_filler_is_never_written_to_a_type_that_would_refuse_it(new_database, en
 
 
 def test_an_unknown_type_keeps_the_sources_labels_and_no_invented_cell(new_database):
-    url = new_database("postgresql", "CREATE TABLE t (own pg_lsn, filled pg_lsn)")
-    rows = {"own": ["0/1"], "filled": ["Lorem"]}
-    copy = load(url, {"t": rows}, kept={"t": Kept(made_up={"filled"})})["t"]
-    assert copy["own"][0] == "0/1"
-    assert pd.isna(copy["filled"][0])
+    url = new_database("postgresql", "CREATE TABLE t (own pg_lsn NOT NULL, filled pg_lsn)")
+    rows = {"own": ["0/1", "0/x"], "filled": "Lorem"}
+    kept = Kept(new_labels=frozenset(["0/x"]), made_up={"filled"})
+    copy = load(url, {"t": rows}, kept={"t": kept})["t"]
+    assert copy["own"].tolist() == ["0/1", "0/1"]
+    assert copy["filled"].isna().all()
+    assert not refusals([definitions_in(url)], {"t": kept})
+    (refusal,) = refusals([definitions_in(url)], {"t": Kept(made_up={"own"})})
+    assert "no cell of the type pg_lsn can be invented" in refusal
 
 
 def test_bytes_get_the_length_that_a_check_wants(new_database):

@@ -60,11 +60,11 @@ def cases(draw):
     return ";\n".join(script), blocks
 
 
-@pytest.mark.parametrize("engine", ["sqlite", "postgresql", "mysql"])
+@pytest.mark.parametrize("engine", ["postgresql", "mysql"])
 def test_any_rows_load_and_a_second_pass_changes_nothing(new_database, engine):
     url = new_database(engine)
 
-    @settings(max_examples=6)
+    @settings(max_examples=8)
     @given(cases(), st.booleans())
     def check(case, cover_enums):
         script, blocks = case

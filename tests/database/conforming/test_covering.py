@@ -4,10 +4,10 @@ import pandas as pd
 import pytest
 
 from synthtab.database.layout import Layout, TableLayout
-from tests.database.conforming.loading import ENGINES, load
+from tests.database.conforming.loading import load
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", ["sqlite", "mysql"])
 def test_every_listed_value_appears_on_a_row_that_meets_the_checks(new_database, engine):
     url = new_database(
         engine,

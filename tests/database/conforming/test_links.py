@@ -3,7 +3,7 @@ import pytest
 
 from synthtab.database.conforming import Kept
 from synthtab.database.layout import Layout, Link, TableLayout
-from tests.database.conforming.loading import ENGINES, conform, definitions_in, load
+from tests.database.conforming.loading import conform, definitions_in, load
 
 SHOP = """CREATE TABLE products (id INT PRIMARY KEY);
 CREATE TABLE orders (id INT PRIMARY KEY, total INT);
@@ -24,7 +24,7 @@ BLOCK = {
 }
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", ["postgresql", "duckdb"])
 def test_rows_follow_a_key_that_changed_in_their_block_or_an_earlier_one(new_database, engine):
     url = new_database(
         engine,

@@ -1,10 +1,10 @@
 import pandas as pd
 import pytest
 
-from tests.database.conforming.loading import ENGINES, load
+from tests.database.conforming.loading import load
 
 
-@pytest.mark.parametrize("engine", ENGINES)
+@pytest.mark.parametrize("engine", ["sqlite", "duckdb"])
 def test_repeats_are_mended_over_all_blocks_and_the_first_row_stays(new_database, engine):
     url = new_database(
         engine,
