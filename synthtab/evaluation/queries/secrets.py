@@ -46,7 +46,7 @@ class Secrets:
             self.identifiers.update(name.lower() for name in (*identifiers, *keys))
 
     def withholds(self, column: str, cell: Any, harmless: Collection[str], sql: str) -> bool:
-        """A text is shown if it is a common label or a month, or if the query or the copy has it anyway.
+        """A text is shown if it is a common label or a month, or if the query or the copy has it.
 
         `harmless` are the texts in the copy's result.
         """
