@@ -4,6 +4,9 @@ BIN := $(VENV)/bin
 # The version that the tests and the measured figures use. The package accepts a range.
 TORCH ?= torch==2.13.0
 
+# UV=uv installs the rest several times faster than pip, but does not read pip's settings.
+INSTALL := $(if $(UV),$(BIN)/uv pip install --python $(BIN)/python,$(BIN)/pip install --no-compile)
+
 # Compiling all that pip installs takes minutes. Python compiles, and must keep, only what is used.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -13,7 +16,7 @@ demo: $(VENV)/.installed
 	$(BIN)/synthtab generate --table examples/customers.csv
 
 test: $(VENV)/.installed
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -rfEs
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .
@@ -23,6 +26,6 @@ lint: $(VENV)/.installed
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/pip install --quiet --no-compile "$(TORCH)"
-	$(BIN)/pip install --quiet --no-compile --editable ".[dev]"
+	$(BIN)/pip install --quiet --no-compile --no-deps "$(TORCH)" $(UV)
+	$(INSTALL) --quiet --editable ".[dev]"
 	touch $@

@@ -12,7 +12,7 @@ import pytest
 
 import synthtab as library
 from synthtab import DatabaseSynthesizer, Synthesizer, SynthtabError
-from synthtab.cli import main
+from tests.commands import run_command
 
 ROOT = Path(__file__).parents[2]
 CUSTOMERS = 60
@@ -37,16 +37,7 @@ def home(tmp_path_factory):
     (home / "shop/keys.json").write_text("{}")
     (home / "shop/refunds.csv").write_text("refund_id;order_id;reason\n")
     line = "generate --database shop --model m --save-holdout held --seed 0"
-    argv = ["synthtab", *line.split(), "--max-time", "0", "--target", "orders.channel"]
-    with (
-        chdir(home),
-        (home / "said").open("w", encoding="utf-8") as said,
-        pytest.MonkeyPatch.context() as patch,
-    ):
-        for name, value in {"argv": argv, "stdout": said, "stderr": said}.items():
-            patch.setattr(sys, name, value)
-        with pytest.raises(SystemExit, match="0"):
-            main()
+    run_command(home, *line.split(), "--max-time", "0", "--target", "orders.channel")
     return home
 
 
