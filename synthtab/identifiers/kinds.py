@@ -17,12 +17,20 @@ IdentifierFormat = (
     | people.Emails
     | people.Usernames
     | addresses.Addresses
+    | addresses.Towns
     | addresses.Urls
     | addresses.IpAddresses
     | filler.Filler
 )
 """How values look. `write(numbers, context)` spells the values with those numbers, and
 `capacity` is how many it can number."""
+
+
+def _learn_text(column: ColumnEvidence) -> IdentifierFormat:
+    if column.header_has("(?:city|town|village|suburb)(?: name)?$"):
+        return addresses.Towns(column.case)
+    return filler.learn_filler(column)
+
 
 LEARNERS: dict[str, Callable[[ColumnEvidence], IdentifierFormat]] = {
     "email": people.learn_emails,
@@ -38,7 +46,7 @@ LEARNERS: dict[str, Callable[[ColumnEvidence], IdentifierFormat]] = {
     "first_name": people.learn_first_names,
     "last_name": people.learn_last_names,
     "key": keys.learn_key,
-    "text": filler.learn_filler,
+    "text": _learn_text,
 }
 
 

@@ -32,7 +32,7 @@ CREATE TABLE orders (
     order_id serial PRIMARY KEY, customer_id integer NOT NULL REFERENCES customers,
     status status NOT NULL, placed date NOT NULL, shipped date CHECK (shipped >= placed),
     total numeric(7, 2) NOT NULL);
-CREATE TABLE lines (
+CREATE TABLE items (
     order_id integer REFERENCES orders, product_id integer REFERENCES products,
     quantity smallint NOT NULL CHECK (quantity > 0), price numeric(5, 2) NOT NULL,
     PRIMARY KEY (order_id, product_id));
@@ -40,12 +40,12 @@ CREATE VIEW open_orders AS SELECT * FROM orders WHERE status = 'new';
 CREATE TABLE alembic_version (version_num text PRIMARY KEY);
 """
 UNEQUAL_TOTALS = """SELECT count(*) FROM orders o WHERE abs(total -
-    (SELECT coalesce(sum(quantity * price), 0) FROM lines WHERE order_id = o.order_id)) > 0.005"""
+    (SELECT coalesce(sum(quantity * price), 0) FROM items WHERE order_id = o.order_id)) > 0.005"""
 
 
 def fill(url):
     rng = np.random.default_rng(0)
-    rows = {"products": [], "customers": [], "orders": [], "lines": []}
+    rows = {"products": [], "customers": [], "orders": [], "items": []}
     prices = rng.integers(100, 9000, 8) / 100
     rows["products"] = [{"title": f"Tea {n}", "price": price} for n, price in enumerate(prices)]
     for customer in range(1, CUSTOMERS + 1):
@@ -65,7 +65,7 @@ def fill(url):
             for product in rng.choice(8, rng.integers(1, 4), replace=False).tolist():
                 quantity, price = int(rng.integers(1, 5)), prices[product]
                 line = {"product_id": product + 1, "quantity": quantity, "price": price}
-                rows["lines"].append({"order_id": order, **line})
+                rows["items"].append({"order_id": order, **line})
                 total += quantity * price
             placed = np.datetime64("2024-01-01") + rng.integers(300)
             dates = {"placed": placed.item(), "shipped": (placed + rng.integers(9)).item()}
@@ -173,9 +173,11 @@ def test_files_and_dataframes_meet_the_declarations_too(run, copy, home):
 
 
 def test_two_databases_are_compared_by_their_urls(run, real, copy, home):
-    line = "evaluate --no-report --json e.json --exclude lines --real"
+    line = "evaluate --no-report --json e.json --exclude items --real"
     assert run(line, real, "--synthetic", copy).status == 0
-    assert "lines" not in json.loads((home / "e.json").read_text("utf-8"))["tables"]
+    results = (home / "e.json").read_text("utf-8")
+    assert '"orders"' in results
+    assert '"quantity"' not in results
 
 
 def test_one_table_or_one_query_is_a_plain_table(run, real, home):

@@ -73,6 +73,13 @@ def test_filler_is_about_as_long_as_the_text():
     assert filler.str.len().mean() == pytest.approx(notes.str.len().mean(), rel=0.1)
 
 
+def test_towns_that_are_too_rare_to_learn_become_other_towns():
+    towns = pd.Series(drawn(lambda f: f.city()))
+    made = replaced({"BillingCity": towns})["BillingCity"]
+    assert made.str.match(r"(North|South|East|West|New|Lake|Port) [A-Z]").mean() > 0.3
+    assert made.isin(towns).mean() < 0.1
+
+
 @pytest.mark.parametrize("holders", [1, 6])
 @pytest.mark.parametrize("header", ["notes", "id"])
 def test_a_huge_cell_makes_no_huge_replacements(header, holders):

@@ -100,7 +100,7 @@ class IdentifierSearch:
             yield from self._candidates.notices(self.likely_subject, self._counted, is_used)
         for name, kind in self.kinds.items():
             reason = self.reasons[name]
-            stand_in = "filler of a similar length" if kind == "text" else "invented values"
+            stand_in = "filler" if kind == "text" else "invented values"
             if isinstance(reason, Guess):
                 yield (
                     f"{name!r} is replaced with {stand_in}, to be safe: {reason}. If it points to "

@@ -1,4 +1,4 @@
-"""Invented street, web and network addresses."""
+"""Invented towns, and street, web and network addresses."""
 
 import ipaddress
 from collections.abc import Sequence
@@ -26,6 +26,21 @@ class Addresses:
         house, street = np.divmod(context.scatter(numbers, houses * len(pool)), len(pool))
         pairs = zip(street.tolist(), (house + 1).tolist(), strict=True)
         return in_case([str(number).join(pool[place]) for place, number in pairs], self.case)
+
+
+@stored("Towns")
+class Towns:
+    """For a column of towns that are nearly all too rare to learn."""
+
+    case: Case
+
+    capacity = LARGEST
+
+    def write(self, numbers: Ints, context: WriteContext) -> Sequence[str]:
+        pool = context.pools.towns
+        laps, places = np.divmod(context.scatter(numbers, max(len(pool), context.size)), len(pool))
+        pairs = zip(places.tolist(), laps.tolist(), strict=True)
+        return in_case([pool[at] + f" {lap + 1}" * bool(lap) for at, lap in pairs], self.case)
 
 
 @stored("Urls")

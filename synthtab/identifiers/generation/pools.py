@@ -86,6 +86,11 @@ class FakerPools:
         return _around_number(self.faker("address").address)
 
     @cached_property
+    def towns(self) -> list[str]:
+        faker = self.faker("town")
+        return sorted({faker.city() for _ in range(2000)})
+
+    @cached_property
     def words(self) -> Texts:
         """Latin, so that nobody takes filler for something a person wrote."""
         words = self.faker("words", locale="la").get_words_list()
