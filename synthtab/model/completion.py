@@ -88,7 +88,7 @@ class Imputation:
         completed = self.particle_filter.complete(partial[lacking], generator)
         rows = replaced(partial.rows, lacking, completed)
         for rule in self.particle_filter.codec.rules:
-            if (broken := rule.broken(rows)).any():
+            if (broken := partial.broken(rule, rows)).any():
                 rows |= {
                     name: partial.rows[name].where(broken, rows[name]) for name in rule.columns
                 }
@@ -117,7 +117,7 @@ class Given:
         rows = self.particle_filter.complete(partial, generator) if numbers else partial.rows
         for relation in self.relations:
             cause = f"no completion was found that keeps {relation}. Give it fewer cells."
-            _refuse(relation.broken(rows), cause, numbers.start)
+            _refuse(partial.broken(relation, rows), cause, numbers.start)
         return rows
 
 

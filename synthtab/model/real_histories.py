@@ -114,9 +114,10 @@ class HistoryImputation:
     def _take_back(self) -> None:
         """Empty the cells that were filled and break a rule, also with the row after them."""
         told = with_context(self.hierarchy, self.nesting, self.rows)
+        given = Partial(self.rows, self.given)
         for rule in self.codec.rules:
             is_known = [self.known[name] for name in rule.columns if name in self.known]
-            broken = np.flatnonzero(np.all([rule.broken(told), *is_known], axis=0))
+            broken = np.flatnonzero(np.all([given.broken(rule, told), *is_known], axis=0))
             for column in rule.columns if len(broken) else ():
                 if (name := self.codec.previous.get(column, column)) in self.known:
                     self._empty(name, broken if name == column else self._before(name, broken))

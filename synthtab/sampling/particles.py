@@ -13,7 +13,7 @@ import torch
 from synthtab.codecs import Context, FieldSupport, TableCodec, TensorCells
 from synthtab.core.cells import Bools, Cells, Floats, Ints, Rows, concatenate, replaced, take
 from synthtab.nn import Network
-from synthtab.rules import AnyRule, Condition, Constraint
+from synthtab.rules import AnyRule, Condition, Constraint, Factored
 from synthtab.sampling.importance import FAULT, ImportanceSampler, ess, normalised
 from synthtab.sampling.totals import constraints_for_totals
 
@@ -39,6 +39,13 @@ class Partial:
         """The rows that have all these cells."""
         rows: Bools = np.all([self.known[name] for name in names], axis=0)
         return rows
+
+    def broken(self, relation: AnyRule | Condition, rows: Rows) -> Bools:
+        """Where the completed rows break it. A known total may be of a label too rare to draw."""
+        broken: Bools = relation.broken(rows)
+        if isinstance(relation, Factored):
+            return broken & (self.known[relation.key.column] | ~self.known[relation.target])
+        return broken
 
     def __getitem__(self, which: Ints | slice) -> "Partial":
         known = {name: mask[which] for name, mask in self.known.items()}
@@ -69,7 +76,7 @@ class ParticleFilter:
         failed = np.zeros(len(partial), dtype=bool)
         relations: list[AnyRule | Condition] = [*self.codec.rules, *self.conditions]
         for relation in relations:
-            failed |= relation.broken(rows) & ~partial.knows(relation.columns)
+            failed |= partial.broken(relation, rows) & ~partial.knows(relation.columns)
         return failed
 
     def _in_runs(

@@ -134,6 +134,14 @@ def test_a_copy_has_the_groups_the_long_tail_and_one_price_for_each_product(copy
     assert facts.nunique().max(axis=None) == 1
 
 
+def test_a_given_total_needs_no_price_and_a_given_product_has_its_own():
+    synthesizer = Synthesizer(max_time=0, seed=0).fit(SALES)
+    assert synthesizer.sample(given=pd.DataFrame({"total": [77.777]})).total.item() == 77.777
+    some = SALES[SOLD >= 5].head(3)
+    made = synthesizer.sample(given=some[["product"]])
+    assert list(prices(made)) == list(prices(some))
+
+
 @settings(max_examples=20, deadline=None)
 @given(st.lists(st.text(min_size=1, max_size=6), min_size=1, max_size=30), st.integers(0, 9))
 def test_an_invented_label_is_always_new(labels, seed):
