@@ -98,7 +98,7 @@ def test_postgresql_domains_enums_and_indexes(new_database):
         "enum", "audit.mood[]", values=("sad", "ok"), dimensions=1, enum="audit.mood"
     )
     assert table.checks == (
-        Check("n > 5", "late"),
+        Check("n > 5", "late", is_validated=False),
         Check("""("c")::text > 'a'::text""", "code_check", "code"),
         Check("""("c")::text <> 'VALUE'::text""", "word_check", "word"),
     )
