@@ -121,6 +121,13 @@ def test_a_shifted_column_is_told_once():
     assert shift.synthetic - shift.real == pytest.approx(12, abs=1.5)
 
 
+def test_a_group_with_two_names_is_told_once():
+    copy = FRESH.assign(age=FRESH.age + 12 * (FRESH.state == "Texas"))
+    real, copy = (table.assign(code=table.state.str[:2]) for table in (REAL, copy))
+    told = [one for one in compared(copy, real, None).worst if one.group in ("Texas", "Te")]
+    assert [one.fault for one in told if one.column == "age"] == ["high"]
+
+
 def test_a_gap_that_is_clear_but_small_passes():
     real, copy = sales(8000, 0), sales(8000, 1)
     found = compared(copy.assign(age=copy.age + 1.5), real)

@@ -94,11 +94,16 @@ def _crossed(facts: Facts, cells: int) -> tuple[int, list[str]]:
 
 
 def _varied(found: Iterable[Candidate], most: int) -> Iterator[Aggregate]:
+    """A few of each topic, and just one where two columns name a group, as a code and a name do."""
     seen = Counter[tuple[object, ...]]()
     for one in found:
         seen[one.topic] += 1
         if seen[one.topic] <= most:
-            yield one.result()
+            result = one.result()
+            figures = result.table, result.statistic, result.column, result.real, result.synthetic
+            seen[figures] += 1
+            if seen[figures] == 1 or None in (result.column, result.real):
+                yield result
 
 
 def _candidates(facts: Facts, crossed: int, names: list[str], errors: float) -> Iterator[Candidate]:
