@@ -200,7 +200,7 @@ def training_notices(
 ) -> Iterator[str]:
     if invented:
         shares = ", ".join(
-            f"{name!r} ({hidden[name]:.0%} rare)" for name in hidden if name in invented
+            f"{name!r} ({hidden[name]:.0%} of its cells)" for name in hidden if name in invented
         )
         yield (
             f"Some labels of {shares} are invented, and stand in for those that too few subjects "

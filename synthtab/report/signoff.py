@@ -30,7 +30,7 @@ def labelled(evidence: Evidence | DatabaseEvidence) -> list[Labelled]:
         for prefix, table in _tables(evidence)
         for column in table.columns
         if (labels := column.labels) and labels.unchanged
-        if column.chart.axes[0].measure == "category"
+        if column.chart.axes[0].measure == "category" and column.kind != "reference"
     )
     return sorted(found, key=lambda one: (-one.labels.unchanged_rare, -one.labels.unchanged))
 

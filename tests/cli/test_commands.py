@@ -31,6 +31,9 @@ def test_generate_writes_a_table_and_a_report(synthtab, people):
     assert (made.plan_price + made.add_ons - made.monthly_total).abs().max() < 1e-9
     results = json.loads(Path("r.json").read_text())
     assert results["evidence"]["sizes"]["holdout"] == 40
+    assert "people.csv</bdi></b> has 400 rows in all" in Path("people.report.html").read_text(
+        "utf-8"
+    )
     assert f"seed {results['provenance']['seed']}" in run.out
     assert "Training..." in run.err
     assert "\x1b" not in run.out + run.err

@@ -63,6 +63,7 @@ def test_whole_rows_come_before_a_key_and_a_shift_is_in_the_headline(real, fresh
     assert result.headlines.privacy.startswith("Do not share it. 10% of the synthetic rows are cop")
     assert result.findings[1].columns == ("email",)
     assert "too high" in result.headlines.fidelity
+    assert sum("too high" in finding.text for finding in result.findings) == 1
 
 
 def test_a_lost_label_warns_and_is_named_only_if_it_is_common(real, fresh):

@@ -1,6 +1,7 @@
 """What a card draws and says, against the rows that it was made from."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,10 +11,12 @@ from hypothesis import strategies as st
 
 from synthtab.core.cells import Cells
 from synthtab.evaluation.fidelity.axes import chart
+from synthtab.evaluation.fidelity.columns import compare_columns
 from synthtab.evaluation.fidelity.summary import summarise
 from synthtab.evaluation.study import Study
+from synthtab.evaluation.verdicts import differences
 from synthtab.report.distributions import distribution
-from synthtab.report.formatting import LETTERS, shortened
+from synthtab.report.formatting import LETTERS, amount, shortened
 from tests.report.test_charts import outlines
 
 ROWS = 600
@@ -164,3 +167,20 @@ def test_shortened_names_stay_apart(names, prefix):
 def test_a_shortened_name_keeps_what_sets_it_apart():
     names = [f"Hewlett Packard LaserJet {model} Copier" for model in (3310, 5200)]
     assert shortened([*names, "Staples"]) == ["Hewle…3310 Copier", "Hewle…5200 Copier", "Staples"]
+
+
+def odd_numbers(largest):
+    runs = st.tuples(st.floats(-largest, largest), st.integers(1, 9))
+    return st.lists(runs, min_size=1, max_size=40).map(lambda r: np.repeat(*zip(*r, strict=True)))
+
+
+@settings(max_examples=40)
+@given(odd_numbers(1e11), odd_numbers(1e11), st.sampled_from(["number", "time", "seconds"]))
+def test_any_numbers_can_be_drawn_and_told(real, synthetic, measure):
+    study = replace(study_of(real, synthetic), measures={"x": measure})
+    (column,) = compare_columns(study, study, {"x": measure}, ())
+    distribution(column.chart)
+    told = [differences.difference(column)]
+    for averages in vars(column.summary).values() if column.summary else ():
+        told += [amount(figure, measure) for figure in vars(averages).values()]
+    assert not re.search(r"\b(nan|inf|NaT)\b", " ".join(told))

@@ -78,7 +78,7 @@ def _largest_gap(column: ColumnResult) -> str | None:
     ranges = [at for at, slot in enumerate(axis.slots) if slot.kind == "range"]
     runs = [ranges[start : stop + 1] for stop in range(len(ranges)) for start in range(stop + 1)]
     run = max(named + runs, key=lambda run: abs(gaps[run].sum()), default=[])
-    if abs(gaps[run].sum()) < (column.distance or 0) / 4:
+    if abs(gaps[run].sum()) <= (column.distance or 0) / 4:
         return None
     first, last = axis.slots[run[0]], axis.slots[run[-1]]
     name = slot_name(replace(first, high=last.high), axis.measure, whole=axis.whole)

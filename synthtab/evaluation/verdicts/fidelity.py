@@ -1,12 +1,12 @@
 """Does the synthetic table look like the real one?"""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from synthtab.core.wording import counted, kept_share, listed, percent
 from synthtab.evaluation import results
 from synthtab.evaluation.fidelity.pairs import LOST_LIMITS
 from synthtab.evaluation.fidelity.rules import STRAY_LIMIT
-from synthtab.evaluation.results import Check, Evidence, Finding, ShareGap, worst
+from synthtab.evaluation.results import Check, Evidence, Finding, Problem, ShareGap, worst
 from synthtab.evaluation.verdicts import differences, histories
 from synthtab.evaluation.verdicts.aggregates import aggregate_checks, aggregate_findings
 from synthtab.evaluation.verdicts.judgement import (
@@ -25,11 +25,16 @@ def judge_fidelity(evidence: Evidence) -> Judgement:
     checks, of_histories = list(_checks(evidence)), evidence.histories
     problems = {column.name: column.problem for column in evidence.columns}
     unreported = [one for one in evidence.shares if problems.get(one.column, "share") == "share"]
+    own, answers = _without_repeats(
+        list(_column_findings(evidence)),
+        aggregate_findings(evidence.aggregates, problems),
+        problems,
+    )
     findings = [
         *share_findings(unreported, problems),
-        *_column_findings(evidence),
+        *own,
         *shown_in("histories", histories.history_findings(of_histories) if of_histories else ()),
-        *shown_in("aggregates", aggregate_findings(evidence.aggregates, problems)),
+        *shown_in("aggregates", answers),
         *shown_in("pairs", _pair_findings(evidence.pairs)),
         *shown_in("rules", rule_findings(evidence.rules)),
         *shown_in("detection", _detector_findings(evidence.detection)),
@@ -49,6 +54,17 @@ def judge_fidelity(evidence: Evidence) -> Judgement:
         "fail": "It differs clearly from the real table.",
     }[status]
     return Judgement(status, f"{opening} {_main_figure(evidence)}", checks, findings)
+
+
+def _without_repeats(
+    own: Sequence[Finding], answers: Sequence[Finding], problems: Mapping[str, Problem | None]
+) -> tuple[list[Finding], list[Finding]]:
+    """A column's fault shows in the answers by it too. Those are told only if they are graver."""
+    grades = {one.columns: one.status for one in own}
+    answers = [one for one in answers if grades.get(one.columns) not in ("fail", one.status)]
+    lost = {(name,) for name, problem in problems.items() if problem == "lost"}
+    retold = lost.intersection(one.columns for one in answers)
+    return [one for one in own if one.columns not in retold], answers
 
 
 def _main_figure(evidence: Evidence) -> str:
