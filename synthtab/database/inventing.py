@@ -14,6 +14,7 @@ from synthtab.database.layout import Layout
 from synthtab.database.standins import StandIn
 from synthtab.identifiers import Identifier
 from synthtab.identifiers.detection.links import NAME_KINDS
+from synthtab.identifiers.generation.phones import Phones
 from synthtab.identifiers.generation.shapes import Shape, Shapes
 from synthtab.relational import Hierarchy
 from synthtab.schema import Schema, Writer
@@ -102,7 +103,9 @@ class TableWriter:
 def _widened(identifier: Identifier, room: int, first: int) -> Identifier:
     """With a longer shape for the keys that its own cannot hold, or for all of a later lap."""
     fmt = identifier.format
-    if type(fmt) is not Shapes or (fmt.capacity >= room and not first):
+    if type(fmt) is not Shapes and not isinstance(fmt, Phones):
+        return identifier
+    if fmt.capacity >= room and not first:
         return identifier
     longer = Shape((*max((shape.slots for shape in fmt.shapes), key=len), digits), float(first > 0))
     while longer.capacity < room:

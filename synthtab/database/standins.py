@@ -17,6 +17,7 @@ from synthtab.schema.kinds import AnyFormat
 from synthtab.schema.kinds.boolean import Boolean
 from synthtab.schema.kinds.code import Code
 from synthtab.schema.kinds.format import Hints
+from synthtab.schema.kinds.numbering import Numbering
 from synthtab.schema.kinds.time import Time
 from synthtab.schema.storage import Storage
 from synthtab.schema.texts import matches
@@ -54,6 +55,8 @@ class StandIn:
 
     def _label(self, number: int) -> str:
         fmt = self.column.format
+        if isinstance(fmt, Numbering):
+            return f"{number}{fmt.ending}"
         return (
             f"{number:0{fmt.width}d}" if isinstance(fmt, Code) else f"{self.column.name} {number}"
         )
@@ -122,7 +125,7 @@ def _for_labels(column: Column, labels: list[str], is_key: bool) -> StandIn:
     ]
     if not is_key and (pair := next((p for p in pairs if set(labels) <= set(p)), None)):
         return StandIn(column, 0, 2, words=pair)
-    if isinstance(fmt, Code):
+    if fmt.kind == "code":
         digits = min(int(np.median([len(label) for label in labels])), 9)
         return StandIn(column, 10 ** (digits - 1), 10**digits, is_key)
     if not column.storage.is_text:

@@ -9,3 +9,4 @@ from synthtab.identifiers.detection.subject import number_people, number_subject
 from synthtab.identifiers.generation.generator import IdentifierGenerator
 from synthtab.identifiers.generation.pools import check_locale
 from synthtab.identifiers.kinds import Identifier, learn_identifiers
+from synthtab.identifiers.locales import locale_notices

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -12,6 +12,7 @@ from synthtab.identifiers.detection.evidence import PLACEHOLDERS, subsample
 from synthtab.identifiers.detection.lexicon import name_parts
 from synthtab.identifiers.detection.links import NAME_KINDS
 from synthtab.identifiers.detection.names import name_words
+from synthtab.identifiers.generation.phones import Phones
 from synthtab.identifiers.generation.pools import FakerPools, WriteContext, check_locale
 from synthtab.identifiers.generation.shapes import Shapes
 from synthtab.identifiers.kinds import Identifier
@@ -93,8 +94,12 @@ def _controls(identifier: Identifier, synthetic: pd.Index, pools: FakerPools) ->
             ]
             for draw in (faker.first_name, faker.last_name)
         )
-        usual = {"name": firsts + " " + lasts, "first_name": firsts, "last_name": lasts}
-        controls.append(usual[identifier.kind].tolist())
+        usual = {"name": firsts + " " + lasts, "last_name": lasts}
+        controls.append(usual.get(identifier.kind, firsts).tolist())
+    elif isinstance(identifier.format, Phones):
+        # The reserved ranges are small, and a table of test data may have drawn on them too.
+        size = min(identifier.format.fictional, max(len(synthetic), 1000), _DRAWS)
+        controls.append(list(identifier.format.write(np.arange(size), replace(context, size=size))))
     elif identifier.kind == "key":
         controls.append(_neighbours(synthetic[subsample(np.arange(len(synthetic)), _DRAWS // 2)]))
     return controls

@@ -13,6 +13,8 @@ from synthtab.schema.texts import Texts
 MICRO = 1_000_000  # microseconds are the finest step that a float holds on today's dates
 MICRO_DAY = DAY * MICRO
 
+HALF = r"\pZ?[AaPp]\.?[Mm]\.?"
+
 Parts = dict[str, Texts]
 
 
@@ -20,7 +22,7 @@ def clock_pattern(hour: str = r"\d{1,2}", colon: str = ":") -> str:
     return (
         rf"(?P<hour>{hour})(?P<colon>{colon})(?P<minute>[0-5]\d)"
         rf"(?:{colon}(?P<second>[0-5]\d)(?:(?P<point>[.,])(?P<fraction>\d{{1,9}}))?)?"
-        r"(?P<half>\pZ?[AaPp]\.?[Mm]\.?)?"
+        f"(?P<half>{HALF})?"
     )
 
 

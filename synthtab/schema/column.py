@@ -14,6 +14,8 @@ from synthtab.identifiers.detection.subject import identifies_people
 from synthtab.schema import recast
 from synthtab.schema.headers import ColumnHeader
 from synthtab.schema.kinds import AnyFormat
+from synthtab.schema.kinds.format import Format
+from synthtab.schema.kinds.numbering import Numbering
 from synthtab.schema.kinds.time import Time
 from synthtab.schema.redaction import REDACTED, personal
 from synthtab.schema.storage import Storage
@@ -62,7 +64,8 @@ class Column:
     def takes_new_labels(self) -> bool:
         """Whether it may be given a label that the real table does not have."""
         kinds = ("code", "category") if self.storage.is_text else ("code",)
-        return self.kind in kinds and not self.is_enum and self.storage.categories is None
+        is_closed = self.is_enum or isinstance(self.format, Numbering)
+        return self.kind in kinds and not is_closed and self.storage.categories is None
 
     @property
     def stand_in(self) -> str | None:
@@ -127,7 +130,7 @@ class Column:
         return pc.replace_with_mask(nulls, read, self.format.canonical().spell(numbers[read]))
 
 
-def _spelled(fmt: AnyFormat, numbers: Floats, rows: Rows) -> tuple[Ints, Texts]:
+def _spelled(fmt: Format, numbers: Floats, rows: Rows) -> tuple[Ints, Texts]:
     """Each number's place among some texts, with -1 for NaN."""
     if not (isinstance(fmt, Time) and fmt.companions):
         codes, distinct = pd.factorize(numbers)

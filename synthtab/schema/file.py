@@ -23,6 +23,7 @@ _LEVELS = (
 )
 _MEANINGS = {
     "day_first": "true reads 03/04 as 3 April, false as March 4",
+    "format": "%Y or %y year, %m month, %d day, %H hour, %M minute, %S second, %f fraction",
     "decimal": 'the decimal mark: "." or ","',
 }
 

@@ -12,6 +12,7 @@ from synthtab.core.errors import SynthtabError, nearest_name
 from synthtab.core.records import stored
 from synthtab.relational.finding.declared import DeclaredLevel, check_shape
 from synthtab.schema import kinds
+from synthtab.schema.kinds.layouts import FORMATS, layout_of
 
 T = TypeVar("T")
 
@@ -26,7 +27,7 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
 }
 _LISTS = "categories", "examples"  # whose cells only a private fit reads
 CELL_KEYS = ("min", "max", *_LISTS)
-_KEYS = (*_CHOICES, "min_count", *CELL_KEYS)
+_KEYS = (*_CHOICES, "format", "min_count", *CELL_KEYS)
 _SETTINGS = "subject", "independent_rows"
 _LEVEL_KEYS = "key", "constants", "order", "unique"
 # What other tools call the kinds. The nearest spelling to "float" would be "date".
@@ -163,7 +164,8 @@ def _check_column(name: str, settings: Any) -> None:
     check_keys(settings, _KEYS, f"Column {name!r}")
     for key, value in settings.items():
         if key not in _CHOICES:
-            (_check_cells if key in CELL_KEYS else _check_count)(name, key, value)
+            check = {"format": _check_format, "min_count": _check_count}.get(key, _check_cells)
+            check(name, key, value)
             continue
         choices = _CHOICES[key]
         if isinstance(value, type(choices[0])) and value in choices:
@@ -188,6 +190,11 @@ def _check_column(name: str, settings: Any) -> None:
         raise SynthtabError(
             f"Column {name!r} is public, so it has no min_count. Remove one of the two."
         )
+
+
+def _check_format(name: str, key: str, value: Any) -> None:
+    if layout_of(value) is None:
+        raise SynthtabError(f"Column {name!r} has {key} = {value!r}. It must spell {FORMATS}.")
 
 
 def _check_count(name: str, key: str, value: Any) -> None:

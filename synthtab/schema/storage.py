@@ -43,6 +43,10 @@ class Storage:
     def is_text(self) -> bool:
         return not self.types
 
+    @property
+    def is_numeric(self) -> bool:
+        return bool(self.types) and set(self.types) <= {"int", "float", "decimal"}
+
     def with_common(self, values: Values, rarity: RarityThreshold) -> Self:
         if self.categories is None:
             return self

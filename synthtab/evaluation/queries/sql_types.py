@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from synthtab.core.cells import DAY, Floats
 from synthtab.schema import Column
+from synthtab.schema.kinds.hhmm import Hhmm
 from synthtab.schema.values import Values
 
 WHOLE = r"0|-?[1-9]\d{0,17}"
@@ -17,6 +18,8 @@ Conversion = Callable[[pd.Series], pa.Array]
 
 def conversion(column: Column | None, real: pd.Series) -> Conversion:
     """A cell that is not of its column's type becomes NULL."""
+    if column and isinstance(column.format, Hhmm):
+        column = None  # a query compares it with 930, not with a time
     if column and column.measure not in (None, "category"):
         return _of_numbers(column, real)
 

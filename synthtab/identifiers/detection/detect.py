@@ -7,6 +7,7 @@ import pandas as pd
 
 from synthtab.core.cells import Ints, Measure, countable, is_countable
 from synthtab.identifiers.detection import accounts, contacts, keys, names, prose
+from synthtab.identifiers.detection.composed import find_composed_names
 from synthtab.identifiers.detection.disguised import find_disguised_keys
 from synthtab.identifiers.detection.evidence import ColumnEvidence, Guess
 from synthtab.identifiers.detection.links import NAME_KINDS
@@ -25,6 +26,7 @@ DETECTORS: dict[str, Callable[[ColumnEvidence], str | None]] = {
     "address": contacts.find_address,
     "username": names.find_username,
     "name": names.find_full_name,
+    "middle_name": names.find_middle_name,
     "first_name": names.find_first_name,
     "last_name": names.find_last_name,
     "key": keys.find_key,
@@ -65,6 +67,7 @@ class IdentifierSearch:
         }
         self._matches: dict[str, Match] = {}
         self._keep({name: _match(column, declared, subject) for name, column in columns.items()})
+        self._keep(find_composed_names(columns, self.kinds, declared))
         quasi = find_quasi(list(columns.values()))
         birth_dates = [name for name in quasi if quasi[name] == "birth date"]
         disguised = find_disguised_keys(columns, self.kinds, birth_dates)

@@ -33,6 +33,7 @@ class ColumnEvidence:
     measure: Measure
     min_count: int
     subjects: Ints
+    locale: str = "en_US"
 
     @cached_property
     def header(self) -> str:

@@ -44,7 +44,8 @@ def find_key(column: ColumnEvidence) -> str | None:
     whole = column.share(_INTEGER) > 0.95
     if not whole and (column.measure != "category" or column.share(r"\S+( \S+)?") < 0.8):
         return None
-    if _headed_as_key(column, whole):
+    is_dated = column.measure == "time" and column.topic == "record"  # as a `visit` may be
+    if _headed_as_key(column, whole) and (not is_dated or column.header_has(KEY_HEADER)):
         return "its header and values are those of a key"
     if column.topic in ("thing", "quantity") or column.measure in ("time", "seconds"):
         return None

@@ -11,13 +11,14 @@ from synthtab.identifiers.detection import names
 from synthtab.identifiers.detection.evidence import ColumnEvidence, subsample
 from synthtab.identifiers.detection.headers import fold
 
-NAME_KINDS = ("name", "first_name", "last_name")
+NAME_PARTS = ("first_name", "middle_name", "last_name")
+NAME_KINDS = ("name", *NAME_PARTS)
 PERSON_PARTS = (*NAME_KINDS, "email", "username")
 NAME_HALVES = {"first_name", "last_name"}
 _WORD = r"[^\W\d_]{3,}|[\u3040-\ud7af]+"
 _PART_WORDS = re.compile(
-    rf"\b({names.USERNAME_HEADER}|{names.FIRST_HEADER}|{names.LAST_HEADER}|{names.NAME_HEADER}"
-    r"|first|last|full|e ?mail|address)\b"
+    rf"\b({names.USERNAME_HEADER}|{names.MIDDLE_HEADER}|{names.FIRST_HEADER}|{names.LAST_HEADER}"
+    rf"|{names.NAME_HEADER}|first|middle|mi|last|full|e ?mail|address)\b"
 )
 
 
@@ -84,7 +85,7 @@ def _affinity(one: ColumnEvidence, other: ColumnEvidence, kinds: Mapping[str, st
     if not alike and (len(both) == 1 or ("name" in both and both & NAME_HALVES)):
         return -1
     for whole, part in ((one, other), (other, one)):
-        recurs = kinds[whole.name] not in NAME_HALVES and whole.uniqueness < 0.5
+        recurs = kinds[whole.name] not in NAME_PARTS and whole.uniqueness < 0.5
         if recurs and not alike and not determines(whole.codes, part.codes):
             return -1
     whose = [_PART_WORDS.sub("", column.header).split() for column in (one, other)]

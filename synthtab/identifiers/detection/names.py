@@ -9,8 +9,12 @@ from synthtab.identifiers.detection.lexicon import ORDINARY_WORDS, given_names, 
 
 TITLE = re.compile(r"(?i)\b(mrs?|ms|miss|mx|dr|master|rev|prof|sir|herr|frau|mme|mlle|sra?)\b\.? ")
 FIRST_HEADER = (
-    r"(first|given|fore|middle|christian|nick|f) ?name|name first|vorname|prenom|voornaam|fornamn"
+    r"(first|given|fore|christian|nick|f) ?name|name first|vorname|prenom|voornaam|fornamn"
     r"|imie|имя|ονομα|名"
+)
+MIDDLE_HEADER = (
+    r"(middle|mid|m) ?(names?|initial|init)|name middle|patronymic|zweiter vorname|segundo nombre"
+    r"|deuxieme prenom|secondo nome|отчество"
 )
 LAST_HEADER = (
     r"(last|family|sur|maiden|l) ?name|name last|nachname|familienname|nom de famille|apellidos?"
@@ -47,19 +51,22 @@ def find_username(column: ColumnEvidence) -> str | None:
 def find_full_name(column: ColumnEvidence) -> str | None:
     if column.header_has("initials") and column.share(r"([^\W\d]\.? ?){2,4}") > 0.8:
         return "its header and values are those of initials"
-    if column.measure != "category" or not _spelt_as_names(column):
+    if column.measure != "category" or not spelt_as_names(column):
         return None
     if column.topic in ("thing", "quantity"):
         # A few brands and hospitals bear someone's name, but not most of a long list.
         mostly_names = column.distinct >= 20 and column.share(_given_then_surname) > 0.7
         return Guess("its values look like people's names") if mostly_names else None
     several = column.share(lambda value: len(name_words(value)) > 1 or _unspaced_name(value))
-    if column.header_has(f"{FIRST_HEADER}|{LAST_HEADER}") and several < 0.9:
+    if column.header_has(f"{FIRST_HEADER}|{MIDDLE_HEADER}|{LAST_HEADER}") and several < 0.9:
         return None
     headed = column.header_has(NAME_HEADER)
     # The accounts of a ledger have names, and so do the insurers who pay a hospital.
     institutions = column.header_has("account|acct|payer|provider") and column.distinct < 50
     personal = column.topic in ("person", "staff") and not institutions
+    is_long = column.distinct >= (10 if column.uniqueness > 0.5 else 50)  # as no list of teams is
+    if column.header_has("full ?name") and is_long and _ordinary_share(column) < 0.25:
+        return "its header says that it holds names"
     if several < 0.6:
         unknown = headed and personal and column.share(_known) < 0.3 and column.distinct >= 10
         return "its header says that it holds names" if unknown else None
@@ -74,6 +81,15 @@ def find_full_name(column: ColumnEvidence) -> str | None:
     if column.distinct >= 20 and several > 0.9 and (personal or column.share(_known) > 0.5):
         return Guess("its values may be people's names")
     return None
+
+
+def find_middle_name(column: ColumnEvidence) -> str | None:
+    is_terse = column.header in ("middle", "mi") and column.distinct >= 10
+    if column.measure != "category" or column.topic in ("thing", "quantity"):
+        return None
+    is_headed = is_terse or column.header_has(MIDDLE_HEADER)
+    found = is_headed and column.share(r"[^\W\d]\D*") > 0.5
+    return "its header says that it holds middle names" if found else None
 
 
 def find_first_name(column: ColumnEvidence) -> str | None:
@@ -106,7 +122,7 @@ def _find_part(column: ColumnEvidence, header: str, *, given: bool) -> str | Non
     terse = column.header in _TERSE_HEADERS[given] and column.distinct >= 10
     if (terse or column.header_has(header)) and column.share(r"[^\W\d].*") > 0.5:
         return f"its header says that it holds {part}"
-    if not _spelt_as_names(column) or column.share(lambda v: len(name_words(v)) > 1) > 0.5:
+    if not spelt_as_names(column) or column.share(lambda v: len(name_words(v)) > 1) > 0.5:
         return None
     first = column.share(lambda value: given_names().issuperset(name_words(value)))
     last = column.share(lambda value: surnames().issuperset(name_words(value)))
@@ -134,7 +150,7 @@ def _matches_by_chance(column: ColumnEvidence) -> bool:
     return sum(map(_known, words)) == 1
 
 
-def _spelt_as_names(column: ColumnEvidence) -> bool:
+def spelt_as_names(column: ColumnEvidence) -> bool:
     return (
         column.share(_SPELLING) > 0.7
         and column.share(lambda value: len(name_words(value)) <= 5) > 0.7

@@ -160,7 +160,8 @@ class SubjectCandidates:
         """How many people each identifier tells apart. A surname counts with the first name."""
         people = {name: self.columns[name].distinct for name in self.kinds}
         for group in self._split_names:
-            codes = links.joint_codes([self.columns[name] for name in group.values()])
+            halves = (name for kind, name in group.items() if kind in NAME_HALVES)
+            codes = links.joint_codes([self.columns[name] for name in halves])
             people[group["last_name"]] = int(codes.max()) + 1
         return people
 
@@ -172,7 +173,7 @@ class SubjectCandidates:
 
     @property
     def _split_names(self) -> list[dict[str, str]]:
-        return [group for group in self._names if group.keys() == NAME_HALVES]
+        return [group for group in self._names if group.keys() - {"middle_name"} == NAME_HALVES]
 
     @cached_property
     def _personal(self) -> list[str]:

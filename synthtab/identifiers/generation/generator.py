@@ -10,9 +10,16 @@ import pandas as pd
 from synthtab.core.cells import Ints, Rows
 from synthtab.core.counter_rng import CounterRNG
 from synthtab.core.errors import SynthtabError
+from synthtab.core.notices import notify
 from synthtab.identifiers.generation.people import sexes_of
+from synthtab.identifiers.generation.phones import Phones
 from synthtab.identifiers.generation.pools import EITHER, FakerPools, WriteContext, check_locale
 from synthtab.identifiers.kinds import Identifier
+
+_OUT_OF_FICTION = (
+    "Column {!r} needs more numbers than the {:,} that are set aside for fiction. The others are "
+    "random, and may be someone's."
+)
 
 
 class IdentifierGenerator:
@@ -54,7 +61,17 @@ class IdentifierGenerator:
         numbers: dict[str | None, Ints] = {None: rows}
         for name, plan in self._plans.items():
             numbers[name] = plan.number(numbers[plan.repeats.follows], rows)
-        return {n: self._plans[n].write(numbers[n], modelled or {}) for n in self._names}
+        return {name: self._write(name, numbers, modelled or {}) for name in self._names}
+
+    def _write(self, name: str, numbers: Mapping[str | None, Ints], modelled: Rows) -> pd.Series:
+        plan = self._plans[name]
+        texts = plan.write(numbers[name], modelled)
+        if (middle := plan.middle_column) not in self._plans:
+            return texts
+        # In a table with levels, the network says which identifiers are blank.
+        is_blank = (numbers[middle] < 0) | (middle in modelled and modelled[middle].blank)
+        shorter = plan.write(numbers[name], modelled, has_middle=False) if is_blank.any() else texts
+        return texts.mask(is_blank, shorter)
 
 
 class _ColumnPlan:
@@ -62,7 +79,7 @@ class _ColumnPlan:
 
     def __init__(self, name: str, identifier: Identifier, units: WriteContext, grows: bool) -> None:
         self.repeats, self._format = identifier.repeats, identifier.format
-        self._sex_column = identifier.sex_column
+        self._sex_column, self.middle_column = identifier.sex_column, identifier.middle_column
         self._units = max(units.size, 1)
         self._rng = units.rng.named(f"repeats {name}")
         shares = np.cumsum([0.0, *self.repeats.blanks.values()])
@@ -81,6 +98,8 @@ class _ColumnPlan:
                 f"{self._format.capacity:,} values and {size:,} are needed. Ask for fewer rows, or "
                 "drop the column in a schema file."
             )
+        if isinstance(self._format, Phones) and size > (fictional := self._format.fictional):
+            notify([_OUT_OF_FICTION.format(name, fictional)])
         self.context = replace(units, size=min(size, self._format.capacity))
 
     def number(self, units: Ints, rows: Ints) -> Ints:
@@ -104,13 +123,13 @@ class _ColumnPlan:
         unlinked = self._units + rows if self.repeats.same_person else borrowed % self.context.size
         return np.where(linked, numbers, np.where(alone, unlinked, -1))
 
-    def write(self, numbers: Ints, modelled: Rows) -> pd.Series:
+    def write(self, numbers: Ints, modelled: Rows, *, has_middle: bool = True) -> pd.Series:
         stated = modelled.get(self._sex_column) if self._sex_column else None
         codes, pairs = pd.factorize(3 * numbers + (EITHER if stated is None else sexes_of(stated)))
         distinct, sexes = np.divmod(pairs, 3)
         filled = distinct >= 0
         texts = np.empty(len(distinct), dtype=object)
-        context = replace(self.context, sexes=sexes[filled])
+        context = replace(self.context, sexes=sexes[filled], has_middle=has_middle)
         if self._grows:
             laps, numbers = np.divmod(distinct[filled], context.size)
             written = zip(self._format.write(numbers, context), laps.tolist(), strict=True)

@@ -19,6 +19,7 @@ from synthtab.identifiers.generation.repeats import Repeats
 _DOMAINS = np.array(["@example.com", "@example.org", "@example.net"], dtype=object)
 _SURNAME_FIRST = {"zh": "{last}{first}", "ko": "{last}{first}", "ja": "{last} {first}"}
 _USUAL = "{first} {last}"
+_MIDDLE = re.compile(r"[ ^]?\{m(iddle)?\}\.?")
 _DOCTOR = r"(?i)(.*, )?dr\b.*"
 
 _SEX_LABELS = {
@@ -33,6 +34,7 @@ _SEXES = {label: sex for sex, labels in _SEX_LABELS.items() for label in labels.
 class Names:
     layouts: dict[str, float]  # such as "{last}, {title} {first}", with its share
     case: Case
+    is_exact: bool = False  # other columns showed the order, so the locale does not change it
 
     capacity = LARGEST
 
@@ -41,8 +43,9 @@ class Names:
         chosen = context.rng.named("layout").weighted(numbers, self.layouts.values())
         texts = np.full(len(numbers), "", dtype=object)
         for index, layout in enumerate(self.layouts):
-            if layout == _USUAL:
+            if layout == _USUAL and not self.is_exact:
                 layout = _SURNAME_FIRST.get(context.pools.locale[:2], layout)
+            layout = layout if context.has_middle else _MIDDLE.sub("", layout).strip()
             mine = chosen == index
             for piece in filter(None, re.split(r"(\{\w+\})", layout)):
                 texts[mine] += parts[piece][mine] if piece in parts else piece
@@ -87,6 +90,12 @@ def learn_full_names(column: ColumnEvidence) -> Names:
 
 def learn_first_names(column: ColumnEvidence) -> Names:
     return Names({"{first}": 1.0}, column.case)
+
+
+def learn_middle_names(column: ColumnEvidence) -> Names:
+    initials = {"{m}.": column.share(r"\w\."), "{m}": column.share(r"[A-Za-z]")}
+    layout = next((layout for layout, share in initials.items() if share > 0.5), "{middle}")
+    return Names({layout: 1.0}, column.case)
 
 
 def learn_last_names(column: ColumnEvidence) -> Names:

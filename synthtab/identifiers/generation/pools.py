@@ -110,6 +110,7 @@ class WriteContext:
     pools: FakerPools
     column: str = ""  # the columns of one person share a generator, and differ only in this
     sexes: Ints | int = EITHER  # the sex that each number's person must have
+    has_middle: bool = True  # whether these people have a middle name
 
     def scatter(self, numbers: Ints, space: int) -> Ints:
         """A random place in `range(space)` for each number. Numbers below `space` never collide."""

@@ -80,11 +80,14 @@ class Shapes:
         """Where a subclass puts in its check digits."""
         return points
 
+    def precedence(self, shape: Shape) -> float:
+        return shape.capacity
+
     def _quotas(self, size: int) -> list[int]:
-        """How many values each shape supplies. Any overflow goes to those with most capacity."""
+        """How many values each shape supplies. Any overflow goes by their precedence."""
         total = sum(shape.share for shape in self.shapes)
         quotas = [min(int(size * shape.share / total), shape.capacity) for shape in self.shapes]
-        for index in sorted(range(len(quotas)), key=lambda i: -self.shapes[i].capacity):
+        for index in sorted(range(len(quotas)), key=lambda i: -self.precedence(self.shapes[i])):
             quotas[index] += min(size - sum(quotas), self.shapes[index].capacity - quotas[index])
         return quotas
 

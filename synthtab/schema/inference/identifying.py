@@ -6,7 +6,9 @@ from synthtab import identifiers
 from synthtab.core.cells import Ints
 from synthtab.identifiers import NAMELIKE_KINDS, IdentifierSearch
 from synthtab.schema.inference.levels import LevelSearch
-from synthtab.schema.kinds.format import Decision, Format
+from synthtab.schema.kinds.format import Decision, Format, Hints
+from synthtab.schema.kinds.number import Number
+from synthtab.schema.kinds.numbering import Numbering
 from synthtab.schema.overrides import Overrides
 from synthtab.schema.values import Values
 
@@ -28,6 +30,18 @@ def identify(
     if subject := search.unnoticed_subject():
         return identify(values, decisions, replace(overrides, subject=subject), min_count)
     return search
+
+
+def as_numbers(search: LevelSearch, overrides: Overrides) -> dict[str, Decision[Format]]:
+    """The codes that tell series apart stay numbers, so that more series can take further ones."""
+    keys = (name for name in search.key if name not in search.found.kinds)
+    return {
+        name: decision
+        for name in keys
+        if overrides.columns.get(name, {}).get("kind", "integer") == "integer"
+        if Numbering.attempt(search.values[name], Hints(name))
+        if (decision := Number.attempt(search.values[name], Hints(name)))
+    }
 
 
 def _find_identifiers(
@@ -71,4 +85,4 @@ def _wanted(settings: dict[str, str | bool], found: str | None) -> str | None:
         return str(kind) if kind in identifiers.KINDS else None
     if "identifier" in settings:
         return (found or "key") if settings["identifier"] else None
-    return found
+    return None if "format" in settings else found

@@ -16,8 +16,9 @@ from synthtab.schema import kinds
 from synthtab.schema.column import Column
 from synthtab.schema.headers import ColumnHeader, named_columns
 from synthtab.schema.inference.aligning import aligned
-from synthtab.schema.inference.identifying import identify
+from synthtab.schema.inference.identifying import as_numbers, identify
 from synthtab.schema.inference.levels import LevelSearch
+from synthtab.schema.inference.settings import check_settings, with_layout
 from synthtab.schema.inference.thresholds import with_threshold
 from synthtab.schema.kinds import AnyFormat
 from synthtab.schema.kinds.category import Category
@@ -54,7 +55,7 @@ def infer_schema(
     asked = overrides.with_flags(subject, independent_rows)
     storages, search = _detect(frame, asked, min_count, owners)
     values, decisions, found = dict(search.values), search.decisions, search.found
-    learned = identifiers.learn_identifiers(found)
+    learned = identifiers.learn_identifiers(found, locale)
     rarity = RarityThreshold(found.people, min_count)
 
     details = {
@@ -70,7 +71,8 @@ def infer_schema(
         if details[name]
     }
     if left:
-        decisions = _decide_all(values | left, storages, overrides)
+        keys = {name: decisions[name] for name in search.key}
+        decisions = _decide_all(values | left, storages, overrides) | keys
         search = replace(search, values=values | left, decisions=decisions)
 
     columns, notices = [], []
@@ -97,6 +99,7 @@ def infer_schema(
         columns.append(column)
         notices += [_redaction_notice(column, settings)] if column.redacts else []
         notices += _notices(column, values[name], decision, given[name], own)
+    notices += identifiers.locale_notices(locale, [column.kind for column in columns])
     levels = tuple(None if level is None else str(level) for level in frame.columns.names)
     return Schema(
         aligned(columns, values),
@@ -129,9 +132,11 @@ def _detect(
         _check(frame, list(given), overrides)
     values = {name: Values.of(column) for name, column in given.items()}
     storages = {name: Storage.of(column) for name, column in given.items()}
-    return storages, identify(
-        values, _decide_all(values, storages, overrides), overrides, min_count, owners
-    )
+    decisions = _decide_all(values, storages, overrides)
+    search = identify(values, decisions, overrides, min_count, owners)
+    if numbers := as_numbers(search, overrides):
+        search = identify(values, decisions | numbers, overrides, min_count, owners)
+    return storages, search
 
 
 def _check(frame: pd.DataFrame, names: list[str], overrides: Overrides) -> None:
@@ -176,9 +181,11 @@ def _decide_all(
 
 
 def decide_column(values: Values, storage: Storage, hints: Hints) -> Decision[Format]:
+    hints = with_layout(hints, storage)
     found = kinds.decide(values, hints)
     assert found is not None  # a category takes any column
-    if storage.categories is not None and found.format.measure != "category":
+    is_listed = storage.categories is not None and "format" not in hints.chosen
+    if is_listed and found.format.measure != "category":
         found = Decision(Category(), "its dtype is categorical")
     kind = hints.chosen.get("kind")
     if kind in kinds.KINDS and kind != found.format.kind:
@@ -190,20 +197,9 @@ def decide_column(values: Values, storage: Storage, hints: Hints) -> Decision[Fo
                 f"Remove that line to keep it {found.format.kind!r}."
             )
         found = replace(asked, reason=DECLARED)
-    if storage.categories is None and (kind is None or found.format.measure != "category"):
-        _check_settings(values, hints, found)
+    if not is_listed and (kind is None or found.format.measure != "category"):
+        check_settings(values, hints, found)
     return found
-
-
-def _check_settings(values: Values, hints: Hints, found: Decision[Format]) -> None:
-    """Refuse a setting that the cells contradict, such as day first with 12/31/2020."""
-    for key in ("day_first", "decimal"):
-        unset = key in hints.chosen and kinds.decide(values, replace(hints, chosen={}))
-        if unset and (lost := found.unread(values) - unset.unread(values)) > 0:
-            raise SynthtabError(
-                f"The schema file sets {key} for column {hints.name!r}, but {lost:,} of its "
-                "values cannot be read that way. Change that line or remove it."
-            )
 
 
 def as_identifier(

@@ -23,6 +23,7 @@ from synthtab.schema.kinds import AnyFormat
 from synthtab.schema.kinds.calendars import Calendar
 from synthtab.schema.kinds.category import Category
 from synthtab.schema.kinds.format import Hints
+from synthtab.schema.kinds.layouts import layout_of
 from synthtab.schema.kinds.number import Number
 from synthtab.schema.kinds.time import Time
 from synthtab.schema.overrides import Overrides
@@ -50,9 +51,12 @@ class PublicSchema:
     def __init__(
         self, frame: pd.DataFrame, inferred: Schema, overrides: Overrides, rarity: RarityThreshold
     ):
-        self._given = named_columns(frame)
+        self._given, self._locale = named_columns(frame), inferred.locale
         self._kinds = {name: each.kind for name, each in inferred.identifiers.items()}
         settings = {name: overrides.columns.get(name, {}) for name in self._given}
+        for key in (c for c in inferred.columns if c.name in inferred.series_key):
+            if isinstance(key.format, Number):  # whatever its header says
+                settings[key.name] = {"kind": key.kind} | settings[key.name]
         columns = tuple(self._column(c, settings[c.name], rarity) for c in inferred.columns)
         self.schema = Schema(
             columns,
@@ -117,13 +121,14 @@ class PublicSchema:
             return self._invented(column, settings, examples)
         if examples or settings.get("kind") == "category":
             column = _spelled_like(column, pd.Series(examples, dtype=str), settings)
-            is_typed = not (storage.is_text or isinstance(cells.dtype, pd.PeriodDtype))
+            in_digits = storage.is_numeric and column.measure != "number"
+            is_typed = not (storage.is_text or in_digits or isinstance(cells.dtype, pd.PeriodDtype))
             blank = column.blank if column.blank in examples else None
-            fmt = column.format.canonical() if is_typed else column.format
+            fmt = cast(AnyFormat, column.format.canonical()) if is_typed else column.format
             return _in_declared_century(replace(column, format=fmt, blank=blank), settings)
         common = _commonly_shaped(cells, rarity)
-        if not Values.of(common).filled.any() and settings.get("kind") in USUAL:
-            common = pd.Series([USUAL[settings["kind"]]])
+        if not Values.of(common).filled.any() and (usual := _usual_cell(settings)):
+            common = pd.Series([usual])
         column = replace(column, reason=FOUND, redacts=inferred.redacts)
         column = _spelled_like(column, common, inferred.format.settings | settings)
         # A category's word for missing is a label like any other, and needs a private release.
@@ -138,8 +143,14 @@ class PublicSchema:
                 "categories. To have it learned, set its kind in the schema file too."
             )
         texts, reason = stand_in_texts(kind, examples), DECLARED if "kind" in settings else FOUND
-        identifier = stand_in(column.name, self._kinds, texts, reason)
+        identifier = stand_in(column.name, self._kinds, texts, reason, self._locale)
         return as_identifier(column, Values.of(texts), identifier)
+
+
+def _usual_cell(settings: dict[str, Any]) -> str | None:
+    if layout := layout_of(settings.get("format")):
+        return pd.Timestamp(USUAL["timestamp"], tz="UTC").strftime(layout.replace("%-", "%"))
+    return USUAL.get(settings.get("kind", ""))
 
 
 def _read(column: Column, cells: pd.Series) -> Cells:

@@ -7,16 +7,21 @@ from synthtab.schema.kinds.boolean import Boolean
 from synthtab.schema.kinds.category import Category
 from synthtab.schema.kinds.code import Code
 from synthtab.schema.kinds.format import Decision, Format, Hints
+from synthtab.schema.kinds.hhmm import Hhmm
 from synthtab.schema.kinds.number import Number
+from synthtab.schema.kinds.numbering import Numbering
+from synthtab.schema.kinds.patterned import Patterned
 from synthtab.schema.kinds.seconds import Duration, TimeOfDay
 from synthtab.schema.kinds.time import Time
 from synthtab.schema.values import Values
 
 # In the order in which they are tried.
-AnyFormat = Boolean | Time | TimeOfDay | Duration | Code | Number | Category
+AnyFormat = (
+    Boolean | Patterned | Time | TimeOfDay | Duration | Hhmm | Numbering | Code | Number | Category
+)
 
 _FORMATS: tuple[type[Format], ...] = get_args(AnyFormat)
-KINDS = tuple(kind for fmt in _FORMATS for kind in fmt.kinds)
+KINDS = tuple(dict.fromkeys(kind for fmt in _FORMATS for kind in fmt.kinds))
 _SAMPLE = 20_000
 
 

@@ -49,6 +49,8 @@ _FIELDS = {
     "%o": ("ordinal", "st|nd|rd|th", "th"),
     "%a": ("weekday", r"\pL{3,9}", "Weekday"),
 }
+_PICTURES = {field: picture for field, (_, _, picture) in _FIELDS.items()}
+_PICTURES |= {"%H": "hh", "%M": "mm", "%S": "ss", "%f": "fff", "%p": "PM", "%z": "+00:00"}
 # From the fields that a text shows (Year, number, month name) to what they may be.
 _ORDERS = {
     "Ynn": ["Ymd"],
@@ -87,17 +89,21 @@ class Calendar:
             return f"(?P<{name}>{pattern.rstrip('?') if self.compact else pattern})"
 
         pieces = self._pieces()
-        return "".join(group(p) if p in _FIELDS else p.replace(".", r"\.") for p in pieces)
+        return "".join(group(p) if p in _FIELDS else re.escape(p) for p in pieces)
 
     @property
     def compact(self) -> bool:
-        return "%Y%m" in self.layout
+        return bool(re.search("%[Yymd]%[Yymd]", self.layout))
+
+    @property
+    def order(self) -> str:
+        """Of its numbers, such as "dmY"."""
+        return "".join(re.findall(r"%-?([Yymd])", self.layout))
 
     @property
     def day_first(self) -> bool | None:
         """None where the layout leaves no room for doubt."""
-        fields = re.findall(r"%-?([Yymd])", self.layout)
-        return fields[0] == "d" if set(fields[:2]) == {"d", "m"} else None
+        return {"dm": True, "md": False}.get(self.order[:2])
 
     def learn(self, parts: Parts, counts: Ints) -> Self:
         """Fill in the padding, the names and the century from the groups of `pattern`."""
@@ -152,7 +158,7 @@ class Calendar:
         return join(*(fields[p]() if p in fields else p for p in self._pieces())).take(codes)
 
     def describe(self) -> str:
-        return "".join(_FIELDS[p][2] if p in _FIELDS else p for p in self._pieces())
+        return "".join(_PICTURES.get(piece, piece) for piece in self._pieces())
 
     def _pieces(self) -> list[str]:
         return re.split(r"(%-?\w)", self.layout)

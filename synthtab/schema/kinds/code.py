@@ -15,7 +15,7 @@ _POSTCODE = re.compile(r"\b(zip|zip ?code|post(al)? ?code|postal|plz|cep|pin ?co
 _NUMERAL = r"\d+(\.\d+)?"
 _LETTERED = r"[A-Za-z][A-Za-z./ -]*\d[\w./ -]*|\d+-?[A-Z]+\d*"
 _FEWEST_LETTERED = 3
-_RECURRING = 5  # rows. Rarer codes would be hidden, so they are better learned as numbers
+RECURRING = 5  # rows. Rarer codes would be hidden, so they are better learned as numbers
 
 
 @stored("Code")
@@ -36,12 +36,11 @@ class Code(Format):
         lettered &= filled > 0
         padded = zeros.any() and (sizes[numeral] >= sizes[zeros].max()).all()
         fmt = cls(int(sizes[zeros].max()) if padded else 0)
-        words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", hints.name).lower().strip()
-        if hints.kind or _POSTCODE.search(words):
+        if hints.kind or names_postcodes(hints.name):
             return Decision(fmt, "its name says that it is a postcode")
         if filled[numeral | lettered].sum() < total / 2:
             return None
-        if hints.chosen.get("text") and filled[filled >= _RECURRING].sum() >= 0.9 * total:
+        if hints.chosen.get("text") and filled[filled >= RECURRING].sum() >= 0.9 * total:
             return Decision(fmt, "it is declared as text, and its values recur")
         if (padded and np.ptp(sizes[numeral]) == 0) or filled[zeros].sum() >= 0.01 * total:
             return Decision(fmt, "its digits have leading zeros")
@@ -55,3 +54,8 @@ class Code(Format):
     def label(self, values: Values) -> Texts:
         stripped_of_zeros = matches(values.raw, r"\d+") & values.typed
         return choose(stripped_of_zeros, pc.utf8_lpad(values.raw, self.width, "0"), values.raw)
+
+
+def names_postcodes(header: str) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", header).lower().strip()
+    return bool(_POSTCODE.search(words))

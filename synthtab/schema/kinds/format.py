@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 import numpy as np
 
 from synthtab.core.cells import Bools, Floats, Measure
-from synthtab.schema.texts import Texts, texts_of
+from synthtab.schema.texts import Texts, matches, texts_of
 from synthtab.schema.values import RarityThreshold, Values
 
 F = TypeVar("F", bound="Format", covariant=True)
@@ -67,7 +67,7 @@ class Format(ABC):
     def natural_dtype(self) -> str:
         return "string"
 
-    def canonical(self) -> Self:
+    def canonical(self) -> "Format":
         """The same kind in its canonical spelling, which typed values have: 1234.5, 2020-01-31."""
         return self
 
@@ -110,6 +110,12 @@ def fits(values: Values, read: Bools, hints: Hints) -> bool:
     outnumbered = len(good) > 2 * len(strays)
     are_few = len(strays) <= FEW_WORDS or share <= 0.2
     return bool(share <= STRAY_SHARE or (outnumbered and are_few))
+
+
+def float_ending(values: Values) -> str:
+    """The `.0` of whole numbers that went through a float, as in pandas when one is blank."""
+    ended = values.filled[matches(values.texts, r"-?\d+\.0")].sum()
+    return ".0" if 2 * ended > values.filled.sum() else ""
 
 
 def reason_for(things: str, values: Values, read: Bools) -> str:

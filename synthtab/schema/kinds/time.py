@@ -8,31 +8,27 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from synthtab.core.cells import DAY, Bools, Floats, Ints
+from synthtab.core.cells import Bools, Floats, Ints
 from synthtab.core.records import stored
 from synthtab.schema import clocks, zones
 from synthtab.schema import texts as tx
 from synthtab.schema.clocks import MICRO, MICRO_DAY, Clock, Parts, to_micros
-from synthtab.schema.kinds.calendars import Calendar, candidates, is_buddhist
+from synthtab.schema.kinds.calendars import Calendar, Days, candidates, is_buddhist
+from synthtab.schema.kinds.eras import are_ends, are_far, are_recent, lie_far, new_year
 from synthtab.schema.kinds.format import Decision, Format, Hints, fits, reason_for
+from synthtab.schema.kinds.orders import YEAR, Reading, choose
 from synthtab.schema.texts import Texts
 from synthtab.schema.values import RarityThreshold, Values
 
 _JOINER = r"T|,? {1,2}| at |[_:]"
 _CLOCK_ONWARDS = re.compile(rf"({_JOINER})\d\d?:\d\d.*|(?<=^\d{{8}})T?\d{{6}}Z?$")
 _SAMPLE = 200
-_FEW_SENTINELS = 5  # different days
-_FEW_MISTYPED = 0.01  # of the cells
 _MOSTLY = 0.9
 _BUDDHIST_DOUBT = (
     "its years were read as Thai Buddhist years, so 2567 is 2024. They are written as they came, "
     "but rules, year(), messages and the report use Gregorian years"
 )
 _NAT = np.datetime64("NaT", "us")
-
-
-def _seconds(year: int) -> float:
-    return float(np.datetime64(f"{year:04}", "s").astype(np.int64))
 
 
 @stored("Time")
@@ -54,7 +50,7 @@ class Time(Format):
 
     @classmethod
     def attempt(cls, values: Values, hints: Hints) -> Decision[Self] | None:
-        formats = [cls(first, tuple(rest)) for first, *rest in candidates(_sample_dates(values))]
+        formats = cls._candidates(values, hints)
         if (chosen := hints.chosen.get("day_first")) is not None:
             formats = [fmt for fmt in formats if fmt.day_first == chosen] or formats
         if not formats:
@@ -62,21 +58,27 @@ class Time(Format):
         readings = [fmt.read_any(values) for fmt in formats]
         scores = [values.filled[~np.isnan(numbers)].sum() for numbers in readings]
         best = [index for index, score in enumerate(scores) if score == max(scores)]
-        unclear = [formats[index].day_first for index in best[:2]] == [False, True]
-        dotted = "." in formats[0].calendar.layout  # no country writes month.day.year
-        index = best[hints.usual.get("day_first", dotted)] if unclear else best[0]
+        equals = [Reading(formats[i].calendar, formats[i].day_first, readings[i]) for i in best]
+        place, proven, assumed = choose(equals, hints.usual)
+        index = best[place]
         fmt, numbers, era = formats[index]._in_era(values, readings[index], hints)
         read = ~np.isnan(numbers)
-        if not fits(values, read, hints) or not (hints.kind or fmt._is_likely(values, numbers)):
+        if not fits(values, read, hints) or not (
+            hints.kind or fmt._is_likely(values, numbers, hints)
+        ):
             return None
-        fmt = replace(fmt, far=_lie_far(numbers[read], values.filled[read]))
+        fmt = replace(fmt, far=lie_far(numbers[read], values.filled[read]))
         fmt = fmt._learn(values, values.filled * read, hints.kind)
-        doubts = [fmt._doubt()] if unclear and "day_first" not in hints.usual else []
+        doubts = [assumed] if assumed else []
         if fmt.others:
             doubts.insert(0, f"its dates are written in several ways, and become {fmt.describe()}")
         doubt = "; ".join([_BUDDHIST_DOUBT] * fmt.calendar.buddhist + doubts)
         reason = reason_for(f"{fmt.kind}s", values, read)
-        return Decision(fmt, reason, numbers, era | ({} if unclear else fmt.settings), doubt)
+        return Decision(fmt, reason, numbers, era | proven, doubt)
+
+    @classmethod
+    def _candidates(cls, values: Values, hints: Hints) -> list[Self]:
+        return [cls(first, tuple(rest)) for first, *rest in candidates(_sample_dates(values))]
 
     def _in_era(
         self, values: Values, numbers: Floats, hints: Hints
@@ -85,8 +87,8 @@ class Time(Format):
 
         Years such as 2567 are Thai, unless a 29 February here or in another column rules it out.
         """
-        dated = ~np.isnan(numbers) & ~_are_ends(numbers)
-        years = 1970 + numbers[dated] // (365.2425 * DAY)
+        dated = ~np.isnan(numbers) & ~are_ends(numbers)
+        years = 1970 + numbers[dated] // YEAR
         counts = values.filled[dated]
         if values.typed.any() or counts[is_buddhist(years)].sum() <= _MOSTLY * counts.sum():
             return self, numbers, {}
@@ -98,14 +100,9 @@ class Time(Format):
         is_thai = (hints.usual | proven).get("buddhist", True)
         return (thai, thai.read_any(values), proven) if is_thai else (self, numbers, proven)
 
-    def _is_likely(self, values: Values, numbers: Floats) -> bool:
-        """Amounts and codes can pass for 20200131 or 2020-01, but not all of them as recent."""
-        if not self.calendar.compact and "d" in self.calendar.layout:
-            return True
-        recent = (numbers >= _seconds(1850)) & (numbers < _seconds(2101))
-        others = np.count_nonzero(values.filled[~recent])
-        allowed = min(3, recent.sum() // 5) + 0.01 * np.isfinite(numbers).sum()
-        return bool(recent.any() and others <= allowed)
+    def _is_likely(self, values: Values, numbers: Floats, hints: Hints) -> bool:
+        is_plain = not self.calendar.compact and "d" in self.calendar.layout
+        return is_plain or are_recent(numbers, values.filled)
 
     def _learn(self, values: Values, counts: Ints, kind: str | None) -> Self:
         parts = self._split(values.texts)
@@ -137,14 +134,6 @@ class Time(Format):
             fmt = replace(fmt, zone=zone, shares=tuple(map(float, written.values())))
         return fmt
 
-    def _doubt(self) -> str:
-        day_first = self.day_first
-        return (
-            f"its dates could be day first or month first, and 03/04 was read as "
-            f"{'3 April' if day_first else 'March 4'}. To change that, set day_first = "
-            f"{'false' if day_first else 'true'} for the column in the schema file"
-        )
-
     @property
     def kind(self) -> str:
         return "timestamp" if self.clock else "date"
@@ -167,9 +156,9 @@ class Time(Format):
         offsets = " with offsets" if len(self.offsets) > 1 else "".join(self.offsets)
         return self.calendar.describe() + clock + offsets
 
-    def canonical(self) -> Self:
+    def canonical(self) -> "Time":
         clock = self.clock and Clock(seconds=self.clock.seconds, fractions=self.clock.fractions)
-        return type(self)(clock=clock, zone=self.zone, reference=self.reference, far=self.far)
+        return Time(clock=clock, zone=self.zone, reference=self.reference, far=self.far)
 
     def with_common(self, values: Values, rarity: RarityThreshold) -> Self:
         if not self.shares:
@@ -191,7 +180,7 @@ class Time(Format):
         return values.per_row(written.to_numpy(zero_copy_only=False), "")
 
     def is_sentinel(self, numbers: Floats) -> Bools:
-        return _are_ends(numbers) if self.far else _are_far(numbers)
+        return are_ends(numbers) if self.far else are_far(numbers)
 
     def read_any(self, values: Values) -> Floats:
         numbers = super().read_any(values)
@@ -242,7 +231,10 @@ class Time(Format):
             numbers, offsets = self._in_zone(numbers, self.zone, numbers if keys is None else keys)
         walls = self._rounded(numbers)
         days = walls.astype("M8[D]")
-        dates, micros = self.calendar.spell(days), (walls - days).astype(np.int64)
+        return self._written(days, (walls - days).astype(np.int64), offsets)
+
+    def _written(self, days: Days, micros: Ints, offsets: Texts | str) -> Texts:
+        dates = self.calendar.spell(days)
         if self.clock is None:
             return dates
         stamps = tx.join(dates, self.joiner, self.clock.spell(micros), offsets)
@@ -252,7 +244,7 @@ class Time(Format):
         """The nearest times that the spelling can show."""
         first = self.calendar.first_year
         years = (first, first + 100) if "%y" in self.calendar.layout else (1, 10_000)
-        start, end = map(_seconds, years)
+        start, end = map(new_year, years)
         micros, step = to_micros(np.clip(numbers, start, end)), MICRO_DAY
         if self.clock:
             micros, step = self.clock.round(micros), self.clock.step
@@ -268,7 +260,7 @@ class Time(Format):
         else:
             numbers = numbers - self.reference
         if not self.shares:
-            instants = to_micros(np.clip(numbers, _seconds(1), _seconds(10_000)))
+            instants = to_micros(np.clip(numbers, new_year(1), new_year(10_000)))
             offsets = zones.offsets_at(instants.astype("M8[us]"), zone)
             return numbers + offsets, zones.spell_offsets(offsets, self.offsets)
         # A hash draws the offsets in their shares, with no random state to carry between chunks.
@@ -276,25 +268,6 @@ class Time(Format):
         chosen = np.searchsorted(np.cumsum(self.shares)[:-1], draws)
         written = tx.texts_of(self.offsets).take(chosen)
         return numbers + tx.look_up(written, zones.offset_seconds), written
-
-
-def _are_far(numbers: Floats) -> Bools:
-    return (numbers < _seconds(1000)) | (numbers >= _seconds(2200))
-
-
-def _are_ends(numbers: Floats) -> Bools:
-    """The first and the last day that four digits can spell, on any zone's clock."""
-    return (numbers < _seconds(1) + 2 * DAY) | (numbers >= _seconds(10_000) - 2 * DAY)
-
-
-def _lie_far(numbers: Floats, counts: Ints) -> bool:
-    """Whether far dates are too varied to be sentinels, and too many to be slips of the pen."""
-    far = _are_far(numbers) & ~_are_ends(numbers) & (counts > 0)
-    if not far.any():
-        return False
-    days, near_days = (len(np.unique(numbers[rows] // DAY)) for rows in (far, ~_are_far(numbers)))
-    is_varied = days > min(_FEW_SENTINELS, near_days)
-    return bool(is_varied and counts[far].sum() > _FEW_MISTYPED * counts[~_are_ends(numbers)].sum())
 
 
 def _sample_dates(values: Values) -> list[str]:
