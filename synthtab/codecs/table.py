@@ -1,5 +1,6 @@
 """A whole table to tensors: the columns in the order they are drawn, and the rules between them."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import field, replace
 from functools import cached_property, reduce
@@ -40,6 +41,7 @@ from synthtab.rules import (
     Sum,
     names,
 )
+from synthtab.rules.one_hot import OneHot
 
 CHUNK_CELLS = 100_000
 CHUNK_STATES = 4_000_000
@@ -189,7 +191,7 @@ class TableCodec:
 
     def constraint(self, name: str, known: AnyRows) -> Constraint:
         """What the rules leave open to a column, given the columns drawn before it."""
-        rules = self.closed_by(name, self.rules)
+        rules = [*self.closed_by(name, self.rules), *self._so_far.get(name, ())]
         constraints = [rule.constraint(name, known) for rule in rules]
         if self.schedule and TERM in known:
             labels = self.columns[name].fields[0].listing
@@ -230,6 +232,16 @@ class TableCodec:
             (bits.unflatten(1, (-1, 8)) * constant(BITS, bits)).sum(2, dtype=torch.uint8),
             *(past or Past.unknown(self.slots, rows, bits.device, len(self.cues))),
         )
+
+    @cached_property
+    def _so_far(self) -> dict[str, list[OneHot]]:
+        """What each one-hot group says of a column and of those that are drawn before it."""
+        found = defaultdict[str, list[OneHot]](list)
+        for rule in (rule for rule in self.rules if isinstance(rule, OneHot)):
+            order = sorted(rule.columns, key=self._places.__getitem__)
+            for end in range(2, len(order)):
+                found[order[end - 1]].append(rule.among(order[:end]))
+        return dict(found)
 
     @cached_property
     def _places(self) -> dict[str, int]:

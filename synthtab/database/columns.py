@@ -23,7 +23,9 @@ from synthtab.identifiers.detection.names import NAME_HEADER
 from synthtab.schema import Column, Overrides, Schema, infer_schema
 from synthtab.schema.documents.columns import is_field_of
 from synthtab.schema.inference.infer import decide_column
+from synthtab.schema.inference.inventing import own_valued
 from synthtab.schema.kinds.format import Hints
+from synthtab.schema.overrides import OWN_KEYS
 from synthtab.schema.storage import Storage
 from synthtab.schema.texts import matches
 from synthtab.schema.values import Values
@@ -91,9 +93,21 @@ class TableColumns:
     def _own_names(self, schemas: Mapping[str, Schema]) -> list[str]:
         joined, table = self._joined, self._table
         names = [name for name in joined.columns[table] if name not in self.form.borrowed]
+        for name in (n for n, said in self._asked.columns.items() if said.keys() & OWN_KEYS):
+            if self._is_copied or name in self.form.borrowed:
+                way_out = (
+                    "Name the table with --synthesise"
+                    if self._is_copied
+                    else "Give them to its target"
+                )
+                raise SynthtabError(
+                    f"The schema file gives values to {name!r} of table {table!r}, but that is "
+                    f"{'copied' if self._is_copied else 'a foreign key'}. {way_out}."
+                )
         if self._is_copied:
             return names
         free = [n for n in names if not self._is_key(n) and not self._settings(n).get("drop")]
+        free = [name for name in free if self._settings(name).keys().isdisjoint(OWN_KEYS)]
         copies = copied_identifiers(joined, table, free, schemas)
         self.form.borrowed.update(copies)
         for name, copy in copies.items():
@@ -153,6 +167,8 @@ class TableColumns:
     def _as_key(self, column: Column) -> Column:
         """A key of integers stays one, though a few were negative."""
         if not column.identifier or column.dropped or (column.name,) not in self._keys:
+            return column
+        if own_valued([column]):
             return column
         storage = Storage.of(self._frame[column.name])
         if column.kind == "key" and storage.types == ("int",) and storage.categories is None:

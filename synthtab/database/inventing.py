@@ -13,13 +13,10 @@ from synthtab.database.columns import keys_of
 from synthtab.database.layout import Layout
 from synthtab.database.standins import StandIn
 from synthtab.identifiers import Identifier
-from synthtab.identifiers.detection.links import NAME_KINDS
 from synthtab.identifiers.generation.phones import Phones
 from synthtab.identifiers.generation.shapes import Shape, Shapes
 from synthtab.relational import Hierarchy
 from synthtab.schema import Schema, Writer
-
-_MAY_REPEAT = (*NAME_KINDS, "address", "text")  # kinds that can spell two numbers alike
 
 
 def keyed(schema: Schema, layout: Layout, table: str) -> Hierarchy:
@@ -53,7 +50,7 @@ class TableWriter:
         self._writer: Writer | None = None
         self._drawn = self._room = 0
         keys, kinds = self._hierarchy.levels[-1].key, schema.identifiers
-        self._seen = {name: Counter[str]() for name in keys if kinds[name].kind in _MAY_REPEAT}
+        self._seen = {name: Counter[str]() for name in keys if kinds[name].may_repeat}
 
     def render(self, rows: Rows, count: int, units: Sequence[Ints]) -> dict[str, pd.Series]:
         if self._writer is None or self._drawn + count > self._room:

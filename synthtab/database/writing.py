@@ -17,6 +17,7 @@ from synthtab.database.ordering import key_ranks
 from synthtab.database.schema import DatabaseSchema
 from synthtab.relational import Hierarchy, Histories, Nesting
 from synthtab.schema import Column, dtypes, recast
+from synthtab.schema.inference.inventing import own_valued
 from synthtab.schema.storage import Storage
 from synthtab.schema.texts import Texts, among, choose, matches
 from synthtab.schema.values import MISSING_WORDS, Values
@@ -122,6 +123,8 @@ class DatabaseWriter:
                 targets = follow(self._linked, table, way)
                 found = raw_texts(Values.of(theirs)).take(pa.array(targets, mask=targets < 0))
                 texts, column = choose(targets >= 0, found, texts), self._like(borrowed, theirs)
+                if source.column in own_valued(self._schema.schemas[way[-1].parent].columns):
+                    column = replace(column, storage=Storage.of(theirs))
         return column.to_series(_fitting(table, column, texts))
 
     def _like(self, borrowed: BorrowedColumn, theirs: pd.Series) -> Column:

@@ -12,6 +12,7 @@ from synthtab.identifiers.detection.evidence import PLACEHOLDERS, subsample
 from synthtab.identifiers.detection.lexicon import name_parts
 from synthtab.identifiers.detection.links import NAME_KINDS
 from synthtab.identifiers.detection.names import name_words
+from synthtab.identifiers.generation.keys import NUMBERINGS, Serial
 from synthtab.identifiers.generation.phones import Phones
 from synthtab.identifiers.generation.pools import FakerPools, WriteContext, check_locale
 from synthtab.identifiers.generation.shapes import Shapes
@@ -20,7 +21,6 @@ from synthtab.identifiers.kinds import Identifier
 _DRAWS = 20_000
 _FALSE_ALARMS = 1e-4
 _RESERVED = r".*\bexample\.(com|org|net)\b.*|.*\.(example|test|invalid)(/.*)?"
-_LAST_NUMBER = re.compile(r"(.*?)([0-9]{1,18})(\D*)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -101,17 +101,19 @@ def _controls(identifier: Identifier, synthetic: pd.Index, pools: FakerPools) ->
         size = min(identifier.format.fictional, max(len(synthetic), 1000), _DRAWS)
         controls.append(list(identifier.format.write(np.arange(size), replace(context, size=size))))
     elif identifier.kind == "key":
-        controls.append(_neighbours(synthetic[subsample(np.arange(len(synthetic)), _DRAWS // 2)]))
+        keys = synthetic[subsample(np.arange(len(synthetic)), _DRAWS // 2)]
+        step = identifier.format.step if isinstance(identifier.format, Serial) else 1
+        controls += [_neighbours(keys, step, layout) for layout in NUMBERINGS]
     return controls
 
 
-def _neighbours(keys: pd.Index) -> list[str]:
+def _neighbours(keys: pd.Index, size: int, layout: re.Pattern[str]) -> list[str]:
     """The keys just before and after. If those are real too, a match is no sign of copying."""
-    parts = [found for found in map(_LAST_NUMBER.fullmatch, keys) if found]
+    parts = [found for found in map(layout.fullmatch, keys) if found]
     return [
         f"{part[1]}{abs(int(part[2]) + step):0{len(part[2]) if part[2][0] == '0' else 1}d}{part[3]}"
         for part in parts
-        for step in (-1, 1)
+        for step in (-size, size)
     ]
 
 

@@ -7,7 +7,7 @@ from typing import cast
 from synthtab.core.records import stored
 from synthtab.identifiers.detection.detect import NAMELIKE_KINDS, IdentifierSearch
 from synthtab.identifiers.detection.evidence import ColumnEvidence
-from synthtab.identifiers.detection.links import NAME_PARTS, same_people
+from synthtab.identifiers.detection.links import NAME_KINDS, NAME_PARTS, same_people
 from synthtab.identifiers.generation import (
     accounts,
     addresses,
@@ -18,6 +18,8 @@ from synthtab.identifiers.generation import (
     shapes,
 )
 from synthtab.identifiers.generation.composed import composed
+from synthtab.identifiers.generation.embedding import Embedding
+from synthtab.identifiers.generation.own import OwnValues
 from synthtab.identifiers.generation.repeats import Repeats, learn_repeats
 
 IdentifierFormat = (
@@ -34,6 +36,7 @@ IdentifierFormat = (
     | addresses.Urls
     | addresses.IpAddresses
     | filler.Filler
+    | OwnValues
 )
 """How values look. `write(numbers, context)` spells the values with those numbers, and
 `capacity` is how many it can number."""
@@ -74,6 +77,18 @@ class Identifier:
     repeats: Repeats
     sex_column: str | None = None  # the modelled column that its names agree with
     middle_column: str = ""  # where that is blank, a full name has no middle name
+    embedding: Embedding | None = None  # the pieces of other columns that a key holds
+
+    @property
+    def may_repeat(self) -> bool:
+        """Whether it can spell two numbers alike."""
+        return self.kind in (*NAME_KINDS, "address", "text")
+
+    def describe(self) -> str:
+        if isinstance(self.format, OwnValues):
+            return self.format.describe()
+        held = self.embedding.columns if self.embedding else ()
+        return f"invented, to agree with {' and '.join(held)}" if held else "invented"
 
     @property
     def is_name(self) -> bool:

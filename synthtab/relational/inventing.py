@@ -46,13 +46,13 @@ class LevelledGenerator:
 
         Without them, each row is a subject. `rows` has the flags of some identifiers.
         """
-        levels, invented = self._hierarchy.levels, {}
+        levels, invented = self._hierarchy.levels, dict[str, pd.Series]()
         units = units or [np.arange(count)] * len(levels)
         for depth, level in enumerate(levels):
             own = pd.factorize(units[depth])[0]  # numbered as they appear
             firsts = np.unique(own, return_index=True)[1]
             cells, ancestors = take(rows, firsts), [each[firsts] for each in units[: depth + 1]]
-            drawn = self._generators[depth].draw(len(firsts), cells)
+            drawn = self._generators[depth].draw_marked(len(firsts), cells)
             leaders = {name: leader_of(name, self._hierarchy, self._identifiers) for name in drawn}
             sources = {
                 name: self._sources(name, drawn[name], cells, ancestors)
@@ -62,8 +62,10 @@ class LevelledGenerator:
                 if name in level.key and level.rises and self._identifiers[name].kind == "key":
                     texts = pd.Series(sorted(texts, key=lambda text: (len(text), text)), dtype=str)
                 texts = texts.take(sources[leaders[name]])
-                texts = texts.mask(cells[name].blank, "") if name in cells else texts
-                invented[name] = texts.take(own).reset_index(drop=True)
+                drawn[name] = texts.mask(cells[name].blank, "") if name in cells else texts
+            above = {name: texts.take(firsts) for name, texts in invented.items()}
+            whole = self._generators[depth].embedded(above | drawn, cells)
+            invented |= {name: whole[name].take(own).reset_index(drop=True) for name in drawn}
         return invented
 
     def _sources(self, name: str, texts: pd.Series, cells: Rows, ancestors: list[Ints]) -> Ints:

@@ -13,6 +13,8 @@ from synthtab.rules.rule import AnyRows, Constraint
 from synthtab.rules.terms import Expression, Product, Sum, names, spell_name, spell_number
 
 FLOAT_SLACK = 1e-12
+SINGLE_SLACK = 1e-7  # about one step of a 32-bit float
+SINGLE_STEPS = 5  # by which it may be off once all of its columns are rounded to those
 SOLVING_SLACK = 1e-9
 
 
@@ -24,6 +26,7 @@ class Formula:
     expression: Expression
     slack: float = 0.0
     guard: Guard | None = None
+    is_single: bool = False  # it was worked out in 32-bit floats
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -31,7 +34,11 @@ class Formula:
 
     def broken(self, rows: AnyRows) -> Array:
         constraint, numbers = self.constraint(self.target, rows), rows[self.target].numbers
-        return (numbers < constraint.low) | (numbers > constraint.high)
+        low, high = constraint.low, constraint.high
+        if self.is_single:
+            more = (SINGLE_STEPS - 1) * ((high - low) / 2 - self.slack)
+            low, high = low - more, high + more
+        return (numbers < low) | (numbers > high)
 
     def constraint(self, column: str, known: AnyRows) -> Constraint:
         if self.guard:
@@ -42,7 +49,7 @@ class Formula:
         size = abs(value)
         if isinstance(self.expression, Sum):  # large terms may cancel, but their error stays
             size += sum(abs(w * known[name].numbers) for name, w in self.expression.terms)
-        slack = self.slack + FLOAT_SLACK * size
+        slack = self.slack + (SINGLE_SLACK if self.is_single else FLOAT_SLACK) * size
         return Constraint(value - slack, value + slack)
 
     def _solved(self, column: str, known: AnyRows) -> Constraint:
@@ -59,7 +66,9 @@ class Formula:
             )
             for part in (1.0, 2.0**power)
         )
-        slack = self.slack + SOLVING_SLACK * (abs(total) + abs(at_one))
+        slack = self.slack + (SINGLE_SLACK if self.is_single else SOLVING_SLACK) * (
+            abs(total) + abs(at_one)
+        )
         with np.errstate(all="ignore"):
             ends = 1 + (xp.stack([total - slack, total + slack]) - at_one) / (at_two - at_one)
             is_defined = xp.isfinite(ends) & ((ends.prod(0) > 0) | (power > 0))

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from itertools import pairwise, takewhile
 
-from synthtab.core.cells import Measure
+from synthtab.core.cells import DAY, Measure
+from synthtab.rules.clock_sum import ClockSum
 from synthtab.rules.cutoff import Cutoff
 from synthtab.rules.factored import Factored
 from synthtab.rules.factored_syntax import factored
@@ -13,6 +14,7 @@ from synthtab.rules.formula import Formula
 from synthtab.rules.guard import Guard, Threshold
 from synthtab.rules.inequality import Inequality
 from synthtab.rules.lookup import Among, Conditional, Lookup
+from synthtab.rules.one_hot import AT_MOST_ONE, ONE, OneHot
 from synthtab.rules.order import Bound, Order
 from synthtab.rules.parsing import NUMBER, SPANS, TOKEN, TermParser
 from synthtab.rules.terms import Sum, Term, spell_name
@@ -23,7 +25,18 @@ COMPARISONS = ("<", "<=", ">", ">=")
 TRY = "try: "
 """Before a rule that is left out where it cannot be kept, and never refused."""
 
-AnyRule = Order | Bound | Inequality | Formula | Lookup | Conditional | Cutoff | Factored
+AnyRule = (
+    Order
+    | Bound
+    | Inequality
+    | Formula
+    | Lookup
+    | Conditional
+    | Cutoff
+    | Factored
+    | OneHot
+    | ClockSum
+)
 Side = Term | Sum | str
 """Of a comparison: a column, a sum, or the text of a constant."""
 
@@ -53,13 +66,10 @@ def is_unique(text: str) -> bool:
 def parse_unique(text: str, measures: Mapping[str, Measure]) -> tuple[str, ...]:
     """The columns of `unique(a, b)`."""
     parser = Parser(text.removeprefix(TRY), measures)
-    del parser.tokens[:2]
-    names = [parser.column()]
-    while parser.expect(",", ")") == ",":
-        names.append(parser.column())
+    names = parser.arguments()
     if parser.tokens:
         parser.fail("the end of the rule")
-    return tuple(dict.fromkeys(names))
+    return names
 
 
 class Parser(TermParser):
@@ -71,7 +81,25 @@ class Parser(TermParser):
             return self.conditional()
         if "->" in self.tokens:
             return self.lookups()
+        if self.tokens[:2] in ([ONE, "("], [AT_MOST_ONE, "("]):
+            return [self.one_hot()]
         return self.arithmetic()
+
+    def arguments(self) -> tuple[str, ...]:
+        """The columns in the brackets of the function that comes next."""
+        del self.tokens[:2]
+        names = [self.column()]
+        while self.expect(",", ")") == ",":
+            names.append(self.column())
+        return tuple(dict.fromkeys(names))
+
+    def one_hot(self) -> OneHot:
+        is_exact, names = self.tokens[0] == ONE, self.arguments()
+        self.expect("=", "==")
+        mark = self.value(self.whole(names[0]))
+        if mark is None or len(names) < 2:
+            self.refuse("it needs several columns and their mark, as in one(a, b, c) = 1.")
+        return OneHot(names, mark, is_exact)
 
     def arithmetic(self) -> list[AnyRule]:
         if any(token in COMPARISONS for token in self.tokens):
@@ -79,7 +107,15 @@ class Parser(TermParser):
         target = self.numeric(self.column())
         self.expect("=", "==")
         expression = self.expression()
-        return [Formula(target, expression, self.number() if self.accept("within") else 0.0)]
+        wraps = self.accept("mod")
+        if wraps and (self.number() * self.unit() != DAY or self.measures[target] != "seconds"):
+            self.refuse("only a time of day can wrap round, and it does so mod 1 day.")
+        slack = self.number() if self.accept("within") else 0.0
+        if not wraps:
+            return [Formula(target, expression, slack)]
+        if not (isinstance(expression, Sum) and all(weight for _, weight in expression.terms)):
+            self.refuse("mod 1 day follows a sum of columns.")
+        return [ClockSum(target, expression, slack)]
 
     def conditional(self) -> list[AnyRule]:
         guard = self.guard()
@@ -116,7 +152,8 @@ class Parser(TermParser):
     def guarded(self, rule: AnyRule, guard: Guard) -> AnyRule:
         if guard.term.part:
             self.refuse(f"the test before a formula or a comparison cannot be on {guard.term}.")
-        assert isinstance(rule, Formula | Order | Bound | Inequality)
+        if not isinstance(rule, Formula | Order | Bound | Inequality):
+            self.refuse("a sum mod 1 day cannot follow a test.")
         return replace(rule, guard=guard)
 
     def among(self, term: Term) -> Among:

@@ -55,7 +55,7 @@ class Column:
     def describe(self) -> str:
         if self.dropped:
             return "left out"
-        spelling = "invented" if self.identifier else self.format.describe()
+        spelling = (self.identifier or self.format).describe()
         if self.blank and self.measure != "category":
             return f"{spelling}; missing is {self.blank!r}"
         return spelling

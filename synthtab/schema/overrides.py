@@ -10,9 +10,11 @@ from typing import Any, Self, TypeVar
 from synthtab import identifiers
 from synthtab.core.errors import SynthtabError, nearest_name
 from synthtab.core.records import stored
+from synthtab.identifiers.generation.own import OwnValues
 from synthtab.relational.finding.declared import DeclaredLevel, check_shape
 from synthtab.schema import kinds
 from synthtab.schema.kinds.layouts import FORMATS, layout_of
+from synthtab.schema.scalars import to_text
 
 T = TypeVar("T")
 
@@ -27,7 +29,8 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
 }
 _LISTS = "categories", "examples"  # whose cells only a private fit reads
 CELL_KEYS = ("min", "max", *_LISTS)
-_KEYS = (*_CHOICES, "format", "min_count", *CELL_KEYS)
+OWN_KEYS = "faker", "pattern", "values"
+_KEYS = (*_CHOICES, "format", "min_count", *CELL_KEYS, *OWN_KEYS)
 _SETTINGS = "subject", "independent_rows"
 _LEVEL_KEYS = "key", "constants", "order", "unique"
 # What other tools call the kinds. The nearest spelling to "float" would be "date".
@@ -162,7 +165,8 @@ def _check_column(name: str, settings: Any) -> None:
         if isinstance(value, dict):
             raise SynthtabError(f'A name with a dot needs quotes: [columns."{name}.{key}"].')
     check_keys(settings, _KEYS, f"Column {name!r}")
-    for key, value in settings.items():
+    own_values(name, settings)
+    for key, value in (each for each in settings.items() if each[0] not in OWN_KEYS):
         if key not in _CHOICES:
             check = {"format": _check_format, "min_count": _check_count}.get(key, _check_cells)
             check(name, key, value)
@@ -192,6 +196,28 @@ def _check_column(name: str, settings: Any) -> None:
         )
 
 
+def own_values(name: str, settings: dict[str, Any]) -> OwnValues | None:
+    """What the column is to take in place of its own cells."""
+    given = {key: settings[key] for key in OWN_KEYS if key in settings}
+    if not given:
+        return None
+    (key, value), *others = given.items()
+    clashes = [*dict(others), *(k for k in ("min", "max", "categories") if k in settings)]
+    if clashes := clashes + ["identifier = false"] * (settings.get("identifier") is False):
+        raise SynthtabError(
+            f"Column {name!r} has both {key} and {clashes[0]}. Remove one of the two."
+        )
+    if key == "values":
+        _check_cells(name, key, value)
+        value = tuple(map(to_text, value))
+    elif not isinstance(value, str):
+        raise SynthtabError(f"Column {name!r} has {key} = {value!r}. It must be text in quotes.")
+    try:
+        return OwnValues(**{key: value})
+    except SynthtabError as error:
+        raise SynthtabError(f"Column {name!r}: {error}") from error
+
+
 def _check_format(name: str, key: str, value: Any) -> None:
     if layout_of(value) is None:
         raise SynthtabError(f"Column {name!r} has {key} = {value!r}. It must spell {FORMATS}.")
@@ -205,7 +231,8 @@ def _check_count(name: str, key: str, value: Any) -> None:
 
 
 def _check_cells(name: str, key: str, value: Any) -> None:
-    cells = value if key in _LISTS else [value]
+    is_list = key in (*_LISTS, "values")
+    cells = value if is_list else [value]
     if not (isinstance(cells, list) and cells) or any(isinstance(c, list | dict) for c in cells):
-        rule = f'a list of cells, as in {key} = ["a", "b"]' if key in _LISTS else "a number or time"
+        rule = f'a list of cells, as in {key} = ["a", "b"]' if is_list else "a number or time"
         raise SynthtabError(f"Column {name!r} has {key} = {value!r}. It must be {rule}.")

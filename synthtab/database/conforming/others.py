@@ -10,7 +10,7 @@ from xml.parsers import expat
 import numpy as np
 
 from synthtab.core.cells import Bools
-from synthtab.database.conforming.patterns import example
+from synthtab.core.patterns import example
 from synthtab.database.conforming.values import TRUTH, Array, each
 from synthtab.io.definition import SqlType
 from synthtab.schema.texts import flags, matches

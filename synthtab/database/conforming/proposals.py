@@ -13,6 +13,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from sqlglot import exp
 
+from synthtab.core.patterns import example
 from synthtab.database.conforming import texts
 from synthtab.database.conforming.columns import TableColumn
 from synthtab.database.conforming.conditions import Expression, UniqueKey
@@ -26,7 +27,6 @@ from synthtab.database.conforming.evaluation import (
     regex_of,
 )
 from synthtab.database.conforming.marks import marks_of
-from synthtab.database.conforming.patterns import example
 from synthtab.database.conforming.values import (
     DAY,
     MOMENT,

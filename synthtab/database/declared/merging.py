@@ -22,9 +22,10 @@ from synthtab.io.definition import TableDefinition
 from synthtab.rules.distinct import Distinct
 from synthtab.rules.syntax import TRY
 from synthtab.schema import Overrides
+from synthtab.schema.overrides import OWN_KEYS
 from synthtab.schema.profile import SchemaOptions
 
-_DECISIVE = {"kind", "identifier", "drop", "categories", "examples"}
+_DECISIVE = {"kind", "identifier", "drop", "categories", "examples", *OWN_KEYS}
 
 
 def with_declarations(

@@ -1,6 +1,6 @@
 """Deciding, for a whole table, which columns are identifiers."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -97,11 +97,12 @@ class IdentifierSearch:
         self.quasi = {name: kind for name, kind in quasi.items() if name not in self.kinds}
         self.cleared = [name for name in declared if name not in self.kinds]
 
-    def notices(self) -> Iterator[str]:
+    def notices(self, settled: Collection[str] = ()) -> Iterator[str]:
+        """The user has said what the `settled` columns are replaced with."""
         if not self._is_owned:
             is_used = bool(self.subject)
             yield from self._candidates.notices(self.likely_subject, self._counted, is_used)
-        for name, kind in self.kinds.items():
+        for name, kind in (each for each in self.kinds.items() if each[0] not in settled):
             reason = self.reasons[name]
             stand_in = "filler" if kind == "text" else "invented values"
             if isinstance(reason, Guess):

@@ -7,13 +7,22 @@ from graphlib import TopologicalSorter
 import numpy as np
 import pandas as pd
 
-from synthtab.core.cells import Ints, Rows
+from synthtab.core.cells import Cells, Ints, Rows
 from synthtab.core.counter_rng import CounterRNG
 from synthtab.core.errors import SynthtabError
 from synthtab.core.notices import notify
+from synthtab.identifiers.generation.embedding import Embedder
+from synthtab.identifiers.generation.keys import Serial
+from synthtab.identifiers.generation.own import OwnValues
 from synthtab.identifiers.generation.people import sexes_of
 from synthtab.identifiers.generation.phones import Phones
-from synthtab.identifiers.generation.pools import EITHER, FakerPools, WriteContext, check_locale
+from synthtab.identifiers.generation.pools import (
+    EITHER,
+    FakerPools,
+    Repeating,
+    WriteContext,
+    check_locale,
+)
 from synthtab.identifiers.kinds import Identifier
 
 _OUT_OF_FICTION = (
@@ -51,9 +60,26 @@ class IdentifierGenerator:
             person = repeats.follows if repeats.same_person else name
             context = WriteContext(units, root.named(f"values {person}"), pools, name)
             self._plans[name] = _ColumnPlan(name, identifiers[name], context, name in keys)
+        held = {n: each.embedding.columns for n, each in identifiers.items() if each.embedding}
+        self._embedders = {
+            name: Embedder(each.embedding, each.format, None if each.repeats.recurs else first_row)
+            for name in TopologicalSorter(held).static_order()
+            if (each := identifiers.get(name)) and each.embedding
+        }
 
     def draw(self, count: int, modelled: Rows | None = None) -> dict[str, pd.Series]:
         """The next `count` rows, as text. Names agree with the sex in those rows' `modelled`."""
+        return self.embedded(self.draw_marked(count, modelled or {}), modelled or {})
+
+    def embedded(self, drawn: Mapping[str, pd.Series], modelled: Rows) -> dict[str, pd.Series]:
+        """With pieces of the rows in the place of the keys' marks."""
+        whole = dict(drawn)
+        for name, embedder in self._embedders.items():
+            invented = {n: Cells.of_labels(whole[n]) for n in embedder.columns if n in whole}
+            whole[name] = embedder.filled(whole[name], {**modelled, **invented})
+        return whole
+
+    def draw_marked(self, count: int, modelled: Rows) -> dict[str, pd.Series]:
         if self._drawn + count > self._total_rows:
             raise ValueError(f"This generator was made for {self._total_rows} rows.")
         rows = np.arange(self._drawn, self._drawn + count)
@@ -61,7 +87,8 @@ class IdentifierGenerator:
         numbers: dict[str | None, Ints] = {None: rows}
         for name, plan in self._plans.items():
             numbers[name] = plan.number(numbers[plan.repeats.follows], rows)
-        return {name: self._write(name, numbers, modelled or {}) for name in self._names}
+            numbers[name] = plan.gathered(numbers[name], modelled)
+        return {name: self._write(name, numbers, modelled) for name in self._names}
 
     def _write(self, name: str, numbers: Mapping[str | None, Ints], modelled: Rows) -> pd.Series:
         plan = self._plans[name]
@@ -74,12 +101,23 @@ class IdentifierGenerator:
         return texts.mask(is_blank, shorter)
 
 
+def _repeating(identifier: Identifier) -> Repeating:
+    """Labels that recur are drawn afresh, so that all of the user's own values get their turn."""
+    if identifier.kind == "text" and identifier.repeats.sizes:
+        return "freely"
+    return "if they run out" if identifier.may_repeat or identifier.repeats.recurs else "never"
+
+
 class _ColumnPlan:
     """Gives each unit (see `Repeats`) a value: shuffled units are cut into runs, then blanks."""
 
     def __init__(self, name: str, identifier: Identifier, units: WriteContext, grows: bool) -> None:
         self.repeats, self._format = identifier.repeats, identifier.format
         self._sex_column, self.middle_column = identifier.sex_column, identifier.middle_column
+        self._embedding = identifier.embedding
+        units = replace(units, repeating=_repeating(identifier))
+        if isinstance(self._format, OwnValues) and units.repeating == "freely":
+            self.repeats = replace(self.repeats, sizes=())
         self._units = max(units.size, 1)
         self._rng = units.rng.named(f"repeats {name}")
         shares = np.cumsum([0.0, *self.repeats.blanks.values()])
@@ -90,7 +128,10 @@ class _ColumnPlan:
         values = np.cumsum([0, *weights]) * filled / (sizes @ weights)
         self._ramp = np.cumsum([0, *(np.diff(values) * sizes)]), values
         size = self._units if self.repeats.same_person else max(1, int(np.ceil(values[-1] - 1e-6)))
-        is_unique = not self.repeats.sizes and self.repeats.follows is None
+        is_unique = not self.repeats.recurs
+        # A counter with blanks still counts in order, and passes over them.
+        self._counts = is_unique and isinstance(self._format, Serial) and self._format.ordered
+        size, grows = self._units if self._counts else size, grows or bool(self._embedding)
         self._grows = grows and is_unique and size > self._format.capacity
         if size > self._format.capacity and is_unique and not grows:
             raise SynthtabError(
@@ -102,6 +143,12 @@ class _ColumnPlan:
             notify([_OUT_OF_FICTION.format(name, fictional)])
         self.context = replace(units, size=min(size, self._format.capacity))
 
+    def gathered(self, numbers: Ints, modelled: Rows) -> Ints:
+        if not (self._embedding and self.repeats.sizes):
+            return numbers
+        moved = self._embedding.gathered(numbers, modelled, self._rng) % self.context.size
+        return np.where(numbers < 0, numbers, moved)
+
     def number(self, units: Ints, rows: Ints) -> Ints:
         """The number of each row's value. -1, -2, ... stand for the ways to write a blank."""
         linked = units >= 0
@@ -112,7 +159,7 @@ class _ColumnPlan:
             places = self._rng.shuffle(places, self._units)
         if self.repeats.sizes:
             numbers = np.interp(places + 0.5, *self._ramp).astype(np.int64)
-        elif not self.repeats.same_person:
+        elif not (self.repeats.same_person or self._counts):
             numbers = places
         blank = np.searchsorted(self._blank_starts, places, side="right")
         numbers = np.where(

@@ -1,10 +1,10 @@
 """Names, streets and words from Faker, drawn once so that rows need only index them."""
 
 import re
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,6 +18,8 @@ if TYPE_CHECKING:
     from faker import Faker
 
 Texts = NDArray[np.object_]
+
+Repeating = Literal["freely", "if they run out", "never"]
 
 EITHER, FEMALE, MALE = range(3)
 
@@ -50,6 +52,8 @@ class NamePool:
 class FakerPools:
     locale: str
     rng: CounterRNG
+    # Of the user's own values: those drawn so far, and those to come.
+    drawn: dict[Hashable, tuple[list[str], Iterator[str]]] = field(default_factory=dict)
 
     def faker(self, purpose: str, *, locale: str | None = None, weighted: bool = False) -> "Faker":
         from faker import Faker
@@ -111,6 +115,7 @@ class WriteContext:
     column: str = ""  # the columns of one person share a generator, and differ only in this
     sexes: Ints | int = EITHER  # the sex that each number's person must have
     has_middle: bool = True  # whether these people have a middle name
+    repeating: Repeating = "freely"  # whether two numbers may get one of the user's own values
 
     def scatter(self, numbers: Ints, space: int) -> Ints:
         """A random place in `range(space)` for each number. Numbers below `space` never collide."""

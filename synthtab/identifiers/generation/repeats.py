@@ -24,6 +24,10 @@ class Repeats:
     blanks: dict[str, float]  # each way to write a blank, with its share
     alone: float  # how often it is filled where the column that it follows is blank
 
+    @property
+    def recurs(self) -> bool:
+        return bool(self.sizes) or self.follows is not None
+
 
 def learn_repeats(
     columns: Mapping[str, ColumnEvidence], kinds: Mapping[str, str], subject: str | None

@@ -2,16 +2,18 @@
 
 from collections.abc import Collection, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from synthtab.core.cells import Bools, Ints, Measure, Rows, count_subjects
 from synthtab.core.errors import SynthtabError
+from synthtab.rules.clock_sum import ClockSum
 from synthtab.rules.cutoff import Cutoff
 from synthtab.rules.factored import Factored
 from synthtab.rules.formula import Formula
 from synthtab.rules.lookup import Conditional, Lookup
+from synthtab.rules.one_hot import OneHot
 from synthtab.rules.order import Bound
 from synthtab.rules.precedence import Precedence
 from synthtab.rules.search.factors import confirmed_factors
@@ -38,6 +40,8 @@ class Witness:
         if isinstance(rule, Lookup):
             real = self.rows, self.subjects, self.min_count, self.quasi
             rule = learn_lookup(rule.key, rule.value, *real)
+        if isinstance(rule, Formula) and rule.broken(self.rows).mean() > MOST_DIRT:
+            rule = replace(rule, is_single=True)
         check_exceptions(str(rule), rule.broken(self.rows))
         for column in () if isinstance(rule, Lookup) else rule.columns:
             self._check_values(rule, column, has_public_labels)
@@ -110,6 +114,8 @@ def _gist(rule: AnyRule) -> Hashable:
     if isinstance(rule, Formula):
         adds = sum(weight > 0 for _, weight in rule.expression.terms)
         return frozenset(rule.columns), adds if rule.guard else None
+    if isinstance(rule, OneHot | ClockSum):
+        return type(rule).__name__, frozenset(rule.columns)
     if isinstance(rule, Bound):
         return rule.columns, rule.is_floor
     then = rule.then if isinstance(rule, Conditional | Cutoff) else None

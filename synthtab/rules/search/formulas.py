@@ -10,7 +10,7 @@ from synthtab.core.precision import Precision
 from synthtab.rules.formula import Formula
 from synthtab.rules.precedence import Precedence
 from synthtab.rules.rule import EVIDENCE, stands
-from synthtab.rules.search.guesses import carries_on, guesses, sample_of
+from synthtab.rules.search.guesses import MOST_TERMS, carries_on, guesses, sample_of
 from synthtab.rules.terms import Expression, Sum, past_among, previous_of
 
 SINGLE_FLOAT_SLACK = 3e-7
@@ -86,14 +86,30 @@ def _variants(
     if (high - low) * scale > 4 * rounding + (0 if scale == 1 else 0.01 * abs(middle) * scale):
         return
     centre = round((low + high) / 2, precisions[target].decimals + 2)
-    slacks = [0, step / 2, 0.55 * step, step, rounding]
+    # The roundings of many parts mostly cancel.
+    between = np.arange(2, min(rounding / step, 12)) * step if _is_long(expression) else ()
+    slacks = [0, step / 2, 0.55 * step, step, *between, rounding]
     if carries_on(target, expression):  # slack would pass any column that changes slowly
         change = np.median(np.abs(numbers - sample[previous_of(target)].numbers)[defined])
         slacks = [slack for slack in slacks if not slack or 2 * slack < change]
+    is_single = _are_single(numbers, precisions[target])
     for slack in dict.fromkeys(slacks):
         rounded = [float(f"{middle:.{digits}g}") for digits in (1, 2, 3, 4, 6, 10)]
         for constant in dict.fromkeys([expression.neutral, *rounded, float(centre)]):
-            yield Formula(target, replace(expression, constant=constant), float(f"{slack:.2g}"))
+            formula = Formula(target, replace(expression, constant=constant), float(f"{slack:.2g}"))
+            yield replace(formula, is_single=is_single and not slack)
+
+
+def _are_single(numbers: Floats, precision: Precision) -> bool:
+    """Whether these are 32-bit floats, with more digits than any such float is sure to hold."""
+    numbers = numbers[np.abs(numbers) < 1e38][:300]
+    narrow = numbers.astype(np.float32)
+    is_held = (narrow == numbers) | (narrow.astype(str).astype(float) == numbers)
+    return precision.digits >= 8 and precision.decimals > 0 and bool(is_held.all())
+
+
+def _is_long(expression: Expression) -> bool:
+    return len(expression.terms) > MOST_TERMS
 
 
 def step_of(numbers: Floats, precision: Precision) -> float:
@@ -107,7 +123,8 @@ def is_proven(formula: Formula, rows: Rows, subjects: Ints) -> bool:
     strangers = np.random.default_rng(0).permutation(numbers[defined])
     low, high = np.asarray(constraint.low)[defined], np.asarray(constraint.high)[defined]
     chance = ((strangers < low) | (strangers > high)).mean()
-    if formula.slack and chance < 0.9:  # among small numbers, slack would excuse anything
+    # Among small numbers, slack would excuse anything.
+    if formula.slack and chance < (0.5 if _is_long(formula.expression) else 0.9):
         return False
     witnesses = headcount(subjects[defined])
     surprising = -witnesses * np.log1p(-min(chance, 0.99)) >= EVIDENCE

@@ -69,6 +69,32 @@ def _from_numbers(
         yield from ((name, Sum(terms)) for name, terms in _regressions(table, numbers, 1, past))
         yield from ((name, Product(terms)) for name, terms in _regressions(logs, numbers, 2, past))
         yield from _with_rates(table, logs, numbers, past)
+        yield from _long_sums(table, numbers, past)
+
+
+def _long_sums(table: Floats, names: list[str], past: Collection[str]) -> Iterator[tuple[str, Sum]]:
+    """Of any number of parts, as shares are. Each column is regressed on all the others at once."""
+    is_flag = ((table == 0) | (table == 1) | np.isnan(table)).all(0)
+    usable = np.flatnonzero(~is_flag & ~np.isin(names, list(past)))
+    seen = set[frozenset[int]]()
+    for block in _blocks(table[:, usable]) if len(usable) > MOST_TERMS + 1 else ():
+        if len(block) < 3 * len(usable):
+            continue
+        correlations, lengths = _correlations(block)
+        inverse = np.linalg.inv(correlations + 1e-9 * np.eye(len(usable)))
+        # The widest column comes first, as it is a total or else takes up a remainder best.
+        for target in (t for t in np.argsort(-lengths) if inverse[t, t] > 3 and correlations[t, t]):
+            # Rounded parts make the weights too small, by the share that is left unexplained.
+            weights = np.rint(
+                -inverse[target] / (inverse[target, target] - 1) * lengths[target] / lengths
+            )
+            weights[target] = 0
+            parts = np.flatnonzero(weights)
+            columns = frozenset([target, *parts])
+            if len(parts) > MOST_TERMS and np.abs(weights).max() == 1 and columns not in seen:
+                seen.add(columns)
+                terms = sorted((names[usable[part]], float(weights[part])) for part in parts)
+                yield names[usable[target]], Sum(tuple(terms))
 
 
 def _with_rates(
@@ -134,12 +160,7 @@ def _regressions(
 ) -> Iterator[tuple[str, Terms]]:
     """Stepwise regressions of each column but the `past` on the others, with weights rounded."""
     for number, block in enumerate(_blocks(table)):
-        gaps = np.isnan(block)
-        centred = np.where(gaps, 0, block - np.nansum(block, 0) / np.maximum((~gaps).sum(0), 1))
-        lengths = np.linalg.norm(centred, axis=0)
-        lengths[lengths == 0] = 1
-        unit = centred / lengths
-        correlations = unit.T @ unit
+        correlations, lengths = _correlations(block)
         for target, name in enumerate(names):
             if name in past:
                 continue
@@ -158,6 +179,16 @@ def _regressions(
                 if most == 1 and unexplained < 1e-3:  # a change of units, or a weighted sum
                     digits = 3 if len(chosen) == 1 else 2
                     yield from _proposal(name, sources, Precision(9, digits).round(weights))
+
+
+def _correlations(block: Floats) -> tuple[Floats, Floats]:
+    """With the length of each column, once centred. A blank counts as the mean."""
+    gaps = np.isnan(block)
+    centred = np.where(gaps, 0, block - np.nansum(block, 0) / np.maximum((~gaps).sum(0), 1))
+    lengths = np.linalg.norm(centred, axis=0)
+    lengths[lengths == 0] = 1
+    unit = centred / lengths
+    return unit.T @ unit, lengths
 
 
 def _proposal(name: str, sources: list[str], weights: Floats) -> Iterator[tuple[str, Terms]]:

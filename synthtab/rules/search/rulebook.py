@@ -8,11 +8,13 @@ from synthtab.core.cells import Ints, Measure, Rows
 from synthtab.rules.formula import Formula
 from synthtab.rules.lookup import Lookup
 from synthtab.rules.search.balances import find_balances
+from synthtab.rules.search.clock_sums import find_clock_sums
 from synthtab.rules.search.cutoffs import with_cutoffs
 from synthtab.rules.search.declared import Witness, declared_rules, switched_on
 from synthtab.rules.search.factors import find_factors
 from synthtab.rules.search.formulas import find_formulas
 from synthtab.rules.search.guesses import facing_drawn
+from synthtab.rules.search.one_hot import find_one_hot
 from synthtab.rules.search.orders import find_orders
 from synthtab.rules.search.pairings import coded_columns, find_pairings
 from synthtab.rules.search.transitions import find_transitions
@@ -57,13 +59,18 @@ def _search(
     totals = {each.target for each in formulas if not set(each.columns[1:]) <= set(known)}
     found: list[AnyRule] = [
         *formulas,
+        *find_clock_sums(rows, measures, subjects, formulas, known),
         *find_factors(rows, measures, subjects, min_count, formulas, known),
         *find_orders(rows, measures, subjects),
         *find_transitions(columns, subjects, known),
         # That a total happens to give its parts away is nobody's rule.
         *(p for p in pairings if not (isinstance(p, Lookup) and p.key.column in totals)),
     ]
-    found = [rule for rule in found if not set(rule.columns) <= set(known)]
+    # A group says all that the smaller rules within it do, unless a formula already says as much.
+    summed = [set(formula.columns) for formula in formulas]
+    groups = [g for g in find_one_hot(rows, subjects, known) if set(g.columns) not in summed]
+    covered = [set(known), *(set(group.columns) for group in groups)]
+    found = [r for r in found if not any(each.issuperset(r.columns) for each in covered)] + groups
     keys = [n for n in rows if measures[n] == "number" and n not in quasi]
     return with_cutoffs(found, rows, keys, columns, subjects, min_count, known)
 

@@ -11,7 +11,7 @@ from synthtab.schema import recast
 from synthtab.schema.documents.columns import KIND, read_documents
 from synthtab.schema.documents.search import ShapeSearch, bounded
 from synthtab.schema.documents.syntax import ABSENT, SCALARS, Spacing, form_of
-from synthtab.schema.overrides import Overrides
+from synthtab.schema.overrides import OWN_KEYS, Overrides
 from synthtab.schema.storage import Storage
 from synthtab.schema.texts import matches
 from synthtab.schema.values import Values
@@ -40,7 +40,9 @@ def json_columns(
     for name, cells in given.items():
         said = asked.columns.get(name, {})
         is_declared = said.get("kind") == KIND
-        is_other = not is_declared and bool(said.keys() & {"kind", "identifier", "categories"})
+        is_other = not is_declared and bool(
+            said.keys() & {"kind", "identifier", "categories", *OWN_KEYS}
+        )
         if name in keys or is_other or said.get("drop") or cells.dtype.kind in "biufmM":
             continue
         values = Values.of(cells)

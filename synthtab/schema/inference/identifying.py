@@ -5,11 +5,12 @@ from dataclasses import replace
 from synthtab import identifiers
 from synthtab.core.cells import Ints
 from synthtab.identifiers import NAMELIKE_KINDS, IdentifierSearch
+from synthtab.identifiers.detection.detect import TOO_RARE
 from synthtab.schema.inference.levels import LevelSearch
 from synthtab.schema.kinds.format import Decision, Format, Hints
 from synthtab.schema.kinds.number import Number
 from synthtab.schema.kinds.numbering import Numbering
-from synthtab.schema.overrides import Overrides
+from synthtab.schema.overrides import OWN_KEYS, Overrides
 from synthtab.schema.values import Values
 
 
@@ -70,7 +71,7 @@ def _find_identifiers(
             name: wanted
             for name, settings in overrides.columns.items()
             if name not in declared
-            and (wanted := _wanted(settings, found.kinds.get(name))) != found.kinds.get(name)
+            and (wanted := _wanted(name, settings, found)) != found.kinds.get(name)
         }
         if subject and wrong.get(subject) == "key" and subject not in found.kinds:
             del wrong[subject]  # naming it makes it one
@@ -79,8 +80,13 @@ def _find_identifiers(
         declared, named = declared | wrong, subject or None
 
 
-def _wanted(settings: dict[str, str | bool], found: str | None) -> str | None:
+def _wanted(name: str, settings: dict[str, str | bool], search: IdentifierSearch) -> str | None:
     """The kind of identifier that a column must be, or None if it must be none."""
+    found = search.kinds.get(name)
+    if settings.keys() & OWN_KEYS and settings.get("kind") not in identifiers.KINDS:
+        # Its values are the user's own. As text, it says nothing of who anyone is.
+        is_identifier = found and not search.reasons[name].startswith(TOO_RARE)
+        return found if is_identifier else "key" if settings.get("identifier") else "text"
     if kind := settings.get("kind"):
         return str(kind) if kind in identifiers.KINDS else None
     if "identifier" in settings:

@@ -17,6 +17,12 @@ from synthtab.schema.column import Column
 from synthtab.schema.headers import ColumnHeader, named_columns
 from synthtab.schema.inference.aligning import aligned
 from synthtab.schema.inference.identifying import as_numbers, identify
+from synthtab.schema.inference.inventing import (
+    embedded,
+    listing_notices,
+    own_valued,
+    with_own_values,
+)
 from synthtab.schema.inference.levels import LevelSearch
 from synthtab.schema.inference.settings import check_settings, with_layout
 from synthtab.schema.inference.thresholds import with_threshold
@@ -75,7 +81,7 @@ def infer_schema(
         decisions = _decide_all(values | left, storages, overrides) | keys
         search = replace(search, values=values | left, decisions=decisions)
 
-    columns, notices = [], []
+    columns, notices = [], list[str]()
     for name, label in zip(given, frame.columns, strict=True):
         decision = decisions[name]
         fmt = cast(AnyFormat, decision.format)
@@ -85,6 +91,8 @@ def infer_schema(
         own = replace(rarity, min_count=column.min_count or min_count)
         if identifier:
             column = as_identifier(column, values[name], identifier, rarity)
+            column = with_own_values(column, settings, storages[name], locale)
+            notices += listing_notices(column, found.columns[name])
         else:
             column = replace(column, redacts=details.get(name, ()))
             if name in left:
@@ -102,8 +110,8 @@ def infer_schema(
     notices += identifiers.locale_notices(locale, [column.kind for column in columns])
     levels = tuple(None if level is None else str(level) for level in frame.columns.names)
     return Schema(
-        aligned(columns, values),
-        (*notices, *found.notices(), *search.notices()),
+        aligned(embedded(columns, given, found.columns), values),
+        (*notices, *found.notices(own_valued(columns)), *search.notices()),
         found.subject,
         locale,
         levels,
@@ -259,7 +267,7 @@ def _notices(
             f"{strays:,} of its values cannot be read as {column.kind}s, and are kept as labels "
             'beside them. If all are labels, set kind = "category" in the schema file'
         )
-    if not column.dropped and column.storage.dtype == "object":
+    if not (column.dropped or own_valued([column])) and column.storage.dtype == "object":
         lost = given.dtype != object and column.storage.categories is None
         if "other" in column.storage.types or lost:
             notices.append("its values are of a type that cannot be rebuilt, and come back as text")

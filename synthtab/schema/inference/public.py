@@ -19,6 +19,7 @@ from synthtab.schema.column import Column
 from synthtab.schema.domains import Domain, read_limit
 from synthtab.schema.headers import named_columns
 from synthtab.schema.inference.infer import DECLARED, as_identifier, as_modelled, decide_column
+from synthtab.schema.inference.inventing import with_own_values
 from synthtab.schema.kinds import AnyFormat
 from synthtab.schema.kinds.calendars import Calendar
 from synthtab.schema.kinds.category import Category
@@ -144,7 +145,8 @@ class PublicSchema:
             )
         texts, reason = stand_in_texts(kind, examples), DECLARED if "kind" in settings else FOUND
         identifier = stand_in(column.name, self._kinds, texts, reason, self._locale)
-        return as_identifier(column, Values.of(texts), identifier)
+        invented = as_identifier(column, Values.of(texts), identifier)
+        return with_own_values(invented, settings, column.storage, self._locale)
 
 
 def _usual_cell(settings: dict[str, Any]) -> str | None:
