@@ -28,12 +28,13 @@ def orders(key):
     return table.assign(order_id=key(table)).drop(columns="luck")
 
 
-def written(table, laps=3, **options):
-    """The table's rows, several times over and in chunks, with new identifiers."""
-    schema = infer_schema(table, independent_rows=True, **options)
+def written(table, laps=3, rows=None):
+    """These rows or the table's, several times over and in chunks, with new identifiers."""
+    schema = infer_schema(table, independent_rows=True)
     schema = records.from_json(Schema, records.to_json(schema))
     writer = schema.writer(laps * len(table), np.random.default_rng(0))
-    chunks = [writer.render(schema.parse(table), len(table)) for _ in range(laps)]
+    rows = schema.parse(table if rows is None else rows)
+    chunks = [writer.render(rows, len(table)) for _ in range(laps)]
     out = pd.concat(chunks, ignore_index=True)
     found = overlap(schema.texts(table), schema.texts(out), schema.identifiers, "en_US")
     assert not any(each.copied for each in found)
@@ -74,10 +75,13 @@ def test_a_counter_starts_again_with_each_year():
 
 
 def test_a_key_of_nothing_but_pieces_stays_unique():
-    table = orders(lambda t: t.branch.map("B{:02d}-".format) + t.placed.dt.strftime("%Y%m%d"))
-    table = table.drop_duplicates("order_id", ignore_index=True)
-    out = written(table)
-    assert out.order_id[: len(table)].tolist() == table.order_id.tolist()
+    def key(table):
+        return table.branch.map("B{:02d}-".format) + table.placed.dt.strftime("%Y%m%d")
+
+    table = orders(key).drop_duplicates("order_id", ignore_index=True)
+    rows = table.assign(placed=table.placed + pd.Timedelta(days=3))
+    out = written(table, rows=rows)
+    assert out.order_id[: len(table)].tolist() == key(rows).tolist()
     assert out.order_id.is_unique
 
 
