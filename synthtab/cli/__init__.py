@@ -1,5 +1,7 @@
 """The command line: arguments and messages. The work is in `synthtab.api`."""
 
+import atexit
+import gc
 import signal
 import sys
 
@@ -11,6 +13,7 @@ from synthtab.core.notices import LOGGER
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # or Python ends by searching all of PyTorch's objects for garbage
     # A scheduler's SIGTERM unwinds like any exit, so that no draft of a file is left behind.
     before = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     LOGGER.addHandler(handler := NoteHandler())

@@ -31,7 +31,9 @@ def boost(job: Arrays) -> Arrays:
 
     kinds: dict[str, Any] = {"feature_types": job["types"].tolist(), "enable_categorical": True}
     rows = xgboost.DMatrix(job["train"], job["truth"], weight=job.get("weights"), **kinds)
-    booster = xgboost.train(_settings(len(job["train"]), int(job["classes"])), rows, ROUNDS)
+    booster = xgboost.Booster(_settings(len(job["train"]), int(job["classes"])), [rows])
+    for done in range(ROUNDS):  # `xgboost.train` adds callbacks, which small tables would feel
+        booster.update(rows, done)
     gains = np.zeros(len(job["types"]))
     for feature, gain in booster.get_score(importance_type="total_gain").items():
         gains[int(feature[1:])] = gain

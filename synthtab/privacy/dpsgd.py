@@ -5,13 +5,13 @@ Batches and noise come from the operating system, so no seed can reproduce them.
 
 import copy
 import math
-import random
+import os
 from collections.abc import Callable, Sequence
 
 import numpy as np
 import torch
 from torch import Tensor
-from torch.func import functional_call, grad, vmap
+from torch.func import functional_call, vjp, vmap
 
 from synthtab.core.cells import Ints
 from synthtab.nn import Architecture, Batch, Network, sized
@@ -126,9 +126,13 @@ def row_gradients(shell: Network, weights: dict[str, Tensor], batch: Batch) -> l
     def loss(weights: dict[str, Tensor], row: Batch) -> Tensor:
         return -functional_call(shell, weights, (Batch(*(each[None] for each in row)),)).sum()
 
+    def gradient(row: Batch) -> dict[str, Tensor]:
+        # `torch.func.grad` would also prepare for second derivatives.
+        value, backward, *_ = vjp(lambda weights: loss(weights, row), weights)
+        return backward(torch.ones_like(value), retain_graph=False, create_graph=False)[0]
+
     with row_by_row():
-        gradients = vmap(grad(loss), in_dims=(None, 0))(weights, batch)
-    return [gradient.flatten(1) for gradient in gradients.values()]
+        return [each.flatten(1) for each in vmap(gradient)(batch).values()]
 
 
 def clipped(gradients: list[Tensor], bound: float, counts: Tensor) -> Tensor:
@@ -140,5 +144,7 @@ def clipped(gradients: list[Tensor], bound: float, counts: Tensor) -> Tensor:
 
 
 def _random_normals(count: int) -> Tensor:
-    gauss = random.SystemRandom().gauss
-    return torch.tensor([gauss() for _ in range(count)], dtype=torch.float64)
+    """The Box-Muller transform of 53-bit uniforms, as in `SystemRandom.gauss`, but all at once."""
+    bits = np.frombuffer(os.urandom(16 * count), np.uint64).reshape(2, count)
+    turn, share = (bits >> 11) / 2.0**53
+    return torch.from_numpy(np.cos(math.tau * turn) * np.sqrt(-2 * np.log(1 - share)))

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 
 Module = TypeVar("Module", bound=nn.Module)
+Weights = tuple[Tensor, ...]
 
 
 def frozen_copy(network: Module) -> Module:
@@ -22,6 +23,5 @@ def average_share(step: int) -> float:
     return max(10 / (step + 9), 0.01)
 
 
-def update_average(average: nn.Module, network: nn.Module, share: Tensor) -> None:
-    kept: tuple[Tensor, ...] = tuple(average.parameters())
-    torch._foreach_lerp_(kept, tuple(network.parameters()), (share,) * len(kept))
+def update_average(averages: Weights, weights: Weights, share: Tensor) -> None:
+    torch._foreach_lerp_(averages, weights, (share,) * len(averages))

@@ -44,7 +44,8 @@ class Trainer(Generic[Module]):
         self.optimiser = Optimiser(network, plan.decay, muon=plan.muon)
         self.average: Module = frozen_copy(network)
         self.step, self.ranks = 0, ranks
-        weights = list(network.parameters())
+        self._weights = weights = tuple(network.parameters())
+        self._averages = tuple(self.average.parameters())
         sizes = [weight.numel() for weight in weights]
         self._flat = weights[0].new_zeros(sum(sizes))
         self._gradients = list(map(Tensor.view_as, self._flat.split(sizes), weights))
@@ -84,8 +85,7 @@ class Trainer(Generic[Module]):
     @torch.no_grad()
     def _update(self) -> None:
         self.optimiser.step(self._gradients, self._rate)
-        update_average(self.average, self.network, self._share)
+        update_average(self._averages, self._weights, self._share)
 
     def _tensors(self) -> list[Tensor]:
-        weights = [*self.network.parameters(), *self.average.parameters(), *self.stopping.best]
-        return [*weights, *self.optimiser.state]
+        return [*self._weights, *self._averages, *self.stopping.best, *self.optimiser.state]

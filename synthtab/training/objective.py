@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from itertools import chain
 
 import torch
@@ -41,6 +41,7 @@ class TableGradient:
         self._own_share = torch.zeros((), device=network.device)
         self._generator = torch.Generator(network.device)
         self._replicas: list[Network] = []
+        self._weights_of = cache(lambda network: tuple(network.parameters()))
         self._into: Sequence[Tensor] = ()
         self.backward = Graphed(self._backward, network.device, [self._generator])
 
@@ -55,7 +56,7 @@ class TableGradient:
     def _backward(self, has_mmd: bool) -> None:
         def gradient_of(job: tuple[Loss, Network]) -> tuple[Tensor, ...]:
             loss, network = job
-            return torch.autograd.grad(loss(network), list(network.parameters()))
+            return torch.autograd.grad(loss(network), self._weights_of(network))
 
         def attempt() -> None:
             terms = self._terms(has_mmd)

@@ -3,6 +3,7 @@ import pytest
 import torch
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy import stats
 
 from synthtab.nn import DESIGNS, Network, sized
 from synthtab.privacy.dpsgd import NoisyGradient, clipped, row_gradients
@@ -81,6 +82,14 @@ def test_every_weight_gets_noise_of_the_planned_size_even_from_an_empty_batch(en
     first, second = (gradient.noised_sum(np.zeros(0, int)) for _ in range(2))
     assert (first != second).all()
     assert first.std() == pytest.approx(6, rel=0.1)  # at least six standard errors
+
+
+def test_the_noise_is_gaussian_and_independent(encoded):
+    gradient = gradient_of(encoded, clip=1.0, noise=1.0)
+    noise = np.stack([gradient.noised_sum(np.zeros(0, int)) for _ in range(200)])
+    assert stats.kstest(noise.ravel(), "norm").pvalue > 1e-9
+    for neighbours in noise[1:] * noise[:-1], noise[:, 1:] * noise[:, :-1]:
+        assert abs(neighbours.mean()) < 6 / neighbours.size**0.5
 
 
 def test_units_join_a_batch_by_independent_chance_and_bring_one_row():

@@ -37,11 +37,12 @@ def _test(study: Study, space: RowSpace, other: Sample) -> Discrepancy:
 
 
 def _kernel(points: Floats, real_rows: int) -> Floats:
+    """Between each two rows. The diagonal is zero."""
     from scipy.spatial.distance import pdist, squareform
 
-    squares = squareform(pdist(points, "sqeuclidean"))
-    scale = max(squares[:real_rows, :real_rows].mean(), 1e-9)
-    return np.sum([np.exp(squares / (-scale * width)) for width in BANDWIDTHS], axis=0)
+    squares = pdist(points, "sqeuclidean")
+    scale = max(squareform(squares)[:real_rows, :real_rows].mean(), 1e-9)
+    return squareform(sum(np.exp(squares / (-scale * width)) for width in BANDWIDTHS))
 
 
 def _block_sums(matrix: Floats, splits: Floats) -> Floats:
