@@ -16,7 +16,7 @@ demo: $(VENV)/.installed
 	$(BIN)/synthtab generate --table examples/customers.csv
 
 test: $(VENV)/.installed
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadfile -rfEs
+	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup --no-loadscope-reorder -rfEs
 
 lint: $(VENV)/.installed
 	$(BIN)/ruff check .

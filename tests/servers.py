@@ -14,6 +14,7 @@ import sqlalchemy as sa
 
 PASSWORD = "s3cret-Pa55"
 _DRIVERS = {"postgresql": "postgresql+psycopg", "mysql": "mysql+pymysql"}
+_MEMORY = Path("/dev/shm")
 _numbers = itertools.count()
 
 
@@ -91,7 +92,9 @@ def _folder_of(program, title, *usual):
 def _home():
     """Neither server runs as root."""
     user = "nobody" if os.geteuid() == 0 else None
-    with tempfile.TemporaryDirectory(prefix="synthtab-") as home:
+    # A disk that is told of each freed block takes many seconds to remove a server's files.
+    has_room = os.access(_MEMORY, os.W_OK) and shutil.disk_usage(_MEMORY).free > 4e9
+    with tempfile.TemporaryDirectory(prefix="synthtab-", dir=_MEMORY if has_room else None) as home:
         if user:
             shutil.chown(home, user)
         yield Path(home), user

@@ -23,16 +23,8 @@ def real():
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("example")
-    flags = "--table", EXAMPLES / "customers.csv", "--seed", "0", "--json", "results.json"
-    subprocess.run([sys.executable, "-m", "synthtab", "generate", *flags], cwd=folder, check=True)
-    return folder
-
-
-@pytest.fixture(scope="module")
-def copy(folder):
-    return read(folder / "customers.synthetic.csv")
+def copy(example):
+    return read(example / "customers.synthetic.csv")
 
 
 @pytest.fixture(params=["real", "copy"])
@@ -95,6 +87,6 @@ def test_churn_that_is_learned_from_the_copy_holds_for_real_customers(real, copy
     assert wins / (churned.sum() * (~churned).sum()) > 0.75
 
 
-def test_the_report_passes_the_copy(folder):
-    verdict = json.loads((folder / "results.json").read_text("utf-8"))["verdict"]
+def test_the_report_passes_the_copy(example):
+    verdict = json.loads((example / "results.json").read_text("utf-8"))["verdict"]
     assert set(verdict.values()) == {"pass"}

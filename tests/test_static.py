@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map_only
 
 from synthtab.codecs import to_host
 from synthtab.core.cells import DAY
@@ -36,6 +35,33 @@ READS_A_VALUE = {"_local_scalar_dense", "nonzero", "masked_select", "equal", "bi
 FROM_THE_HOST = {"lift_fresh"}
 
 
+def mapped(change, tree):
+    """PyTorch's own `tree_map` takes many times as long as the operators here."""
+    if isinstance(tree, (list, tuple)):
+        return [mapped(change, each) for each in tree]
+    if isinstance(tree, dict):
+        return {name: mapped(change, each) for name, each in tree.items()}
+    return change(tree)
+
+
+def detached(leaf):
+    return leaf.detach() if isinstance(leaf, torch.Tensor) else leaf
+
+
+def outlined(leaf):
+    if isinstance(leaf, torch.Generator):
+        return torch.Generator
+    return leaf.shape if isinstance(leaf, torch.Tensor) else leaf
+
+
+def overwrite(kept, new):
+    if isinstance(kept, list):
+        for pair in zip(kept, new, strict=True):
+            overwrite(*pair)
+    elif isinstance(kept, torch.Tensor) and kept.data_ptr() != new.data_ptr():
+        kept.copy_(new)
+
+
 class Tape(TorchDispatchMode):
     """As a graph does, it replays the same operators on the same memory, with no Python between."""
 
@@ -51,23 +77,21 @@ class Tape(TorchDispatchMode):
         if name in ("div", "div_") and args[0].dtype == torch.float64:
             # CUDA multiplies by a Python number's inverse, which is exact only for a power of two.
             assert torch.is_tensor(args[1]) or math.frexp(args[1])[0] == 0.5
-        inputs = tree_map_only(torch.Tensor, torch.detach, (args, kwargs or {}))
+        if operator.is_view or torch.Tag.inplace_view in operator.tags:
+            return operator(*args, **kwargs or {})
+        inputs = mapped(detached, (args, kwargs or {}))
         result = operator(*args, **kwargs or {})
-        if not (operator.is_view or torch.Tag.inplace_view in operator.tags):
-            self.calls.append((operator, inputs, tree_map_only(torch.Tensor, torch.detach, result)))
+        self.calls.append((operator, inputs, mapped(detached, result)))
         return result
 
     def replay(self):
-        for operator, (args, kwargs), old in self.calls:
-            for kept, new in zip(*map(tree_leaves, (old, operator(*args, **kwargs))), strict=True):
-                if torch.is_tensor(kept) and kept.data_ptr() != new.data_ptr():
-                    kept.copy_(new)
+        for operator, (args, kwargs), kept in self.calls:
+            overwrite(kept, operator(*args, **kwargs))
 
     @property
     def outline(self):
         """Each operator, with its shapes and its Python numbers."""
-        calls = tree_map_only(torch.Generator, type, [call[:2] for call in self.calls])
-        return repr(tree_map_only(torch.Tensor, lambda tensor: tensor.shape, calls))
+        return repr(mapped(outlined, [call[:2] for call in self.calls]))
 
 
 def taped(graphed):

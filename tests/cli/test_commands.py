@@ -1,10 +1,13 @@
 import json
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import pandas as pd
 import pytest
+
+from tests.commands import started
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "customers.csv"
 QUICK = "--max-time 0"
@@ -164,16 +167,16 @@ def test_a_link_to_the_input_is_not_overwritten(synthtab):
     assert "overwrite the input" in synthtab("generate --table people.csv --out link.csv").err
 
 
-def test_the_table_and_the_model_survive_a_report_that_fails(tmp_path):
+def test_the_table_and_the_model_survive_a_report_that_fails(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     (tmp_path / "gone").mkdir()
     line = f"generate --table people.csv --model m --report gone/r.html {QUICK}"
-    command = [sys.executable, "-m", "synthtab", *line.split()]
-    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as running:
-        running.stderr.readline()  # the paths have been checked by now
+    with started(line, said := tmp_path / "said") as running:
+        while not said.stat().st_size and running.is_alive():  # by then the paths have been checked
+            time.sleep(0.01)
         (tmp_path / "gone").rmdir()
-        complaint = running.stderr.read()
-    assert running.returncode == 2
-    assert "Cannot write gone/r.html" in complaint
+    assert running.exitcode == 2
+    assert b"Cannot write gone/r.html" in said.read_bytes()
     assert len(pd.read_csv(tmp_path / "people.synthetic.csv")) == 400
     assert (tmp_path / "m").exists()
 

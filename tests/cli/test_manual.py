@@ -1,7 +1,8 @@
 """The examples of docs/density.md, run as they are printed."""
 
-import os
 import re
+import shlex
+import shutil
 import subprocess
 import sys
 from contextlib import chdir
@@ -9,6 +10,8 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
+
+from tests.commands import run_command
 
 ROOT = Path(__file__).parents[2]
 
@@ -21,16 +24,20 @@ def examples(language):
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+def folder(tmp_path_factory, example):
     folder = tmp_path_factory.mktemp("manual")
     lines = (ROOT / "examples/customers.csv").read_text("utf-8").splitlines(keepends=True)
-    (folder / "customers.csv").write_text("".join(lines[::2]), "utf-8")
-    script = 'synthtab() { "$PYTHON" -m synthtab "$@" --device cpu $SEED; }\n' + examples("sh")
-    script = script.replace("synthtab score", "SEED= synthtab score")
-    env = {**os.environ, "PYTHON": sys.executable, "SEED": "--seed=0"}
-    done = subprocess.run(["bash", "-ec", script], cwd=folder, env=env, capture_output=True)
-    assert done.returncode == 0, done.stderr
-    (folder / "said").write_bytes(done.stdout)
+    (folder / "customers.csv").write_text("".join(lines[::8]), "utf-8")
+    for line in examples("sh").replace("\\\n", "").splitlines():
+        program, *words = shlex.split(line)
+        if program != "synthtab":
+            subprocess.run(["bash", "-ec", line], cwd=folder, check=True)
+        elif words[0] == "fit":  # untrained, since the example has a trained model of this table
+            run_command(folder, *words, "--max-time=0")
+            assert (folder / "customers.synthtab").exists()
+            shutil.copy(example / "customers.synthtab", folder)
+        else:
+            run_command(folder, *words, "--device=cpu", *["--seed=0"] * (words[0] != "score"))
     return folder
 
 

@@ -5,6 +5,7 @@ import socket
 import subprocess
 import sys
 import time
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +15,12 @@ import pytest
 from synthtab import Synthesizer, SynthtabError
 from synthtab.cli.torchrun import own_part
 from synthtab.runtime.ranks import Ranks
+from tests.commands import started
 from tests.relational import kinds
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback")
+
+LOOPBACK = {"GLOO_SOCKET_IFNAME": "lo"}
 
 
 def orders(rows=1500):
@@ -31,16 +35,23 @@ def orders(rows=1500):
     )
 
 
-def torchrun(line):
+@pytest.fixture
+def said(tmp_path_factory):
+    return tmp_path_factory.mktemp("terminal") / "said"
+
+
+def free_port():
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
-        port = free.getsockname()[1]
-    launcher = (
-        f"torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port {port}"
-    )
+        return str(free.getsockname()[1])
+
+
+def torchrun(line):
+    launcher = "torch.distributed.run --nproc-per-node 2 --master-addr 127.0.0.1 --master-port"
+    command = f"-m {launcher} {free_port()} -m synthtab {line} --device=cpu"
     done = subprocess.run(
-        [sys.executable, "-m", *launcher.split(), "-m", "synthtab", *line.split(), "--device=cpu"],
-        env={**os.environ, "GLOO_SOCKET_IFNAME": "lo", "OMP_NUM_THREADS": "1"},
+        [sys.executable, *command.split()],
+        env=os.environ | LOOPBACK | {"OMP_NUM_THREADS": "1"},
         capture_output=True,
         text=True,
         timeout=300,
@@ -50,21 +61,33 @@ def torchrun(line):
     return done.stdout
 
 
-def test_two_processes_fit_histories_and_share_no_subject(tmp_path, monkeypatch):
+def two_ranks(line, said):
+    """With the variables that torchrun sets, but sooner."""
+    group = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": free_port(), "WORLD_SIZE": "2", **LOOPBACK}
+    rank = partial(started, f"{line} --device=cpu", said, TORCHELASTIC_RUN_ID="none", **group)
+    with rank(RANK="0") as first, rank(RANK="1") as second:
+        pass
+    assert (first.exitcode, second.exitcode) == (0, 0), said.read_text()
+    assert "Warning" not in said.read_text()
+    return said.read_text()
+
+
+def test_two_processes_fit_histories_and_share_no_subject(tmp_path, monkeypatch, said):
     monkeypatch.chdir(tmp_path)
     kinds.orders().to_csv("orders.csv", index=False)
-    torchrun("fit --table orders.csv --model m --max-time 1")
-    assert "in 2 parts" in torchrun("sample --model m --subjects 75 --out made.parquet")
+    assert "in 2 processes" in two_ranks("fit --table orders.csv --model m --max-time 1", said)
+    assert "in 2 parts" in two_ranks("sample --model m --subjects 75 --out made.parquet", said)
     made = pd.read_parquet("made.parquet")
     assert made.customer_id.nunique() == 75
     assert made.groupby("order_id")[["customer_id", "placed"]].nunique().max().max() == 1
 
 
-def test_two_processes_fit_one_model_and_sample_disjoint_parts(tmp_path, monkeypatch):
+def test_two_processes_fit_one_model_and_sample_disjoint_parts(tmp_path, monkeypatch, said):
     monkeypatch.chdir(tmp_path)
     orders().to_csv("orders.csv", index=False)
     assert torchrun("fit --table orders.csv --model m --max-time 250").count("in 2 processes") == 1
-    assert "3,001 rows in 2 parts" in torchrun("sample --model m --rows 3001 --out made.parquet")
+    told = two_ranks("sample --model m --rows 3001 --out made.parquet", said)
+    assert "3,001 rows in 2 parts" in told
 
     parts = [pd.read_parquet(path) for path in sorted(Path("made.parquet").iterdir())]
     made = pd.read_parquet("made.parquet")
@@ -83,12 +106,11 @@ def test_parts_are_not_mixed_with_other_files(tmp_path):
         own_part(tmp_path / "out.csv", Ranks(0, 2))
 
 
-def test_resuming_after_a_kill_gives_the_same_model_file(synthtab):
+def test_resuming_after_a_kill_gives_the_same_model_file(synthtab, said):
     orders(400).to_csv("orders.csv", index=False)
     line = "fit --table orders.csv --device cpu --model"
-    command = [sys.executable, "-m", "synthtab", *f"{line} m --seed 4 --checkpoint-every 0".split()]
-    with subprocess.Popen(command, stderr=subprocess.DEVNULL) as process:
-        while not Path("m.checkpoint").exists() and process.poll() is None:
+    with started(f"{line} m --seed 4 --checkpoint-every 0", said) as process:
+        while not Path("m.checkpoint").exists() and process.is_alive():
             time.sleep(0.01)
         process.kill()
     assert not Path("m").exists()
@@ -101,15 +123,15 @@ def test_resuming_after_a_kill_gives_the_same_model_file(synthtab):
     assert len(Synthesizer.load("m").sample(5)) == 5
 
 
-def test_sigterm_leaves_no_draft_and_the_old_output_as_it_was(synthtab):
+def test_sigterm_leaves_no_draft_and_the_old_output_as_it_was(synthtab, said):
     orders(100).to_csv("orders.csv", index=False)
     synthtab("fit --table orders.csv --model m --max-time 0")
     Path("out.csv").write_text("before")
     line = "sample --model m --rows 500000 --out out.csv --device cpu"
-    with subprocess.Popen([sys.executable, "-m", "synthtab", *line.split()]) as process:
-        while not list(Path().glob(".synthtab-*/out.csv")) and process.poll() is None:
+    with started(line, said) as process:
+        while not list(Path().glob(".synthtab-*/out.csv")) and process.is_alive():
             time.sleep(0.01)
         process.terminate()
-    assert process.returncode == 143
+    assert process.exitcode == 143
     assert {path.name for path in Path().iterdir()} == {"orders.csv", "m", "out.csv"}
     assert Path("out.csv").read_text() == "before"

@@ -13,13 +13,10 @@ from synthtab import Synthesizer, SynthtabError
 from synthtab.privacy.table import PrivateTable
 from synthtab.schema import Overrides
 from synthtab.schema.profile import SchemaOptions, TableProfile
+from tests.commands import run_command, started
 from tests.privacy.people import dollars, manifest, people
 
 ROWS = 4000
-
-
-def command(line):
-    return [sys.executable, "-m", "synthtab", *line.split()]
 
 
 @pytest.fixture(scope="module")
@@ -27,8 +24,7 @@ def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("private")
     people(ROWS).to_csv(folder / "t.csv", index=False)
     line = "generate --table t.csv --epsilon 4 --seed 0 --model m --json r.json"
-    done = subprocess.run(command(line), cwd=folder, capture_output=True, text=True, check=True)
-    (folder / "said").write_text(" ".join((done.stdout + done.stderr).split()))
+    run_command(folder, *line.split())
     return folder
 
 
@@ -47,7 +43,8 @@ def test_the_number_of_rows_is_the_noised_one(folder):
 
 
 def test_the_terminal_the_report_and_the_model_tell_the_guarantee(folder):
-    said, page = (folder / "said").read_text(), (folder / "t.report.html").read_text("utf-8")
+    said = " ".join((folder / "said").read_text("utf-8").split())
+    page = (folder / "t.report.html").read_text("utf-8")
     for words in "one row, with epsilon 4 ", "taken as public", "no seed repeats it":
         assert words in said
     assert said.count("no seed repeats it") == 1
@@ -116,10 +113,10 @@ def test_rules_in_a_true_circle_are_refused_before_anything_is_spent(rules):
 
 
 def test_a_killed_fit_resumes_with_the_same_releases_and_ledger(synthtab):
-    people(ROWS).to_csv("t.csv", index=False)
+    people(800).to_csv("t.csv", index=False)
     line = "fit --table t.csv --model m --epsilon 4 --checkpoint-every 0"
-    with subprocess.Popen(command(line)) as fit:
-        while fit.poll() is None and not Path("m.checkpoint").exists():
+    with started(line, Path("said")) as fit:
+        while fit.is_alive() and not Path("m.checkpoint").exists():
             time.sleep(0.01)
         fit.kill()
     kept = Path("m.checkpoint").read_bytes()
@@ -134,6 +131,7 @@ def test_a_killed_fit_resumes_with_the_same_releases_and_ledger(synthtab):
         manifest("m")["codec"],
     ]
     assert first["ledger"]["epsilon"] <= 4
+    assert first["codec"]["columns"]["spend"]["field"]["span"]  # which only noised counts gave
 
 
 def test_without_the_extra_the_flag_says_how_to_install_it():

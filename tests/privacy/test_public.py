@@ -94,17 +94,20 @@ def rows_of(cells):
     ],
     ids=["text", "text as objects", "typed objects", "dtypes"],
 )
-@settings(max_examples=8)
-@given(data=st.data())
-def test_declared_tables_one_row_apart_have_the_same_schema(usual, rows, dtypes, data):
-    odd = data.draw(rows)
-
-    def with_odd(times):
-        cells = {name: [odd[name]] * times + usual[name] * (ROWS // 2) for name in usual}
+def test_declared_tables_one_row_apart_have_the_same_schema(usual, rows, dtypes):
+    def with_odd(*odd):
+        cells = {name: [row[name] for row in odd] + usual[name] * (ROWS // 2) for name in usual}
         return stored(pd.DataFrame(cells, dtype=object).astype(dtypes), **DECLARED)
 
-    # The fifth such row makes a value common by the minimum count, which is no protection here.
-    assert with_odd(0) == with_odd(1) == with_odd(5)
+    without = with_odd()
+
+    @settings(max_examples=8)
+    @given(rows)
+    def check(odd):
+        # The fifth such row makes a value common by the minimum count, which is no protection here.
+        assert without == with_odd(odd) == with_odd(*[odd] * 5)
+
+    check()
 
 
 def test_the_other_ways_to_count_people_do_not_show():

@@ -64,6 +64,11 @@ def shop():
 
 
 @pytest.fixture(scope="module")
+def customers(shop):
+    return shop[1].sample(subjects=1500)
+
+
+@pytest.fixture(scope="module")
 def bank():
     real = ledger()
     model = Synthesizer(0).fit(real)
@@ -76,9 +81,8 @@ def stores():
     return real, Synthesizer(0).fit(real)
 
 
-def test_keys_hold_their_constants_lines_count_up_and_time_runs_forwards(shop):
-    real, model = shop
-    made = model.sample(4000)
+def test_keys_hold_their_constants_lines_count_up_and_time_runs_forwards(shop, customers):
+    real, made = shop[0], customers
     assert_whole(made)
     assert made.dtypes.equals(real.dtypes)
     assert made.customer_id.is_monotonic_increasing
@@ -86,8 +90,8 @@ def test_keys_hold_their_constants_lines_count_up_and_time_runs_forwards(shop):
 
 
 @pytest.mark.parametrize("key", ["customer_id", "order_id"])
-def test_units_have_as_many_rows_as_real_ones(shop, key):
-    real, made = (table.groupby(key).size() for table in (shop[0], shop[1].sample(subjects=1500)))
+def test_units_have_as_many_rows_as_real_ones(shop, customers, key):
+    real, made = (table.groupby(key).size() for table in (shop[0], customers))
     assert made.mean() == pytest.approx(real.mean(), rel=0.1)
     assert made.std() == pytest.approx(real.std(), rel=0.15)
 
