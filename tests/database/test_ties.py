@@ -352,3 +352,11 @@ WORDS = "total = sum count max date round ( ) lines lines.price orders . * - , 2
 def test_any_text_is_read_or_refused(start, words):
     with contextlib.suppress(SynthtabError):
         stated_ties(LAYOUT, MEASURES, {"orders": [start + " ".join(words)]})
+
+
+def test_a_time_is_copied_down_where_nearly_every_parent_has_one_child():
+    shop = Shop()
+    shop.paid = np.r_[0, 0, np.arange(400)]
+    shop.sizes["payments"] = 402
+    shop.columns["payments"] = {"last": shop.placed[shop.paid] + np.r_[0, 5, 9, np.zeros(399)]}
+    assert shop.texts() == ["last = orders.placed"]

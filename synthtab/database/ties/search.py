@@ -23,6 +23,7 @@ from synthtab.rules.search.formulas import find_formulas
 from synthtab.rules.terms import PARTS
 
 MOST_DIRT_IN_FAMILIES = 0.1
+RARE_FAMILIES = 0.01  # of the rows
 
 T = TypeVar("T", Copy, Total, Balance)
 
@@ -139,6 +140,9 @@ class Search:
         is_count = isinstance(tie, Total) and tie.aggregate.function == "count"
         rows = np.flatnonzero(sizes >= (0 if is_count else 1))
         in_families = broken[sizes > 1]
+        is_time = self.measures[tie.table][tie.column] == "time"
+        if isinstance(tie, Copy) and is_time and len(in_families) <= RARE_FAMILIES * len(broken):
+            in_families = in_families[:0]  # or the parent would wait for its only child's time
         if (
             broken.sum() > 0.01 * len(broken)
             or in_families.sum() > MOST_DIRT_IN_FAMILIES * len(in_families)

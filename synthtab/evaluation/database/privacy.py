@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from synthtab.core.cells import Cells
+from synthtab.database.layout import Link
 from synthtab.evaluation.database import views
 from synthtab.evaluation.database.databases import Databases, Seen
 from synthtab.evaluation.database.results import SubjectAttacks
@@ -19,6 +20,7 @@ from synthtab.evaluation.study import MIN_ROWS, Study
 
 SUBJECTS = 10_000
 MOST_FEATURES = 200
+ONCE_EACH = 0.4  # chance gives at most 1/e
 
 
 def attack_subjects(databases: Databases, root: str) -> SubjectAttacks:
@@ -41,15 +43,28 @@ def attack_subjects(databases: Databases, root: str) -> SubjectAttacks:
     )
 
 
+def _key_links(databases: Databases, root: str) -> list[Link]:
+    """Those by which the subjects take most rows of a copied table, about one each.
+
+    Such a link is set aside as a key is. Any row that is picked blindly is some real subject's,
+    and real subjects never share one, so they would be no measure of chance.
+    """
+    is_real, links = databases.side[root] == REAL, []
+    for link in databases.copied_links(root):
+        pointers = databases.pointers(link)[is_real]
+        uses = np.bincount(pointers[pointers >= 0], minlength=databases.sizes(link.parent)[REAL])
+        if (uses == 1).sum() > ONCE_EACH * max(len(uses), uses.sum()):
+            links.append(link)
+    return links
+
+
 def _fingerprints(databases: Databases, root: str) -> Study:
     """Equal numbers for subjects whose rows are all equal, in any order and under any keys."""
     size = len(databases.side[root])
     sums = np.zeros(size + 1, dtype=np.uint64)
     for place, table in enumerate([root, *databases.descendants(root)]):
-        parts = [
-            databases.samples[table].keys,
-            *map(databases.pointers, databases.copied_links(table)),
-        ]
+        links = (k for k in databases.copied_links(table) if k not in _key_links(databases, root))
+        parts = [databases.samples[table].keys, *map(databases.pointers, links)]
         rows = pd.DataFrame(dict(enumerate(parts))).assign(table=place)
         hashes = pd.util.hash_pandas_object(rows, index=False).to_numpy()
         np.add.at(sums, databases.ancestors(table, root), hashes)
@@ -61,6 +76,8 @@ def _digests(databases: Databases, root: str) -> Iterator[Study]:
     """Of all subjects, then of ever larger ones. They bear with shifted dates and with noise."""
     rows = databases.at_most(root, SUBJECTS)
     view = views.family(databases, root, rows, sturdy=True)
+    keys = tuple(f"{link.name} → " for link in _key_links(databases, root))
+    view = {name: seen for name, seen in view.items() if not name.startswith(keys)}
     if databases.descendants(root):
         view = {name: seen for name, seen in view.items() if seen.measure != "time"}
     if not view:

@@ -1,6 +1,7 @@
 """Each check passes fresh real subjects, and fails a copy that is wrong in its way."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from synthtab.core.errors import SynthtabError
@@ -156,3 +157,20 @@ def test_a_holdout_must_have_its_subjects_whole():
         beside(FRESH, {name: frame for name, frame in HOLDOUT.items() if name != "loans"})
     with pytest.raises(SynthtabError, match="lacks the column 'owed'"):
         beside(FRESH, HOLDOUT | {"loans": HOLDOUT["loans"].drop(columns="owed")})
+
+
+@pytest.mark.parametrize("is_copy", [False, True])
+def test_a_link_that_takes_each_copied_row_once_is_set_aside_like_a_key(is_copy):
+    rng = np.random.default_rng(0)
+    cities = pd.DataFrame({"city_id": np.arange(300), "area": rng.normal(50, 9, 300).round(1)})
+
+    def homes(columns):
+        cells = {"home_id": np.arange(300), "city_id": rng.permutation(300), "open": "yes"}
+        return pd.DataFrame(cells | {name: rng.integers(9999, size=300) for name in columns})
+
+    real = homes(["rent", "size"] * is_copy)
+    sides = real[:270], real[:270] if is_copy else homes([]), real[270:]
+    seen, made, held = ({"cities": cities, "homes": side} for side in sides)
+    profile = DatabaseProfile(seen, DatabaseOptions(copy=("cities",)))
+    attacks = attack_subjects(Databases(profile, made, held, 0), "homes")
+    assert (attacks.status == "fail") == is_copy
