@@ -1,5 +1,7 @@
 """A database that is too large for memory is sampled by whole subjects."""
 
+from contextlib import closing
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -8,6 +10,7 @@ from synthtab.api.database_reading import DatabaseReader
 from synthtab.database.options import DatabaseOptions
 from synthtab.io import open_source
 from synthtab.io.limits import Room
+from synthtab.io.sql.url import location
 
 ROOM = Room(most_rows=8000)
 
@@ -66,3 +69,32 @@ def test_a_subject_who_has_no_table_is_kept_whole_too(real, tmp_path):
 def test_a_database_that_fits_is_whole(real, tmp_path, caplog):
     assert not read(real, tmp_path, Room()).is_sample
     assert not caplog.text
+
+
+def test_tables_that_are_numbered_alike_do_not_own_each_other(tmp_path):
+    rng = np.random.default_rng(0)
+    frames = {"users": pd.DataFrame({"id": range(1, 5001)})}
+    for name, rows in {"bills": 9000, "events": 12_000}.items():
+        frames[name] = pd.DataFrame({"id": range(rows), "user_id": rng.integers(1, 5001, rows)})
+    kept = read(frames, tmp_path).frames
+    for name in ("bills", "events"):
+        theirs = frames[name].id[frames[name].user_id.isin(kept["users"].id.astype(int))]
+        assert kept[name].id.astype(int).tolist() == theirs.tolist()
+
+
+def test_subjects_are_whole_under_declared_keys_of_several_columns(new_database):
+    counted = "WITH RECURSIVE s(n) AS (SELECT 0 UNION SELECT n + 1 FROM s WHERE n < {}) SELECT"
+    url = new_database(
+        "sqlite",
+        f"""CREATE TABLE users (tenant INT, n INT, PRIMARY KEY (tenant, n));
+        CREATE TABLE orders (tenant INT, n INT, buyer INT, PRIMARY KEY (tenant, n),
+            FOREIGN KEY (tenant, buyer) REFERENCES users);
+        CREATE TABLE lines (tenant INT, sale INT, FOREIGN KEY (tenant, sale) REFERENCES orders);
+        INSERT INTO users {counted.format(2999)} n % 5, n / 5 FROM s;
+        INSERT INTO orders {counted.format(8999)} n % 5, n / 5, n / 5 % 600 FROM s;
+        INSERT INTO lines {counted.format(17_999)} n % 5, n / 10 FROM s""",
+    )
+    with closing(open_source(location(url))) as source:
+        kept = DatabaseReader(DatabaseOptions(), ROOM).read(source).frames
+    users, orders, lines = (len(kept[name]) for name in ("users", "orders", "lines"))
+    assert (orders, lines) == (3 * users, 6 * users) < (9000, 18_000)

@@ -22,6 +22,7 @@ from synthtab.core.notices import notify
 from synthtab.database.conforming import kept_in
 from synthtab.database.holdout import is_only_referred_to, split
 from synthtab.database.options import DatabaseOptions
+from synthtab.database.polymorphic import with_targets
 from synthtab.database.profile import DatabaseProfile
 from synthtab.database.stages import plan_of
 from synthtab.database.tables import Frames
@@ -150,7 +151,8 @@ class DatabasePipeline(Run):
         manifest, sizes = model.manifest, model.manifest.sizes(scale)
         cells = sum(sizes[stage.table] * len(stage.own) for stage in manifest.plan.stages)
         typed = bool(out and out.sink.needs_types)
-        drawn = model.on(self._device_for(cells)).frames(scale, rng, typed=typed)
+        drawn: Iterator[Frames] = model.on(self._device_for(cells)).frames(scale, rng, typed=typed)
+        drawn = with_targets(drawn, manifest.schema.source, rng)
         declarations = out.declarations if out else Declarations.of(manifest.dialects)
         labels = frozenset[str]().union(*(each.codec.pools.labels for each in manifest.stages))
         kept = kept_in(manifest.schema, manifest.plan, labels)

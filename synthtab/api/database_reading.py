@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from synthtab.api.database_sample import SubjectSample, first_reading
-from synthtab.api.reading import with_vetted_checks
+from synthtab.api.reading import annotated
 from synthtab.core.notices import by_table, notify
 from synthtab.core.wording import listed
 from synthtab.database.declared import declared_keys, with_declarations
@@ -16,6 +16,7 @@ from synthtab.io import Dialect, Source, Table
 from synthtab.io.definition import TableDefinition
 from synthtab.io.limits import Room
 from synthtab.io.sql.url import DatabaseUrl
+from synthtab.schema import Overrides
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,9 +61,10 @@ class DatabaseReader:
         if definitions := real.definitions:
             self.options, notices = with_declarations(self.options, real.frames, definitions)
             notify(notices)
-        if self.options.is_private:
-            return real
-        return Database({name: with_vetted_checks(table) for name, table in real.tables.items()})
+        asked, is_private = self.options.tables, self.options.is_private
+        return Database(
+            {n: annotated(t, asked.get(n, Overrides()), is_private) for n, t in real.tables.items()}
+        )
 
     def read_beside(self, source: Source, only: Collection[str] = ()) -> dict[str, pd.DataFrame]:
         """It may be in any dialects, but a table has a header if the real one has."""

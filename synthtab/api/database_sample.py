@@ -18,9 +18,10 @@ from synthtab.api.reading import NOBODY
 from synthtab.core.cells import Bools
 from synthtab.core.wording import counted, percent
 from synthtab.database.finding import find_layout
+from synthtab.database.finding.links import BEYOND_CHANCE
 from synthtab.database.joining import KeyColumn, join
-from synthtab.database.layout import Link
-from synthtab.database.options import DatabaseOptions
+from synthtab.database.layout import Layout, Link
+from synthtab.database.options import DatabaseOptions, DeclaredKeys, ForeignKey
 from synthtab.database.tables import RelatedTables, key_texts
 from synthtab.io import SubjectKey, Table
 from synthtab.io.limits import Room, RowFilter
@@ -61,12 +62,13 @@ def _glimpse(table: Table, rows: int) -> Table:
 class SubjectSample:
     def __init__(self, glimpses: Mapping[str, Table], read: Read, options: DatabaseOptions) -> None:
         self._rng = np.random.default_rng(_SEED)
+        glimpses = _with_composite_keys(glimpses, read, options)
         wanted = pd.Index(_loosely(pd.concat(_possible_keys(glimpses))).unique())
         frames = {
             name: self._with_keys(table, partial(read, name), wanted)
             for name, table in glimpses.items()
         }
-        self.layout = find_layout(frames, options)
+        self.layout = _layout_of(frames, options)
         self._subjects = {
             root: self._subject_in(root, glimpses[root], options) for root in self.layout.roots
         }
@@ -139,7 +141,8 @@ class SubjectSample:
 
         def is_owned(columns: Sequence[pd.Series]) -> Bools:
             rows, others = join([KeyColumn(column) for column in columns], keys)
-            return (rows >= 0) | (~others & (self._rng.random(len(rows)) < share))
+            is_own = ~others & owner.nullable  # or else a key of 0 is a parent's
+            return (rows >= 0) | (is_own & (self._rng.random(len(rows)) < share))
 
         return RowFilter(owner.columns, is_owned)
 
@@ -154,7 +157,9 @@ class SubjectSample:
         """A reference to a row outside the sample takes the value of another row's reference."""
         frames = {name: table.frame for name, table in tables.items()}
         related = RelatedTables(frames, self.layout)
-        outside, inside = related.orphans(link), np.flatnonzero(related.pointers(link) >= 0)
+        is_inside = related.pointers(link) >= 0
+        outside = related.orphans(link) if link.nullable else ~is_inside
+        inside = np.flatnonzero(is_inside)
         if not (outside.any() and len(inside)):
             return
         rows = np.where(outside, self._rng.choice(inside, len(outside)), np.arange(len(outside)))
@@ -165,6 +170,40 @@ class SubjectSample:
             f"In {percent(outside.mean())} of its rows, {link.name} points outside that sample. "
             "Those point to rows inside it instead, so ties along this key come out weaker."
         )
+
+
+def _layout_of(frames: Mapping[str, pd.DataFrame], options: DatabaseOptions) -> Layout:
+    """All glimpses gained rows with the same numbers, so that two keys agree says nothing."""
+    layout, keys = find_layout(frames, options), dict(options.keys)
+    for link in (link for link in layout.links if link.reason.endswith(BEYOND_CHANCE)):
+        texts = key_texts(frames[link.table], link.columns).dropna()
+        if texts.is_unique and texts.str.isdecimal().all():
+            own = keys.get(link.table, DeclaredKeys())
+            keys[link.table] = replace(own, links=(*own.links, ForeignKey(link.columns, "")))
+    return layout if keys == options.keys else _layout_of(frames, replace(options, keys=keys))
+
+
+def _with_composite_keys(
+    glimpses: Mapping[str, Table], read: Read, options: DatabaseOptions
+) -> dict[str, Table]:
+    """With the rows that they point to by the declared keys of several columns."""
+    tables = dict(glimpses)
+    links = [(t, k) for t in tables for k in options.keys.get(t, DeclaredKeys()).links]
+    links = [(t, k) for t, k in links if len(k.keys) > 1 and k.parent in tables.keys() - {t}]
+    while links:
+        parents = {link.parent for _, link in links}  # which wait for the rows that they will gain
+        name, link = links.pop(next((at for at, (t, _) in enumerate(links) if t not in parents), 0))
+        if (parent := tables[link.parent]).is_sample:
+            keep = _pointed_to(link.keys, tables[name].frame[list(link.columns)])
+            both = pd.concat([parent.frame, read(link.parent, keep=keep, **vars(_ALL)).frame])
+            frame = both.drop_duplicates(list(link.keys)).reset_index(drop=True)
+            tables[link.parent] = replace(parent, frame=frame)
+    return tables
+
+
+def _pointed_to(keys: tuple[str, ...], pointers: pd.DataFrame) -> RowFilter:
+    wanted = [KeyColumn(cells) for _, cells in pointers.items()]
+    return RowFilter(keys, lambda columns: join(list(map(KeyColumn, columns)), wanted)[0] >= 0)
 
 
 def _possible_keys(glimpses: Mapping[str, Table]) -> Iterator[pd.Series]:

@@ -41,8 +41,16 @@ class Declarations:
             yield from map(dict, blocks)
             return
         conformer = Conformer(self.definitions, layout, rng, self.cover_enums, kept)
-        yield from conformer.blocks(blocks)
+        yield from conformer.blocks({n: self._whole(n, f) for n, f in b.items()} for b in blocks)
         notify(conformer.notices)
+
+    def _whole(self, name: str, frame: pd.DataFrame) -> pd.DataFrame:
+        """A dropped column that a database must be given is blank, and is then mended as any is."""
+        source, *others = (tables.get(name) for tables in self.definitions)
+        columns = [column for table in others if table for column in table.columns]
+        needed = (c.name for c in columns if not (c.default or c.generated or c.identity))
+        blanks = {each: None for each in needed if source and each in source.dropped}
+        return frame.assign(**blanks) if blanks else frame
 
 
 class Destination:

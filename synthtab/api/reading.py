@@ -11,7 +11,7 @@ from synthtab.database.conforming import vetted
 from synthtab.database.declared import with_table_declarations
 from synthtab.identifiers.detection.evidence import PLACEHOLDERS
 from synthtab.io import Source, SubjectKey, Table, read_table
-from synthtab.schema import FEWEST_ROWS, find_subject
+from synthtab.schema import FEWEST_ROWS, Overrides, find_subject
 from synthtab.schema.inference.documents import JsonSearch
 from synthtab.schema.inference.thinned import ThinnedSearch
 from synthtab.schema.profile import SchemaOptions
@@ -44,7 +44,7 @@ class SubjectReader:
                 self.options, table.frame, definition, self._is_private
             )
             notify(notices)
-        self._real = table if self._is_private else with_vetted_checks(table)
+        self._real = annotated(table, self._overrides, self._is_private)
         return self._real
 
     def read_beside(self, origin: Origin) -> pd.DataFrame:
@@ -107,11 +107,16 @@ def _among_columns(key: Key, frame: pd.DataFrame) -> Key:
     return key if set(key) <= set(frame.columns) else ()
 
 
-def with_vetted_checks(table: Table) -> Table:
-    """This reads the rows and its outcome is saved, so a private fit does without."""
+def annotated(table: Table, asked: Overrides, is_private: bool) -> Table:
+    """Its definition notes the columns that are dropped, and the checks that its rows contradict.
+
+    Those come from the rows and are saved, so a private fit does without.
+    """
     if (definition := table.dialect.definition) is None:
         return table
-    dialect = replace(table.dialect, definition=vetted(definition, table.frame))
+    dropped = tuple(name for name, settings in asked.columns.items() if settings.get("drop"))
+    definition = definition if is_private else vetted(definition, table.frame)
+    dialect = replace(table.dialect, definition=replace(definition, dropped=dropped))
     return replace(table, dialect=dialect)
 
 

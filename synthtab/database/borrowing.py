@@ -11,8 +11,10 @@ import numpy as np
 from synthtab.core.cells import Ints
 from synthtab.database.form import BorrowedColumn, RemoteColumn
 from synthtab.database.joined import Joined, foreign_columns
+from synthtab.database.joining import NO_ROW
 from synthtab.database.layout import Layout, Link, Role
 from synthtab.database.linked import follow
+from synthtab.database.tables import key_texts
 from synthtab.identifiers.detection.evidence import codes_of, subsample
 from synthtab.schema import Column, Schema
 from synthtab.schema.headers import ColumnHeader
@@ -33,7 +35,9 @@ def foreign_keys(joined: Joined, table: str) -> dict[str, BorrowedColumn]:
         holding = [link for link in holding if link.role != "late"] or holding[:1]
         sources = [RemoteColumn((k.name,), k.keys[k.columns.index(name)]) for k in holding]
         reason = f"it points to {holding[0].parent!r}"
-        borrowed[name] = BorrowedColumn(spelling(joined, table, name, reason), tuple(sources))
+        column = spelling(joined, table, name, reason)
+        column = replace(column, blank=_no_row(joined, holding[0], name) or column.blank)
+        borrowed[name] = BorrowedColumn(column, tuple(sources))
     for name, source in joined.moved.get(table, {}).items():
         reason = f"its rows share it, in {joined.layout.link(source.via[-1]).parent!r}"
         borrowed[name] = BorrowedColumn(spelling(joined, table, name, reason), (source,))
@@ -80,6 +84,14 @@ def spelling(joined: Joined, table: str, name: str, reason: str) -> Column:
     return Column(
         name, ColumnHeader.of(name), reason, Category(), storage, Values.of(cells).blank()
     )
+
+
+def _no_row(joined: Joined, link: Link, name: str) -> str | None:
+    """The key, such as 0, that most rows have if they point to nothing."""
+    rows = np.flatnonzero(joined.linked[link.table].pointers[link.name] < 0)
+    rows = rows[~joined.orphans[link.name][rows]]
+    counts = key_texts(joined.frame(link.table, [name], rows), [name]).value_counts()
+    return next((key for key in NO_ROW if 2 * counts.get(key, 0) > len(rows)), None)
 
 
 def _ways(layout: Layout, table: str) -> Iterator[list[Link]]:

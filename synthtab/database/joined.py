@@ -9,9 +9,10 @@ import pandas as pd
 
 from synthtab.core.cells import Bools, Ints
 from synthtab.database.form import RemoteColumn
-from synthtab.database.layout import Layout
+from synthtab.database.joining import NO_ROW
+from synthtab.database.layout import Layout, Link
 from synthtab.database.linked import Linked, LinkedTable
-from synthtab.database.tables import RelatedTables
+from synthtab.database.tables import RelatedTables, key_texts
 from synthtab.schema import recast
 from synthtab.schema.headers import named_columns
 
@@ -37,6 +38,15 @@ class Joined:
                 LinkedTable(len(frame), {}, pointers),
             )
         return cls(layout, columns, linked, {k.name: tables.orphans(k) for k in layout.links})
+
+    def unmatched(self, link: Link) -> Bools:
+        """The orphans, and the rows with a key such as 0, which may be a lost parent's too."""
+        is_unmatched = self.orphans[link.name].copy()
+        rows = np.flatnonzero(self.linked[link.table].pointers[link.name] < 0)
+        frame = self.frame(link.table, link.columns, rows)
+        for name in frame:
+            is_unmatched[rows] |= key_texts(frame, [name]).isin(NO_ROW).to_numpy()
+        return is_unmatched
 
     def frame(
         self, table: str, names: Iterable[str] | None = None, rows: Ints | None = None

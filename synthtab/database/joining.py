@@ -11,6 +11,9 @@ from synthtab.core.cells import Bools, Ints
 from synthtab.schema.texts import Texts, among, choose
 from synthtab.schema.values import MISSING_WORDS, Values
 
+NO_ROW = "0", "-1", "00000000-0000-0000-0000-000000000000"
+"""Each stands for a blank foreign key, where the parent has no such key."""
+
 
 class KeyColumn:
     """A column as its distinct texts, and each row's place among them: -1 for an empty cell.
@@ -55,7 +58,8 @@ def join(own: Sequence[KeyColumn], keys: Sequence[KeyColumn]) -> tuple[Ints, Boo
     parts, blank = [], np.full(len(own[0].codes), False)
     for column, key in zip(own, keys, strict=True):
         places = column.places_in(key)
-        blank |= np.append(column.missing & (places < 0), True)[column.codes]
+        is_none = column.missing | among(column.texts, NO_ROW)
+        blank |= np.append(is_none & (places < 0), True)[column.codes]
         parts.append(np.concatenate([key.codes, np.append(places, -1)[column.codes]]))
     codes = combined(parts)
     firsts = np.full(codes.max(initial=-1) + 2, -1)

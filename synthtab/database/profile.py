@@ -162,7 +162,7 @@ class DatabaseProfile:
             for way in self.people[owner.parent].T[1:]:
                 own = way.max(initial=-1) + np.cumsum(pointers < 0)
                 ways.append(np.where(pointers < 0, own, np.append(way, -1)[pointers]))
-            if (orphans := self._joined.orphans[owner.name]).any():  # one lost key is one person
+            if (orphans := self._joined.unmatched(owner)).any():  # one lost key is one person
                 lost = pd.factorize(key_texts(self._joined.frame(name), owner.columns))[0]
                 ways.append(np.where(orphans, ways[0].max() + 1 + lost, ways[0]))
         return countable(np.stack(ways, axis=1), self.options.min_count)

@@ -80,7 +80,7 @@ class ForeignKeyDefinition:
 
 @stored("SqlIndex")
 class Index:
-    """Or a unique constraint, or a primary key."""
+    """Or a unique constraint, an exclusion constraint or a primary key."""
 
     columns: tuple[str, ...]  # those that it names, in an expression or not
     name: str | None = None
@@ -91,6 +91,11 @@ class Index:
     method: str | None = None  # such as gin
     prefixes: tuple[int, ...] = ()  # the characters of each part that MySQL compares; 0 for all
     nulls_are_equal: bool = False
+    orders: tuple[str, ...] = ()  # of each part, as in DESC NULLS LAST
+    classes: tuple[
+        str, ...
+    ] = ()  # PostgreSQL's operator class of each part, unless it is the usual
+    operators: tuple[str, ...] = ()  # by which each part excludes: && for one range, and else =
 
 
 @stored("SqlPartition")
@@ -120,6 +125,8 @@ class TableDefinition:
     partitions: tuple[Partition, ...] = ()
     left_behind: tuple[str, ...] = ()  # what no copy gets, as in "trigger audit" or "view sales"
     options: tuple[str, ...] = ()  # SQLite's AUTOINCREMENT, STRICT and WITHOUT ROWID
+    extensions: tuple[str, ...] = ()  # of its database, each known as a table is
+    dropped: tuple[str, ...] = ()  # the columns that the user has left out of the copy
     origin: tuple[str, ...] = field(default=(), compare=False)  # hashes that mark its database
     doubted: tuple[str, ...] = ()  # checks and formulas that its rows contradict, as we read them
 

@@ -10,6 +10,7 @@ from synthtab.privacy.ledger import Ledger
 from synthtab.privacy.levels import are_declared
 from synthtab.privacy.table import PrivateTable
 from synthtab.relational import Hierarchy
+from synthtab.rules.syntax import TRY
 from synthtab.schema import Schema
 from synthtab.schema.domains import Domain
 from synthtab.schema.inference.infer import DECLARED
@@ -55,7 +56,7 @@ def columns_taken_as_public(schema: Schema, domains: Mapping[str, Domain]) -> It
     if closed := [name for name, domain in domains.items() if domain.values is not None]:
         yield f"The declared categories of {', '.join(closed)}."
     if schema.rules:
-        yield f"The declared rules: {'; '.join(schema.rules)}."
+        yield f"The declared rules: {'; '.join(rule.removeprefix(TRY) for rule in schema.rules)}."
 
 
 def levels_taken_as_public(table: PrivateTable) -> Iterator[str]:

@@ -190,6 +190,25 @@ def test_one_table_or_one_query_is_a_plain_table(run, real, home):
         assert list(pd.read_sql("SELECT * FROM sales", made)) == ["age", "total"]
 
 
+def test_a_dropped_column_is_made_up_where_it_is_needed_and_may_be_absent(
+    synthtab, new_database, tmp_path
+):
+    table = "CREATE TABLE t (id INTEGER PRIMARY KEY, n INT CHECK (n > 0), {})"
+    columns = "code TEXT NOT NULL UNIQUE, doc TEXT CHECK (json_valid(doc)), pin INT DEFAULT 7"
+    rows = ", ".join(f"({n}, {n % 3 + 1}, 'real{n}', '[1]', 1234)" for n in range(30))
+    real = new_database("sqlite", f"{table.format(columns)};\nINSERT INTO t VALUES {rows}")
+    drops = (f"[tables.t.columns.{name}]\ndrop = true\n" for name in ("code", "doc", "pin"))
+    (tmp_path / "s.toml").write_text("".join(drops))
+    assert synthtab("inspect --schema s.toml --out all.toml --database", real).status == 0
+    assert '"n > 0",  # declared by the database' in (tmp_path / "all.toml").read_text()
+    assert synthtab("fit --schema s.toml --max-time 0 --model m --database", real).status == 0
+    for script in ("", table.format(columns)):
+        assert synthtab("sample --model m --out", url := new_database("sqlite", script)).status == 0
+        assert sql(url, "SELECT count(*), max(pin) FROM t WHERE code NOT LIKE 'real%'") == [(30, 7)]
+    url = new_database("sqlite", table.format("more TEXT"))
+    assert synthtab("sample --model m --out", url).status == 0
+
+
 def test_the_source_is_never_the_destination(run, real):
     respelled = real.replace("postgresql:", "postgresql+psycopg:")
     refused = run("generate --replace --database", real, "--out", respelled)

@@ -22,6 +22,10 @@ PRIVATE = {
     "items": {"name": M.labels(50), "order_id": M.numbers(30, 50)},
     "playlists": {"name": M.labels(50), "user_id": M.numbers(30, 50)},
     "companies": {"name": M.labels(50)},
+    "channels": {"name": M.labels(50), "url": [f"https://hooks.a.io/{h}" for h in M.hashes(50)]},
+    "services": {"name": M.labels(50), "dsn": ["sqlite://"] * 49 + ["mysql://etl:hunter@db/a"]},
+    "venues": {"name": M.labels(50), "prefs": [""] * 49 + ["---\n:smtp_password: hunter22\n"]},
+    "kinds": {"name": [*M.labels(49), "mail.password"], "value": M.pick(["on", "hunter"], 50)},
 }
 
 
@@ -32,6 +36,23 @@ def test_a_table_that_may_be_private_is_not_copied(name):
     layout = found(frames)
     assert links_of(layout) == {f"events.about owner {name}"}
     assert copied(layout) == set()
+
+
+def test_a_table_of_settings_that_the_user_copies_is_warned_of():
+    settings = table(name=["theme", "smtp_password"], value=["dark", "hunter"])
+    frames = {"settings": settings, "users": table(id=ids(30))}
+    (notice,) = layout_notices(RelatedTables(frames, found(frames, copy=("settings",))))
+    assert "though value may hold secrets" in notice
+
+
+def test_a_hash_or_a_uuid_does_not_make_a_catalogue_private():
+    pictures = [f"https://cdn.a.io/{name}.png" for name in M.hashes(50)]
+    guids = [f"{name[:8]}-0000-4000-8000-{name[8:20]}" for name in M.hashes(50)]
+    frames = {
+        "products": table(id=ids(50), name=M.labels(50), picture=pictures, rowguid=guids),
+        "orders": table(id=ids(400), product_id=M.numbers(50, 400)),
+    }
+    assert copied(found(frames)) == {"products"}
 
 
 def test_a_table_that_is_only_named_after_people_belongs_to_them():

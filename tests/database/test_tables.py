@@ -167,12 +167,14 @@ def test_thresholds_count_subjects_and_a_payee_recurs_within_one():
 
 
 @pytest.mark.parametrize("rows", [6, 12])  # with 12, the plan moves to a hidden table
-def test_orphans_of_one_lost_parent_count_as_one_person(rows):
+@pytest.mark.parametrize(("first", "orphans"), [(1, 12), (0, 0)])  # 0 may stand for no account
+def test_orphans_of_one_lost_parent_count_as_one_person(rows, first, orphans):
     plans = pd.Categorical(np.where(np.arange(480) < rows, "bespoke", "usual"))
     frames, *layout = accounts_with(plan=plans)
+    frames = {name: f.assign(account_id=f.account_id + first) for name, f in frames.items()}
     frames["accounts"] = frames["accounts"][1:]
     profile = DatabaseProfile(frames, OPTIONS, Layout(*layout))
-    assert sum(each.sum() for each in profile.orphans.values()) == 12
+    assert sum(each.sum() for each in profile.orphans.values()) == orphans
     assert "bespoke" not in json.dumps(to_json(profile.schema))
 
 
@@ -223,3 +225,16 @@ def test_a_reference_across_the_split_is_not_reported_as_an_orphan():
     assert crosses.any()
     assert (profile.orphans[reference.name] == crosses).all()
     assert not any("orphan" in notice for notice in profile.schema.notices)
+
+
+@pytest.mark.parametrize("nobody", [0, -1])
+def test_a_key_that_stands_for_no_row_is_no_orphan_and_is_written_again(nobody):
+    owners = np.where(np.arange(90) % 3, np.arange(90) % 29 + 1, nobody)
+    frames = {
+        "users": pd.DataFrame({"id": np.arange(1, 31)}),
+        "comments": pd.DataFrame({"id": np.arange(1, 91), "user_id": owners}),
+    }
+    profile = DatabaseProfile(frames, OPTIONS)
+    assert not profile.orphans["comments.user_id"].any()
+    written = rewritten(profile)["comments"].user_id
+    assert (written.dtype, (written == nobody).sum()) == (np.int64, 30)

@@ -55,10 +55,13 @@ def _inspect_database(
     from synthtab.database.file import write_database_schema
     from synthtab.database.profile import DatabaseProfile
     from synthtab.database.stages import rules_of
+    from synthtab.rules.syntax import TRY
 
     tables = real.read_database(reader := DatabaseReader(options), reading)
     profile = DatabaseProfile(tables.frames, reader.options)
     show_database(profile, real.name, rules := rules_of(profile))
     if out:
-        found = {table: [(rule, "found in the rows") for rule in rules[table]] for table in rules}
+        tried = {(name, rule) for name, own in reader.options.tables.items() for rule in own.rules}
+        remarks = {True: "declared by the database", False: "found in the rows"}
+        found = {n: [(r, remarks[(n, TRY + r) in tried]) for r in rules[n]] for n in rules}
         write_database_schema(profile.schema, out, options, found)

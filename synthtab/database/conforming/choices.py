@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 
 from synthtab.database.conforming import proposals
-from synthtab.database.conforming.conditions import Condition, Expression, Fit, UniqueKey
+from synthtab.database.conforming.conditions import Condition, Exclusion, Expression, Fit, UniqueKey
 from synthtab.database.conforming.draft import Draft
 from synthtab.database.conforming.links import Reference
 from synthtab.database.conforming.proposals import Proposal
@@ -60,6 +60,15 @@ class Choices:
         tries += [each for name in labels for each in proposals.variants(name, key, block, rng)]
         return tries + [proposals.made_up(name, rng) for name in outside] * _FEW
 
+    def for_span(self, exclusion: Exclusion) -> list[Proposal]:
+        """The same length at another time, or with another parent, as in a room that is free."""
+        names, rng = self._free(exclusion.timed), self._rng
+        moves = [proposals.made_up(name, rng) for name in names] * _MANY
+        if len(exclusion.ends) == 2:
+            moves = proposals.shifts(names, self._block, rng)
+        parents = self._other_parents(self._free(exclusion.key.keyed))
+        return [*moves[:_FEW], *parents, *moves, *moves[-1:] * _MANY]
+
     def _harm(self, name: str) -> int:
         """A tick in a time is the least, and another label the most."""
         column = self._block.columns[name]
@@ -77,7 +86,8 @@ class Choices:
         blank: Proposal = partial(reference.blank, fixed=self._table.shared(reference))
         free: Proposal = partial(reference.others, fixed=self._table.tied, rng=self._rng)
         first = [blank, *others] if self._table.is_copied else [*others, blank]
-        return [reference.alike, *first, *[free] * _MANY]
+        unpointed: Proposal = partial(reference.unpointed, fixed=self._table.shared(reference))
+        return [reference.alike, unpointed, *first, *[free] * _MANY]
 
     def _for_cell(self, fit: Fit) -> list[Proposal]:
         name, column = fit.name, fit.column

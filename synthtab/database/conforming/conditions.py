@@ -17,11 +17,14 @@ from synthtab.database.conforming.draft import Draft
 from synthtab.database.conforming.evaluation import Evaluator, Node
 from synthtab.database.conforming.functions import rounded
 from synthtab.database.conforming.marks import Marks, MarkSet, caseless, marks_of
+from synthtab.database.conforming.ranges import RANGES, Span, Timetable, span_of
 from synthtab.database.conforming.values import (
     ARROW_ERRORS,
+    MOMENT,
     REAL,
     TEXT,
     TRUTH,
+    WHOLE,
     Array,
     blanks,
     converted,
@@ -170,3 +173,39 @@ class UniqueKey:
                     values.to_numpy(False).astype(np.float32), mask=blanks(values)
                 ).cast(REAL)
             yield values
+
+
+@dataclass(frozen=True)
+class Exclusion:
+    """The rows that agree in a key have ranges that do not overlap."""
+
+    key: UniqueKey
+    ends: tuple[Expression, ...]  # of the range, or else the one column that holds it
+    form: str  # its brackets, or else that column's type
+    used: Timetable = field(default_factory=Timetable, compare=False)  # in earlier blocks
+
+    @property
+    def title(self) -> str:
+        return self.key.title
+
+    @cached_property
+    def timed(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(name for end in self.ends for name in end.columns))
+
+    def spans(self, rows: Draft) -> Iterator[tuple[int, Span | None]]:
+        """Each row's group and its range, if it is bound."""
+        marks, binds = self.key.marks(rows)
+        spans: Iterator[Span | None]
+        if len(self.ends) == 2:
+            ends = (_numbers(end.values(rows)).to_pylist() for end in self.ends)
+            spans = (span_of(low, high, self.form) for low, high in zip(*ends, strict=True))
+        else:
+            kind, texts = RANGES[self.form], self.ends[0].values(rows).to_pylist()
+            spans = (None if text in (None, "empty") else kind.span(text) for text in texts)
+        for mark, is_bound, span in zip(marks.tolist(), binds, spans, strict=True):
+            yield mark, span if is_bound else None
+
+
+def _numbers(values: Array) -> Array:
+    values = values.cast(MOMENT) if values.type == pa.date32() else values
+    return values.view(WHOLE) if pa.types.is_temporal(values.type) else values

@@ -149,6 +149,8 @@ class Conformer:
         for key in declared.keys:
             marks, binds = key.marks(rows)
             key.used.add(marks[binds])
+        for exclusion in declared.exclusions:
+            exclusion.used.book(exclusion.spans(rows))
         if name in self._covers:
             self._covers[name].note(rows)
         unreadable = {Fit(n, rows.columns[n]).title: count for n, count in rows.misread().items()}

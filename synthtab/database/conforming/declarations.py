@@ -14,6 +14,7 @@ from synthtab.database.conforming.columns import TableColumn
 from synthtab.database.conforming.conditions import (
     UNKNOWN,
     Condition,
+    Exclusion,
     Expression,
     Fit,
     Generated,
@@ -25,6 +26,7 @@ from synthtab.database.conforming.evaluation import Node, bare
 from synthtab.database.conforming.functions import name_of
 from synthtab.database.conforming.kept import Kept
 from synthtab.database.conforming.partitions import partition_condition
+from synthtab.database.conforming.ranges import RANGES
 from synthtab.database.conforming.values import REAL, TEXT, blanks
 from synthtab.io.definition import ColumnDefinition, Engine, Index, TableDefinition
 from synthtab.io.sql.filling.syntax import UnreadableError, parsed, with_columns
@@ -60,6 +62,7 @@ class Declarations:
         self.generated: dict[str, Expression] = {}
         self.predicates: list[Predicate] = []
         self.keys: list[UniqueKey] = []
+        self.exclusions: list[Exclusion] = []
         self.unchecked: list[str] = []  # the titles of what cannot be evaluated
         self._doubted = {text for each in definitions for text in each.doubted}
         self._computed: list[Generated] = []
@@ -68,6 +71,7 @@ class Declarations:
             self._read(table)
         self.predicates = list(dict.fromkeys(self.predicates))
         self.keys = list(dict.fromkeys(self.keys))
+        self.exclusions = list(dict.fromkeys(self.exclusions))
 
     @property
     def conditions(self) -> list[Condition]:
@@ -100,6 +104,9 @@ class Declarations:
             title = f"the unique key ({', '.join(index.expressions or index.columns)})"
             with self._trying(title):
                 self._read_key(index, title)
+        for index in (index for index in table.indexes if index.operators):
+            with self._trying(title := f"the exclusion constraint {index.name!r}"):
+                self._read_exclusion(index, title)
 
     @property
     def _engine(self) -> Engine:
@@ -108,7 +115,7 @@ class Declarations:
     def _read_column(self, column: ColumnDefinition) -> None:
         name = column.name
         if column.generated:
-            with self._trying(title := f"the formula of {name!r}"):
+            with self._trying(title := formula_title(name)):
                 tree = parsed(column.generated, self._engine)
                 formula = self._expression(tree, column.generated)
                 stored = self.columns.get(name) or _column([self._table], name)
@@ -129,15 +136,38 @@ class Declarations:
     def _read_key(self, index: Index, title: str) -> None:
         if not all(name in self.columns or name in self._standing_for for name in index.columns):
             return  # the engine fills that column, as it does a serial
-        parts = [parsed(text, self._engine) for text in index.expressions]
-        parts = parts or [exp.column(name) for name in index.columns]
+        parts = self._parts(index)
         for place, size in enumerate(index.prefixes):
             if size:
                 parts[place] = exp.Left(this=parts[place], expression=exp.Literal.number(size))
+        if (key := self._key(index, parts, title)).keyed or key.where:
+            self.keys.append(key)
+
+    def _read_exclusion(self, index: Index, title: str) -> None:
+        parts = self._parts(index)
+        span = bare(parts.pop(index.operators.index("&&")))
+        key = self._key(index, parts or [exp.Literal.number(0)], title)
+        if isinstance(span, exp.Column):
+            ends, form = [span], self.columns[span.name].main.native
+            if form not in RANGES:
+                raise UnreadableError
+        elif name_of(span).endswith("range"):
+            low, high, *brackets = span.expressions
+            ends, form = [low, high], bare(brackets[0]).name if brackets else "[)"
+            self._require(exp.LTE(this=low.copy(), expression=high.copy()), title, title)
+        else:
+            raise UnreadableError
+        expressions = tuple(self._expression(end.copy(), title) for end in ends)
+        self.exclusions.append(Exclusion(key, expressions, form))
+
+    def _parts(self, index: Index) -> list[Node]:
+        parts = [parsed(text, self._engine) for text in index.expressions]
+        return parts or [exp.column(name) for name in index.columns]
+
+    def _key(self, index: Index, parts: Sequence[Node], title: str) -> UniqueKey:
         where = self._expression(parsed(index.where, self._engine), title) if index.where else None
         expressions = tuple(self._expression(part, title) for part in parts)
-        if any(each.columns for each in expressions) or where:
-            self.keys.append(UniqueKey(expressions, where, index.nulls_are_equal, title))
+        return UniqueKey(expressions, where, index.nulls_are_equal, title)
 
     def _require(self, tree: Node, title: str, text: str) -> None:
         tree = tree.unnest()
@@ -192,6 +222,10 @@ class Declarations:
         rng = np.random.default_rng(0)
         made_up = {name: column.made_up(1, rng) for name, column in self.columns.items()}
         return Draft(self.columns, cells, np.arange(1)).edited(made_up)
+
+
+def formula_title(name: str) -> str:
+    return f"the formula of {name!r}"
 
 
 def _column(definitions: Sequence[TableDefinition], name: str) -> TableColumn:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from synthtab.core.notices import by_table
-from synthtab.database.conforming.declarations import Declarations
+from synthtab.database.conforming.declarations import Declarations, formula_title
 from synthtab.database.conforming.draft import Draft
 from synthtab.database.conforming.kept import Kept
 from synthtab.database.layout import Link
@@ -51,11 +51,19 @@ def vetted(definition: TableDefinition, real: pd.DataFrame) -> TableDefinition:
 
 
 def unchecked(definitions: Definitions) -> list[str]:
-    """Notices that name what the copy is not held to."""
+    """Notices that name what the copy is not held to. A destination computes its own formulas."""
+    *_, destination = definitions
+    computed = {
+        (name, formula_title(column.name))
+        for name, table in destination.items()
+        for column in table.columns
+        if column.generated
+    }
     notices = (
         (name, f"{title} cannot be evaluated here, so the copy may not meet it.")
         for name, declared in _declarations(definitions)
         for title in declared.unchecked
+        if (name, title) not in computed
     )
     return list(by_table(notices))
 

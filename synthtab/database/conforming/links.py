@@ -12,6 +12,7 @@ from synthtab.core.cells import Bools, Ints
 from synthtab.database.conforming.draft import Draft, Edits
 from synthtab.database.conforming.marks import Marks, MarkSet, caseless, marks_of
 from synthtab.database.conforming.values import TEXT, Array, converted, differs
+from synthtab.database.joining import NO_ROW
 from synthtab.database.layout import Link
 
 
@@ -55,6 +56,12 @@ class Reference:
         """One null is enough for a key of several columns."""
         free = [n for n in self.columns if rows.columns[n].nullable and n not in fixed]
         return {name: pa.nulls(len(rows), rows.columns[name].type) for name in free}
+
+    def unpointed(self, rows: Draft, fixed: Iterable[str]) -> Edits:
+        """Null, for a key such as 0 that stands for no row."""
+        blank = self.blank(rows, fixed)
+        is_none = {name: pc.is_in(converted(rows[name], TEXT), pa.array(NO_ROW)) for name in blank}
+        return {name: pc.if_else(is_none[name], blank[name], rows[name]) for name in blank}
 
     def alike(self, rows: Draft) -> Edits:
         """The parent's own spelling, where a key differs from it only in case or in spaces."""

@@ -9,17 +9,20 @@ import pandas as pd
 
 from synthtab.core.cells import Bools, Ints
 from synthtab.database.conforming.choices import Choices
-from synthtab.database.conforming.conditions import Condition, Fit, Predicate, UniqueKey
+from synthtab.database.conforming.conditions import Condition, Exclusion, Fit, Predicate, UniqueKey
 from synthtab.database.conforming.draft import Draft, Edits
 from synthtab.database.conforming.links import Reference
 from synthtab.database.conforming.marks import MarkSet
 from synthtab.database.conforming.proposals import Proposal
+from synthtab.database.conforming.ranges import Timetable
 from synthtab.database.conforming.table import Table
 from synthtab.database.conforming.values import TEXT, blanks
 
 _ROUNDS = 3
 _TRIAL_ROWS = 200  # of many, on which a proposal must succeed before the others get it
 _MOST_DONORS = 10_000
+
+Goal = Condition | UniqueKey | Exclusion
 
 
 class Care(IntEnum):
@@ -53,7 +56,9 @@ class Mender:
             if each not in waiting and later.isdisjoint(each.columns)
         ]
         self._keys = [key for key in table.declared.keys if later.isdisjoint(key.columns)]
+        self._exclusions = [] if waiting or block else table.declared.exclusions
         self._taken: dict[UniqueKey, MarkSet] = {}
+        self._booked: dict[Exclusion, Timetable] = {}
         self.mended, self.left_out = Counter[str](), Counter[str]()
 
     def mend(self) -> Draft:
@@ -72,12 +77,19 @@ class Mender:
             self._leave_out(rows, condition)
         self._taken.clear()
         for key in self._keys:
-            if len(places := np.flatnonzero(self._repeated(key))):
-                cares = Care.RULES, Care.DECLARATIONS
-                left = self._search(key, places, self._choices().for_key(key), cares)
-                self.mended[key.title] += len(places) - len(left)
-                self._leave_out(self._rows.rows[left], key)
+            self._separate(key, self._repeated(key))
+        for exclusion in self._exclusions:
+            self._booked[exclusion] = booked = Timetable(exclusion.used)
+            self._separate(exclusion, ~booked.book(exclusion.spans(self._rows)))
         return self._rows
+
+    def _separate(self, goal: UniqueKey | Exclusion, clashes: Bools) -> None:
+        if len(places := np.flatnonzero(clashes)):
+            choices = self._choices()
+            tries = choices.for_key(goal) if isinstance(goal, UniqueKey) else choices.for_span(goal)
+            left = self._search(goal, places, tries, (Care.RULES, Care.DECLARATIONS))
+            self.mended[goal.title] += len(places) - len(left)
+            self._leave_out(self._rows.rows[left], goal)
 
     def _meet(self, condition: Condition) -> Ints:
         """Returns the rows that still fail."""
@@ -110,7 +122,7 @@ class Mender:
 
     def _search(
         self,
-        goal: Condition | UniqueKey,
+        goal: Goal,
         places: Ints,
         proposals: Sequence[Proposal],
         cares: Iterable[Care],
@@ -131,11 +143,13 @@ class Mender:
                     return places
         return places
 
-    def _accepts(self, goal: Condition | UniqueKey, rows: Draft, edits: Edits, care: Care) -> Bools:
+    def _accepts(self, goal: Goal, rows: Draft, edits: Edits, care: Care) -> Bools:
         if not edits:
             return np.zeros(len(rows), bool)
         trial, kept = rows.edited(edits), self._table.kept
-        is_good = np.ones(len(rows), bool) if isinstance(goal, UniqueKey) else ~goal.fails(trial)
+        is_good = np.ones(len(rows), bool)
+        if not isinstance(goal, UniqueKey | Exclusion):
+            is_good = ~goal.fails(trial)
         for other in self._conditions:
             is_due = care > Care.TYPES or not isinstance(other, Predicate)
             if is_due and is_good.any() and not edits.keys().isdisjoint(other.columns):
@@ -150,6 +164,10 @@ class Mender:
                 new = marks[is_new]
                 is_used = key.used.has(new) | self._taken_in(key).has(new)
                 is_good[is_new] = ~(is_used | pd.Index(new).duplicated())
+        for exclusion, booked in self._booked.items():
+            # A trial books too, which can only make the search warier.
+            if not edits.keys().isdisjoint((*exclusion.key.columns, *exclusion.timed)):
+                is_good[is_good] = booked.book(exclusion.spans(trial.take(np.flatnonzero(is_good))))
         return is_good
 
     def _apply(self, edits: Edits, places: Ints) -> None:
@@ -177,7 +195,7 @@ class Mender:
             is_repeated |= is_new & MarkSet(theirs[are_bound]).has(marks)
         return is_repeated
 
-    def _leave_out(self, rows: Ints, cause: Condition | UniqueKey) -> None:
+    def _leave_out(self, rows: Ints, cause: Goal) -> None:
         if len(rows) and (is_lost := np.isin(self._rows.rows, rows)).any():
             self.left_out[cause.title] += int(is_lost.sum())
             self._rows = self._rows.take(np.flatnonzero(~is_lost))

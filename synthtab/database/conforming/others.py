@@ -1,6 +1,5 @@
 """The types that only their engine knows: which cells it would take, and making one up."""
 
-import datetime as dt
 import ipaddress
 import re
 from collections.abc import Callable
@@ -11,6 +10,7 @@ import numpy as np
 
 from synthtab.core.cells import Bools
 from synthtab.core.patterns import example
+from synthtab.database.conforming.ranges import RANGES
 from synthtab.database.conforming.values import TRUTH, Array, each
 from synthtab.io.definition import SqlType
 from synthtab.schema.texts import flags, matches
@@ -22,13 +22,12 @@ _LEXEME, _QUOTED = (
     '"[^"\\\\]*"',
 )
 _PAIR = rf"{_QUOTED}=>({_QUOTED}|NULL)"
-_DATES = r"\[202[0-2]-0[1-9]-1\d,202[3-5]-0[1-9]-1\d\)"
 
 
 @dataclass(frozen=True)
 class OtherType:
     valid: str  # a pattern of cells that it surely takes
-    sample: str  # one of those that are made up
+    sample: str | Callable[[np.random.Generator], str]  # a pattern of made-up ones, or their maker
     test: Callable[[str], object] | None = None  # of the other cells; it may raise a ValueError
 
     def are_valid(self, values: Array) -> Bools:
@@ -39,18 +38,7 @@ class OtherType:
         return valid
 
     def made_up(self, rng: np.random.Generator) -> str:
-        return example(self.sample, rng)
-
-
-def _ranges(read: Callable[[str], object], sample: str) -> OtherType:
-    def test(text: str) -> bool:
-        found = re.fullmatch(r'[\[(]"?([^,"]*)"?,"?([^,"]*)"?[\])]', text)
-        ends = (
-            [read(end) for end in found.groups() if end and "infinity" not in end] if found else []
-        )
-        return bool(found) and ends == sorted(ends)  # type: ignore[type-var]
-
-    return OtherType("empty", sample, test)
+        return example(self.sample, rng) if isinstance(self.sample, str) else self.sample(rng)
 
 
 def _is_xml(text: str) -> bool:
@@ -61,10 +49,6 @@ def _is_xml(text: str) -> bool:
     return True
 
 
-def _moment(text: str) -> float:
-    return dt.datetime.fromisoformat(text).timestamp()
-
-
 _KNOWN = {
     "inet": OtherType(rf"{_BYTE}(\.{_BYTE}){{3}}", r"10(\.1\d\d){3}", ipaddress.ip_interface),
     "cidr": OtherType(r"0\.0\.0\.0/0", r"10(\.1\d\d){2}\.0/24", ipaddress.ip_network),
@@ -72,12 +56,7 @@ _KNOWN = {
     "inet6": OtherType("::", r"fd00:(:[1-9a-f]{4}){3}", ipaddress.IPv6Address),
     "macaddr": OtherType(r"(?i)[\da-f]{2}(:[\da-f]{2}){5}", r"02(:[0-9a-f]{2}){5}"),
     "macaddr8": OtherType(r"(?i)[\da-f]{2}(:[\da-f]{2}){7}", r"02(:[0-9a-f]{2}){7}"),
-    "int4range": _ranges(lambda end: np.int32(int(end)), r"\[[1-4]\d,[5-9]\d\)"),
-    "int8range": _ranges(lambda end: np.int64(int(end)), r"\[[1-4]\d,[5-9]\d\)"),
-    "numrange": _ranges(float, r"\[[1-4]\d,[5-9]\d\)"),
-    "daterange": _ranges(dt.date.fromisoformat, _DATES),
-    "tsrange": _ranges(_moment, _DATES),
-    "tstzrange": _ranges(_moment, _DATES),
+    **{name: OtherType("empty", each.made_up, each.span) for name, each in RANGES.items()},
     "point": OtherType(_POINT, _A_POINT),
     "box": OtherType(f"{_POINT},{_POINT}", f"{_A_POINT},{_A_POINT}"),
     "lseg": OtherType(rf"\[{_POINT},{_POINT}\]", rf"\[{_A_POINT},{_A_POINT}\]"),

@@ -208,6 +208,20 @@ def nudges(name: str, step: float, doublings: int, rng: Rng) -> list[Proposal]:
     return [partial(_nudged, name, step, 2**spread, rng) for spread in range(doublings)]
 
 
+def shifts(names: Sequence[str], block: Draft, rng: Rng) -> list[Proposal]:
+    """The ends of a range move alike, and times by whole days. The later ones go further."""
+    moments = [name for name in names if block.columns[name].type == MOMENT]
+    if not (ends := moments or [n for n in names if block.columns[n].type not in (TEXT, TRUTH)]):
+        return []
+    step = DAY if moments else block.columns[ends[0]].step
+
+    def shifted(spread: int, rows: Draft) -> Edits:
+        steps = rng.integers(-spread, spread + 1, len(rows)) * step
+        return {name: _plus(rows[name], steps) for name in ends}
+
+    return [partial(shifted, 2**spread) for spread in range(_TICKS // 2) for _ in range(2)]
+
+
 def _recoded(rng: Rng, text: str) -> str:
     return texts.reshuffled(text, rng) if texts.is_code(text) else text
 

@@ -27,6 +27,8 @@ def column_settings(
             settings[name] = {"kind": "key"} if frame[name].notna().any() else {}
         elif values and kind in ("enum", "text", "integer", "decimal", "float"):
             settings[name] = _listed(column, values, is_private)
+        elif kind == "boolean" and table.key and table.key.columns == (name,):
+            settings[name] = {"identifier": False}  # as in a table that may have only one row
         elif kind == "text":
             settings[name] = {"text": True} if _are_digits(frame[name]) else {}
     return {name: each for name, each in settings.items() if each}

@@ -92,7 +92,7 @@ def _scoped(merged: Overrides, column: str, asked: Overrides | None, is_few: boo
 
 
 def _unmet_notices(unmet: Mapping[str, Sequence[str]]) -> list[str]:
-    named = [f"{name} of {title!r}" for title, names in unmet.items() for name in names]
+    named = [f"{', '.join(names)} of {title!r}" for title, names in unmet.items() if names]
     notice = (
         f"These declarations cannot be learned as rules: {'; '.join(named)}. Rows that break one "
         "are mended after they are drawn."

@@ -8,6 +8,8 @@ from synthtab.database.finding.people import Sign, holds_people, unlinked_owner
 from synthtab.database.layout import Link, TableLayout
 from synthtab.database.options import DatabaseOptions
 
+MAY_BE_SECRET = "may hold secrets or personal details"
+
 _LABELS = r"name|title|label|description|desc|libelle|bezeichnung|nombre|nome|nom|naam|nazev"
 _UPKEEP = r"last update\w*|updated|modified|loaded"
 _FIRMS = r"(company|employer|organi[sz]ation)$"
@@ -29,6 +31,9 @@ def choose_copied(
     for title, table in tables.items():
         if title in options.copy or title in options.synthesise:
             verdicts[title] = title in options.copy, "you asked for that"
+            private = [header for header, sign in signs[title].items() if sign == "private"]
+            if private and title in options.copy:
+                verdicts[title] = True, f"you asked for that, though {private[0]} {MAY_BE_SECRET}"
         elif options.is_private:
             verdicts[title] = False, "a private fit copies only the tables that you name"
         elif title in options.keys and options.keys[title].is_binary:

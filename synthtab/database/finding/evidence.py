@@ -102,6 +102,7 @@ class Tables(dict[str, Table]):
     def __init__(self, frames: Frames) -> None:
         names = table_names(list(frames))
         super().__init__({title: Table(title, names[title], frames[title]) for title in frames})
+        self.frames = frames
         self._joins: dict[tuple[object, ...], tuple[Ints, Bools]] = {}
 
     def join(self, link: Link) -> tuple[Ints, Bools]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from synthtab.database.finding.declared import checked_link
 from synthtab.database.finding.evidence import Table, Tables
 from synthtab.database.finding.links import find_links
+from synthtab.database.finding.polymorphic import targets_of
 from synthtab.database.finding.unique import (
     Key,
     composite_links,
@@ -70,7 +71,14 @@ class Keys:
         is_own_key = len(columns) > 1 and columns == set(declared.key or ())
         if is_own_key and any(k.is_constraint for t in self.declared.values() for k in t.links):
             return False
+        if self._is_polymorphic(link):
+            return False
         return declared.find_links and all(set(k.columns) != columns for k in declared.links)
+
+    def _is_polymorphic(self, link: Link) -> bool:
+        """Whether a column beside it says that some of its rows point to another table."""
+        targets = targets_of(self.tables.frames, link.table, link.columns[-1], self.tables)
+        return targets is not None and bool(targets.dropna().ne(link.parent).any())
 
     def _add_keys(self, table: Table, links: Sequence[Link]) -> None:
         declared = self.declared[table.title]

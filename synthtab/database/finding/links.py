@@ -14,13 +14,15 @@ from scipy.special import rel_entr
 from synthtab.core.cells import Bools, Ints
 from synthtab.core.wording import percent
 from synthtab.database.finding.evidence import Column, Table, Tables
+from synthtab.database.joining import NO_ROW
 from synthtab.database.layout import Link
 from synthtab.identifiers.detection.evidence import subsample
 from synthtab.schema.texts import among
 
+BEYOND_CHANCE = "beyond chance"  # ends the reason of a link whose name says nothing
+
 _ENOUGH = 4.0
 _CERTAIN = 8.0  # a name that needs no help from the values, and excuses many orphans
-_NOBODY = "0", "-1"  # stand for a blank, where the parent has no such key
 _UPWARDS = (
     r"parent|previous|prev|next|predecessor|successor|reply|duplicate|original|superior|accepted"
 )
@@ -91,7 +93,7 @@ def _weigh(
     ):
         return None
     match = "all values match" if share == 1 else f"{percent(share)} of values match"
-    reason = f"{name.words}, and {match}" if name.words else f"{match}, beyond chance"
+    reason = f"{name.words}, and {match}" if name.words else f"{match}, {BEYOND_CHANCE}"
     return name.weight + min(values, 9) + is_main - 5 * (1 - share), replace(link, reason=reason)
 
 
@@ -99,7 +101,7 @@ def _share(column: Column, key: Column) -> float:
     """Of the rows that point somewhere, those that find their key."""
     found = column.places_in(key, column.sample) >= 0
     counts = column.counts[column.sample]
-    points = found | ~among(column.texts.take(column.sample), _NOBODY)
+    points = found | ~among(column.texts.take(column.sample), NO_ROW)
     return float(counts[found].sum() / max(counts[points].sum(), 1))
 
 

@@ -14,7 +14,7 @@ from synthtab.identifiers.detection.details import UNMISTAKABLE, holds_details
 from synthtab.identifiers.detection.detect import DETECTORS
 from synthtab.identifiers.detection.evidence import ColumnEvidence
 from synthtab.identifiers.detection.quasi import find_quasi
-from synthtab.identifiers.detection.secrets import is_secret
+from synthtab.identifiers.detection.secrets import holds_credential, is_secret, names_secret
 from synthtab.schema.documents.real import scalars_in
 
 Sign = Literal["person", "trait", "private", "place"]
@@ -110,6 +110,8 @@ def _signs(table: Table, column: Column) -> Iterator[Sign]:
         yield from _signs_in_json(table, column, fields)
     elif column.filled:
         yield from _signs_in_values(_evidence(column, _header(table, column)))
+    if _holds_credentials(table, column):
+        yield "private"
     if column.name.has(_TRAITS) and not is_thing:  # clothes have a gender, and games an age
         yield "trait"
 
@@ -129,6 +131,17 @@ def _signs_in_values(column: ColumnEvidence) -> Iterator[Sign]:
     labels = column.sample[:_LABELS_READ] if column.measure == "category" else []
     if is_secret(column) or any(holds_details(label, UNMISTAKABLE[:1]) for label in labels):
         yield "private"
+
+
+def _holds_credentials(table: Table, column: Column) -> bool:
+    """In its cells, or as the values of the settings that another column names."""
+
+    def texts(of: Column) -> list[str]:
+        return [] if of.is_time or of.numbers is not None else of.texts.take(of.sample).to_pylist()
+
+    others = table.columns.values() if column.name.has("(value|val)$") else ()
+    names = (text for other in others if other is not column for text in texts(other))
+    return any(map(names_secret, names)) or any(holds_credential(t[:5000]) for t in texts(column))
 
 
 def _is_credit(table: Table, column: Column) -> bool:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from synthtab.core.wording import counted, percent
-from synthtab.database.finding.copying import choose_copied
+from synthtab.database.finding.copying import MAY_BE_SECRET, choose_copied
 from synthtab.database.finding.declared import check_declared, check_owners
 from synthtab.database.finding.evidence import Tables
 from synthtab.database.finding.keys import Keys
@@ -46,8 +46,10 @@ def layout_notices(tables: RelatedTables) -> Iterator[str]:
             "are, and inspect says why. If one is private, name it with --synthesise."
         )
     for title, table in copied.items():
-        if table.people or len(lists) == 1:
+        is_doubtful = table.reason.endswith(MAY_BE_SECRET)
+        if table.people or is_doubtful or len(lists) == 1:
             advice = "If it is private, name it with --synthesise"
+            advice = "A schema file can drop that column" if is_doubtful else advice
             advice = "Its rows seem to be people" if table.people else advice
             yield f"The table {title!r} is copied as it is: {table.reason}. {advice}."
     for link in tables.layout.links:

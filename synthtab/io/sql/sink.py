@@ -15,7 +15,6 @@ from synthtab.io.sql.filling.drafts import is_absent, publish
 from synthtab.io.sql.filling.loaders import LOADERS, Loader
 from synthtab.io.sql.filling.plan import Plan
 from synthtab.io.sql.filling.spool import Spool
-from synthtab.io.sql.filling.target import Target
 from synthtab.io.sql.identity import file_marks, marks_of
 from synthtab.io.sql.url import DatabaseUrl, Location, location
 from synthtab.io.tables import explained
@@ -65,11 +64,10 @@ class SqlSink(Sink):
                 with explained(f"Cannot write {self.path}"):
                     for name, frame in block.items():
                         spool.add(plan.targets[name], frame)
-            targets = {name: _as_given(target, spool) for name, target in plan.targets.items()}
             with self._loader(keeps=True) as loader:
                 emptied = plan.emptied(loader)
                 try:
-                    loader.fill(targets, plan.others, spool, emptied)
+                    loader.fill(plan.targets, plan.others, spool, emptied)
                 except SynthtabError as error:
                     raise SynthtabError(f"{error} {loader.aftermath}") from None
                 loader.commit()
@@ -78,7 +76,8 @@ class SqlSink(Sink):
     def _make_plan(self) -> None:
         with self._loader() as loader:
             self._plan = Plan(loader, self._wanted, self._may_replace)
-        self.definitions = {name: each.definition for name, each in self._plan.targets.items()}
+            targets = self._plan.targets
+            self.definitions = {name: loader.binding(targets[name].definition) for name in targets}
         self.notices = self._plan.notices
 
     def _refuse_source(self, source: Location | None) -> None:
@@ -128,13 +127,3 @@ def _marks(url: DatabaseUrl) -> tuple[str, ...]:
         return file_marks(url.file)
     with connected(url, read_only=True) as connection:
         return marks_of(url, connection)
-
-
-def _as_given(target: Target, spool: Spool) -> Target:
-    """In a new table, a column that the frames lack may be null."""
-    table, lacking = target.definition, set(target.filled) - set(spool.columns(target))
-    columns = tuple(
-        replace(c, nullable=True) if c.name in lacking and not (c.default or c.identity) else c
-        for c in table.columns
-    )
-    return replace(target, definition=replace(table, columns=columns)) if target.is_new else target

@@ -154,7 +154,7 @@ class PrivateDatabase:
             if owner:
                 pointers[owner.name] = places[owner.parent][table.pointers[owner.name]]
                 is_ownerless = table.pointers[owner.name] < 0
-                is_ownerless &= ~joined.orphans[owner.name][table.source]
+                is_ownerless &= ~joined.unmatched(owner)[table.source]
                 kept = (pointers[owner.name] >= 0) | is_ownerless
             places[name] = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
             pointers = {link: each[kept] for link, each in pointers.items()}

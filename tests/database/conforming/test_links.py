@@ -113,3 +113,9 @@ def test_a_key_in_another_case_keeps_its_parent(new_database):
 def test_a_key_to_a_table_outside_the_copy_stays_as_it_was_drawn(new_database):
     notes = {"notes": definitions_in(new_database("sqlite", SHOP))["notes"]}
     assert conform([notes], {"notes": {"order_id": [7]}})["notes"]["order_id"][0] == 7
+
+
+def test_a_zero_that_stands_for_no_row_becomes_null_where_the_key_is_declared(new_database):
+    script = "CREATE TABLE p (id int PRIMARY KEY);\nCREATE TABLE c (p int REFERENCES p)"
+    copy = load(new_database("sqlite", script), {"p": {"id": [1, 2]}, "c": {"p": [0, 2, 9]}})
+    assert copy["c"]["p"].isna().tolist() == [True, False, False]

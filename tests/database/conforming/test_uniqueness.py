@@ -69,3 +69,34 @@ def test_rows_are_left_out_only_when_a_type_has_no_more_values(new_database):
     )
     assert loaded["t"]["e"].tolist() == ["a", "b"]
     assert loaded.notices[1] == "Table 't': left out 1 row for the unique key (e)."
+
+
+@pytest.mark.parametrize(
+    ("kind", "span", "first", "last"),
+    [
+        ("timestamptz", "tstzrange(a, b)", "2020-01-01 10:00", "2020-01-01 12:00"),
+        ("timestamp", "tsrange(a, a + interval '1 hour')", "2020-01-01 10:00", None),
+        ("date", "daterange(a, b, '[]')", "2020-01-01", "2020-01-01"),
+        ("int", "int4range(a, b)", 5, 9),
+        ("daterange", "a", "[2020-01-01,2020-01-05)", "empty"),
+    ],
+)
+def test_ranges_that_must_not_overlap_are_moved_apart(new_database, kind, span, first, last):
+    url = new_database(
+        "postgresql",
+        f"""CREATE EXTENSION btree_gist; CREATE TABLE t (room int, is_off bool, a {kind}, b {kind},
+        EXCLUDE USING gist (room WITH =, {span} WITH &&) WHERE (NOT is_off))""",
+    )
+    rows = {"room": [1, 2] + [1] * 20, "is_off": [False, False, True] + [False] * 19}
+    rows |= {"a": [first] * 22, "b": [last] * 22}
+    copy = load(url, {"t": rows}, {"t": rows})["t"]
+    assert len(copy) == 44
+    assert copy["a"].eq(first).tolist().count(True) == 4
+    assert copy["a"][:3].eq(first).all()
+
+
+def test_ranges_may_touch_and_one_with_no_end_leaves_no_room(new_database):
+    script = "CREATE TABLE t (a int, b int, EXCLUDE USING gist (int4range(a, b) WITH &&))"
+    rows = {"a": pd.array([None, 1, 2, 7], "Int64"), "b": pd.array([1, 2, None, 8], "Int64")}
+    copy = load(new_database("postgresql", script), {"t": rows})["t"]
+    assert copy.equals(pd.DataFrame(rows)[:3])

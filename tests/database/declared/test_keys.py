@@ -226,3 +226,9 @@ def test_a_private_fit_takes_lists_and_bounds_as_public(shop):
     domains = PrivateTable(TableProfile(frame, options)).domains
     assert domains["plan"].values == ("free", "paid", "vip", None)
     assert (domains["age"].low, domains["age"].high) == (0, 120)
+
+
+def test_a_boolean_key_is_no_identifier(read):
+    frames, definitions = read("CREATE TABLE one (id BOOLEAN PRIMARY KEY, n INT)", one=[(1, 5)])
+    options, _ = with_declarations(DatabaseOptions(), frames, definitions)
+    assert not DatabaseProfile(frames, options).schema.schemas["one"].identifiers

@@ -72,6 +72,29 @@ def test_rows_and_constraints_reach_every_engine(shop, engine, new_database):
             run(url, f"INSERT INTO person (name, {column}) VALUES ('bad', {value})")
 
 
+def test_postgresql_gets_trusted_extensions_exclusions_and_the_order_of_indexes(new_database):
+    script = """
+    CREATE SCHEMA tools; CREATE EXTENSION citext SCHEMA tools; CREATE EXTENSION btree_gist;
+    CREATE EXTENSION pg_freespacemap;
+    CREATE TABLE t (a tools.citext UNIQUE, b text, c jsonb, d date, e date, f box,
+        EXCLUDE USING gist (b WITH =, daterange(d, e, '[]') WITH &&) WHERE (b <> 'x'),
+        EXCLUDE USING gist (f WITH &&));
+    CREATE INDEX ON t (d DESC NULLS LAST, e DESC, b text_pattern_ops NULLS FIRST);
+    CREATE INDEX ON t USING gin (c jsonb_path_ops)"""
+    source, url = new_database("postgresql", script), new_database("postgresql")
+    notices = copy(tables := read(source), url)
+    assert notices == (
+        "Not carried over: exclusion constraint 't_f_excl'; extension 'pg_freespacemap'."
+    )
+    made = """SELECT indexdef FROM pg_indexes WHERE tablename = 't' AND indexname <> 't_f_excl'
+        UNION SELECT pg_get_constraintdef(oid) FROM pg_constraint WHERE conname ~ '^t_[ab]'
+        UNION SELECT format_type(atttypid, -1) FROM pg_attribute WHERE attrelid = 't'::regclass"""
+    assert set(run(url, made)) == set(run(source, made))
+    assert "not held to the exclusion" in copy(tables, new_database("postgresql", script))
+    assert "exclusion constraint 't_b_" in copy(tables, other := new_database("sqlite"))
+    assert ("DESC", "DESC", "") in [i.orders for i in read(other)["t"].dialect.definition.indexes]
+
+
 def test_postgresql_gets_the_definitions_that_it_gave(shop, new_database):
     copy(shop, url := new_database("postgresql"))
     for name, table in read(url).items():

@@ -102,10 +102,11 @@ def test_postgresql_domains_enums_and_indexes(new_database):
         Check("""("c")::text > 'a'::text""", "code_check", "code"),
         Check("""("c")::text <> 'VALUE'::text""", "word_check", "word"),
     )
-    (index,) = table.indexes
-    assert (index.columns, index.where) == (("c", "n"), "n > 1")
+    index, exclusion = table.indexes
+    assert (index.columns, index.where, index.orders) == (("c", "n"), "n > 1", ("", "DESC"))
     assert index.expressions == ("lower((c)::text)", "n")
-    assert table.left_behind == ("exclusion constraint t_r_excl", "extension citext")
+    assert (exclusion.columns, exclusion.operators) == (("r",), ("&&",))
+    assert table.extensions == ("citext",)
 
 
 def test_each_row_of_a_partition_or_an_heir_is_read_once(new_database):

@@ -12,6 +12,8 @@ from synthtab.io.sql.filling.syntax import UnreadableError, qualified, quoted
 from synthtab.io.sql.filling.target import Target, Targets, fitted_name, free_name
 
 _ACTIONS = ("CASCADE", "SET NULL", "SET DEFAULT", "RESTRICT", "NO ACTION")
+_ORDERS = ("", "DESC", "NULLS FIRST", "DESC NULLS LAST")
+_OPERATORS = {"": "", "=": "WITH =", "&&": "WITH &&"}
 
 
 @dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Present:
     names: frozenset[str] = frozenset()  # that no new index or sequence may have, in lower case
     schemas: frozenset[str] = frozenset()
     types: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # with an enum's values
+    extensions: Mapping[str, bool] = field(default_factory=dict)  # False if it may be created
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,7 @@ class Ddl:
         for target in targets.values():
             self._taken[target.schema].add(target.name.lower())
         self._schemas, self._types = set(present.schemas), set(present.types)
+        self._absent = {name for name, is_there in present.extensions.items() if not is_there}
         self._sequences: dict[str, str] = {}
         self.before: list[Statement] = []
         self.after: list[Statement] = []
@@ -67,6 +71,12 @@ class Ddl:
     def _create(self, target: Target) -> None:
         table, engine = target.definition, self._engine
         self._in_schema(target, target.schema, target.name)
+        for schema, _, name in (title.rpartition(".") for title in table.extensions):
+            if name in self._absent:
+                self._absent.remove(name)
+                self._in_schema(target, schema, name)
+                place = f" SCHEMA {quoted(schema, engine)}" if schema else ""
+                self._first(target, f"CREATE EXTENSION {quoted(name, engine)}{place}")
         parts = [self._column(target, column) for column in table.columns]
         parts += [self._check(target, c) for c in table.checks if not _domain_of(target, c)]
         if engine != "postgresql":
@@ -228,7 +238,12 @@ class Ddl:
             kind = f"{method} "
         using = f" USING {quoted(method, engine)}" if method and engine == "postgresql" else ""
         nulls = " NULLS NOT DISTINCT" * index.nulls_are_equal
-        where = f" WHERE {target.expression(index.where)}" if index.where else ""
+        where = f" WHERE ({target.expression(index.where)})" if index.where else ""
+        if index.operators:
+            return (
+                f"ALTER TABLE {target.partition(table)} ADD CONSTRAINT {quoted(name, engine)} "
+                f"EXCLUDE{using} ({self._parts(target, index)}){where}"
+            )
         return (
             f"CREATE {kind}INDEX {quoted(name, engine)} ON {target.partition(table)}{using} "
             f"({self._parts(target, index)}){nulls}{where}"
@@ -238,8 +253,13 @@ class Ddl:
         plain = [target.column(name) for name in index.columns]
         parts = [target.expression(part) for part in index.expressions] or plain
         parts = [part if part in plain else f"({part})" for part in parts]
-        lengths = zip_longest(parts, index.prefixes[: len(parts)])
-        return ", ".join(f"{part}({length:d})" if length else part for part, length in lengths)
+        if not (set(index.orders) <= set(_ORDERS) and set(index.operators) <= set(_OPERATORS)):
+            raise UnreadableError
+        for place, length in enumerate(index.prefixes[: len(parts)]):
+            parts[place] += f"({length:d})" if length else ""
+        classes = [name and quoted(name, self._engine) for name in index.classes]
+        words = zip_longest(parts, classes, index.orders, map(_OPERATORS.get, index.operators))
+        return ", ".join(" ".join(filter(None, each)) for each in words)
 
 
 def _holders(target: Target) -> list[str]:

@@ -50,8 +50,9 @@ def existing_targets(
             definition = titled(
                 replace(definition, schema=own.schema if own else None), ours[theirs]
             )
-        given = tuple(column.name for column in own.columns) if own else ()
         columns = {name: old for old, name in names[theirs].items()}
+        absent = {*own.dropped} - columns.keys() if own else set()
+        given = tuple(c.name for c in own.columns if c.name not in absent) if own else ()
         target = Target(definition, engine, table.schema, table.name, columns, given=given)
         (targets if theirs in ours else others)[definition.title] = target
     return targets, others
@@ -133,5 +134,4 @@ def _renamed(
             )
             for key in table.foreign_keys
         ),
-        left_behind=(),
     )

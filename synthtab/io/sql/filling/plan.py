@@ -39,10 +39,11 @@ class Plan:
             self.targets = {title: existing.fitting(old[title], wanted) for title in old}
         if self.emptied(loader):
             loader.empty(list(self.targets.values()), "WHERE 1 = 0")  # to try the right
-        types = loader.present().types
+        present = loader.present()
         for title, table in wanted.items():
             if table and title not in old:
-                self.targets[title] = self._new(existing.titled(table, title), places[title], types)
+                table = existing.titled(table, title)
+                self.targets[title] = self._new(table, places[title], present.types)
         self.targets = {title: self.targets[title] for title in wanted if title in self.targets}
         self._translated = {
             t for t, table in wanted.items() if table and table.engine != self._engine
@@ -50,8 +51,9 @@ class Plan:
         self._link()
         if all(wanted.values()):
             self._rehearse(loader)
+        new = [table for title, table in wanted.items() if table and title not in old]
         self.notices = [
-            *remarks.left_behind(t for title, t in wanted.items() if t and title not in old),
+            *remarks.left_behind(new, present.extensions),
             *remarks.losses(self._lost),
             *remarks.on_targets(self.targets, loader, may_replace),
             *loader.caveats(self.targets),

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator, Sequence
 
 from synthtab.core.notices import by_table
 from synthtab.io.definition import TableDefinition
@@ -14,10 +14,12 @@ _KIND_AND_NAME = re.compile(
 )
 
 
-def left_behind(tables: Iterable[TableDefinition]) -> Iterator[str]:
-    """What no copy gets, kind by kind."""
+def left_behind(tables: Sequence[TableDefinition], extensions: Container[str]) -> Iterator[str]:
+    """What this copy does not get, kind by kind. It can have these `extensions`."""
     names = defaultdict(list)
-    for what in dict.fromkeys(what for table in tables for what in table.left_behind):
+    wanted = (title.rpartition(".")[2] for table in tables for title in table.extensions)
+    left = [f"extension {name}" for name in wanted if name not in extensions]
+    for what in dict.fromkeys([*(what for table in tables for what in table.left_behind), *left]):
         kind, name = _KIND_AND_NAME.findall(what)[0]
         names[kind].append(repr(name))
     if names:
@@ -26,8 +28,11 @@ def left_behind(tables: Iterable[TableDefinition]) -> Iterator[str]:
 
 
 def losses(lost: Iterable[tuple[str, str]]) -> Iterator[str]:
-    """Each part that a table loses in this destination."""
-    return by_table((title, f"not carried over: {what}.") for title, what in lost)
+    """The parts that each table loses in this destination."""
+    parts = defaultdict(list)
+    for title, what in lost:
+        parts[title].append(what)
+    return by_table((title, f"not carried over: {'; '.join(parts[title])}.") for title in parts)
 
 
 def on_targets(targets: Targets, loader: Loader, may_replace: bool) -> Iterator[str]:
@@ -41,6 +46,10 @@ def on_targets(targets: Targets, loader: Loader, may_replace: bool) -> Iterator[
         else:
             triggers = loader.triggers(target, events)
             found += [(title, f"the trigger {name!r} will fire.") for name in sorted(triggers)]
+            left = (what for what in target.definition.left_behind if what.startswith("exclusion"))
+            found += [
+                (title, f"the copy is not held to the {what}, so it may fail.") for what in left
+            ]
         for name in target.blanked:
             found.append(
                 (title, f"{name!r} stays blank, as it refers to a table that is not filled.")

@@ -28,6 +28,8 @@ _CASELESS = {"sqlite": "NOCASE", "duckdb": "NOCASE", "mysql": "utf8mb4_general_c
 def describe(part: Check | Index | ForeignKeyDefinition) -> str:
     if isinstance(part, Check):
         return f"the check {part.name or part.condition!r}"
+    if isinstance(part, Index) and part.operators:
+        return f"the exclusion constraint {part.name!r}"
     kind = "foreign key" if isinstance(part, ForeignKeyDefinition) else "index"
     kind = "unique key" if isinstance(part, Index) and part.is_unique else kind
     return f"the {kind} on {joined([repr(name) for name in part.columns]) or part.name}"
@@ -64,6 +66,7 @@ class Translation:
             partitions=(),
             partitioned_by=None,
             options=(),
+            extensions=(),
         )
 
     def _kept(self, parts: tuple[Part, ...], translate: Callable[[Part], Part]) -> Iterator[Part]:
@@ -128,6 +131,10 @@ class Translation:
             method=None,
             prefixes=prefixes,
             nulls_are_equal=False,
+            orders=tuple(
+                "DESC" * ("DESC" in each and not index.is_unique) for each in index.orders
+            ),
+            classes=(),
         )
 
     def _is_long(self, name: str) -> bool:

@@ -26,6 +26,7 @@ Row = Any
 
 _ACTIONS = {"r": "RESTRICT", "c": "CASCADE", "n": "SET NULL", "d": "SET DEFAULT"}
 _IDENTITIES: dict[str, Any] = {"a": "always", "d": "by default"}
+_ORDERS = "", "DESC NULLS LAST", "NULLS FIRST", "DESC"  # by the bits of indoption
 _HIDDEN_ROWS = "Row-level security may hide rows from this user, and only the others are read."
 
 
@@ -89,6 +90,8 @@ class _Tables:
         self._titles = {oid: catalog.title(r.schema, r.name) for oid, r in self._relations.items()}
         self._columns, self._indexes = by_table(queries.COLUMNS), by_table(queries.INDEXES)
         self._constraints = by_table(queries.CONSTRAINTS)
+        extensions = execute(connection, queries.EXTENSIONS)
+        self._extensions = tuple(catalog.title(row.schema, row.name) for row in extensions)
         self._children = defaultdict[int, list[Row]](list)
         for row in self._relations.values():
             for parent in row.parents:
@@ -134,11 +137,12 @@ class _Tables:
         key, indexes = None, []
         left = [f"inheritance of {self._titles[row.oid]}"] * bool(row.parents)
         for index in (index for each in (row, *heirs) for index in self._indexes[each.oid]):
-            if index.is_exclusion:
+            is_of_a_range = [each for each in index.operators if each != "="] == ["&&"]
+            if index.is_exclusion and not (is_of_a_range and index.owner == row.oid):
                 left.append(f"exclusion constraint {index.name}")
-            elif index.owner != row.oid or (index.method and index.has_class):
+            elif index.owner != row.oid:
                 left.append(f"index {index.name}")
-            elif index.is_primary:
+            elif index.is_primary and not index.is_exclusion:
                 key = _index(index, columns)
             else:
                 indexes.append(_index(index, columns))
@@ -158,6 +162,7 @@ class _Tables:
             row.partitioned_by,
             tuple(map(self._partition, heirs)),
             tuple(left),
+            extensions=self._extensions,
         )
 
     def _partition(self, row: Row) -> Partition:
@@ -217,10 +222,13 @@ def _index(row: Row, columns: list[Row]) -> Index:
     return Index(
         tuple(dict.fromkeys(name for part in parts for name in part.named(names))),
         row.name,
-        row.is_unique,
+        row.is_unique and not row.is_exclusion,
         row.is_constraint,
         () if row.is_plain else tuple(Sql(part, "postgresql").bare.text for part in row.parts),
         row.condition and Sql(row.condition, "postgresql").bare.text,
         row.method,
         nulls_are_equal=row.nulls_are_equal,
+        orders=tuple(_ORDERS[bits & 3] for bits in row.options) if any(row.options) else (),
+        classes=tuple(row.classes) if any(row.classes) else (),
+        operators=tuple(row.operators),
     )

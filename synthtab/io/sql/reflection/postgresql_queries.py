@@ -67,7 +67,14 @@ SELECT indrelid AS owner, relname AS name, indisunique AS is_unique, indisprimar
     pg_get_expr(indpred, indrelid) AS condition,
     coalesce(to_jsonb(i) ->> 'indnullsnotdistinct' = 'true', false) AS nulls_are_equal,
     indexrelid IN (SELECT conindid FROM pg_constraint WHERE contype IN ('p', 'u')) AS is_constraint,
-    EXISTS (SELECT FROM pg_opclass o WHERE o.oid = ANY (indclass) AND NOT opcdefault) AS has_class,
+    indoption::int2[] AS options,
+    ARRAY(SELECT CASE WHEN opcdefault THEN '' ELSE opcname::text END
+        FROM unnest(indclass) WITH ORDINALITY AS k(class, place)
+        JOIN pg_opclass o ON o.oid = class ORDER BY place) AS classes,
+    ARRAY(SELECT CASE WHEN oprname = '=' OR oprleft = 'anyrange'::regtype THEN oprname::text END
+        FROM pg_constraint, unnest(conexclop) WITH ORDINALITY AS k(operator, place)
+        JOIN pg_operator o ON o.oid = operator
+        WHERE conindid = indexrelid ORDER BY place) AS operators,
     ARRAY(SELECT pg_get_indexdef(indexrelid, k, false) FROM generate_series(1, indnkeyatts) k
         ORDER BY k) AS parts
 FROM pg_index i JOIN pg_class c ON c.oid = indexrelid JOIN pg_am a ON a.oid = relam
@@ -75,12 +82,16 @@ WHERE indrelid IN {_TABLES} AND NOT relispartition AND (indisvalid OR relkind = 
 ORDER BY relname
 """
 
+EXTENSIONS = """
+SELECT nullif(nspname, 'pg_catalog') AS schema, extname AS name FROM pg_extension e
+JOIN pg_namespace n ON n.oid = extnamespace WHERE extname <> 'plpgsql' ORDER BY e.oid
+"""
+
 EXTRAS = f"""
 SELECT tgrelid AS owner, 'trigger' AS kind, NULL AS schema, tgname AS name FROM pg_trigger
 WHERE NOT tgisinternal AND tgrelid IN {_TABLES}
 UNION SELECT ev_class, 'rule', NULL, rulename FROM pg_rewrite WHERE ev_class IN {_TABLES}
 UNION SELECT polrelid, 'policy', NULL, polname FROM pg_policy
-UNION SELECT 0, 'extension', NULL, extname FROM pg_extension WHERE extname <> 'plpgsql'
 UNION SELECT 0, CASE prokind WHEN 'p' THEN 'procedure' ELSE 'function' END, nspname::text, proname
 FROM pg_proc p JOIN pg_namespace n ON n.oid = pronamespace
 WHERE {_SCHEMAS} AND {_own("pg_proc", "p.oid")} ORDER BY kind, name, schema

@@ -157,10 +157,12 @@ def _index(parts: Sql, names: Sequence[str]) -> Index:
         expressions.append(_expression(part, names))
         lengths.append(length)
         is_plain &= is_column
+    orders = tuple("DESC" * item.has(r"\bDESC$") for item in parts.items)
     return Index(
         tuple(dict.fromkeys(columns)),
         expressions=() if is_plain else tuple(expressions),
         prefixes=tuple(lengths) if any(lengths) else (),
+        orders=orders if any(orders) else (),
     )
 
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import sqlalchemy as sa
 
 from synthtab.core.errors import SynthtabError
-from synthtab.io.definition import ForeignKeyDefinition
+from synthtab.io.definition import ForeignKeyDefinition, TableDefinition
 from synthtab.io.sql.errors import plain_errors
 from synthtab.io.sql.filling.ddl import Ddl, Present, Statement
 from synthtab.io.sql.filling.spool import Spool
@@ -46,6 +46,10 @@ class Loader:
 
     def present(self) -> Present:
         raise NotImplementedError
+
+    def binding(self, table: TableDefinition) -> TableDefinition:
+        """With all that this engine holds its rows to."""
+        return table
 
     def triggers(self, target: Target, events: Sequence[str]) -> list[str]:
         return []

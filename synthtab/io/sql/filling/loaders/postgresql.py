@@ -33,6 +33,14 @@ _REFERRERS = """
         SELECT quote_ident(attname) FROM pg_attribute
         WHERE attrelid = conrelid AND attnum = ANY(conkey))
     FROM pg_constraint WHERE confrelid = ANY(%s::regclass[]) AND conrelid <> ALL(%s::regclass[])"""
+# A user who may create a schema may create an extension that the server trusts.
+_EXTENSIONS = """
+    SELECT extname, true FROM pg_extension UNION ALL
+    SELECT name, false FROM pg_available_extensions e
+    JOIN pg_available_extension_versions v USING (name)
+    WHERE installed_version IS NULL AND version = default_version AND requires IS NULL
+        AND to_jsonb(v) ->> 'trusted' = 'true'
+        AND has_database_privilege(current_database(), 'CREATE')"""
 _HOME = '"synthtab home"'
 
 
@@ -40,6 +48,7 @@ class PostgresqlLoader(Loader):
     def prepare(self) -> None:
         """A policy that would hide rows is an error instead."""
         self.run("SET lock_timeout = '60s'; SET row_security = off")
+        self._extensions = dict(self.run(_EXTENSIONS))
         self.connection.commit()
 
     def present(self) -> Present:
@@ -47,6 +56,7 @@ class PostgresqlLoader(Loader):
             frozenset(name for (name,) in self.run(_NAMES)),
             frozenset(name for (name,) in self.run("SELECT nspname FROM pg_namespace")),
             {name: tuple(values) for name, values in self.run(_TYPES)},
+            self._extensions,
         )
 
     def triggers(self, target: Target, events: Sequence[str]) -> list[str]:

@@ -2,13 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from synthtab.core.errors import SynthtabError
+from synthtab.io.definition import Check, TableDefinition
 from synthtab.io.sql.filling.ddl import Present
 from synthtab.io.sql.filling.loaders.loader import Loader, python_rows
 from synthtab.io.sql.filling.spool import Spool
 from synthtab.io.sql.filling.target import Target, Targets
 
+_JSON_VALID = r"(?i)json_valid ?\(([^()]+)\)( ?= ?1)?"
 _TRIGGERS = """
     SELECT name, sql FROM sqlite_master WHERE type = 'trigger' AND tbl_name = ? COLLATE NOCASE"""
 
@@ -22,6 +25,13 @@ class SqliteLoader(Loader):
 
     def present(self) -> Present:
         return Present(frozenset(n.lower() for (n,) in self.run("SELECT name FROM sqlite_master")))
+
+    def binding(self, table: TableDefinition) -> TableDefinition:
+        """Before SQLite 3.45, a NULL fails the check json_valid."""
+        tests = (re.fullmatch(_JSON_VALID, check.condition) for check in table.checks)
+        filled = tuple(Check(f"{test[1]} IS NOT NULL") for test in tests if test)
+        ((is_old,),) = self.run("SELECT json_valid(NULL) IS NOT NULL")
+        return replace(table, checks=table.checks + filled) if is_old else table
 
     def triggers(self, target: Target, events: Sequence[str]) -> list[str]:
         fires = re.compile(rf"\b({'|'.join(events)})\s+ON\b", re.I)
