@@ -184,3 +184,8 @@ def test_invented_integers_fit_the_type_that_held_the_real_ones(dtype, lowest):
     invented = schema.writer(120, np.random.default_rng(0)).render({}, 120)["user_id"]
     assert invented.dtype == dtype
     assert invented.nunique() >= 0.8 * len(set(keys))
+
+
+def test_telephone_numbers_that_share_no_layout_become_fictional_ones():
+    phones = [f"+{n} ({'2' * (n % 5 + 1)}) 555-{'7' * (n // 5 + 2)}" for n in range(20)]
+    assert replaced({"phone": phones})["phone"].str.fullmatch(r"\d{3}55501\d\d").all()

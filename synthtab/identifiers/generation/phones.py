@@ -6,7 +6,7 @@ from functools import cached_property
 from string import digits
 
 from synthtab.core.records import stored
-from synthtab.identifiers.detection.evidence import ColumnEvidence
+from synthtab.identifiers.detection.evidence import ColumnEvidence, mask
 from synthtab.identifiers.generation.shapes import Shape, Shapes, learn_shapes
 
 
@@ -80,8 +80,11 @@ def learn_phones(column: ColumnEvidence) -> Shapes:
     examples = examples.assign(layout=[r[0] for r in read], first=[r[1] for r in read])
     groups = column.common(examples, examples["layout"])
     groups.pop("", None)
-    if not groups:
+    if not groups and column.common(examples, examples["value"].map(mask)):
         return learn_shapes(column)
+    if not groups:  # no two look alike, as in a short list from many countries
+        groups = {f"{_AMERICA.code}:{_PLACE * 10}": examples}
+        examples = examples.assign(layout=next(iter(groups)))
     reserved, others = [], []
     for key, group in groups.items():
         code, layout = key.split(":", 1)
