@@ -101,7 +101,8 @@ def test_a_database_of_each_format_has_the_same_likelihood_and_samples(version):
 
 def test_a_loaded_model_is_fitted_again_with_its_options(tmp_path):
     table = read_table(SAVED / "format-1.csv").frame
-    (tmp_path / "s.toml").write_text("[columns.state]\ndrop = true\n[columns.age]\nmin = 7777777")
+    age = "[columns.age]\nmin = 18\nexamples = [7777777]"
+    (tmp_path / "s.toml").write_text(f"[columns.state]\ndrop = true\n{age}")
     options = {"min_count": 20, "locale": "de_DE", "architecture": "nade", "max_time": 0}
     table = table.assign(age=range(len(table)))
     Synthesizer(3, schema=tmp_path / "s.toml", **options).fit(table).save(tmp_path / "first")

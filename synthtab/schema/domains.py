@@ -11,6 +11,7 @@ import pandas as pd
 
 from synthtab.core.cells import Cells, Value
 from synthtab.core.errors import SynthtabError
+from synthtab.core.notices import notify
 from synthtab.rules import AnyRule, Constraint
 from synthtab.rules.order import Bound
 from synthtab.rules.terms import Term
@@ -51,8 +52,13 @@ def limits_of(columns: Iterable[Column], settings: Mapping[str, dict[str, Any]])
     """Each `min` and `max` as a rule, which holds whatever the real rows do."""
     for column in (column for column in columns if column.measure not in (None, "category")):
         asked = settings.get(column.name, {})
-        keys = (key for key in ("min", "max") if asked.get(key) not in (None, np.inf, -np.inf))
-        domain = Domain.of(column, {key: asked[key] for key in keys})
+        keys = [key for key in ("min", "max") if asked.get(key) not in (None, np.inf, -np.inf)]
+        unread = [key for key in keys if np.isnan(_read(column, [asked[key]]).numbers[0])]
+        notify(
+            f"Column {column.name!r} cannot hold the {key} in the schema file, so that is ignored."
+            for key in unread
+        )
+        domain = Domain.of(column, {key: asked[key] for key in keys if key not in unread})
         term = Term(column.name, column.measure == "time")
         for limit, is_floor in (domain.low, True), (domain.high, False):
             if np.isfinite(limit):

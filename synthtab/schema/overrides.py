@@ -27,10 +27,10 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
     "day_first": (True, False),
     "decimal": (".", ","),
 }
-_LISTS = "categories", "examples"  # whose cells only a private fit reads
-CELL_KEYS = ("min", "max", *_LISTS)
+LISTS = "categories", "examples"  # whose cells only a private fit reads
+_CELL_KEYS = ("min", "max", *LISTS)
 OWN_KEYS = "faker", "pattern", "values"
-_KEYS = (*_CHOICES, "format", "min_count", *CELL_KEYS, *OWN_KEYS)
+_KEYS = (*_CHOICES, "format", "min_count", *_CELL_KEYS, *OWN_KEYS)
 _SETTINGS = "subject", "independent_rows"
 _LEVEL_KEYS = "key", "constants", "order", "unique"
 # What other tools call the kinds. The nearest spelling to "float" would be "date".
@@ -231,7 +231,7 @@ def _check_count(name: str, key: str, value: Any) -> None:
 
 
 def _check_cells(name: str, key: str, value: Any) -> None:
-    is_list = key in (*_LISTS, "values")
+    is_list = key in (*LISTS, "values")
     cells = value if is_list else [value]
     if not (isinstance(cells, list) and cells) or any(isinstance(c, list | dict) for c in cells):
         rule = f'a list of cells, as in {key} = ["a", "b"]' if is_list else "a number or time"

@@ -20,7 +20,7 @@ from synthtab.rules.syntax import is_unique
 from synthtab.schema import Overrides, infer_schema, read_overrides
 from synthtab.schema.domains import limits_of
 from synthtab.schema.inference.documents import JsonSearch
-from synthtab.schema.overrides import CELL_KEYS
+from synthtab.schema.overrides import LISTS
 from synthtab.schema.parsed import ParsedTable
 
 
@@ -53,7 +53,7 @@ class SchemaOptions:
     def without_values(self) -> Self:
         """Without the cells that a schema file lists, which may be real ones."""
         columns = {
-            name: {key: value for key, value in settings.items() if key not in CELL_KEYS}
+            name: {key: value for key, value in settings.items() if key not in LISTS}
             for name, settings in self.overrides.columns.items()
         }
         return replace(self, overrides=replace(self.overrides, columns=columns))
