@@ -8,6 +8,7 @@ import numpy as np
 
 from synthtab.codecs.pace import Pace
 from synthtab.core.cells import Bools, Floats, Ints, Rows, Value, take
+from synthtab.geography import Tiles
 from synthtab.nn.mixture import VIEWS
 from synthtab.relational.schedule import MONTH_END, Schedule, due_of
 from synthtab.rules import AnyRule, Expression, Formula, Product, Sum, names
@@ -31,6 +32,7 @@ class FitContext:
     pace: Pace | None = None  # of the column that orders a history; its end is still to be found
     due: Sequence[str] = ()  # the columns of `earlier` that give it by a schedule
     scales: Sequence[Expression] = ()  # predictors that suit some kinds of row, if none suits all
+    tiles: Tiles | None = None  # of a coordinate
 
     def within(self, rows: Bools) -> Self:
         return replace(

@@ -14,18 +14,20 @@ from synthtab.core.cells import Bools, Floats, Ints
 from synthtab.core.listing import Listing
 from synthtab.core.precision import Precision
 from synthtab.core.records import stored
+from synthtab.geography import Tiles
 from synthtab.nn import Slot
 from synthtab.rules import Expression, names
 
 Point = float | Expression
 """A point mass (a frequent exact number), or a derived value (a formula over earlier columns)."""
+Predictor = Expression | Pace | Tiles
 
 
 @stored("LeftOver", predictor="anchor", quantile_map="scale")
 class Residual:
     """Free numbers may be drawn as their residual from `predictor`, wherever that is defined."""
 
-    predictor: Expression | Pace
+    predictor: Predictor
     quantile_map: QuantileMap
 
 
@@ -72,7 +74,8 @@ class Field:
     def sources(self) -> tuple[str, ...]:
         """The earlier columns whose numbers the states read, other than counts and places."""
         expressions = [*self.derived.values(), *(each.predictor for each in self.residuals)]
-        read = ((each.previous,) if isinstance(each, Pace) else names(each) for each in expressions)
+        timed = (each for each in expressions if not isinstance(each, Tiles))
+        read = ((each.previous,) if isinstance(each, Pace) else names(each) for each in timed)
         return tuple(dict.fromkeys(name for each in read for name in each))
 
     @cached_property
@@ -96,6 +99,11 @@ class Field:
         if self.grids and isinstance(self.grids[0], Negative):
             reach[1, 0], reach[0, 1:] = min(high, -1e-290), max(low, 0)
         return self.precision.round_up(reach[0]), self.precision.round_down(reach[1])
+
+    @property
+    def is_tiled(self) -> bool:
+        """Whether it is a coordinate that is best drawn within its place."""
+        return bool(self.residuals) and isinstance(self.residuals[0].predictor, Tiles)
 
     @property
     def has_numbers(self) -> bool:

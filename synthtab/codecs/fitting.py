@@ -9,7 +9,7 @@ import numpy as np
 
 from synthtab.codecs.context import FitContext
 from synthtab.codecs.derived import find_derived, find_due
-from synthtab.codecs.field import Field, Point, Residual
+from synthtab.codecs.field import Field, Point, Predictor, Residual
 from synthtab.codecs.grids import (
     MONTH_DAYS,
     Grid,
@@ -26,9 +26,9 @@ from synthtab.codecs.point_masses import MAJOR_SHARE, find_point_masses
 from synthtab.codecs.quantile_map import MODERATE, QuantileMap, is_wide
 from synthtab.codecs.rare import surplus
 from synthtab.codecs.views import MOST_RESIDUALS
-from synthtab.core.cells import DAY, Bools, Cells, Floats, Ints, count_subjects, headcount
+from synthtab.core.cells import DAY, NO_FIX, Bools, Cells, Floats, Ints, count_subjects, headcount
 from synthtab.core.precision import ALL_DECIMALS, FULL_DIGITS, LARGEST, TINIEST, Precision
-from synthtab.rules import Expression
+from synthtab.geography.tiles import GRAIN, MARGIN, Tiles
 
 Unit = Literal["number", "seconds", "date"]
 
@@ -67,6 +67,9 @@ def _fit_numbers(numbers: Floats, unit: Unit, context: FitContext) -> Field:
 
     # Major point masses outrank derived values: a zero beside a zero is a zero, not a copy.
     major = [value for value in dict.fromkeys(context.named) if isinstance(value, float)]
+    if context.quasi and unit == "number":
+        holders = count_subjects(Cells.of_numbers(numbers).find(NO_FIX), subjects, len(NO_FIX) + 1)
+        major += [v for v, n in zip(NO_FIX, holders) if n >= min_count and v not in major]
     due, is_derived = find_due(numbers, precision, context)
     unset = context.within(~is_derived)
     major += _point_masses(numbers[~is_derived], rough, unset, major, MAJOR_SHARE)
@@ -81,7 +84,7 @@ def _fit_numbers(numbers: Floats, unit: Unit, context: FitContext) -> Field:
 
     blurred = _blurred(numbers, rough, finest, context)
     quantile_map = QuantileMap.fit(blurred[spread], subjects[spread], min_count)
-    span = _span(numbers, [*major, *minor], quantile_map, precision, context.quasi)
+    span = _span(numbers, [*major, *minor], quantile_map, precision, context)
     if quantile_map is None or span is None:
         return Field(points=points if span else (), precision=precision, span=span)
     grids = _grids(numbers[free], precision, unit) if free.any() else []
@@ -92,16 +95,19 @@ def _fit_numbers(numbers: Floats, unit: Unit, context: FitContext) -> Field:
         grids or major or minor
     ):  # some row may leave no derived value open
         grids = [finest]
-    predictors: list[Expression | Pace] = [*context.predictors]
+    predictors: list[Predictor] = [*context.predictors]
     if context.pace and 0 < len(predictors) < MOST_RESIDUALS:
         end = span[1] + float(finest.step(np.array(span))[1])
         predictors.insert(0, replace(context.pace, end=end))
     if not (predictors or context.pace):
         predictors += context.scales[:MOST_RESIDUALS]
     residuals = tuple(_residuals(blurred, free, predictors, context))
+    if context.tiles:
+        residuals = _with_tiles(residuals, context.tiles, numbers[free], context.within(free))
     # A residual knows nothing of zero, and would carry balances across it far too often.
     negative = free & (numbers < 0)
-    if residuals and grids and unit != "date" and 0 < negative.sum() < FEW_NEGATIVE * free.sum():
+    is_signed = unit != "date" and not context.tiles
+    if residuals and grids and is_signed and 0 < negative.sum() < FEW_NEGATIVE * free.sum():
         grids = [Negative(precision.decimals, precision.digits), *grids]
     return Field((), points, tuple(grids), precision, span, quantile_map, residuals)
 
@@ -109,7 +115,8 @@ def _fit_numbers(numbers: Floats, unit: Unit, context: FitContext) -> Field:
 def _blurred(numbers: Floats, grids: list[Grid], finest: Grid, context: FitContext) -> Floats:
     """Rounding made ties, and spreading them out again also keeps the knots off real values."""
     own = np.minimum(steps_on(grids, numbers, grid_of(grids, numbers)), MOST_BLUR * np.abs(numbers))
-    deviation = numbers.clip(-MODERATE, MODERATE).std()
+    placed = numbers[~np.isin(numbers, NO_FIX)] if context.tiles else numbers
+    deviation = placed.clip(-MODERATE, MODERATE).std()
     least = np.maximum(finest.step(numbers), context.quasi * QUASI_BLUR * deviation)
     noise = np.maximum(own, least) * context.rng.uniform(-0.5, 0.5, len(numbers))
     return (numbers + noise).clip(-LARGEST, LARGEST)
@@ -154,22 +161,23 @@ def _span(
     masses: list[float],
     quantile_map: QuantileMap | None,
     precision: Precision,
-    quasi: bool,
+    context: FitContext,
 ) -> tuple[float, float] | None:
     """As far as the extrapolated tails go, short of a shared extreme or a natural limit."""
     ends = [*masses, *((quantile_map.numbers[0], quantile_map.numbers[-1]) if quantile_map else ())]
+    ends += context.tiles.span if context.tiles else ()
     if not ends:
         return None
     low, high, least, most = min(ends), max(ends), numbers.min(), numbers.max()
     tiny = max(10.0**-precision.decimals, TINIEST)
-    both = [0.0, *masses, *([-180.0, -90.0, 90.0, 180.0] if quasi else [])]
+    both = [0.0, *masses, *([-180.0, -90.0, 90.0, 180.0, 360.0] if context.quasi else [])]
     floors = [limit for limit in (-1e308, tiny, *both) if limit <= least]
     ceilings = [limit for limit in (1.0, 100.0, DAY - tiny, 1e308, *both) if limit >= most]
     return max([low, *floors]), min([high, *ceilings])
 
 
 def _residuals(
-    numbers: Floats, free: Bools, predictors: Sequence[Expression | Pace], context: FitContext
+    numbers: Floats, free: Bools, predictors: Sequence[Predictor], context: FitContext
 ) -> Iterator[Residual]:
     for predictor in predictors:
         left = predictor.residual(numbers, predictor.value(context.earlier))
@@ -178,3 +186,22 @@ def _residuals(
             left[usable], context.subjects[usable], context.min_count
         ):
             yield Residual(predictor, quantile_map)
+
+
+def _with_tiles(
+    residuals: Sequence[Residual], tiles: Tiles, numbers: Floats, context: FitContext
+) -> tuple[Residual, ...]:
+    """The tiles are best, unless another predictor comes closer, as a track's last point does."""
+    blurred = numbers + GRAIN * context.rng.uniform(-0.5, 0.5, len(numbers))
+    left = tiles.residual(blurred, tiles.value(context.earlier))
+    is_near = np.abs(left - 0.5) < 0.5 + 0.99 * MARGIN  # a stray must not stretch the tails
+    found = [*residuals[: MOST_RESIDUALS - 1]]
+
+    def miss(residual: Residual) -> float:
+        middle, predictor = float(residual.quantile_map.number(0.0)), residual.predictor
+        guesses = predictor.restore(middle, predictor.value(context.earlier))
+        return float(np.nanmedian(np.abs(numbers - guesses)))
+
+    for own in _residuals(blurred, is_near, [tiles], context):
+        found.insert(int(bool(found) and miss(found[0]) < miss(own)), own)
+    return tuple(found)

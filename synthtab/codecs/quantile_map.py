@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from synthtab.core.arrays import Array, Interpolation, namespace
-from synthtab.core.cells import Floats, Ints, headcount, ways_of
+from synthtab.core.cells import Floats, Ints, headcount, rows_to_meet
 from synthtab.core.precision import TINIEST
 from synthtab.core.records import stored
 
@@ -113,37 +113,23 @@ def _unwarp(warped: Array, log_from: float) -> Array:
 def _windows(subjects: Ints, min_count: int) -> list[tuple[int, int]]:
     """Runs of sorted rows, narrowest in the tails, that leave out the most extreme subjects."""
     count = len(subjects)
-    first = _reach(subjects, min_count) - 1
-    last = count - _reach(subjects[::-1], min_count) + 1
-    if last <= first or _reach(subjects[first:last], min_count + 1) > last - first:
+    first = rows_to_meet(subjects, min_count) - 1
+    last = count - rows_to_meet(subjects[::-1], min_count) + 1
+    if last <= first or rows_to_meet(subjects[first:last], min_count + 1) > last - first:
         return []
     angles = np.linspace(0, np.pi, min(max(count // ROWS_A_KNOT, 6), MOST_KNOTS) + 1)
     edges = [first]
     for wanted in first + (last - first) * (1 - np.cos(angles[1:-1])) / 2:
-        edge = max(round(wanted), edges[-1] + _reach(subjects[edges[-1] : last], min_count))
-        if edge < last and _reach(subjects[edge:last], min_count) <= last - edge:
+        edge = max(round(wanted), edges[-1] + rows_to_meet(subjects[edges[-1] : last], min_count))
+        if edge < last and rows_to_meet(subjects[edge:last], min_count) <= last - edge:
             edges.append(edge)
     if len(edges) > 1:
         return list(pairwise([*edges, last]))
     inner = subjects[first:last]
     return [
-        (first, first + _reach(inner, min_count)),
-        (last - _reach(inner[::-1], min_count), last),
+        (first, first + rows_to_meet(inner, min_count)),
+        (last - rows_to_meet(inner[::-1], min_count), last),
     ]
-
-
-def _reach(subjects: Ints, wanted: int) -> int:
-    """How many rows it takes to meet `wanted` subjects; one more than there are, if it fails."""
-    return max(_reach_by(way, wanted) for way in ways_of(subjects))
-
-
-def _reach_by(subjects: Ints, wanted: int) -> int:
-    met: set[int] = set()
-    for place, subject in enumerate(subjects):
-        met.add(subject)
-        if len(met) == wanted:
-            return place + 1
-    return len(subjects) + 1
 
 
 def _tail(knots: Floats, scores: Floats, reach: float) -> tuple[Floats, Floats]:

@@ -15,6 +15,7 @@ from synthtab.codecs.grids import grid_of, steps_on
 from synthtab.codecs.tensors import TensorCells, TensorRows
 from synthtab.codecs.views import FAR, Views, as_spans
 from synthtab.core.arrays import constant, fmax, fmin, look_up
+from synthtab.geography.tiles import GRAIN
 from synthtab.rules import Constraint
 from synthtab.runtime.devices import rows_where
 
@@ -52,6 +53,7 @@ class FieldSupport:
         self.first_grid = self.first_point + len(field.points)
         if field.quantile_map:
             predicted = [residual.predictor.value(known) for residual in field.residuals]
+            predicted = [zeros + each if isinstance(each, float) else each for each in predicted]
             self.views = Views(field.quantile_map, field.residuals, predicted)
         low, high = torch.broadcast_tensors(
             *(constant(end, zeros).reshape(-1, 1) for end in (constraint.low, constraint.high))
@@ -89,7 +91,8 @@ class FieldSupport:
     ) -> Encoded:
         """A cell that is not open, or is `masked`, is made certain, so it has no loss.
 
-        With `censor`, an extreme number stands for the whole tail that it lies in.
+        With `censor`, an extreme number stands for the whole tail that it lies in, and a coordinate
+        for its whole grain.
         """
         field, (state, scores) = self.field, self.inputs(cells)
         is_closed = ~_each(self.allowed, state)
@@ -105,6 +108,10 @@ class FieldSupport:
         bounds, free = self._bounding_scores(state), (state >= self.first_grid) & ~ignored
         numbers = torch.where(free, numbers, 0)
         half = self._half_step(numbers, state)
+        if censor and field.is_tiled:
+            is_fine = half < GRAIN / 2
+            numbers = torch.where(is_fine, ((numbers / GRAIN).floor() + 0.5) * GRAIN, numbers)
+            half = half.clamp(min=GRAIN / 2)
         if censor:
             ends = self.views.censored(numbers, half)
         else:
@@ -160,7 +167,9 @@ class FieldSupport:
         """For each of these rows: a number, the state that it belongs to, and its log-weight."""
         assert self.views
         views, scores, log_weights = draw(rows, state, bounds)
-        drawn = self.views.take(rows).numbers(views, scores.double())
+        own = self.views.take(rows)
+        drawn = own.numbers(views, scores.double())
+        drawn = own.on_tiles(drawn) if self.field.is_tiled else drawn
         rounded = torch.stack([grid.round(drawn) for grid in self.field.grids], dim=1)
         numbers = _each(rounded, (state - self.first_grid).clamp(min=0)).clip(*ends)
         numbers = self.field.precision.round(numbers)
@@ -172,7 +181,7 @@ class FieldSupport:
     def _free_ends(self, low: Tensor, high: Tensor) -> tuple[Tensor, Tensor]:
         """For each free state, its outermost numbers between `low` and `high`."""
         field = self.field
-        if self.views and field.residuals:
+        if self.views and field.residuals and not field.is_tiled:
             # Whichever view draws it, a ride must not end months after it starts.
             low = fmax(low, self.views.at_best(-FAR)[:, None])
             high = fmin(high, self.views.at_best(FAR)[:, None])

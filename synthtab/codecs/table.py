@@ -16,6 +16,7 @@ from synthtab.codecs.context import NO_LEVEL, FitContext, LevelContext
 from synthtab.codecs.field import Field
 from synthtab.codecs.given import Given
 from synthtab.codecs.invented import Pools
+from synthtab.codecs.mapped import Mapper
 from synthtab.codecs.scheduled import given_by, with_hidden
 from synthtab.codecs.support import Encoded
 from synthtab.codecs.views import MOST_RESIDUALS
@@ -84,6 +85,8 @@ class TableCodec:
         precedence = Precedence(rules, known=known)
         for name, predictor in residuals.best.items():
             precedence.add(name, names(predictor))
+        mapper = Mapper(rows, measures, subjects, min_count, quasi, known, rng)
+        mapper.put_places_first(precedence)
         # Times come first, since much depends on them; then the columns with the fewest values.
         times = {level.order, *(name for name in rows if measures[name] == "time")}
         ranks = {name: (name not in times, len(rows[name].factorise()[1])) for name in rows}
@@ -103,6 +106,7 @@ class TableCodec:
             )
             if known:
                 context = level.added_to(context, name, {n: rows[n] for n in before}, rules)
+            context = mapper.added_to(context, name, before)
             columns[name] = fit_codec(rows[name], measures[name], context)
         return cls(columns, tuple(rules))
 

@@ -49,6 +49,11 @@ class Views:
             numbers = torch.where((shown == place + 1) & ~restored.isnan(), restored, numbers)
         return numbers
 
+    def on_tiles(self, numbers: Tensor) -> Tensor:
+        """A coordinate that another view draws off the tiles goes to the edge of one."""
+        tiles, lines = self.residuals[0].predictor, self.predicted[0]
+        return tiles.restore(tiles.residual(numbers, lines), lines).where(~lines.isnan(), numbers)
+
     def between(self, low: Tensor, high: Tensor) -> tuple[Tensor, Tensor]:
         """[views, rows] twice: the scores of `low` and of `high`."""
         ends = torch.stack([low, high])

@@ -24,6 +24,8 @@ clock that the table's times share. `seconds` is a duration or a time of day.
 """
 
 DAY = 86_400
+NO_FIX = (0.0, 999.0, -999.0, 9999.0, -9999.0)
+"""What is written for a coordinate that is not known. It is nobody's place, so it may be stored."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,6 +169,20 @@ def twins_of(codes: Ints, subjects: Ints) -> tuple[Ints, Ints]:
 def headcount(subjects: Ints) -> int:
     """How many people these rows hold, by the strictest way."""
     return min(len(pd.unique(way)) for way in ways_of(subjects))
+
+
+def rows_to_meet(subjects: Ints, wanted: int) -> int:
+    """How many rows it takes to meet `wanted` subjects; one more than there are, if it fails."""
+    return max(_rows_to_meet(way, wanted) for way in ways_of(subjects))
+
+
+def _rows_to_meet(subjects: Ints, wanted: int) -> int:
+    met: set[int] = set()
+    for place, subject in enumerate(subjects):
+        met.add(subject)
+        if len(met) == wanted:
+            return place + 1
+    return len(subjects) + 1
 
 
 def is_countable(way: Ints, min_count: int) -> bool:

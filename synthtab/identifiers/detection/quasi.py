@@ -1,19 +1,33 @@
 """Columns that are modelled, though one exact value can single a person out."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 
 from synthtab.identifiers.detection.evidence import ColumnEvidence
+from synthtab.identifiers.detection.headers import header_words
 
 _BIRTH = (
     r"\w*birth\w*|dob|d o b|born|bday|geburts\w+|geboorte\w+|naissance|nacimiento|nascimento"
     r"|nascita|urodzenia|fodelse\w+|dogum|рождения|生年月日|出生日期|生日|생년월일"
 )
-_LATITUDE = r"\w*latitude?|lat|breitengrad|широта"
-_LONGITUDE = r"\w*longitude?|lon|lng|langengrad|долгота"
-_DEGREES = r"[+-]?1?\d?\d([.,]\d+)?"
+_LATITUDE = r"\w*latitud(?:e|ine)?|lat|breitengrad|breedtegraad|широта|纬度|緯度|위도"
+_LONGITUDE = r"\w*longitud(?:e|ine)?|lon|lng|langengrad|lengtegraad|долгота|经度|経度|경도"
+_DEGREES = r"[+-]?[123]?\d?\d([.,]\d+)?"
+_FINE_DEGREES = r"[+-]?1?\d?\d\.\d{4,}"
+LOCAL = 0.05  # the spread of a city's or a state's coordinates, at most, over their size
+
+
+def axis_of(header: str) -> Literal["latitude", "longitude"] | None:
+    """Of a column that is known to be a coordinate."""
+    words = header_words(header).split()
+    if any(re.fullmatch(rf"{_LATITUDE}|\w+lat|y(?:coord\w*)?", word) for word in words):
+        return "latitude"
+    is_east = rf"{_LONGITUDE}|\w*(?:long?|lng)|x(?:coord\w*)?"
+    return "longitude" if any(re.fullmatch(is_east, word) for word in words) else None
 
 
 def find_quasi(columns: Sequence[ColumnEvidence]) -> dict[str, str]:
@@ -28,7 +42,25 @@ def find_quasi(columns: Sequence[ColumnEvidence]) -> dict[str, str]:
             quasi[column.name] = "birth date"
         elif is_place and column.share(r".*[.,]\d\d+") > 0.5:
             quasi[column.name] = "coordinate"
-    return quasi
+    return quasi | dict.fromkeys(_unlabelled_points(columns), "coordinate")
+
+
+def _unlabelled_points(columns: Sequence[ColumnEvidence]) -> Iterator[str]:
+    """Neighbouring columns of fine degrees: `startlat` and `startlon`, or a city's `X` and `Y`."""
+    for pair in pairwise(columns):
+        is_named = {axis_of(column.name) for column in pair} == {"latitude", "longitude"}
+        if not (is_named or all(column.unnamed for column in pair)):
+            continue
+        if all(column.share(_FINE_DEGREES) > 0.8 for column in pair):
+            is_glued = is_named and all(re.search("lat|lon|lng", c.header) for c in pair)
+            if is_glued or all(map(_is_local, pair)):
+                yield from (column.name for column in pair)
+
+
+def _is_local(column: ColumnEvidence) -> bool:
+    degrees = [float(text) for text in column.sample if re.fullmatch(_FINE_DEGREES, text)]
+    low, middle, high = np.quantile(degrees, [0.25, 0.5, 0.75])
+    return bool(high - low < LOCAL * abs(middle))
 
 
 def _spans_generations(column: ColumnEvidence) -> bool:

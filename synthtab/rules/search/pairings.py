@@ -8,7 +8,7 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from synthtab.core.cells import DAY, Bools, Floats, Ints, Measure, Rows, Value, count_subjects
+from synthtab.core.cells import DAY, NO_FIX, Bools, Floats, Ints, Measure, Rows, Value, count_subjects
 from synthtab.rules.lookup import Among, Conditional, Lookup
 from synthtab.rules.rule import EVIDENCE, stands
 from synthtab.rules.terms import PARTS, Term, past_among
@@ -37,7 +37,7 @@ class Coded:
         common: Bools = holders >= cells.threshold(min_count)
         has_clock = term.is_time and not term.part and np.nansum(cells.numbers % DAY) > 0
         if quasi or has_clock:
-            common &= ~is_number
+            common &= ~is_number | [not term.is_time and value in NO_FIX for value in values]
         elif (common & is_number).sum() > MOST_NUMBERS:
             common &= ~is_number | (holders > np.sort(holders)[-MOST_NUMBERS])
         recoded = np.where(common, np.cumsum(common) - 1, -1)[codes]

@@ -1,0 +1,61 @@
+"""Which coordinate columns make a point together."""
+
+import re
+from collections.abc import Collection
+from typing import NamedTuple
+
+import numpy as np
+
+from synthtab.core.cells import NO_FIX, Bools, Floats, Rows
+from synthtab.identifiers.detection.headers import header_words
+from synthtab.identifiers.detection.quasi import axis_of
+
+EARTH_RADIUS = 6371.0  # km
+IN_RANGE = 0.95  # of a coordinate's numbers
+
+
+class Point(NamedTuple):
+    latitude: str
+    longitude: str
+
+    def located(self, rows: Rows) -> Bools:
+        """The rows that have a real point: no blank, no 0,0 and nothing off the globe."""
+        north, east = (rows[name].numbers for name in self)
+        is_fixed = ~np.isin(north, NO_FIX) & ~np.isin(east, NO_FIX)
+        return (np.abs(north) <= 90) & (np.abs(east) <= 360) & is_fixed
+
+    def in_space(self, rows: Rows) -> Floats:
+        """[rows, 3], in km. Distances between these know nothing of the 180th meridian."""
+        north, east = (np.radians(rows[name].numbers) for name in self)
+        axes = np.cos(north) * np.cos(east), np.cos(north) * np.sin(east), np.sin(north)
+        return EARTH_RADIUS * np.stack(axes, axis=1)
+
+
+def find_points(rows: Rows, quasi: Collection[str]) -> list[Point]:
+    """A latitude takes the longitude whose header is most like its own, or else the nearest."""
+    order = list(rows)
+    names = [name for name in order if name in quasi and _is_within(rows[name].numbers, 360)]
+    norths = [n for n in names if axis_of(n) != "longitude" and _is_within(rows[n].numbers, 90)]
+    easts = [name for name in names if axis_of(name) != "latitude"]
+
+    def unlikeness(point: Point) -> tuple[int, int, int, bool]:
+        gap = order.index(point.longitude) - order.index(point.latitude)
+        unnamed = sum(axis_of(name) is None for name in point)
+        return unnamed, len(_words(point.latitude) ^ _words(point.longitude)), abs(gap), gap < 0
+
+    points: list[Point] = []
+    for point in sorted((Point(n, e) for n in norths for e in easts if n != e), key=unlikeness):
+        if all(set(point).isdisjoint(other) for other in points):
+            points.append(point)
+    return sorted(points, key=lambda point: order.index(point.latitude))
+
+
+def _is_within(numbers: Floats, limit: float) -> bool:
+    numbers = numbers[~np.isnan(numbers) & ~np.isin(numbers, NO_FIX)]
+    return len(numbers) > 0 and bool((np.abs(numbers) <= limit).mean() > IN_RANGE)
+
+
+def _words(name: str) -> set[str]:
+    """What a header says beside the axis, such as `pickup` or `2`."""
+    words = [*header_words(name).split(), *re.findall(r"\d+", name)]
+    return {word for word in words if not axis_of(word)}
