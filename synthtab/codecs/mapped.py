@@ -7,8 +7,7 @@ import numpy as np
 
 from synthtab.codecs.context import FitContext
 from synthtab.core.cells import Ints, Measure, Rows
-from synthtab.geography import Located, Tiles, find_points, tiles_of
-from synthtab.geography.places import place_candidates
+from synthtab.geography import Located, Tiles, find_points, place_candidates, tiles_of
 from synthtab.rules import Precedence
 from synthtab.rules.terms import past_among
 

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from synthtab.evaluation.aggregates.results import Aggregates
     from synthtab.evaluation.database.results import DatabaseEvidence
     from synthtab.evaluation.fidelity.labels import Labels
+    from synthtab.evaluation.fidelity.places import PointResult
     from synthtab.evaluation.fidelity.summary import Summary
     from synthtab.evaluation.queries.results import Queries
     from synthtab.evaluation.regression.results import Regression
@@ -321,6 +322,7 @@ class Evidence:
     rows_only: bool = False  # whether the real table has histories that were not judged
     aggregates: "Aggregates | None" = None
     thresholds: tuple[Threshold, ...] = ()
+    points: "tuple[PointResult, ...]" = ()
 
 
 @dataclass(frozen=True)

@@ -13,6 +13,7 @@ from synthtab.evaluation.fidelity.columns import compare_columns
 from synthtab.evaluation.fidelity.detection import detect
 from synthtab.evaluation.fidelity.mmd import compare_mmd
 from synthtab.evaluation.fidelity.pairs import compare_pairs, moments
+from synthtab.evaluation.fidelity.places import compare_points
 from synthtab.evaluation.fidelity.rules import check_rule
 from synthtab.evaluation.fidelity.shares import compare_shares
 from synthtab.evaluation.intake import build_study, thresholds_of
@@ -136,5 +137,6 @@ def evaluate(
         rows_only=bool(histories.notice),
         aggregates=compare_aggregates(whole) if whole.testable else None,
         thresholds=thresholds_of(schema),
+        points=compare_points(study),
     )
     return judge(evidence, notices, seed)

@@ -16,7 +16,8 @@ LEAST_AGREEMENT = 0.5  # Cohen's kappa, between a point and its nearest neighbou
 MOST_PLACE_COLUMNS = 3
 WIDER = 0.8  # a wider place tells at most this much of what the one before it does
 OF_NUMBERS = 0.9  # so that a town is preferred to its population
-NEIGHBOURS, OWN_NEIGHBOURS, PROBES_A_PLACE = 100, 5, 7
+PROBES_A_PLACE, NEIGHBOURS = 7, 30
+COMPACT = 0.4  # the share of a point's neighbours that are of its place
 
 
 class Located:
@@ -58,9 +59,10 @@ class Located:
         is_probe = pd.Series(codes).groupby(codes).cumcount() < PROBES_A_PLACE
         probes = np.flatnonzero(is_probe & (codes >= 0))
         near = KDTree(self.space).query(self.space[probes], min(NEIGHBOURS, len(codes)))[1]
-        wanted = np.minimum(np.bincount(codes + 1)[codes[probes] + 1] / 2, OWN_NEIGHBOURS)
-        has_company = (codes[near] == codes[probes, None]).sum(1) >= wanted
-        return np.bincount(codes[probes], has_company - 0.5, codes.max() + 1) > 0
+        own = codes[probes, None]
+        is_near = np.arange(near.shape[1]) < np.bincount(codes + 1)[own + 1]
+        shares = (is_near & (codes[near] == own)).sum(1) / is_near.sum(1)
+        return np.bincount(own[:, 0], shares - COMPACT, codes.max() + 1) > 0
 
     def _told(self, name: str, probes: Ints, nearest: Ints, min_count: int) -> float:
         """How many nats a point's neighbour tells of its cell. Zero if the column is no place."""

@@ -18,11 +18,15 @@ class Point(NamedTuple):
     latitude: str
     longitude: str
 
+    def is_given(self, rows: Rows) -> Bools:
+        """The rows in which neither is blank, or stands for no fix as 0,0 does."""
+        north, east = (_is_given(rows[name].numbers) for name in self)
+        return north & east
+
     def located(self, rows: Rows) -> Bools:
-        """The rows that have a real point: no blank, no 0,0 and nothing off the globe."""
-        north, east = (rows[name].numbers for name in self)
-        is_fixed = ~np.isin(north, NO_FIX) & ~np.isin(east, NO_FIX)
-        return (np.abs(north) <= 90) & (np.abs(east) <= 360) & is_fixed
+        """Those of them that are on the globe."""
+        north, east = (np.abs(rows[name].numbers) for name in self)
+        return self.is_given(rows) & (north <= 90) & (east <= 360)
 
     def in_space(self, rows: Rows) -> Floats:
         """[rows, 3], in km. Distances between these know nothing of the 180th meridian."""
@@ -50,8 +54,12 @@ def find_points(rows: Rows, quasi: Collection[str]) -> list[Point]:
     return sorted(points, key=lambda point: order.index(point.latitude))
 
 
+def _is_given(numbers: Floats) -> Bools:
+    return ~np.isnan(numbers) & ~np.isin(numbers, NO_FIX)
+
+
 def _is_within(numbers: Floats, limit: float) -> bool:
-    numbers = numbers[~np.isnan(numbers) & ~np.isin(numbers, NO_FIX)]
+    numbers = numbers[_is_given(numbers)]
     return len(numbers) > 0 and bool((np.abs(numbers) <= limit).mean() > IN_RANGE)
 
 

@@ -13,6 +13,7 @@ from synthtab.rules import AnyRows
 
 GRAIN = 2.0**-11  # degrees, or 54 m from south to north: nothing finer is stored or learned
 MARGIN = 0.1  # of the residual, beyond each end of a line
+REACH = 0.3
 DEGREES, SHARES = 1024.0, 2.0  # the room that each line has, when all are laid end to end
 
 Tile = tuple[int, int, int]
@@ -91,11 +92,11 @@ class Tiles:
 
 
 def _knots(line: Line) -> Floats:
-    """[knots, 2]. A line reaches past each end by the width of the tile there."""
+    """[knots, 2]. A line reaches past each end by a share of the tile there."""
     starts, ends, counts = np.array(line, dtype=float).T
     edges = GRAIN * np.stack([starts, ends], axis=1).ravel()
     shares = (np.append(0, counts.cumsum()) / counts.sum()).repeat(2)[1:-1]
-    low, high = max(2 * edges[0] - edges[1], -399), min(2 * edges[-1] - edges[-2], 399)
+    low, high = (edges[[0, -1]] + REACH * (edges[[0, -1]] - edges[[1, -2]])).clip(-399, 399)
     before = [(-400, -MARGIN), (low, -MARGIN)]
     after = [(high, 1 + MARGIN), (400, 1 + MARGIN)]
     return np.array([*before, *zip(edges, shares, strict=True), *after])

@@ -71,7 +71,7 @@ def render_inline(html: str) -> str:
 @cache
 def _environment() -> Environment:
     # These load matplotlib, which is slow to import and which the JSON does not need.
-    from synthtab.report import canvas, curves, distributions, grids
+    from synthtab.report import canvas, curves, distributions, grids, maps
 
     environment = Environment(
         loader=FileSystemLoader(TEMPLATES),
@@ -86,7 +86,7 @@ def _environment() -> Environment:
     environment.globals.update(
         curves=curves, distributions=distributions, grids=grids, diagram=diagram
     )
-    environment.globals.update(aggregates=aggregates, analyses=analyses)
+    environment.globals.update(aggregates=aggregates, analyses=analyses, maps=maps)
     environment.globals.update(differences=differences, signoff=signoff)
     environment.globals.update(palette=canvas.PALETTE, version=__version__)
     return environment

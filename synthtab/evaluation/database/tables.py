@@ -14,6 +14,7 @@ from synthtab.evaluation.database.ties import is_testable
 from synthtab.evaluation.encoding import RowSpace
 from synthtab.evaluation.fidelity.columns import compare_columns
 from synthtab.evaluation.fidelity.pairs import compare_pairs, moments
+from synthtab.evaluation.fidelity.places import compare_points
 from synthtab.evaluation.fidelity.shares import compare_shares
 from synthtab.evaluation.intake import thresholds_of
 from synthtab.evaluation.privacy import attack_rows
@@ -85,6 +86,7 @@ def _is_missized(databases: Databases, name: str) -> bool:
 
 def _fidelity(evidence: Evidence) -> Status:
     grades = [one.status for one in evidence.columns] + [one.status for one in evidence.shares]
+    grades += [one.status for one in evidence.points]
     grades += [evidence.pairs.status] if evidence.pairs else []
     grades += [evidence.histories.status] if evidence.histories else []
     return worst_tested(grades)
@@ -135,7 +137,7 @@ def _evidence(databases: Databases, name: str, families: Histories | None) -> Ev
     charted = len(study.real) if len(study.real) < len(whole.real) else None
     sizes = Sizes(*rows, len(schema.columns), subjects, sampled, whole.min_count, charted)
     evidence = Evidence(sizes, columns, pairs, None, None, (), (), privacy, shares, histories)
-    return replace(evidence, thresholds=thresholds_of(schema))
+    return replace(evidence, thresholds=thresholds_of(schema), points=compare_points(study))
 
 
 def _parsed(databases: Databases, side: Side, name: str) -> ParsedTable:

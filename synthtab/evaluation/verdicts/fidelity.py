@@ -19,6 +19,7 @@ from synthtab.evaluation.verdicts.judgement import (
     shown_in,
     too_few_rows,
 )
+from synthtab.evaluation.verdicts.places import point_checks, point_findings
 
 
 def judge_fidelity(evidence: Evidence) -> Judgement:
@@ -36,6 +37,7 @@ def judge_fidelity(evidence: Evidence) -> Judgement:
         *shown_in("histories", histories.history_findings(of_histories) if of_histories else ()),
         *shown_in("aggregates", answers),
         *shown_in("pairs", _pair_findings(evidence.pairs)),
+        *shown_in("places", point_findings(evidence.points)),
         *shown_in("rules", rule_findings(evidence.rules)),
         *shown_in("detection", _detector_findings(evidence.detection)),
     ]
@@ -81,6 +83,8 @@ def _main_figure(evidence: Evidence) -> str:
             told, faulty = _describe(first, ())[0], faulty[1:]
         rest = f"{listed(faulty)} {'does' if len(faulty) == 1 else 'do'} not match"
         return f"{told} {rest} either." if told and faulty else told or f"{rest}."
+    if misplaced := next(point_findings(evidence.points), None):
+        return misplaced.text
     if evidence.pairs and evidence.pairs.status != "pass":
         return "Each column matches, but how they go together does not."
     if broken := sum(rule.status in FAULTS for rule in evidence.rules):
@@ -114,6 +118,7 @@ def _checks(evidence: Evidence) -> Iterator[Check]:
     yield from shown_in("aggregates", aggregate_checks(evidence.aggregates))
     if pairs:
         yield Check("fidelity", "Pairs of columns", pairs.status, _reason(pairs), section="pairs")
+    yield from shown_in("places", point_checks(evidence.points))
     if detection:
         for name, one in (("Detector", detection.plain), ("Sharp detector", detection.sharp)):
             yield detector_check(name, one, "detection")

@@ -8,7 +8,17 @@ from itertools import chain
 import numpy as np
 import pandas as pd
 
-from synthtab.core.cells import DAY, NO_FIX, Bools, Floats, Ints, Measure, Rows, Value, count_subjects
+from synthtab.core.cells import (
+    DAY,
+    NO_FIX,
+    Bools,
+    Floats,
+    Ints,
+    Measure,
+    Rows,
+    Value,
+    count_subjects,
+)
 from synthtab.rules.lookup import Among, Conditional, Lookup
 from synthtab.rules.rule import EVIDENCE, stands
 from synthtab.rules.terms import PARTS, Term, past_among
