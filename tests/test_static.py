@@ -140,11 +140,14 @@ def shop():
         total=(price + fee).round(2),
         paid=np.where(rng.random(n) < 0.4, price, (rng.gamma(2, 3, n) * 10).round(-1)),
         p=10 ** -rng.uniform(0, 200, n),
+        lat=rng.normal(40 + city, 0.1).round(5),
+        lon=rng.normal(10 + city**2 % 5, 0.1).round(5),
     )
     declared = ["price >= 0", "if fee = 0 then total = price", "if city = a then start < end"]
     declared += ["end <= start + 2 hours", "if city = b then price > 0", "3 * fee < total + 30"]
     declared += ["if fee > 5 then due is not blank", "if price > 900 then total > 900"]
-    codec = codec_of(rows, measures, rules_of(rows, measures, declared=declared))
+    rules = rules_of(rows, measures, declared=declared)
+    codec = codec_of(rows, measures, rules, quasi=("lat", "lon"))
     fields = [field for column in codec.columns.values() for field in column.fields]
     assert {type(rule).__name__ for rule in codec.rules} >= {"Formula", "Order", "Bound", "Lookup"}
     assert {type(g).__name__ for f in fields for g in f.grids} >= {
@@ -154,6 +157,7 @@ def shop():
     }
     assert any(field.derived for field in fields)
     assert any(field.residuals for field in fields)
+    assert sum(field.is_tiled for field in fields) == 2
     return codec, codec.encode(rows)
 
 

@@ -68,7 +68,7 @@ def _predicted(
     numbers: Floats, precision: Precision, finest: Grid, context: FitContext
 ) -> Iterator[Expression]:
     """The best predictor with each constant that recurs: a fixed surcharge, a round percentage."""
-    if not context.predictors:
+    if not context.predictors or context.tiles:  # the gap between two exact points is as telling
         return
     predictor = context.predictors[0]
     value = predictor.value(context.earlier)

@@ -21,7 +21,6 @@ from synthtab.codecs.grids import (
     number_grids,
     steps_on,
 )
-from synthtab.codecs.pace import Pace
 from synthtab.codecs.point_masses import MAJOR_SHARE, find_point_masses
 from synthtab.codecs.quantile_map import MODERATE, QuantileMap, is_wide
 from synthtab.codecs.rare import surplus
@@ -68,8 +67,8 @@ def _fit_numbers(numbers: Floats, unit: Unit, context: FitContext) -> Field:
     # Major point masses outrank derived values: a zero beside a zero is a zero, not a copy.
     major = [value for value in dict.fromkeys(context.named) if isinstance(value, float)]
     if context.quasi and unit == "number":
-        holders = count_subjects(Cells.of_numbers(numbers).find(NO_FIX), subjects, len(NO_FIX) + 1)
-        major += [v for v, n in zip(NO_FIX, holders) if n >= min_count and v not in major]
+        unnamed = (value for value in NO_FIX if value not in major)
+        major += [v for v in unnamed if headcount(subjects[numbers == v]) >= min_count]
     due, is_derived = find_due(numbers, precision, context)
     unset = context.within(~is_derived)
     major += _point_masses(numbers[~is_derived], rough, unset, major, MAJOR_SHARE)
@@ -87,7 +86,9 @@ def _fit_numbers(numbers: Floats, unit: Unit, context: FitContext) -> Field:
     span = _span(numbers, [*major, *minor], quantile_map, precision, context)
     if quantile_map is None or span is None:
         return Field(points=points if span else (), precision=precision, span=span)
-    grids = _grids(numbers[free], precision, unit) if free.any() else []
+    # The last digits of a point that many share must not pass for a grid.
+    telling = np.unique(numbers[free]) if context.tiles else numbers[free]
+    grids = _grids(telling, precision, unit) if free.any() else []
     if unit == "date" and context.due and goes_by_month(numbers[free]):
         grids = [*MONTH_DAYS]
     grids = _in_use(grids, numbers[free], subjects[free], min_count)

@@ -21,9 +21,11 @@ class Mapper:
         min_count: int,
         quasi: Collection[str],
         known: Collection[str],
+        invented: Collection[str],
         rng: np.random.Generator,
     ) -> None:
         self._rows, self._min_count, self._rng = rows, min_count, rng
+        self._invented = invented
         self._points: dict[str, tuple[Located, list[str]]] = {}
         self._tiles: dict[str, Tiles] = {}
         past = past_among(known, rows)
@@ -45,7 +47,9 @@ class Mapper:
         located, places = self._points[name]
         if set(located.point).isdisjoint(before):
             places = [place for place in places if place in before]
-            self._tiles |= tiles_of(located, name, places, self._min_count, self._rng)
+            self._tiles |= tiles_of(
+                located, name, places, self._invented, self._min_count, self._rng
+            )
         if not (tiles := self._tiles.get(name)):
             return context
         read = {source: self._rows[source] for source in tiles.sources}

@@ -169,7 +169,7 @@ class FieldSupport:
         views, scores, log_weights = draw(rows, state, bounds)
         own = self.views.take(rows)
         drawn = own.numbers(views, scores.double())
-        drawn = own.on_tiles(drawn) if self.field.is_tiled else drawn
+        drawn = own.on_tiles(drawn, scores.double()) if self.field.is_tiled else drawn
         rounded = torch.stack([grid.round(drawn) for grid in self.field.grids], dim=1)
         numbers = _each(rounded, (state - self.first_grid).clamp(min=0)).clip(*ends)
         numbers = self.field.precision.round(numbers)

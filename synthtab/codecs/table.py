@@ -78,6 +78,7 @@ class TableCodec:
         quasi: Collection[str],
         rng: np.random.Generator,
         level: LevelContext = NO_LEVEL,
+        invented: Collection[str] = (),
     ) -> Self:
         """In a table with levels, it is fitted on the units of each in turn."""
         known = level.known
@@ -85,7 +86,7 @@ class TableCodec:
         precedence = Precedence(rules, known=known)
         for name, predictor in residuals.best.items():
             precedence.add(name, names(predictor))
-        mapper = Mapper(rows, measures, subjects, min_count, quasi, known, rng)
+        mapper = Mapper(rows, measures, subjects, min_count, quasi, known, invented, rng)
         mapper.put_places_first(precedence)
         # Times come first, since much depends on them; then the columns with the fewest values.
         times = {level.order, *(name for name in rows if measures[name] == "time")}

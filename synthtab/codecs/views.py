@@ -9,6 +9,7 @@ from torch import Tensor
 from synthtab.codecs.field import Residual
 from synthtab.codecs.quantile_map import QuantileMap
 from synthtab.core.arrays import look_up
+from synthtab.geography.tiles import GRAIN
 from synthtab.nn.mixture import VIEWS
 
 RESOLUTION = 4e-15  # of a score: numbers that lie closer still get a span of some width
@@ -49,10 +50,12 @@ class Views:
             numbers = torch.where((shown == place + 1) & ~restored.isnan(), restored, numbers)
         return numbers
 
-    def on_tiles(self, numbers: Tensor) -> Tensor:
-        """A coordinate that another view draws off the tiles goes to the edge of one."""
-        tiles, lines = self.residuals[0].predictor, self.predicted[0]
-        return tiles.restore(tiles.residual(numbers, lines), lines).where(~lines.isnan(), numbers)
+    def on_tiles(self, numbers: Tensor, scores: Tensor) -> Tensor:
+        """Where another view drew a coordinate off the tiles, its score is read in their view."""
+        best, lines = self.residuals[0], self.predicted[0]
+        tiles, left = best.predictor, best.predictor.residual(numbers, lines)
+        is_off = (tiles.restore(left.clip(0, 1), lines) - numbers).abs() > GRAIN / 100
+        return tiles.restore(best.quantile_map.number(scores), lines).where(is_off, numbers)
 
     def between(self, low: Tensor, high: Tensor) -> tuple[Tensor, Tensor]:
         """[views, rows] twice: the scores of `low` and of `high`."""

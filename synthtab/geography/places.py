@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.spatial import KDTree
 
-from synthtab.core.cells import Bools, Ints, Measure, Rows, count_subjects, take, ways_of
+from synthtab.core.cells import Ints, Measure, Rows, count_subjects, take, ways_of
 from synthtab.geography.points import Point
 
 MOST_POINTS = 500_000
@@ -16,8 +16,6 @@ LEAST_AGREEMENT = 0.5  # Cohen's kappa, between a point and its nearest neighbou
 MOST_PLACE_COLUMNS = 3
 WIDER = 0.8  # a wider place tells at most this much of what the one before it does
 OF_NUMBERS = 0.9  # so that a town is preferred to its population
-PROBES_A_PLACE, NEIGHBOURS = 7, 30
-COMPACT = 0.4  # the share of a point's neighbours that are of its place
 
 
 class Located:
@@ -53,16 +51,6 @@ class Located:
         codes, values = cells.factorise()
         is_common = count_subjects(codes, self.subjects, len(values)) >= cells.threshold(min_count)
         return np.where(is_common[codes] & ~cells.blank, codes, -1)
-
-    def are_compact(self, codes: Ints) -> Bools:
-        """For each code, whether its points keep together, as a pool of rare places' do not."""
-        is_probe = pd.Series(codes).groupby(codes).cumcount() < PROBES_A_PLACE
-        probes = np.flatnonzero(is_probe & (codes >= 0))
-        near = KDTree(self.space).query(self.space[probes], min(NEIGHBOURS, len(codes)))[1]
-        own = codes[probes, None]
-        is_near = np.arange(near.shape[1]) < np.bincount(codes + 1)[own + 1]
-        shares = (is_near & (codes[near] == own)).sum(1) / is_near.sum(1)
-        return np.bincount(own[:, 0], shares - COMPACT, codes.max() + 1) > 0
 
     def _told(self, name: str, probes: Ints, nearest: Ints, min_count: int) -> float:
         """How many nats a point's neighbour tells of its cell. Zero if the column is no place."""

@@ -13,7 +13,7 @@ from synthtab.rules import AnyRows
 
 GRAIN = 2.0**-11  # degrees, or 54 m from south to north: nothing finer is stored or learned
 MARGIN = 0.1  # of the residual, beyond each end of a line
-REACH = 0.3
+REACH = 0.3  # the length of that margin, as a share of the outermost tile
 DEGREES, SHARES = 1024.0, 2.0  # the room that each line has, when all are laid end to end
 
 Tile = tuple[int, int, int]
@@ -67,7 +67,8 @@ class Tiles:
     def _region(self, rows: AnyRows) -> Array:
         starts = list(accumulate((len(values) for _, values in self.places), initial=0))
         region = float(starts.pop())
-        for (name, values), listing, start in reversed([*zip(self.places, self._listings, starts)]):
+        each = zip(self.places, self._listings, starts, strict=True)
+        for (name, values), listing, start in reversed(list(each)):
             found = listing.find(rows[name])
             xp, numbers = namespace(found), rows[name].numbers
             region = xp.where(found < len(values), xp.zeros_like(numbers) + start + found, region)
@@ -86,13 +87,14 @@ class Tiles:
     @cached_property
     def _maps(self) -> tuple[Interpolation, Interpolation]:
         """From degrees to residuals and back, for all lines at once."""
-        knots = [_knots(line) + [DEGREES * at, SHARES * at] for at, line in enumerate(self.lines)]
+        room = np.array([DEGREES, SHARES])
+        knots = [_knots(line) + at * room for at, line in enumerate(self.lines)]
         degrees, shares = np.ascontiguousarray(np.concatenate(knots).T)
         return Interpolation(degrees, shares), Interpolation(shares, degrees)
 
 
 def _knots(line: Line) -> Floats:
-    """[knots, 2]. A line reaches past each end by a share of the tile there."""
+    """[knots, 2]: degrees and residuals. They are level across gaps, and past the margins."""
     starts, ends, counts = np.array(line, dtype=float).T
     edges = GRAIN * np.stack([starts, ends], axis=1).ravel()
     shares = (np.append(0, counts.cumsum()) / counts.sum()).repeat(2)[1:-1]

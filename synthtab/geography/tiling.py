@@ -1,8 +1,9 @@
 """Cutting each place into strips, and each strip into tiles of `min_count` subjects or more."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -29,9 +30,17 @@ class _Region(NamedTuple):
 
 
 def tiles_of(
-    located: Located, first: str, places: Sequence[str], min_count: int, rng: np.random.Generator
+    located: Located,
+    first: str,
+    places: Sequence[str],
+    invented: Collection[str],
+    min_count: int,
+    rng: np.random.Generator,
 ) -> dict[str, Tiles]:
-    """For each coordinate, of which `first` is drawn first. Empty if too few subjects have any."""
+    """For each coordinate, of which `first` is drawn first. Empty if too few subjects have any.
+
+    An `invented` label stands for rare places that may lie far apart, and so gets no region.
+    """
     (second,) = set(located.point) - {first}
     least = max(FEWEST, *(located.rows[name].threshold(min_count) for name in located.point))
     across, along = (
@@ -43,10 +52,12 @@ def tiles_of(
     listed, regions = list[tuple[str, tuple[Value, ...]]](), list[_Region]()
     for name in places:
         codes, values = located.codes(name, min_count), located.rows[name].factorise()[1]
-        is_compact = np.append(located.are_compact(codes), False)
-        groups = pd.Series(codes).groupby(codes).indices.items()
-        found = {c: _region(across, along, rows, share) for c, rows in groups if is_compact[c]}
-        listed.append((name, tuple(values[code] for code in found if found[code])))
+        found = {
+            values[code]: _region(across, along, rows, share)
+            for code, rows in pd.Series(codes).groupby(codes).indices.items()
+            if code >= 0 and values[code] not in invented
+        }
+        listed.append((name, tuple(value for value in found if found[value])))
         regions += filter(None, found.values())
         share = MOST_TILES / count / 4
     if not (everywhere := _region(across, along, np.arange(count), share)):
@@ -87,7 +98,7 @@ class _Axis:
             owners = np.unique(ways_of(self.subjects[run])[0], return_inverse=True)[1]
             weights, grains = 1 / np.bincount(owners)[owners], self.grains[run]
             count = int(owners.max()) + 1
-            mean = weights @ grains / count
+            mean = float(weights @ grains) / count
             reach = math.sqrt(3 * (weights @ np.square(grains - mean)) / (count - 1))
             start, end = round(mean - reach), round(mean + reach)
             if start == end:
@@ -140,4 +151,4 @@ def _region(across: _Axis, along: _Axis, rows: Ints, share: float) -> _Region | 
 
 
 def _cuts(strips: Line) -> tuple[int, ...]:
-    return tuple((before[1] + after[0]) // 2 for before, after in zip(strips, strips[1:]))
+    return tuple((before[1] + after[0]) // 2 for before, after in pairwise(strips))

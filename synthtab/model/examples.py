@@ -40,9 +40,16 @@ class Examples:
             name: surplus(cells.numbers, people, cells.threshold(least))
             for name, cells in common.items()
         }
-        rules = inventor.rules(common, people)
+        rules, invented = inventor.rules(common, people), inventor.pools.labels
         codec = TableCodec.fit(
-            common, measures, rules, people, min_count=least, quasi=quasi, rng=rng
+            common,
+            measures,
+            rules,
+            people,
+            min_count=least,
+            quasi=quasi,
+            rng=rng,
+            invented=invented,
         )
         self.codec = replace(codec, pools=inventor.pools)
         wanted = min(math.ceil(VALIDATION_SHARE * len(people)), MOST_VALIDATION_ROWS)

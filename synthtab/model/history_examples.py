@@ -182,6 +182,7 @@ class HistoryExamples(Examples):
     def _codecs(self, measures: dict[str, Measure]) -> Iterator[tuple[str, Codec]]:
         hierarchy, table, rng = self._hierarchy, self._table, self._rng
         fit = partial(TableCodec.fit, min_count=table.min_count, quasi=table.quasi, rng=rng)
+        fit = partial(fit, invented=self._inventor.pools.labels)
         for depth, rows, of_rows in self._levels():
             own, (known, told) = owned_by(hierarchy, depth, measures), self._told(depth)
             units, people = {n: self.common[n][rows] for n in (*known, *own)}, self._people[rows]

@@ -60,8 +60,9 @@ def density_map(study: Study, point: Point) -> DensityMap | None:
     # The synthetic table may be a copy, and so must not give a hidden cell away.
     is_crowded = (others >= least) & (of_made * len(real) > CLEARLY_MORE * np.maximum(rows, least))
     cells = tuple(
-        MapCell(*corners[at].tolist(), float(shares[at]) if is_safe[at] else None, of_made[at])
-        for at in np.flatnonzero(is_safe | is_crowded)
+        MapCell(row, column, shares[at] if is_safe[at] else None, of_made[at])
+        for at, (row, column) in enumerate(corners.tolist())
+        if is_safe[at] or is_crowded[at]
     )
     return DensityMap(steps, cells) if is_safe.any() else None
 
