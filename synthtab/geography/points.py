@@ -42,16 +42,23 @@ def find_points(rows: Rows, quasi: Collection[str]) -> list[Point]:
     norths = [n for n in names if axis_of(n) != "longitude" and _is_within(rows[n].numbers, 90)]
     easts = [name for name in names if axis_of(name) != "latitude"]
 
-    def unlikeness(point: Point) -> tuple[int, int, int, bool]:
+    def unlikeness(point: Point) -> tuple[int, int, bool]:
         gap = order.index(point.longitude) - order.index(point.latitude)
-        unnamed = sum(axis_of(name) is None for name in point)
-        return unnamed, len(_words(point.latitude) ^ _words(point.longitude)), abs(gap), gap < 0
+        return len(_words(point.latitude) ^ _words(point.longitude)), abs(gap), gap < 0
 
     points: list[Point] = []
-    for point in sorted((Point(n, e) for n in norths for e in easts if n != e), key=unlikeness):
+    pairs = (Point(north, east) for north in norths for east in easts if _belong(north, east))
+    for point in sorted(pairs, key=unlikeness):
         if all(set(point).isdisjoint(other) for other in points):
             points.append(point)
     return sorted(points, key=lambda point: order.index(point.latitude))
+
+
+def _belong(north: str, east: str) -> bool:
+    """Headers that name no axis must be alike but for a number, as `coord_1` and `coord_2` are."""
+    if axis_of(north) and axis_of(east):
+        return True
+    return north != east and header_words(north) == header_words(east)
 
 
 def _is_given(numbers: Floats) -> Bools:

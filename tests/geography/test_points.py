@@ -22,7 +22,14 @@ def points_in(**columns):
 
 @pytest.mark.parametrize(
     ("north", "east"),
-    [("Latitude", "Longitude"), ("lat", "long"), ("homelat", "homelng"), ("Y", "X"), ("V2", "V1")],
+    [
+        ("Latitude", "Longitude"),
+        ("lat", "long"),
+        ("homelat", "homelng"),
+        ("flat_lat", "flat_lon"),
+        ("Y", "X"),
+        ("V2", "V1"),
+    ],
 )
 def test_a_pair_is_found_in_either_order(north, east):
     assert points_in(**{east: HOMES.lon, north: HOMES.lat}) == [(north, east)]
@@ -38,6 +45,7 @@ def test_each_latitude_takes_its_own_longitude(one, other):
 def test_other_fine_numbers_are_no_point():
     x, y = np.random.default_rng(0).normal(1, 2, (2, 300)).round(6)
     assert points_in(x=x, y=y, weight=HOMES.lat, height=-HOMES.lon) == []
+    assert points_in(gps_speed=HOMES.lat, gps_error=-HOMES.lon) == []
 
 
 def test_the_finest_place_comes_first_and_other_columns_are_none():

@@ -20,14 +20,19 @@ _DEGREES = r"[+-]?[123]?\d?\d([.,]\d+)?"
 _FINE_DEGREES = r"[+-]?1?\d?\d\.\d{4,}"
 LOCAL = 0.05  # the spread of a city's or a state's coordinates, at most, over their size
 
+Axis = Literal["latitude", "longitude"]
+_AXES: tuple[tuple[Axis, str], ...] = (  # the surest first, since `flat_lon` has two
+    ("latitude", _LATITUDE),
+    ("longitude", rf"{_LONGITUDE}|long"),
+    ("latitude", r"\w+lat|y(?:coord\w*)?"),
+    ("longitude", r"\w+(?:long?|lng)|x(?:coord\w*)?"),
+)
 
-def axis_of(header: str) -> Literal["latitude", "longitude"] | None:
+
+def axis_of(header: str) -> Axis | None:
     """Of a column that is known to be a coordinate."""
     words = header_words(header).split()
-    if any(re.fullmatch(rf"{_LATITUDE}|\w+lat|y(?:coord\w*)?", word) for word in words):
-        return "latitude"
-    is_east = rf"{_LONGITUDE}|\w*(?:long?|lng)|x(?:coord\w*)?"
-    return "longitude" if any(re.fullmatch(is_east, word) for word in words) else None
+    return next((axis for axis, form in _AXES if any(re.fullmatch(form, w) for w in words)), None)
 
 
 def find_quasi(columns: Sequence[ColumnEvidence]) -> dict[str, str]:
