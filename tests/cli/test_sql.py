@@ -199,7 +199,8 @@ def test_a_dropped_column_is_made_up_where_it_is_needed_and_may_be_absent(
     real = new_database("sqlite", f"{table.format(columns)};\nINSERT INTO t VALUES {rows}")
     drops = (f"[tables.t.columns.{name}]\ndrop = true\n" for name in ("code", "doc", "pin"))
     (tmp_path / "s.toml").write_text("".join(drops))
-    assert synthtab("inspect --schema s.toml --out all.toml --database", real).status == 0
+    inspected = synthtab("inspect --schema s.toml --out all.toml --database", real)
+    assert (inspected.status, "is replaced" in inspected.err) == (0, False)
     assert '"n > 0",  # declared by the database' in (tmp_path / "all.toml").read_text()
     assert synthtab("fit --schema s.toml --max-time 0 --model m --database", real).status == 0
     for script in ("", table.format(columns)):

@@ -109,9 +109,10 @@ def infer_schema(
         notices += _notices(column, values[name], decision, given[name], own)
     notices += identifiers.locale_notices(locale, [column.kind for column in columns])
     levels = tuple(None if level is None else str(level) for level in frame.columns.names)
+    unreplaced = [*own_valued(columns), *(column.name for column in columns if column.dropped)]
     return Schema(
         aligned(embedded(columns, given, found.columns), values),
-        (*notices, *found.notices(own_valued(columns)), *search.notices()),
+        (*notices, *found.notices(unreplaced), *search.notices()),
         found.subject,
         locale,
         levels,

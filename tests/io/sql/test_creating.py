@@ -250,12 +250,10 @@ def test_a_definitions_text_is_one_expression_or_is_left_out(text, new_database)
     assert list(read(url)) == ["kept", "t"]
 
 
-def test_a_single_table_loses_its_keys_to_others_and_may_lack_a_column(shop, new_database):
-    bill = shop["sales.bill"]
-    tables = {"sales.bill": replace(bill, frame=bill.frame.drop(columns="person"))}
-    notices = copy(tables, url := new_database("sqlite"))
+def test_a_single_table_loses_its_keys_to_others(shop, new_database):
+    notices = copy({"sales.bill": shop["sales.bill"]}, url := new_database("sqlite"))
     assert "the foreign key on 'person', as 'person' is not among the tables" in notices
-    assert run(url, 'SELECT person, price FROM "sales.bill"') == [(None, 1.25), (None, 0.75)]
+    assert run(url, 'SELECT person, price FROM "sales.bill"') == [(7, 1.25), (9, 0.75)]
 
 
 def test_duckdb_takes_rows_that_refer_to_each_other_without_the_key(new_database):
