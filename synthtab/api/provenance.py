@@ -71,6 +71,8 @@ def _networks(manifest: DatabaseManifest) -> Iterator[NetworkFit]:
 def _treatment(column: Column, is_private: bool) -> str:
     if column.dropped:
         return "left out"
+    if column.kind == "prose":
+        return "learned, without its rare words, names, numbers and contact details"
     if column.identifier:
         return "invented; no real value is used"
     if is_private:

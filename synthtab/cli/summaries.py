@@ -57,7 +57,7 @@ def show_brief(profile: TableProfile, name: str, held_out: int, *, is_private: b
     say(text(name, "bold"), f": {_size(profile)}{aside}", aside=True)
     groups: dict[str, list[str]] = {}
     for column in sorted(profile.schema.columns, key=lambda column: column.measure is None):
-        if column.identifier and not column.dropped:
+        if column.identifier and column.kind not in ("dropped", "prose"):
             groups.setdefault("invented", []).append(f"{column.name} ({column.kind})")
         else:
             groups.setdefault(column.kind, []).append(column.name)

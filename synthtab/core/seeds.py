@@ -8,7 +8,7 @@ import numpy as np
 
 from synthtab.core.errors import SynthtabError
 
-Purpose = Literal["holdout", "fit", "sample"]
+Purpose = Literal["holdout", "fit", "sample", "prose"]
 
 
 def settle(seed: int | None) -> int:

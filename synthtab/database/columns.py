@@ -58,6 +58,11 @@ def check_columns(table: str, names: list[str], layout: Layout, asked: Overrides
                 f"The schema file names a column {name!r}, which table {table!r} does not have. "
                 f"{nearest_name(name, names)}"
             )
+        if settings.get("kind") == "prose" and not settings.get("drop"):
+            raise SynthtabError(
+                f"The schema file makes {name!r} of table {table!r} prose, which is learned only "
+                'in a table on its own. Set kind = "text" for filler, or fit that table alone.'
+            )
         if settings.get("drop") and any(name in key for key in keys):
             raise SynthtabError(
                 f"The schema file drops {name!r} of table {table!r}, but it is a key. Keep it, or "

@@ -19,6 +19,7 @@ from synthtab.evaluation.fidelity.shares import compare_shares
 from synthtab.evaluation.intake import build_study, thresholds_of
 from synthtab.evaluation.learner import xgboost_loaded
 from synthtab.evaluation.privacy import assess_privacy
+from synthtab.evaluation.privacy.prose import attack_prose
 from synthtab.evaluation.relational.run import judge_histories
 from synthtab.evaluation.results import Evaluation, Evidence, Sizes, Target
 from synthtab.evaluation.study import MIN_COUNT
@@ -119,6 +120,10 @@ def evaluate(
 
     progress("Privacy")
     privacy = assess_privacy(real, synthetic, whole, sample, space)
+    of_prose, untested = attack_prose(real, synthetic, holdout, whole)
+    privacy = replace(
+        privacy, attacks=privacy.attacks + of_prose, untested=privacy.untested + untested
+    )
     rows = len(whole.real), len(whole.synthetic), len(whole.holdout)
     subjects = len(pd.unique(whole.real.subjects)) if schema.subject else None
     sampled = most if max(rows) > most else None

@@ -4,7 +4,7 @@ Everything here works on columns as stripped text, with "" for a blank.
 """
 
 from synthtab.identifiers.copies import Overlap, overlap
-from synthtab.identifiers.detection.detect import KINDS, NAMELIKE_KINDS, IdentifierSearch
+from synthtab.identifiers.detection.detect import KINDS, NAMELIKE_KINDS, PROSE, IdentifierSearch
 from synthtab.identifiers.detection.subject import number_people, number_subjects
 from synthtab.identifiers.generation.generator import IdentifierGenerator
 from synthtab.identifiers.generation.pools import check_locale

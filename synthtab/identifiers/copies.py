@@ -39,6 +39,7 @@ def overlap(
 ) -> tuple[Overlap, ...]:
     """How far each identifier column of both tables agrees, and whether chance explains it."""
     shared = [name for name in identifiers if name in real_texts and name in synthetic_texts]
+    shared = [name for name in shared if identifiers[name].kind != "prose"]  # it has its own tests
     if shared:
         check_locale(locale)
     pools = FakerPools(locale, CounterRNG(0))

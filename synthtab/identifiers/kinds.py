@@ -64,6 +64,7 @@ LEARNERS: dict[str, Callable[[ColumnEvidence], IdentifierFormat]] = {
     "last_name": people.learn_last_names,
     "key": keys.learn_key,
     "text": _learn_text,
+    "prose": filler.learn_filler,  # which a fitted model writes over
 }
 
 

@@ -23,6 +23,7 @@ from synthtab.schema.profile import SchemaOptions
 
 FORMAT = 6
 MANIFEST, WEIGHTS = "model.json", "weights.safetensors"
+PROSE = "prose."  # before the names of the language models' weights
 
 AnyManifest = Manifest | DatabaseManifest
 Model = TypeVar("Model", FittedModel, DatabaseModel)
@@ -45,6 +46,7 @@ def save_model(model: FittedModel | DatabaseModel, path: Path) -> None:
         kind, state = "database", torch.nn.ModuleList(model.networks).state_dict()
     else:
         kind, state = "model", model.network.state_dict()
+        state |= torch.nn.ModuleList(model.language_models).state_dict(prefix=PROSE)
     document = {"format": FORMAT, "synthtab": __version__, kind: to_json(model.manifest)}
     weights = {name: tensor.cpu() for name, tensor in state.items()}
     members = {MANIFEST: json.dumps(document).encode(), WEIGHTS: safetensors.torch.save(weights)}
@@ -91,6 +93,11 @@ def load_either(path: Path) -> FittedModel | DatabaseModel:
             manifest = from_json(Manifest, document["model"])
             codec = manifest.codec
             network = Network(codec.slots, manifest.architecture, torch.Generator(), codec.cues)
+            language_models = tuple(each.network(torch.Generator()) for each in manifest.prose)
+            theirs = {
+                n.removeprefix(PROSE): weights.pop(n) for n in [*weights] if n.startswith(PROSE)
+            }
+            torch.nn.ModuleList(language_models).load_state_dict(theirs)
             network.load_state_dict({weight_name(name): each for name, each in weights.items()})
     except SynthtabError:
         raise
@@ -104,7 +111,7 @@ def load_either(path: Path) -> FittedModel | DatabaseModel:
         ) from error
     if document["format"] < 3 and not manifest.ledger:
         manifest = _with_options(manifest)
-    return FittedModel(manifest, network)
+    return FittedModel(manifest, network, language_models)
 
 
 def weight_name(saved: str) -> str:

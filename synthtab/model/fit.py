@@ -16,6 +16,7 @@ from synthtab.model.examples import MOST_VALIDATION_ROWS, Examples
 from synthtab.model.fitted import FittedModel, Manifest
 from synthtab.model.history_examples import HistoryExamples, nested_table
 from synthtab.model.options import FitOptions
+from synthtab.model.prose_fit import ProseFit, prose_notices
 from synthtab.model.scoring import Baseline
 from synthtab.nn import Network, log_probs
 from synthtab.runtime.devices import generator_on
@@ -51,14 +52,16 @@ def fit_model(
     deadline = time.monotonic() + (math.inf if options.max_time is None else options.max_time)
     _check_subjects(profile)
     rng, min_count = seeds.stream(seed, "fit"), profile.min_count
+    prose = ProseFit(profile, seeds.stream(seed, "prose"), deadline, on_step)
     schema, table = profile.schema, None
     if schema.hierarchy:
         table, schema = nested_table(profile)
     examples = HistoryExamples(table, rng) if table else Examples(profile, rng)
     codec = examples.codec
     network, history, validation = train(
-        examples, options, rng, device, deadline, on_step, ranks, checkpoint, seed
+        examples, options, rng, device, *prose.share_of_table(), ranks, checkpoint, seed
     )
+    levels, language_models = prose.fit(device, ranks, is_cut=history.ending == "interrupt")
     with worker_pool(device) as pool:
         baseline = Baseline.of(codec, examples.log_likelihoods(network, validation, pool))
 
@@ -78,13 +81,15 @@ def fit_model(
         hidden,
         (
             *training_notices(history, hidden, codec.pools.columns, min_count),
+            *prose_notices(levels),
             *[UNUSED] * profile.overrides.has_examples,
         ),
         schema_options=profile.options.without_values(),
         fit_options=options,
         unique=profile.unique,
+        prose=levels,
     )
-    return FittedModel(manifest, network)
+    return FittedModel(manifest, network, language_models)
 
 
 def train(

@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -15,9 +15,11 @@ from synthtab.core.cells import Cells, Rows, concatenate
 from synthtab.core.records import stored
 from synthtab.io import Dialect
 from synthtab.model.options import FitOptions
+from synthtab.model.prose import Author, Prose
 from synthtab.model.real_histories import has_histories, nested
 from synthtab.model.scoring import Baseline, mean_losses, score
 from synthtab.nn import Architecture, Network, lean
+from synthtab.nn.language import LanguageModel
 from synthtab.privacy.ledger import Ledger
 from synthtab.relational import Nesting, with_context
 from synthtab.rules.distinct import Distinct
@@ -58,17 +60,24 @@ class Manifest:
     schema_options: SchemaOptions | None = None  # for a later fit; a private model has neither
     fit_options: FitOptions | None = None
     unique: tuple[Distinct, ...] = ()
+    prose: tuple[Prose, ...] = ()
 
 
 @dataclass(frozen=True)
 class FittedModel:
     manifest: Manifest
     network: Network
+    language_models: tuple[LanguageModel, ...] = ()  # for the manifest's `prose`
 
     def on(self, device: torch.device) -> "FittedModel":
         if device.type == self.network.device.type:
             return self
-        return FittedModel(self.manifest, copy.deepcopy(self.network).to(device))
+        others = tuple(copy.deepcopy(each).to(device) for each in self.language_models)
+        return FittedModel(self.manifest, copy.deepcopy(self.network).to(device), others)
+
+    @cached_property
+    def author(self) -> Author:
+        return Author(self.manifest.prose, self.language_models, self.manifest.schema.locale)
 
     def frames(
         self,
@@ -101,7 +110,7 @@ class FittedModel:
             rows = sieve.sifted(rows, len(numbers))
             luck = np.random.default_rng([seed, numbers.start])
             rows = self.manifest.codec.pools.spread(rows, np.arange(len(numbers)), luck, fixed)
-            yield writer.render(rows, len(numbers))
+            yield writer.render(rows, len(numbers), (), self.author.write(rows, len(numbers), luck))
 
     def chunks(self, numbers: range, seed: int, source: Source) -> Iterator[tuple[range, Rows]]:
         """A run of rows is seeded by the number of its first one, so no two share a stream."""

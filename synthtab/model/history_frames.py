@@ -69,7 +69,7 @@ class HistoryFrames:
     ) -> None:
         self.manifest, self.device = model.manifest, model.network.device
         self.count, self.by_subjects = len(ranks.share(count)), by_subjects
-        self.selection, self.ranks = selection, ranks
+        self.selection, self.ranks, self._author = selection, ranks, model.author
         # All ranks invent from one stream, so that their keys differ, and draw from their own.
         self._inventing, *own = map(
             np.random.default_rng, rng.integers(2**62, size=1 + ranks.count)
@@ -95,7 +95,8 @@ class HistoryFrames:
             order = block.arranged(hierarchy, self._rng)
             units = [block.nesting.units(depth)[order] for depth in depths]
             rows = pools.spread(take(block.rows, order), units[0], self._rng, fixed)
-            yield writer.render(rows, len(order), units)
+            prose = self._author.write(rows, len(order), self._rng, units)
+            yield writer.render(rows, len(order), units, prose)
 
     def _size(self, block: Histories) -> int:
         return block.subjects if self.by_subjects else len(block)

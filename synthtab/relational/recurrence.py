@@ -94,7 +94,8 @@ class Recurrence:
         return learn_repeats({name: evidence}, {name: self.identifiers[name].kind}, None)[name]
 
     def _is_habit(self, name: str) -> bool:
-        if self._follows(name) or self._is_key(name) or self.identifiers[name].kind == "text":
+        is_text = self.identifiers[name].kind in ("text", "prose")
+        if self._follows(name) or self._is_key(name) or is_text:
             return False
         firsts = self.nesting.firsts(self.hierarchy.depth_of(name))
         cells = self.texts[name].to_numpy()[self.nesting.source[firsts]]

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from synthtab.core.cells import Cells, Floats, Ints, Measure, Rows
 from synthtab.core.records import stored
-from synthtab.identifiers import Identifier
+from synthtab.identifiers import PROSE, Identifier
 from synthtab.identifiers.detection.subject import identifies_people
 from synthtab.schema import recast
 from synthtab.schema.headers import ColumnHeader
@@ -55,6 +55,8 @@ class Column:
     def describe(self) -> str:
         if self.dropped:
             return "left out"
+        if self.kind == PROSE:
+            return "learned from its common words"
         spelling = (self.identifier or self.format).describe()
         if self.blank and self.measure != "category":
             return f"{spelling}; missing is {self.blank!r}"

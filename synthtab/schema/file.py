@@ -57,10 +57,10 @@ def introduction(decided: str) -> Iterator[str]:
         "--schema. Whatever you delete is decided afresh."
     )
     yield "#"
+    invented = (kind for kind in identifiers.KINDS if kind != identifiers.PROSE)
     yield from comment(f"Kinds that are learned: {', '.join(kinds.KINDS)}, and json by its fields.")
-    yield from comment(
-        f"Kinds that are replaced by invented values: {', '.join(identifiers.KINDS)}."
-    )
+    yield from comment(f"Kinds that are replaced by invented values: {', '.join(invented)}.")
+    yield from comment('Text becomes filler. In one table, kind = "prose" learns to write it.')
     yield from comment("To leave a column out, add drop = true to its section.")
     yield from comment(
         "If its labels are a catalogue or a map, and no secret, add public = true, and all may "

@@ -78,6 +78,11 @@ class TableProfile(ParsedTable):
             lambda flat, asked: infer_schema(flat, **vars(replace(options, overrides=asked))),
             is_private=is_private,
         )
+        if is_private and schema.prose:
+            raise SynthtabError(
+                f"A private fit cannot learn the prose of {schema.prose[0]!r}: its words would be "
+                'outside the guarantee. Set kind = "text" for filler, or fit with no epsilon.'
+            )
         super().__init__(flat, schema)
         self.options = options
         self.is_subject_chosen = options.overrides.with_flags(options.subject).subject is not None

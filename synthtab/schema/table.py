@@ -10,7 +10,13 @@ import pandas as pd
 from synthtab.core.cells import Cells, Ints, Measure, Rows
 from synthtab.core.errors import SynthtabError, nearest_name
 from synthtab.core.records import stored
-from synthtab.identifiers import Identifier, IdentifierGenerator, number_people, number_subjects
+from synthtab.identifiers import (
+    PROSE,
+    Identifier,
+    IdentifierGenerator,
+    number_people,
+    number_subjects,
+)
 from synthtab.identifiers.detection.evidence import codes_of
 from synthtab.relational import Hierarchy, Nesting, nest
 from synthtab.relational.finding.evidence import numbered
@@ -21,6 +27,8 @@ from synthtab.schema.documents.columns import JsonColumn, JsonColumns
 from synthtab.schema.headers import index_of, named_columns
 from synthtab.schema.texts import choose, lengths, texts_of
 from synthtab.schema.values import Values
+
+Written = Mapping[str, pd.Series] | None  # the texts of the prose columns
 
 
 @stored("Schema")
@@ -49,6 +57,10 @@ class Schema:
     @property
     def identifiers(self) -> dict[str, Identifier]:
         return {c.name: c.identifier for c in self.columns if c.identifier and not c.dropped}
+
+    @property
+    def prose(self) -> list[str]:
+        return [column.name for column in self.columns if column.kind == PROSE]
 
     @property
     def written_columns(self) -> list[Column | JsonColumn]:
@@ -174,15 +186,20 @@ class Writer:
         self._labels = index_of((column.header for column in self._columns), schema.levels)
         self._typed, self._json = typed, schema.json
 
-    def render(self, rows: Rows, count: int, units: Sequence[Ints] = ()) -> pd.DataFrame:
+    def render(
+        self, rows: Rows, count: int, units: Sequence[Ints] = (), prose: Written = None
+    ) -> pd.DataFrame:
         """In a table with levels, `units` has each row's unit at each of them."""
-        return self._json.whole(self.render_flat(rows, count, units), self._typed)
+        return self._json.whole(self.render_flat(rows, count, units, prose), self._typed)
 
-    def render_flat(self, rows: Rows, count: int, units: Sequence[Ints]) -> pd.DataFrame:
+    def render_flat(
+        self, rows: Rows, count: int, units: Sequence[Ints], prose: Written = None
+    ) -> pd.DataFrame:
         if isinstance(self._generator, LevelledGenerator):
             invented = self._generator.draw(count, rows, units)
         else:
             invented = self._generator.draw(count, rows)
+        invented |= prose or {}
         columns = [
             self._invented_series(column, invented[column.name])
             if column.identifier

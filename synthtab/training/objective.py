@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from synthtab.nn import Batch, Network
 from synthtab.runtime.graphs import Graphed
 from synthtab.runtime.pool import WorkerPool
+from synthtab.training.averaging import Module
 from synthtab.training.mmd import KERNELS, mmd
 from synthtab.training.plan import Plan
 from synthtab.training.scheduled import with_own_cells
@@ -74,7 +75,7 @@ class TableGradient:
         """
         if self.pool.size == 1:
             return [self.network] * count
-        self._replicas += [_replica(self.network) for _ in range(count - len(self._replicas))]
+        self._replicas += [replica(self.network) for _ in range(count - len(self._replicas))]
         return self._replicas[:count]
 
     def _terms(self, has_mmd: bool) -> list[Loss]:
@@ -97,6 +98,6 @@ class TableGradient:
         return plan.mmd_weight * mmd(network, self._batch, drawn, kernel, generator)
 
 
-def _replica(network: Network) -> Network:
+def replica(network: Module) -> Module:
     """Its weights are other tensors over the same memory, so they follow every update."""
     return copy.deepcopy(network, {id(w): nn.Parameter(w.detach()) for w in network.parameters()})

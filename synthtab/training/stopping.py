@@ -3,7 +3,7 @@
 import math
 import time
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Protocol
 
 import torch
 from torch import Tensor, nn
@@ -40,9 +40,24 @@ class History:
     ending: Ending
 
 
+class Scorable(Protocol):
+    """Rows that memorisation is judged by. Its length is the number of their owners."""
+
+    @property
+    def owners(self) -> Tensor | None: ...
+
+    @property
+    def slots(self) -> int: ...
+
+    def __len__(self) -> int: ...
+
+    def log_likelihoods(self, network: nn.Module, pool: WorkerPool) -> Tensor:
+        """Of each row, on the CPU."""
+
+
 @dataclass(frozen=True, eq=False)
 class Scored:
-    """Rows that memorisation is judged by: each on its own, or with those of the same owner."""
+    """A table's rows: each on its own, or with those of the same owner."""
 
     batch: Batch
     owners: Tensor | None = None  # numbered from 0, on the CPU
@@ -57,11 +72,12 @@ class Scored:
         batch = self.batch.take(own.to(self.batch.state.device))
         return Scored(batch, self.owners[own] // ranks.count)
 
-    def by_owner(self, of_rows: Tensor) -> Tensor:
-        """The mean over each one's rows."""
-        if self.owners is None:
-            return of_rows
-        return self.owners.bincount(of_rows).float() / self.owners.bincount()
+    @property
+    def slots(self) -> int:
+        return self.batch.slots
+
+    def log_likelihoods(self, network: nn.Module, pool: WorkerPool) -> Tensor:
+        return log_probs(network, self.batch, pool).sum(1)
 
 
 class StoppingRule:
@@ -93,8 +109,8 @@ class EarlyStopping(StoppingRule):
     def __init__(
         self,
         network: nn.Module,
-        training: Scored,
-        validation: Scored,
+        training: Scorable,
+        validation: Scorable,
         steps: set[int],
         pool: WorkerPool,
         ranks: Ranks = ALONE,
@@ -135,7 +151,7 @@ class EarlyStopping(StoppingRule):
     def kept(self) -> Validation:
         """Later weights give sharper rows, so they win unless their loss is clearly worse."""
         kept, least = self.validations[0], math.inf
-        tolerance = TOLERANCE * self.validation.batch.slots
+        tolerance = TOLERANCE * self.validation.slots
         tolerant_below = max(TOLERANT_BELOW, self.limit - CAUTION)
         for each in self.validations:
             if each.memorisation <= self.limit:
@@ -155,10 +171,15 @@ class EarlyStopping(StoppingRule):
         """Of the training rows and of the validation rows: the mean, and each owner's."""
         means, owners = [], []
         for scored in (self.training, self.validation):
-            of_rows = log_probs(network, scored.batch, self.pool).sum(1)
+            of_rows = scored.log_likelihoods(network, self.pool)
             means.append(self.ranks.gathered(of_rows).mean().item())
-            owners.append(self.ranks.gathered(scored.by_owner(of_rows)))
+            owners.append(self.ranks.gathered(_by_owner(of_rows, scored.owners)))
         return means, owners
+
+
+def _by_owner(of_rows: Tensor, owners: Tensor | None) -> Tensor:
+    """The mean over each one's rows."""
+    return of_rows if owners is None else owners.bincount(of_rows).float() / owners.bincount()
 
 
 def _luck(now: list[Tensor], untrained: list[Tensor]) -> float:

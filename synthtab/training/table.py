@@ -8,6 +8,7 @@ import torch
 from synthtab.nn import Network
 from synthtab.runtime.pool import WorkerPool
 from synthtab.runtime.ranks import ALONE, Ranks
+from synthtab.training.averaging import Module
 from synthtab.training.checkpoint import Checkpoint
 from synthtab.training.loop import OnStep, Trainer
 from synthtab.training.objective import Draw, TableGradient
@@ -19,10 +20,24 @@ SCORED_ROWS = 1500  # training rows whose likelihood is set against that of the 
 COUNTED_ROWS = 20_000  # whose frequencies the heads start from
 
 
-class TableTrainer(Trainer[Network]):
-    """The loop with a table's gradient and stopping rule. Each rank brings its own rows."""
+class ValidatedTrainer(Trainer[Module]):
+    """The loop with early stopping."""
 
     stopping: EarlyStopping
+
+    def fit(self, on_step: OnStep = lambda step, steps: None) -> History:
+        """Leaves the best weights in the network, also after Ctrl-C."""
+        try:
+            self.run(on_step)
+        except KeyboardInterrupt:
+            if self.ranks.count > 1:  # the others are at other steps, or gone
+                raise
+            self.stopping.ending = "interrupt"
+        return self.stopping.finish(self.step, self.average, self.network)
+
+
+class TableTrainer(ValidatedTrainer[Network]):
+    """The loop with a table's gradient and stopping rule. Each rank brings its own rows."""
 
     def __init__(
         self,
@@ -56,13 +71,3 @@ class TableTrainer(Trainer[Network]):
         batches = training.batches(math.ceil(plan.batch / ranks.count), rng)
         gradient = TableGradient(network, plan, batches, draw, int(rng.integers(2**62)), pool)
         super().__init__(network, plan, gradient, stopping, checkpoint, ranks)
-
-    def fit(self, on_step: OnStep = lambda step, steps: None) -> History:
-        """Leaves the best weights in the network, also after Ctrl-C."""
-        try:
-            self.run(on_step)
-        except KeyboardInterrupt:
-            if self.ranks.count > 1:  # the others are at other steps, or gone
-                raise
-            self.stopping.ending = "interrupt"
-        return self.stopping.finish(self.step, self.average, self.network)

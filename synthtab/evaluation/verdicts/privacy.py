@@ -73,6 +73,16 @@ WORDINGS = {
         "The synthetic table joins the two halves of {} of the training rows, and of only {} of "
         "other real rows.",
     ),
+    "copied_phrases": _Wording(
+        "Copied phrases",
+        "{} of the synthetic texts in a column of prose hold a phrase that one real person alone "
+        "wrote, where chance explains {}.",
+    ),
+    "rare_words": _Wording(
+        "Rare words",
+        "{} of the synthetic texts in a column of prose hold a word that one real person alone "
+        "uses, where chance explains {}.",
+    ),
     "history_copies": _Wording(
         "Copied histories",
         "Keys and dates aside, {} of the synthetic histories tested are all but equal to one real "

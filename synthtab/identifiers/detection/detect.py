@@ -32,10 +32,12 @@ DETECTORS: dict[str, Callable[[ColumnEvidence], str | None]] = {
     "key": keys.find_key,
     "text": prose.find_text,
 }
-KINDS = tuple(DETECTORS)
+PROSE = "prose"  # text that a language model learns. Only a schema file makes it so
+KINDS = (*DETECTORS, PROSE)
 NAMELIKE_KINDS = (*NAME_KINDS, "username")
 TOO_RARE = "nearly all of its values are held by fewer than"
 _NEARLY_ALL = 0.9
+_OFFER = ' To learn to write such text, set kind = "prose" for it in a schema file.'
 
 Match = tuple[str, str]  # a kind, and the reason for it
 
@@ -105,13 +107,14 @@ class IdentifierSearch:
         for name, kind in (each for each in self.kinds.items() if each[0] not in settled):
             reason = self.reasons[name]
             stand_in = "filler" if kind == "text" else "invented values"
+            offer = _OFFER * (kind == "text" and not self._is_owned)
             if isinstance(reason, Guess):
                 yield (
                     f"{name!r} is replaced with {stand_in}, to be safe: {reason}. If it points to "
-                    "nobody, change its kind in a schema file."
+                    f"nobody, change its kind in a schema file.{offer}"
                 )
             elif kind == "text":
-                yield f"{name!r} is replaced with {stand_in}: {reason}."
+                yield f"{name!r} is replaced with {stand_in}: {reason}.{offer}"
 
     def _keep(self, matches: Mapping[str, Match | None]) -> None:
         """Add these identifiers. `kinds` is made anew, in the order of the table's columns."""

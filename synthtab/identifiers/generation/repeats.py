@@ -47,7 +47,7 @@ def learn_repeats(
         follows = next((n for n in reversed(leaders) if determines(codes[n], codes[name])), None)
         units = np.arange(len(codes[name])) if follows is None else codes[follows]
         repeats[name] = _repeats(columns[name], codes[name], follows, units, False)
-        if kinds[name] != "text" and (follows is None or repeats[name].sizes):
+        if kinds[name] not in ("text", "prose") and (follows is None or repeats[name].sizes):
             leaders.append(name)
     return repeats
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from synthtab.core.errors import SynthtabError
+from synthtab.identifiers import PROSE
 from synthtab.schema.column import Column
 
 
@@ -12,7 +13,7 @@ def with_threshold(column: Column, settings: dict[str, Any], identifier: str | N
     public, min_count = settings.get("public", False), settings.get("min_count")
     if settings.get("drop"):
         return column
-    if identifier and (public or min_count):
+    if identifier and (public or (min_count and identifier != PROSE)):
         raise SynthtabError(
             f"Column {column.name!r} is an identifier ({identifier}), so none of its values is "
             f"kept, and it cannot have {'public = true' if public else 'a min_count'}. If it "
