@@ -29,7 +29,7 @@ from synthtab.training.language import LanguageGradient, ScoredTexts, language_p
 from synthtab.training.stopping import EarlyStopping
 from synthtab.training.table import COUNTED_ROWS, ValidatedTrainer
 
-WIDTH = 160
+NARROW, WIDE, WIDE_FROM = 64, 160, 50_000  # widths, and the tokens that are worth the second
 TIMES_THE_TABLE = 3  # a language model's share of the time
 LONGEST = 500  # tokens of a text
 MOST_CHARACTERS, MOST_ROWS = 25_000_000, 300_000  # the longest training reads no more
@@ -97,7 +97,7 @@ class ProseExamples:
         corpus = without_details(Corpus.of(texts, LONGEST), _names_in(profile))
         corpus = common_tokens(corpus, writers, least)
         lengths = corpus.lengths.reshape(len(names), -1)
-        self._is_filled: Bools = lengths.any(0)
+        self._is_filled = lengths.sum(0) > 0
         if not corpus.spellings or headcount(people[self._is_filled]) < max(2 * least, 10):
             raise SynthtabError(
                 f"Too few subjects have written in {listed(names)} to learn prose from the words "
@@ -114,8 +114,9 @@ class ProseExamples:
             for name in told
         }
         choices = [_lengths(each, self._subjects, least) for each in lengths]
+        width = NARROW if len(corpus.tokens) < WIDE_FROM else WIDE
         self.prose = Prose(
-            dict(zip(names, choices, strict=True)), depth, given, tuple(corpus.spellings), WIDTH
+            dict(zip(names, choices, strict=True)), depth, given, tuple(corpus.spellings), width
         )
         bins = np.array(list(map(_nearest, lengths, choices)))
         starts = (corpus.lengths.cumsum() - corpus.lengths).reshape(lengths.shape)

@@ -35,7 +35,8 @@ class Passages(NamedTuple):
     counted: Tensor  # for each token, whether it has a loss
 
     def take(self, rows: Tensor) -> "Passages":
-        return Passages(*(tensor[rows] for tensor in self[:4]), self.tokens, self.counted)
+        cues, bins, lengths, starts = (tensor[rows] for tensor in self[:4])
+        return Passages(cues, bins, lengths, starts, self.tokens, self.counted)
 
     def to(self, device: torch.device) -> "Passages":
         return Passages(*(tensor.to(device) for tensor in self))

@@ -14,9 +14,10 @@ from synthtab.prose.tokens import Corpus, is_word
 
 _TITLES = ("mr", "mrs", "ms", "miss", "dr", "prof", "herr", "frau", "mme", "mlle", "sr", "sra")
 _ARTICLES = ("a", "an", "the", "this", "these", "every", "my", "your", "our", "their")
+_GERMAN = ("der", "das", "und", "ist", "nicht")  # in which any noun has a capital
 _DATES = frozenset(map(fold, [*calendar.day_name, *calendar.month_name]))
 THING = 0.1  # a word that follows an article so often is no person
-SILENT, NOUNS = 0.001, 0.2  # shares of capitals within sentences: next to none, and as in German
+SELDOM = 0.01
 
 
 def find_names(corpus: Corpus, known: Collection[str]) -> tuple[Bools, Bools]:
@@ -34,9 +35,10 @@ def find_names(corpus: Corpus, known: Collection[str]) -> tuple[Bools, Bools]:
         return (found / np.maximum(total, 1))[words.tokens]
 
     is_capital = corpus.where(lambda token: re.match(r"(?!I')\w", token) and _is_capital(token))
-    is_any, is_space = corpus.where(is_word), corpus.where(lambda token: token in (". ", "."))
-    telling = is_any & ~corpus.opens_sentence & ~_in_title_case(corpus, is_capital, is_any)
-    capitals = is_capital[telling].sum() / max(telling.sum(), 1)
+    is_any, is_dot = corpus.where(is_word), corpus.where(lambda token: token in (". ", "."))
+    telling = is_any & ~corpus.opens_sentence  # where a capital marks a name
+    if not _is_seldom(is_capital, telling & among(common_words() - english_given - english_family)):
+        telling &= ~_in_title_case(corpus, is_capital, is_any)
     is_unusual = ~among(common_words(), places(), _DATES, _TITLES)
     is_unusual &= words.where(lambda word: len(word) > 2)
     is_listed = among(given_names(), surnames(), own)
@@ -44,18 +46,22 @@ def find_names(corpus: Corpus, known: Collection[str]) -> tuple[Bools, Bools]:
     is_thing = share(corpus.before(among(_ARTICLES)), is_any) > THING
 
     is_name = is_listed & (is_proper | (share(is_capital, is_any) > 0.9))
-    is_name |= ~is_thing & is_proper & (capitals < NOUNS)
-    is_name |= ~is_thing & among(english_given, own if capitals < SILENT else ())
+    is_name |= ~is_thing & is_proper & _is_seldom(among(_GERMAN), is_any)
+    is_name |= ~is_thing & among(english_given, own if _is_seldom(is_capital, telling) else ())
     is_name &= is_unusual
     # An everyday word, such as Mark or Brown, is a name where its capital says so.
     is_name |= is_capital & telling & among(english_given, english_family, own) & ~among(_DATES)
 
     is_title = among(_TITLES)
-    is_titled = corpus.before(is_title) | (corpus.before(is_title, 2) & corpus.before(is_space))
-    is_surname = is_titled | corpus.before(is_name)
-    is_surname &= is_name | is_capital | (is_unusual & is_listed)
+    is_titled = corpus.before(is_title) | (corpus.before(is_title, 2) & corpus.before(is_dot))
+    may_be_surname = is_name | is_capital | (is_unusual & among(english_family, own))
+    is_surname = (is_titled | corpus.before(is_name)) & may_be_surname
     leads = np.roll(corpus.before(is_capital & among(given_names(), own)) & is_name, -1)
     return is_name | is_surname | leads, is_surname | corpus.before(leads)
+
+
+def _is_seldom(hits: Bools, counted: Bools) -> bool:
+    return bool((hits & counted).sum() <= SELDOM * counted.sum())
 
 
 def _is_capital(token: str) -> bool:
