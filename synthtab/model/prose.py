@@ -23,6 +23,7 @@ from synthtab.runtime.pool import worker_pool
 from synthtab.training import History
 
 ROWS_AT_ONCE = 1024
+TEMPERATURE = 0.85  # a small model gives too much weight to words that do not fit
 
 
 @stored("Prose")
@@ -93,5 +94,5 @@ def _draw(
             logits[:, 0] = torch.tensor(np.where(rows[name].blank, 1e9, -1e9), dtype=logits.dtype)
         bins[:, column] = choose(logits.softmax(1), generator)
         lengths[:, column] = bins.new_tensor(choices)[bins[:, column]]
-    drawn = zip(network.draw(cues, lengths, generator), lengths.T, strict=True)
+    drawn = zip(network.draw(cues, lengths, generator, TEMPERATURE), lengths.T, strict=True)
     return [(tokens.cpu().numpy(), sizes.cpu().numpy()) for tokens, sizes in drawn]

@@ -144,10 +144,12 @@ class LanguageModel(nn.Module):
         return total, terms
 
     @torch.no_grad()
-    def draw(self, cues: Tensor, lengths: Tensor, generator: torch.Generator) -> list[Tensor]:
+    def draw(
+        self, cues: Tensor, lengths: Tensor, generator: torch.Generator, temperature: float = 1
+    ) -> list[Tensor]:
         """For each column, its texts' tokens, end to end."""
-        told, bands, earlier = self._told(cues), self._bands(), 0 * self.column_vectors[0]
-        drawn = []
+        told, earlier, drawn = self._told(cues), 0 * self.column_vectors[0], []
+        bands = [(vectors / temperature, bias / temperature) for vectors, bias in self._bands()]
         for column, wanted in enumerate(lengths.T):
             sizes, order = wanted.sort(descending=True, stable=True)
             context = (told[column] + F.linear(earlier, self.trunk.recall))[order]

@@ -34,6 +34,6 @@ def placeholder(token: str) -> str:
         return f"@{NAME}"
     if re.fullmatch(tokens.LONG_NUMBER, token):
         return re.sub(r"\d", DIGIT, token)
-    if re.fullmatch(r"\d{1,3}[^\W\d_]{0,3}", token):
+    if re.fullmatch(tokens.SHORT_NUMBER, token):
         return token if re.match(r"\d0*(?!\d)", token) else re.sub(r"(?<=\d)\d", DIGIT, token)
     return CODE if re.search(r"[\d_]", token) else token

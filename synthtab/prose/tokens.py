@@ -20,6 +20,7 @@ _WORD = rf"(?:(?![{UNSPACED}])[{_LETTERS}])+"
 EMAIL = r"[\w.+-]{1,64}@[\w-]{1,63}(?:\.[\w-]{1,63})+"
 URL = r"(?i:(?:https?://|www\.)\S*\w|[a-z\d][\w.-]{0,63}\.(?:com|org|net|gov|edu|io)\b(?:/\S*\w)?)"
 LONG_NUMBER = r"\d(?:[ ()./,:-]{0,2}\d){3,40}\b"
+SHORT_NUMBER = r"\d{1,3}[^\W\d_]{0,3}"  # perhaps with a unit
 _TOKEN = re.compile(
     rf"[{UNSPACED}]|{EMAIL}|{URL}|{LONG_NUMBER}|@?{_WORD}(?:'(?!\d){_WORD})?|@"
     rf"|(?! [@{_LETTERS}])[^@{_LETTERS}{UNSPACED}]+"

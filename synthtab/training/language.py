@@ -21,7 +21,7 @@ SCORED_AT_ONCE = 64  # rows
 
 def language_plan(rows: int, tokens: int) -> Plan:
     batch = min(max(BATCH_TOKENS * rows // tokens, 16), 256, math.ceil(rows / 16))
-    steps = min(max(round(0.8 * math.sqrt(tokens)), FEWEST_STEPS), MOST_STEPS)
+    steps = min(max(round(0.65 * math.sqrt(tokens)), FEWEST_STEPS), MOST_STEPS)
     return Plan(steps, batch, rate=0.015, decay=decay_for(batch, rows), validations=6)
 
 

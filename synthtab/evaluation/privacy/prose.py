@@ -4,6 +4,7 @@ A generator that never saw them would hit the holdout's as often as the training
 synthetic text is traced to one real person at most, and the two sides are compared.
 """
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
@@ -14,7 +15,9 @@ from synthtab.evaluation.intervals import bounded, rate
 from synthtab.evaluation.privacy.risk import among, graded
 from synthtab.evaluation.results import Attack, Limits
 from synthtab.evaluation.study import Study, pick, whole_subjects
-from synthtab.prose.tokens import Corpus, is_word
+from synthtab.identifiers.detection.headers import fold
+from synthtab.identifiers.detection.lexicon import name_parts
+from synthtab.prose.tokens import SHORT_NUMBER, Corpus, is_word
 from synthtab.schema.parsed import ParsedTable
 
 PHRASE = 8  # words, or a whole text that is shorter
@@ -49,13 +52,19 @@ def attack_prose(
     people = 3 * np.concatenate([table.subjects[rows] for table, rows in parts]) + source
     is_end = corpus.places + 1 == corpus.lengths[corpus.texts]
     phrases = np.where((corpus.places + 1 >= PHRASE) | is_end, corpus.phrases(PHRASE), -1)
+    words = np.where(corpus.where(_is_guessable), -1, corpus.tokens)
     seen, attacks = len(chosen[0]) / len(real), []
-    for (name, limits), units in zip(PROSE_LIMITS.items(), (phrases, corpus.tokens), strict=True):
+    for (name, limits), units in zip(PROSE_LIMITS.items(), (phrases, words), strict=True):
         traced, odds = _traced(corpus, units, np.tile(people, len(names)), rng)
         columns = _of_columns(traced, (corpus.lengths > 0), source == 2)
         found = [among(_graded(name, each, odds, seen, limits), len(names)) for each in columns]
         attacks += [max(found, key=lambda one: (one.risk.low, one.risk.value))] if found else []
     return tuple(attacks), ()
+
+
+def _is_guessable(word: str) -> bool:
+    """Invented names and short numbers are so few that one chance match would recur many times."""
+    return bool(re.fullmatch(SHORT_NUMBER, word)) or fold(word).removesuffix("'s") in name_parts()
 
 
 def _traced(
