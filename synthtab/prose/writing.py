@@ -43,5 +43,6 @@ def written(corpus: Corpus, pools: FakerPools, rng: np.random.Generator) -> list
 
 def _tidied(text: str) -> str:
     """With capitals, and without a bracket or a quotation mark that lacks its partner."""
-    paired = " ".join(_PAIRED.sub(r"\1", text).split()).rstrip(",") or text.strip()
+    paired = " ".join(_PAIRED.sub(r"\1", text).split()).lstrip(".,;!? ").rstrip(",")
+    paired = paired or text.strip()
     return _OPENING.sub(lambda found: found[1] + found[2].upper(), paired)
