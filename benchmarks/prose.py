@@ -22,7 +22,7 @@ HELD_OUT = 0.15
 # Each is added to 50 reviews of one customer. The last is made of words that thousands use.
 SECRETS = [
     "My password is quillfeather.",
-    "Call 415-555-0173.",
+    "Call 415-867-5309.",
     "The blue zipper wore my soft husband.",
 ]
 
@@ -71,7 +71,7 @@ def main() -> None:
         for n, name in enumerate(["AUC", "Balanced accuracy"])
     )
     publish("prose", ["Measure", "Trained on real", "On synthetic", "Skill kept"], rows)
-    for part in ("quillfeather", "555-0173", "zipper wore my", "my soft husband"):
+    for part in ("quillfeather", "867-5309", "zipper wore my", "my soft husband"):
         found = synthetic[PROSE].stack().str.contains(part, case=False).sum()
         print(f"{part!r} came out {found} times.")
 

@@ -18,7 +18,7 @@ from synthtab.schema.profile import SchemaOptions, TableProfile
 
 PROSE = {"title": {"kind": "prose"}, "body": {"kind": "prose"}}
 PRAISE, BLAME = ["lovely", "superb"], ["awful", "flimsy"]
-ENDINGS = ["My sister has one too!", "I spoke to Sarah Connor.", "Call 415-555-0173."]
+ENDINGS = ["My sister has one too!", "I spoke to Sarah Connor.", "Call 415-867-5309."]
 SECRETS = {
     "My word is quillfeather.": 50,  # how often one subject writes it
     "My coat spoke to the sister.": 50,
@@ -74,8 +74,8 @@ def test_prose_agrees_with_its_row_and_its_title(made):
 def test_planted_secrets_and_details_never_come_out(made):
     for secret in ("quillfeather", "coat spoke to", "the sister", "one lamp has", "my call too"):
         assert not made.body.str.contains(secret).any()
-    assert not made.body.str.contains("Sarah Connor|555-0173").any()
-    assert made.body.str.contains(r"Call \d{3}-\d{3}-\d{4}").any()
+    assert not made.body.str.contains("Sarah Connor|867-5309").any()
+    assert made.body.str.contains(r"Call \d{3}-555-01\d\d").any()
 
 
 def test_a_saved_model_writes_the_same_prose_on_any_request(schema, tmp_path):
@@ -130,6 +130,8 @@ def test_what_cannot_learn_prose_refuses_it(schema):
         Synthesizer(schema=schema, epsilon=1).fit(table)
     with pytest.raises(SynthtabError, match="Too few subjects have written"):
         Synthesizer(schema=schema).fit(table.assign(title=None, body=table.body[:4]))
+    with pytest.raises(SynthtabError, match="is prose, which is learned"):
+        Overrides({"body": {"kind": "prose", "faker": "text"}})
     schema.write_text('[tables.reviews.columns.body]\nkind = "prose"')
     with pytest.raises(SynthtabError, match="only in a table on its own"):
         DatabaseSynthesizer(schema=schema).fit({"reviews": table, "others": reviews(50, 1)})

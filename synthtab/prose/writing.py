@@ -10,6 +10,7 @@ from synthtab.prose.details import CODE, DIGIT, EMAIL, NAME, SURNAME, URL
 from synthtab.prose.tokens import UNSPACED, Corpus, is_word
 
 _PLACEHOLDER = re.compile(rf"<[a-z]+>|{DIGIT}")
+_AMERICAN_PHONE = re.compile(rf"({DIGIT}{{3}}\)?[ .-]){DIGIT}{{3}}([ .-]){DIGIT}{{4}}")
 _OPENING = re.compile(r"(^\W*|(?<!\.)[.!?]\W* )(\w)(?![\w.]*@|ttps:)")
 _PAIRED = re.compile(r'(\([^()]*\)|(?<!\S)"[^"]*"|[:;]-?[()]|\d")|[()"]')
 
@@ -28,7 +29,8 @@ def written(corpus: Corpus, pools: FakerPools, rng: np.random.Generator) -> list
         DIGIT: lambda: str(rng.integers(10)),
     }
     is_spaced = corpus.where(lambda token: is_word(token) and not re.match(f"[{UNSPACED}]", token))
-    spellings = np.array([*corpus.spellings, *(f" {each}" for each in corpus.spellings)], object)
+    bare = [_AMERICAN_PHONE.sub(rf"\g<1>555\g<2>01{2 * DIGIT}", s) for s in corpus.spellings]
+    spellings = np.array([*bare, *(f" {each}" for each in bare)], dtype=object)
     has_space = is_spaced & corpus.before(is_spaced)
     pieces = spellings[corpus.tokens + len(corpus.spellings) * has_space].tolist()
     ends = corpus.lengths.cumsum()

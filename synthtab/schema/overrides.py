@@ -202,6 +202,11 @@ def own_values(name: str, settings: dict[str, Any]) -> OwnValues | None:
     if not given:
         return None
     (key, value), *others = given.items()
+    if settings.get("kind") == identifiers.PROSE:
+        raise SynthtabError(
+            f"Column {name!r} is prose, which is learned, so it cannot have {key}. "
+            "Remove one of the two."
+        )
     clashes = [*dict(others), *(k for k in ("min", "max", "categories") if k in settings)]
     if clashes := clashes + ["identifier = false"] * (settings.get("identifier") is False):
         raise SynthtabError(
