@@ -91,8 +91,7 @@ class FieldSupport:
     ) -> Encoded:
         """A cell that is not open, or is `masked`, is made certain, so it has no loss.
 
-        With `censor`, an extreme number stands for the whole tail that it lies in, and a coordinate
-        for its whole grain.
+        With `censor`, an extreme number stands for the whole tail that it lies in.
         """
         field, (state, scores) = self.field, self.inputs(cells)
         is_closed = ~_each(self.allowed, state)
@@ -108,7 +107,7 @@ class FieldSupport:
         bounds, free = self._bounding_scores(state), (state >= self.first_grid) & ~ignored
         numbers = torch.where(free, numbers, 0)
         half = self._half_step(numbers, state)
-        if censor and field.is_tiled:
+        if field.is_tiled:  # a coordinate stands for its whole grain, in training and scores alike
             is_fine = half < GRAIN / 2
             numbers = torch.where(is_fine, ((numbers / GRAIN).floor() + 0.5) * GRAIN, numbers)
             half = half.clamp(min=GRAIN / 2)

@@ -17,8 +17,9 @@ from synthtab.geography.tiles import GRAIN, Line, Tiles
 
 FEWEST = 5  # subjects in a tile, even where the columns are public
 MOST_ROWS = 20_000  # of a region, that its tiles are cut from
-MOST_TILES = 4000  # about, and a quarter as many for the wider places; each has one at least
+MOST_TILES, WIDER_TILES = 4000, 1000  # about, for one column of places; each has one at least
 STRIPS = 4.0  # a region has about this many times as many strips as a strip has tiles
+SLACK = 1.5  # halving leaves runs about this many times as large as they must be
 WIDE_GAP = 0.25  # of a run's length
 BY_CHANCE = 0.01
 NEARBY = 1.0  # degrees, within which points too few to part make one tile
@@ -47,20 +48,19 @@ def tiles_of(
         _Axis(_grains(located.rows[name].numbers, rng), located.subjects, least)
         for name in (first, second)
     )
-    count = len(located.subjects)
-    share = MOST_TILES / count  # tiles for a row
+    everyone = np.arange(len(located.subjects))
     listed, regions = list[tuple[str, tuple[Value, ...]]](), list[_Region]()
     for name in places:
         codes, values = located.codes(name, min_count), located.rows[name].factorise()[1]
-        found = {
-            values[code]: _region(across, along, rows, share)
-            for code, rows in pd.Series(codes).groupby(codes).indices.items()
-            if code >= 0 and values[code] not in invented
-        }
+        groups, found = pd.Series(codes).groupby(codes).indices, dict[Value, _Region | None]()
+        for code, rows in groups.items():
+            if code >= 0 and values[code] not in invented:
+                # Wider places share their tiles evenly, since rare places lie in the empty ones.
+                most = WIDER_TILES / len(groups) if listed else MOST_TILES * len(rows) / len(codes)
+                found[values[code]] = _region(across, along, rows, most)
         listed.append((name, tuple(value for value in found if found[value])))
         regions += filter(None, found.values())
-        share = MOST_TILES / count / 4
-    if not (everywhere := _region(across, along, np.arange(count), share)):
+    if not (everywhere := _region(across, along, everyone, WIDER_TILES if places else MOST_TILES)):
         return {}
     regions.append(everywhere)
     lines = tuple(line for region in regions for line in region.lines)
@@ -141,11 +141,11 @@ class _Axis:
             yield from self._halved(half, size)
 
 
-def _region(across: _Axis, along: _Axis, rows: Ints, share: float) -> _Region | None:
-    tiles = min(share * len(rows), min(len(rows), MOST_ROWS) / across.least / 1.5)
+def _region(across: _Axis, along: _Axis, rows: Ints, most: float) -> _Region | None:
     rows = rows[:MOST_ROWS]
-    strips = across.runs(rows, len(rows) / math.sqrt(STRIPS * tiles) / 1.5)
-    lines = [along.line(along.runs(strip, len(rows) / tiles / 1.5)) for strip in strips]
+    tiles = min(most, len(rows) / across.least / SLACK)
+    strips = across.runs(rows, len(rows) / math.sqrt(STRIPS * tiles) / SLACK)
+    lines = [along.line(along.runs(strip, len(rows) / tiles / SLACK)) for strip in strips]
     kept = [strip for strip, line in zip(strips, lines, strict=True) if line]
     return _Region(across.line(kept), list(filter(None, lines))) if kept else None
 

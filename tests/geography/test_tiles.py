@@ -120,6 +120,11 @@ def test_tiles_rise_and_a_residual_is_restored(seed, decimals, spread):
         assert np.allclose(restored[~np.isnan(lines)], shares[~np.isnan(lines)], atol=1e-6)
 
 
+def test_fresh_points_are_no_outliers():
+    model = Synthesizer(max_time=0, seed=0).fit(HOMES[:600])
+    assert model.score_table(homes(200, 1)).percentile.median() > 20
+
+
 def visits():
     """Each customer has a home, and calls from near it."""
     rng, people = np.random.default_rng(0), homes(250)
