@@ -13,9 +13,8 @@ from torch import Tensor
 from synthtab.codecs.field import Field
 from synthtab.codecs.grids import grid_of, steps_on
 from synthtab.codecs.tensors import TensorCells, TensorRows
-from synthtab.codecs.views import FAR, Views, as_spans
+from synthtab.codecs.views import FAR, Views, as_grains, as_spans
 from synthtab.core.arrays import constant, fmax, fmin, look_up
-from synthtab.geography.tiles import GRAIN
 from synthtab.rules import Constraint
 from synthtab.runtime.devices import rows_where
 
@@ -107,10 +106,7 @@ class FieldSupport:
         bounds, free = self._bounding_scores(state), (state >= self.first_grid) & ~ignored
         numbers = torch.where(free, numbers, 0)
         half = self._half_step(numbers, state)
-        if field.is_tiled:  # a coordinate stands for its whole grain, in training and scores alike
-            is_fine = half < GRAIN / 2
-            numbers = torch.where(is_fine, ((numbers / GRAIN).floor() + 0.5) * GRAIN, numbers)
-            half = half.clamp(min=GRAIN / 2)
+        numbers, half = as_grains(numbers, half) if field.is_tiled else (numbers, half)
         if censor:
             ends = self.views.censored(numbers, half)
         else:

@@ -98,6 +98,12 @@ class Views:
         return residual.quantile_map.score(left)
 
 
+def as_grains(numbers: Tensor, half: Tensor) -> tuple[Tensor, Tensor]:
+    """A coordinate stands for its whole grain: the centre and the half-width of that."""
+    centres = ((numbers / GRAIN).floor() + 0.5) * GRAIN
+    return torch.where(half < GRAIN / 2, centres, numbers), half.clamp(min=GRAIN / 2)
+
+
 def as_spans(start: Tensor, end: Tensor) -> Tensor:
     """[views, rows] twice -> [rows, views, 2]: the centre and the half-width.
 
