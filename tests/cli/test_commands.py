@@ -46,7 +46,8 @@ def test_generate_writes_a_table_and_a_report(synthtab, people):
 def test_a_ruined_column_is_told_without_a_report(synthtab, people, wish):
     table = pd.DataFrame({"plan": people.plan.str.lower(), "code": people.index // 2})
     table.assign(code="kind " + table.code.astype(str)).to_csv("codes.csv", index=False)
-    Path("s.toml").write_text("[columns.code]\nidentifier = false\n")
+    allowed = json.dumps([f"kind {n}" for n in range(200)])  # so that no label may be invented
+    Path("s.toml").write_text(f"[columns.code]\nidentifier = false\ncategories = {allowed}\n")
     run = synthtab(f"generate --table codes.csv --schema s.toml --no-report {QUICK}", *wish)
     assert run.status == 0
     assert "“code” is blank in 100% of the synthetic rows" in run.err
