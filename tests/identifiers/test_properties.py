@@ -62,7 +62,9 @@ def test_any_column_can_be_declared_any_kind(cells, kind):
     texts, identifiers = find({"a": cells}, {"a": kind})
     out = invent(identifiers, rows=30)
     assert out["a"].notna().sum() == 30
-    assert 0 <= overlap(texts, out, identifiers, "en_US")[0].share <= 1
+    shares = [each.share for each in overlap(texts, out, identifiers, "en_US")]
+    assert len(shares) == (kind != "prose")  # which the report searches for copied phrases instead
+    assert all(0 <= share <= 1 for share in shares)
 
 
 @settings(max_examples=20)
