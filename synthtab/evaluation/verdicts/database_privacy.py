@@ -32,7 +32,8 @@ def judge_subjects(evidence: DatabaseEvidence) -> Judgement:
     skipped = [root for root in evidence.subjects if root.status == "untested"]
     main = max(evidence.subjects, key=lambda root: root.rows, default=None)
     needed = [root for root in skipped if root is main or (root.subjects.real or 0) >= SPLITTABLE]
-    findings += map(_untested_finding, needed[:1])
+    is_split = any(root.subjects.holdout for root in evidence.subjects)
+    findings += (_untested_finding(root, is_split) for root in needed[:1])
     findings.sort(key=lambda finding: (-SEVERITY.index(finding.status), bool(finding.columns)))
 
     checks = list(_checks(evidence))
@@ -111,12 +112,16 @@ def _table_findings(table: TableResult) -> Iterator[Finding]:
         yield from (in_table(table.name, finding) for finding in findings[:1])
 
 
-def _untested_finding(root: SubjectAttacks) -> Finding:
+def _untested_finding(root: SubjectAttacks, is_split: bool) -> Finding:
+    """`is_split` says that some root has held-out subjects."""
     counts = root.subjects.real, root.subjects.synthetic, root.subjects.holdout
     real, made, held = (int(count or 0) for count in counts)
     sizes = Sizes(real, made, held, 0, None, None, 0)
     cause, advice = too_few_rows(sizes) or no_control(sizes)
     if held >= MIN_HOLDOUT and not too_few_rows(sizes):
         cause, advice = "the tables share no column to compare", "Give them the same columns."
+    if is_split and not held and not too_few_rows(sizes):
+        cause = "the holdout has no row of its own there, as when many subjects share its rows"
+        advice = "It was still searched for copies. Judge whether its rows are about anyone."
     text = f"Most attacks could not be run on {listed([root.table])}: {cause}."
     return Finding("privacy", "untested", (), text, advice, root.table)
