@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from synthtab.core.cells import Bools, Floats, Ints
-from synthtab.evaluation.results import Estimate
+from synthtab.evaluation.grades import Estimate
 
 Z = 2.576
 FEWEST_CLUSTERS = 5

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from synthtab.core.cells import DAY, Measure
-from synthtab.evaluation.results import Bin
+from synthtab.evaluation.fidelity.results import Bin
 
 _TIME_UNITS = ("Y", "M", "D", "m", "s", "ms")
 _SPANS = (("years", 365.25 * DAY), ("days", DAY), ("hours", 3600), ("minutes", 60), ("seconds", 1))

@@ -21,8 +21,9 @@ from synthtab.evaluation.learner import xgboost_loaded
 from synthtab.evaluation.privacy import assess_privacy
 from synthtab.evaluation.privacy.prose import attack_prose
 from synthtab.evaluation.relational.run import judge_histories
-from synthtab.evaluation.results import Evaluation, Evidence, Sizes, Target
+from synthtab.evaluation.results import Evaluation, Evidence, Sizes
 from synthtab.evaluation.study import MIN_COUNT
+from synthtab.evaluation.utility.results import Target
 from synthtab.evaluation.utility.targets import choose_targets
 from synthtab.evaluation.utility.tstr import train_on_synthetic
 from synthtab.evaluation.verdicts import judge

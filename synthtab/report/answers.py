@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from synthtab.evaluation.results import Area, Status, Verdict
+from synthtab.evaluation.grades import Status
+from synthtab.evaluation.results import Area, Verdict
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from synthtab.evaluation.results import CurvePoint
+from synthtab.evaluation.fidelity.results import CurvePoint
 from synthtab.report.canvas import PALETTE, Plot, Span, blank_axes, finish
 from synthtab.report.provenance import Provenance
 from synthtab.report.ticks import round_ticks

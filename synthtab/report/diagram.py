@@ -12,7 +12,7 @@ from statistics import fmean
 from unicodedata import east_asian_width
 
 from synthtab.evaluation.database.results import DatabaseEvidence, ForeignKey, TableResult
-from synthtab.evaluation.results import Status, worst_tested
+from synthtab.evaluation.grades import Status, worst_tested
 
 WIDTH, HEIGHT = 160, 58  # of a table's box, if its name takes one line
 LINE = 16

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from synthtab.evaluation.fidelity.results import Bin, Chart
 from synthtab.evaluation.naming import slot_name
-from synthtab.evaluation.results import Bin, Chart
 from synthtab.report.canvas import PALETTE, Plot, blank_axes, finish
 from synthtab.report.ticks import edge_ticks, share_ticks
 

@@ -8,8 +8,8 @@ from markupsafe import Markup
 from matplotlib.colors import LinearSegmentedColormap
 
 from synthtab.core.cells import Floats
+from synthtab.evaluation.fidelity.results import Chart, Pairs
 from synthtab.evaluation.naming import slot_name
-from synthtab.evaluation.results import Chart, Pairs
 from synthtab.report.canvas import blank_axes, finish
 
 MOST_COLUMNS = 24

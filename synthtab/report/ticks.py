@@ -7,8 +7,8 @@ from collections.abc import Iterator, Mapping
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
+from synthtab.evaluation.fidelity.results import Axis
 from synthtab.evaluation.naming import values
-from synthtab.evaluation.results import Axis
 
 MOST_TICKS = 7
 AXIS_LETTERS = 40  # how many fit under the narrowest histogram

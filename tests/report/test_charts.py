@@ -6,8 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from synthtab.core.cells import DAY
+from synthtab.evaluation.fidelity.results import Axis, Bin, Chart
 from synthtab.evaluation.naming import slot_name
-from synthtab.evaluation.results import Axis, Bin, Chart
 from synthtab.report import formatting
 from synthtab.report.distributions import distribution
 from synthtab.report.grids import joint

@@ -9,7 +9,8 @@ import matplotlib
 import pytest
 
 from synthtab import __version__
-from synthtab.evaluation.results import Status, Threshold, Verdict
+from synthtab.evaluation.grades import Status
+from synthtab.evaluation.results import Threshold, Verdict
 from synthtab.report import Ending, Origin, TrainingPoint, Treatment, render_html, render_inline
 from synthtab.report.answers import answers
 

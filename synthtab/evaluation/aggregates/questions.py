@@ -14,8 +14,8 @@ from synthtab.core.cells import Bools, Floats, Ints
 from synthtab.evaluation.aggregates.facts import Facts, Grouping
 from synthtab.evaluation.aggregates.noise import Contributions, Gap, ratio
 from synthtab.evaluation.aggregates.results import Statistic
+from synthtab.evaluation.grades import Limits
 from synthtab.evaluation.intervals import Z
-from synthtab.evaluation.results import Limits
 
 TOTAL_LIMITS = Limits(warn=0.2, fail=0.5)  # as shares of the larger count or sum
 MEAN_LIMITS = Limits(warn=0.25, fail=0.75)  # in mean absolute deviations

@@ -6,8 +6,8 @@ from synthtab.core.cells import headcount
 from synthtab.evaluation.aggregates.disclosure import fences, rounded
 from synthtab.evaluation.aggregates.questions import Questions
 from synthtab.evaluation.aggregates.results import Aggregate
+from synthtab.evaluation.grades import Limits
 from synthtab.evaluation.intervals import Z
-from synthtab.evaluation.results import Limits
 
 LIMITS = Limits(warn=0.002, fail=0.02)  # as shares of the filled cells
 WILD = 1000  # times the whole real range; a single such value ruins a total

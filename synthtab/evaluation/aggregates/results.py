@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from synthtab.evaluation.results import Status
+from synthtab.evaluation.grades import Status
 
 Statistic = Literal["count", "sum", "mean", "groups", "outside", "size"]
 Fault = Literal["vanished", "sign", "leader", "high", "low"]

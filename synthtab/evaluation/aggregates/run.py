@@ -16,7 +16,7 @@ from synthtab.evaluation.aggregates.facts import Facts, Grouping, rows_to_ask
 from synthtab.evaluation.aggregates.questions import WEIGHT_LIMITS, Graded, Numbers, Questions
 from synthtab.evaluation.aggregates.ranges import check_range
 from synthtab.evaluation.aggregates.results import Aggregate, Aggregates, Fault
-from synthtab.evaluation.results import Status, worst
+from synthtab.evaluation.grades import Status, worst
 from synthtab.evaluation.study import Study
 
 FALSE_ALARMS = 0.01  # for all the questions together

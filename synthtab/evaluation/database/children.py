@@ -11,10 +11,10 @@ from synthtab.evaluation.database.databases import Databases
 from synthtab.evaluation.database.results import Children, ForeignKey
 from synthtab.evaluation.database.ties import is_testable
 from synthtab.evaluation.fidelity.columns import LIMITS
+from synthtab.evaluation.grades import SEVERITY, Estimate, Limits, Status, worst, worst_tested
 from synthtab.evaluation.intervals import Score, difference
 from synthtab.evaluation.relational.histories import HOLDOUT, REAL, SYNTHETIC, figures
 from synthtab.evaluation.relational.lengths import compare_counts
-from synthtab.evaluation.results import SEVERITY, Estimate, Limits, Status, worst, worst_tested
 from synthtab.evaluation.study import MIN_COUNT, MIN_ROWS, Sample, Study, pick
 from synthtab.evaluation.verdicts.judgement import FAULTS
 

@@ -12,10 +12,10 @@ from synthtab.evaluation.database.results import TableDetector
 from synthtab.evaluation.database.ties import is_testable
 from synthtab.evaluation.features import column_features
 from synthtab.evaluation.fidelity.detection import Trial, detectable
+from synthtab.evaluation.fidelity.results import Detector
 from synthtab.evaluation.relational import views as history_views
 from synthtab.evaluation.relational.detection import LIMITS
 from synthtab.evaluation.relational.histories import Histories
-from synthtab.evaluation.results import Detector
 
 ROWS = 4_000
 TIME_GAPS = 8

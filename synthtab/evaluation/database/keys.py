@@ -18,10 +18,10 @@ from synthtab.evaluation.database.intake import Side, look_up
 from synthtab.evaluation.database.results import KeyCheck, Promise
 from synthtab.evaluation.fidelity.columns import LIMITS
 from synthtab.evaluation.fidelity.rules import grade_breaks
+from synthtab.evaluation.grades import Estimate, Status, worst
 from synthtab.evaluation.intervals import difference, rate
 from synthtab.evaluation.relational.histories import HOLDOUT, REAL, SYNTHETIC
 from synthtab.evaluation.relational.results import Figures
-from synthtab.evaluation.results import Estimate, Status, worst
 from synthtab.evaluation.study import MIN_ROWS
 from synthtab.schema.headers import named_columns
 

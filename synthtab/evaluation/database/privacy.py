@@ -11,11 +11,11 @@ from synthtab.database.layout import Link
 from synthtab.evaluation.database import views
 from synthtab.evaluation.database.databases import Databases, Seen
 from synthtab.evaluation.database.results import SubjectAttacks
+from synthtab.evaluation.grades import worst
 from synthtab.evaluation.privacy.copies import exact_copies
 from synthtab.evaluation.privacy.risk import among
 from synthtab.evaluation.relational.histories import HOLDOUT, REAL
 from synthtab.evaluation.relational.privacy import attack_units, strata, worst_runs
-from synthtab.evaluation.results import worst
 from synthtab.evaluation.study import MIN_ROWS, Study
 
 SUBJECTS = 10_000

@@ -5,19 +5,13 @@ from typing import Literal
 
 from synthtab.database.layout import Role
 from synthtab.evaluation.aggregates.results import Aggregates
+from synthtab.evaluation.fidelity.results import Detector, Pair, RuleResult
+from synthtab.evaluation.grades import Estimate, Status
+from synthtab.evaluation.privacy.results import Attack
 from synthtab.evaluation.relational.results import Figures, Lengths
-from synthtab.evaluation.results import (
-    Attack,
-    Detector,
-    Estimate,
-    Evidence,
-    Pair,
-    RuleResult,
-    Sizes,
-    Status,
-    Target,
-)
+from synthtab.evaluation.results import Evidence, Sizes
 from synthtab.evaluation.study import MIN_ROWS
+from synthtab.evaluation.utility.results import Target
 
 Promise = Literal["key", "unique", "constant", "found", "filled", "within", "implied", "ends"]
 

@@ -6,9 +6,9 @@ from synthtab.database.stages import CheckedRule, checked_rules
 from synthtab.database.ties import AnyTie
 from synthtab.evaluation.database.databases import Databases
 from synthtab.evaluation.database.results import TableRule
+from synthtab.evaluation.fidelity.results import RuleResult
 from synthtab.evaluation.fidelity.rules import grade_breaks, with_reach
 from synthtab.evaluation.intervals import wilson
-from synthtab.evaluation.results import RuleResult
 
 
 def check_rules(databases: Databases) -> tuple[TableRule, ...]:

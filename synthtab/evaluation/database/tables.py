@@ -16,16 +16,18 @@ from synthtab.evaluation.fidelity.columns import compare_columns
 from synthtab.evaluation.fidelity.pairs import compare_pairs, moments
 from synthtab.evaluation.fidelity.places import compare_points
 from synthtab.evaluation.fidelity.shares import compare_shares
+from synthtab.evaluation.grades import Status, worst, worst_tested
 from synthtab.evaluation.intake import thresholds_of
 from synthtab.evaluation.privacy import attack_rows
 from synthtab.evaluation.privacy.identifiers import graded_overlap
+from synthtab.evaluation.privacy.results import Privacy
 from synthtab.evaluation.privacy.risk import among
 from synthtab.evaluation.privacy.unchecked import search_unchecked
 from synthtab.evaluation.relational.histories import HOLDOUT, REAL, SYNTHETIC, Histories
 from synthtab.evaluation.relational.privacy import attack_histories
 from synthtab.evaluation.relational.results import Figures, HistoryResults
 from synthtab.evaluation.relational.steps import compare_steps
-from synthtab.evaluation.results import Evidence, Privacy, Sizes, Status, worst, worst_tested
+from synthtab.evaluation.results import Evidence, Sizes
 from synthtab.evaluation.study import MIN_COUNT, MIN_ROWS, Study
 from synthtab.evaluation.verdicts.privacy import privacy_findings
 from synthtab.identifiers import Identifier

@@ -11,8 +11,8 @@ from synthtab.evaluation.database import views
 from synthtab.evaluation.database.databases import Databases
 from synthtab.evaluation.database.results import Ties
 from synthtab.evaluation.fidelity.pairs import GAP_LIMIT, compare_pairs, moments
+from synthtab.evaluation.grades import Limits, worst
 from synthtab.evaluation.relational.histories import REAL
-from synthtab.evaluation.results import Limits, worst
 from synthtab.evaluation.study import MIN_COUNT, Study
 
 ROWS = 10_000

@@ -9,8 +9,8 @@ from synthtab.evaluation.database import views
 from synthtab.evaluation.database.databases import Databases
 from synthtab.evaluation.database.ties import is_testable
 from synthtab.evaluation.fidelity.pairs import moments
-from synthtab.evaluation.results import Target
 from synthtab.evaluation.study import Study
+from synthtab.evaluation.utility.results import Target
 from synthtab.evaluation.utility.targets import CHOSEN, choose_targets
 from synthtab.evaluation.utility.tstr import train_on_synthetic
 

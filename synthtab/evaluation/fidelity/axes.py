@@ -8,7 +8,7 @@ import numpy as np
 
 from synthtab.core.cells import DAY, Bools, Cells, Floats, Ints, Measure, count_subjects, headcount
 from synthtab.evaluation.fidelity.bands import in_order
-from synthtab.evaluation.results import Axis, Bin, Chart, Shares
+from synthtab.evaluation.fidelity.results import Axis, Bin, Chart, Shares
 from synthtab.evaluation.study import Study, finite
 
 FEW_VALUES = 12

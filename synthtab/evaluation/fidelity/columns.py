@@ -10,9 +10,10 @@ from synthtab.core.cells import Bools, Cells, Floats, Ints, count_subjects
 from synthtab.evaluation.encoding import encode_column
 from synthtab.evaluation.fidelity.axes import chart
 from synthtab.evaluation.fidelity.labels import compare_labels
+from synthtab.evaluation.fidelity.results import ColumnResult, Problem, ShareGap
 from synthtab.evaluation.fidelity.summary import summarise
+from synthtab.evaluation.grades import Limits, Status
 from synthtab.evaluation.intervals import design_effect, difference, gap, wilson
-from synthtab.evaluation.results import ColumnResult, Limits, Problem, ShareGap, Status
 from synthtab.evaluation.study import Study, finite
 
 LIMITS = Limits(warn=0.05, fail=0.15)

@@ -8,9 +8,10 @@ import numpy as np
 
 from synthtab.core.cells import Floats
 from synthtab.evaluation.features import Feature, column_features, engineered_features
+from synthtab.evaluation.fidelity.results import Clue, CurvePoint, Detection, Detector
+from synthtab.evaluation.grades import Estimate, Limits
 from synthtab.evaluation.intervals import auc, bounded, rate
 from synthtab.evaluation.learner import Learner, folds
-from synthtab.evaluation.results import Clue, CurvePoint, Detection, Detector, Estimate, Limits
 from synthtab.evaluation.study import Sample, Study
 
 ROWS = 8_000

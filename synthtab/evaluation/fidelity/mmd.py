@@ -5,7 +5,7 @@ import pandas as pd
 
 from synthtab.core.cells import Floats
 from synthtab.evaluation.encoding import RowSpace
-from synthtab.evaluation.results import Discrepancy, Mmd
+from synthtab.evaluation.fidelity.results import Discrepancy, Mmd
 from synthtab.evaluation.study import Sample, Study
 
 ROWS = 750

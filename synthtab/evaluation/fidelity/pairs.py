@@ -11,8 +11,9 @@ import numpy as np
 from synthtab.core.cells import Bools, Floats, Ints
 from synthtab.evaluation.encoding import ENCODED_LABELS, encode_column
 from synthtab.evaluation.fidelity.axes import chart
+from synthtab.evaluation.fidelity.results import Matrix, Pair, Pairs
+from synthtab.evaluation.grades import Estimate, Limits, Status
 from synthtab.evaluation.intervals import Z, design_effect
-from synthtab.evaluation.results import Estimate, Limits, Matrix, Pair, Pairs, Status
 from synthtab.evaluation.study import Sample, Study, levels
 
 ROWS = 20_000

@@ -7,8 +7,8 @@ from scipy.spatial import KDTree
 
 from synthtab.core.cells import Bools
 from synthtab.evaluation.fidelity.maps import DensityMap, density_map
+from synthtab.evaluation.grades import Estimate, Limits, Status, worst_tested
 from synthtab.evaluation.intervals import difference, rate
-from synthtab.evaluation.results import Estimate, Limits, Status, worst_tested
 from synthtab.evaluation.study import MIN_ROWS, Sample, Study
 from synthtab.geography import Located, Point, find_points, place_candidates
 

@@ -7,8 +7,9 @@ import pandas as pd
 
 from synthtab.core.cells import Bools, Rows, count_subjects
 from synthtab.core.wording import joined
+from synthtab.evaluation.fidelity.results import RuleResult
+from synthtab.evaluation.grades import Estimate, Limits, Status
 from synthtab.evaluation.intervals import difference, rate
-from synthtab.evaluation.results import Estimate, Limits, RuleResult, Status
 from synthtab.evaluation.study import Sample, Study, value_codes
 from synthtab.rules import Formula, Lookup, Rule
 from synthtab.rules.distinct import Distinct

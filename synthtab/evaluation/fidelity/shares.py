@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from synthtab.core.cells import Bools, Ints, ways_of
+from synthtab.evaluation.fidelity.results import ShareGap
+from synthtab.evaluation.grades import Limits, Status
 from synthtab.evaluation.intervals import design_effect, gap
-from synthtab.evaluation.results import Limits, ShareGap, Status
 from synthtab.evaluation.study import pick, value_codes
 from synthtab.schema.parsed import ParsedTable
 

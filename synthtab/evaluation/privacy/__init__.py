@@ -7,9 +7,9 @@ from synthtab.evaluation.encoding import RowSpace
 from synthtab.evaluation.privacy import copies, inference
 from synthtab.evaluation.privacy.identifiers import graded_overlap
 from synthtab.evaluation.privacy.personal import find_personal_values
+from synthtab.evaluation.privacy.results import Attack, Privacy
 from synthtab.evaluation.privacy.risk import LIMITS
 from synthtab.evaluation.privacy.unchecked import search_unchecked
-from synthtab.evaluation.results import Attack, Privacy
 from synthtab.evaluation.study import Study
 from synthtab.schema.parsed import ParsedTable
 

@@ -12,9 +12,10 @@ import pandas as pd
 
 from synthtab.core.cells import Bools, Floats, Ints, count_subjects
 from synthtab.evaluation.encoding import RowSpace, nearest
+from synthtab.evaluation.grades import Estimate, Limits
 from synthtab.evaluation.intervals import design_effect, difference, rate, wilson
+from synthtab.evaluation.privacy.results import Attack
 from synthtab.evaluation.privacy.risk import LIMITS, graded
-from synthtab.evaluation.results import Attack, Estimate, Limits
 from synthtab.evaluation.study import Sample, Study, value_codes
 
 QUERIES = 2_000

@@ -7,7 +7,7 @@ import pandas as pd
 
 from synthtab.core.cells import Ints, count_subjects
 from synthtab.evaluation.intervals import wilson
-from synthtab.evaluation.results import IdentifierResult
+from synthtab.evaluation.privacy.results import IdentifierResult
 from synthtab.identifiers import Identifier, Overlap, overlap
 from synthtab.identifiers.detection.links import NAME_KINDS
 

@@ -8,8 +8,8 @@ import pandas as pd
 from synthtab.core.cells import Bools, Cells, Floats, Ints, count_subjects
 from synthtab.evaluation.encoding import RowSpace, nearest
 from synthtab.evaluation.intervals import auc, bounded, exactly, rate, wilson
+from synthtab.evaluation.privacy.results import Attack
 from synthtab.evaluation.privacy.risk import graded
-from synthtab.evaluation.results import Attack
 from synthtab.evaluation.study import MIN_HOLDOUT, Sample, Study, combine, value_codes
 
 QUERIES = 2_000

@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from synthtab.core.cells import Bools, Floats, Ints, concatenate, count_subjects, headcount, ways_of
+from synthtab.evaluation.grades import Status
 from synthtab.evaluation.intervals import design_effect, rate, wilson
-from synthtab.evaluation.results import PersonalValues, Status
+from synthtab.evaluation.privacy.results import PersonalValues
 from synthtab.evaluation.study import MIN_COUNT, Study, value_codes
 
 FEWEST_HITS = 3

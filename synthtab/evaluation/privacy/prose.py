@@ -11,9 +11,10 @@ import numpy as np
 import pandas as pd
 
 from synthtab.core.cells import Bools, Ints, count_subjects
+from synthtab.evaluation.grades import Limits
 from synthtab.evaluation.intervals import bounded, rate
+from synthtab.evaluation.privacy.results import Attack
 from synthtab.evaluation.privacy.risk import among, graded
-from synthtab.evaluation.results import Attack, Limits
 from synthtab.evaluation.study import Study, pick, whole_subjects
 from synthtab.identifiers.detection.headers import fold
 from synthtab.identifiers.detection.lexicon import name_parts

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from synthtab.evaluation.grades import Estimate, Limits
 from synthtab.evaluation.intervals import Z, bounded, difference
-from synthtab.evaluation.results import Attack, Estimate, Limits
+from synthtab.evaluation.privacy.results import Attack
 
 LIMITS = {
     "exact_copies": Limits(warn=0.01, fail=0.02),

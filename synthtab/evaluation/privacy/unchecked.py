@@ -4,7 +4,8 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from synthtab.evaluation.results import Status, UncheckedColumn
+from synthtab.evaluation.grades import Status
+from synthtab.evaluation.privacy.results import UncheckedColumn
 from synthtab.identifiers import overlap
 from synthtab.schema import Schema
 from synthtab.schema.headers import named_columns

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from synthtab.evaluation.results import Estimate
+from synthtab.evaluation.grades import Estimate
 
 Change = Literal["sign", "lost", "gained", "apart", "absent"]
 

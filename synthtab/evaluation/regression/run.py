@@ -7,12 +7,12 @@ import pandas as pd
 from scipy.special import stdtrit
 
 from synthtab.core.cells import Floats, Ints, headcount
+from synthtab.evaluation.grades import Estimate
 from synthtab.evaluation.regression.design import Design, Factor
 from synthtab.evaluation.regression.fitting import Fit, fit, independent
 from synthtab.evaluation.regression.formula import Formula
 from synthtab.evaluation.regression.observations import Observations, Sources
 from synthtab.evaluation.regression.results import Change, Coefficient, Regression
-from synthtab.evaluation.results import Estimate
 from synthtab.evaluation.study import whole_subjects
 
 MOST_CELLS = 20_000_000  # in a design matrix

@@ -9,9 +9,10 @@ import pandas as pd
 from synthtab.core.cells import Cells, Ints
 from synthtab.evaluation.features import Feature, column_features
 from synthtab.evaluation.fidelity.detection import Trial, detectable
+from synthtab.evaluation.fidelity.results import Detector
+from synthtab.evaluation.grades import Limits
 from synthtab.evaluation.relational import views
 from synthtab.evaluation.relational.histories import HOLDOUT, REAL, Histories
-from synthtab.evaluation.results import Detector, Limits
 from synthtab.evaluation.study import Sample, combine
 
 LIMITS = Limits(warn=0.7, fail=0.85)

@@ -4,9 +4,9 @@ import numpy as np
 
 from synthtab.core.cells import Cells
 from synthtab.evaluation.fidelity.columns import compare_column
+from synthtab.evaluation.grades import worst
 from synthtab.evaluation.relational.histories import Histories, figures
 from synthtab.evaluation.relational.results import Lengths
-from synthtab.evaluation.results import worst
 from synthtab.evaluation.study import Study
 
 TAIL = 0.9

@@ -11,11 +11,12 @@ import numpy as np
 
 from synthtab.core.cells import Bools, Ints, take
 from synthtab.evaluation.encoding import RowSpace
+from synthtab.evaluation.grades import SEVERITY
 from synthtab.evaluation.privacy.copies import near_copies
 from synthtab.evaluation.privacy.inference import membership
+from synthtab.evaluation.privacy.results import Attack
 from synthtab.evaluation.relational import views
 from synthtab.evaluation.relational.histories import HOLDOUT, REAL, SYNTHETIC, Histories
-from synthtab.evaluation.results import SEVERITY, Attack
 from synthtab.evaluation.study import MIN_COUNT, Study
 
 # Short histories resemble each other by chance, and would hide copies of long ones. So the attacks

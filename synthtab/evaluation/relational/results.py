@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from synthtab.evaluation.results import ColumnResult, Detector, Status
+from synthtab.evaluation.fidelity.results import ColumnResult, Detector
+from synthtab.evaluation.grades import Status
 
 Promise = Literal["constant", "unique", "owned"]
 

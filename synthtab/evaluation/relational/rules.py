@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from synthtab.evaluation.fidelity.results import RuleResult
 from synthtab.evaluation.fidelity.rules import check_rule
 from synthtab.evaluation.relational.histories import Histories
-from synthtab.evaluation.results import RuleResult
 from synthtab.evaluation.study import Study
 from synthtab.relational import with_context
 from synthtab.rules import Rule

@@ -4,8 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from synthtab.core.wording import listed
+from synthtab.evaluation.fidelity.results import RuleResult
+from synthtab.evaluation.grades import Status, worst
 from synthtab.evaluation.intake import SHARED_SUBJECTS, shared_subjects
 from synthtab.evaluation.learner import xgboost_loaded
+from synthtab.evaluation.privacy.results import Attack
 from synthtab.evaluation.relational.detection import detect_steps, detect_subjects
 from synthtab.evaluation.relational.histories import HOLDOUT, REAL, SYNTHETIC, Histories
 from synthtab.evaluation.relational.keys import check_keys
@@ -14,7 +17,6 @@ from synthtab.evaluation.relational.privacy import attack_histories
 from synthtab.evaluation.relational.results import Figures, HistoryResults
 from synthtab.evaluation.relational.rules import check_history_rules
 from synthtab.evaluation.relational.steps import compare_steps
-from synthtab.evaluation.results import Attack, RuleResult, Status, worst
 from synthtab.evaluation.study import MIN_COUNT, Study
 from synthtab.relational import Hierarchy, Level
 from synthtab.rules import Rule

@@ -10,10 +10,10 @@ from synthtab.core.cells import DAY, Cells, Ints, Measure, take
 from synthtab.evaluation.encoding import encode_column
 from synthtab.evaluation.fidelity.columns import compare_column, worst_first
 from synthtab.evaluation.fidelity.pairs import LOST_LIMITS
+from synthtab.evaluation.grades import SEVERITY, Estimate, Limits, Status, worst
 from synthtab.evaluation.intervals import Score, difference
 from synthtab.evaluation.relational.histories import HOLDOUT, REAL, Histories, figures
 from synthtab.evaluation.relational.results import Steps
-from synthtab.evaluation.results import SEVERITY, Estimate, Limits, Status, worst
 from synthtab.evaluation.study import MIN_ROWS, Sample, Study, levels
 
 ROWS = 20_000

@@ -8,10 +8,11 @@ import pandas as pd
 
 from synthtab.core.cells import Floats, Ints
 from synthtab.evaluation.features import Feature, column_features
+from synthtab.evaluation.grades import Estimate, Limits, Status
 from synthtab.evaluation.intervals import Score, auc, bounded, r_squared
 from synthtab.evaluation.learner import Learner, folds
-from synthtab.evaluation.results import Estimate, Importance, Limits, Status, Target
 from synthtab.evaluation.study import MIN_HOLDOUT, Sample, Study, finite, pick, value_codes
+from synthtab.evaluation.utility.results import Importance, Target
 
 TRAINING_ROWS = 15_000
 TRAINING_CELLS = 500_000

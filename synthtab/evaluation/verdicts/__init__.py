@@ -7,7 +7,8 @@ area's headline and findings.
 from collections.abc import Sequence
 
 from synthtab.evaluation.database.results import DatabaseEvidence
-from synthtab.evaluation.results import SEVERITY, Evaluation, Evidence, Headlines, Verdict
+from synthtab.evaluation.grades import SEVERITY
+from synthtab.evaluation.results import Evaluation, Evidence, Headlines, Verdict
 from synthtab.evaluation.verdicts.database import judge_tables
 from synthtab.evaluation.verdicts.database_privacy import judge_subjects
 from synthtab.evaluation.verdicts.fidelity import judge_fidelity

@@ -13,15 +13,9 @@ from synthtab.evaluation.database.results import (
     TableResult,
     Ties,
 )
-from synthtab.evaluation.results import (
-    SEVERITY,
-    Area,
-    Check,
-    Finding,
-    RuleResult,
-    Status,
-    worst_tested,
-)
+from synthtab.evaluation.fidelity.results import RuleResult
+from synthtab.evaluation.grades import SEVERITY, Status, worst_tested
+from synthtab.evaluation.results import Area, Check, Finding
 from synthtab.evaluation.study import MIN_ROWS
 from synthtab.evaluation.verdicts.aggregates import aggregate_checks, aggregate_findings
 from synthtab.evaluation.verdicts.fidelity import judge_fidelity, rule_findings

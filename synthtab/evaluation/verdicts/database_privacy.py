@@ -5,7 +5,8 @@ from dataclasses import replace
 
 from synthtab.core.wording import counted, listed
 from synthtab.evaluation.database.results import DatabaseEvidence, SubjectAttacks, TableResult
-from synthtab.evaluation.results import SEVERITY, Check, Finding, Sizes, Status, worst
+from synthtab.evaluation.grades import SEVERITY, Status, worst
+from synthtab.evaluation.results import Check, Finding, Sizes
 from synthtab.evaluation.study import MIN_HOLDOUT
 from synthtab.evaluation.verdicts import privacy
 from synthtab.evaluation.verdicts.database import in_table, tally

@@ -6,8 +6,8 @@ import numpy as np
 
 from synthtab.core.cells import Floats
 from synthtab.core.wording import joined, percent
+from synthtab.evaluation.fidelity.results import ColumnResult
 from synthtab.evaluation.naming import slot_name, span, spelled
-from synthtab.evaluation.results import ColumnResult
 
 TIMES = 3  # from so many times as large, a ratio says more than a gap
 

@@ -3,10 +3,19 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from synthtab.core.wording import counted, kept_share, listed, percent
-from synthtab.evaluation import results
 from synthtab.evaluation.fidelity.pairs import LOST_LIMITS
+from synthtab.evaluation.fidelity.results import (
+    ColumnResult,
+    Detection,
+    Detector,
+    Pairs,
+    Problem,
+    RuleResult,
+    ShareGap,
+)
 from synthtab.evaluation.fidelity.rules import STRAY_LIMIT
-from synthtab.evaluation.results import Check, Evidence, Finding, Problem, ShareGap, worst
+from synthtab.evaluation.grades import worst
+from synthtab.evaluation.results import Check, Evidence, Finding
 from synthtab.evaluation.verdicts import differences, histories
 from synthtab.evaluation.verdicts.aggregates import aggregate_checks, aggregate_findings
 from synthtab.evaluation.verdicts.judgement import (
@@ -99,7 +108,7 @@ def _main_figure(evidence: Evidence) -> str:
     return _accuracy(sharp if plain.status == "pass" != sharp.status else plain)
 
 
-def _accuracy(detector: results.Detector) -> str:
+def _accuracy(detector: Detector) -> str:
     return (
         f"A classifier tells real rows from synthetic ones {detector.accuracy.value:.0%} of the "
         "time, where guessing gets 50%."
@@ -129,7 +138,7 @@ def _checks(evidence: Evidence) -> Iterator[Check]:
         yield from shown_in("histories", histories.history_checks(evidence.histories))
 
 
-def _reason(pairs: results.Pairs) -> str:
+def _reason(pairs: Pairs) -> str:
     """The figure that decided their grade."""
     if pairs.status in FAULTS and not (pairs.kept and 1 - pairs.kept.high > LOST_LIMITS.warn):
         return f"{listed(pairs.worst[0].columns)} differ"
@@ -179,7 +188,7 @@ def _column_findings(evidence: Evidence) -> Iterator[Finding]:
             yield Finding("fidelity", group[0].status, names, *_describe(group[0], names))
 
 
-def _describe(column: results.ColumnResult, names: Sequence[str]) -> tuple[str, str]:
+def _describe(column: ColumnResult, names: Sequence[str]) -> tuple[str, str]:
     """What is wrong with `column`, the worst of the `names` that have its problem."""
     name, others = listed([column.name]), likewise(names)
     match column.problem:
@@ -223,7 +232,7 @@ def _describe(column: results.ColumnResult, names: Sequence[str]) -> tuple[str, 
     )
 
 
-def _pair_findings(pairs: results.Pairs | None) -> Iterator[Finding]:
+def _pair_findings(pairs: Pairs | None) -> Iterator[Finding]:
     if not pairs or pairs.status not in FAULTS:
         return
     pair = pairs.worst[0]
@@ -239,7 +248,7 @@ def _pair_findings(pairs: results.Pairs | None) -> Iterator[Finding]:
     yield Finding("fidelity", pairs.status, pair.columns, text, advice)
 
 
-def rule_findings(rules: Sequence[results.RuleResult]) -> Iterator[Finding]:
+def rule_findings(rules: Sequence[RuleResult]) -> Iterator[Finding]:
     broken = sorted((r for r in rules if r.status in FAULTS), key=_breaks)
     for rule in broken[:MOST_OF_A_KIND]:
         text = (
@@ -256,11 +265,11 @@ def rule_findings(rules: Sequence[results.RuleResult]) -> Iterator[Finding]:
         yield Finding("fidelity", rule.status, rule.columns, text, advice)
 
 
-def _breaks(rule: results.RuleResult) -> tuple[bool, int]:
+def _breaks(rule: RuleResult) -> tuple[bool, int]:
     return rule.status != "fail", -rule.broken_rows
 
 
-def _detector_findings(detection: results.Detection | None) -> Iterator[Finding]:
+def _detector_findings(detection: Detection | None) -> Iterator[Finding]:
     detectors = (detection.plain, detection.sharp) if detection else ()
     if detector := next((one for one in detectors if one.status in FAULTS), None):
         clues = detector.clues[:MOST_OF_A_KIND]

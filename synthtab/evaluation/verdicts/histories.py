@@ -4,8 +4,10 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 
 from synthtab.core.wording import counted, listed, percent
+from synthtab.evaluation.fidelity.results import Detector
+from synthtab.evaluation.grades import worst
 from synthtab.evaluation.relational.results import HistoryResults, KeyResult, Lengths, Steps
-from synthtab.evaluation.results import Check, Detector, Finding, worst
+from synthtab.evaluation.results import Check, Finding
 from synthtab.evaluation.study import MIN_COUNT
 from synthtab.evaluation.verdicts.judgement import (
     FAULTS,

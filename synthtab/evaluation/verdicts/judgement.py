@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from synthtab.core.wording import listed
-from synthtab.evaluation.results import Check, Detector, Finding, Sizes, Status
+from synthtab.evaluation.fidelity.results import Detector
+from synthtab.evaluation.grades import Status
+from synthtab.evaluation.results import Check, Finding, Sizes
 from synthtab.evaluation.study import MIN_HOLDOUT, MIN_ROWS
 
 Told = TypeVar("Told", Check, Finding)

@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from synthtab.core.wording import listed, percent
 from synthtab.evaluation.fidelity.places import PointResult, Rate
-from synthtab.evaluation.results import SEVERITY, Check, Finding
+from synthtab.evaluation.grades import SEVERITY
+from synthtab.evaluation.results import Check, Finding
 from synthtab.evaluation.verdicts.judgement import FAULTS, FIT_BETTER
 
 

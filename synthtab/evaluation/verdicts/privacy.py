@@ -4,8 +4,15 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from synthtab.core.wording import counted, joined, listed, percent
-from synthtab.evaluation import results
-from synthtab.evaluation.results import SEVERITY, Attack, Check, Evidence, Finding, worst
+from synthtab.evaluation.grades import SEVERITY, worst
+from synthtab.evaluation.privacy.results import (
+    Attack,
+    IdentifierResult,
+    PersonalValues,
+    Privacy,
+    UncheckedColumn,
+)
+from synthtab.evaluation.results import Check, Evidence, Finding
 from synthtab.evaluation.verdicts import judgement
 from synthtab.evaluation.verdicts.judgement import FAULTS, Judgement
 
@@ -150,7 +157,7 @@ def attack_check(attack: Attack) -> Check:
     return Check("privacy", WORDINGS[attack.name].title, attack.status, figure, attack.unclear)
 
 
-def identifier_check(identifiers: Sequence[results.IdentifierResult]) -> Check:
+def identifier_check(identifiers: Sequence[IdentifierResult]) -> Check:
     grades = [one.status for one in identifiers]
     figure = f"copies in {grades.count('fail')} of {len(grades)} columns"
     if worst(grades) == "warn":
@@ -158,7 +165,7 @@ def identifier_check(identifiers: Sequence[results.IdentifierResult]) -> Check:
     return Check("privacy", "Identifiers", worst(grades), figure)
 
 
-def privacy_findings(privacy: results.Privacy, *, in_database: bool = False) -> list[Finding]:
+def privacy_findings(privacy: Privacy, *, in_database: bool = False) -> list[Finding]:
     """Worst first. Copies of whole rows come before those of single columns."""
     copies = attack_findings([one for one in privacy.attacks if one.name in COPIES])[:1]
     others = attack_findings([one for one in privacy.attacks if one.name not in COPIES])
@@ -190,7 +197,7 @@ def unclear_attacks(count: int) -> str:
     return f", though {count} could not rule one out" if count else ""
 
 
-def _identifier_findings(copied: list[results.IdentifierResult]) -> Iterator[Finding]:
+def _identifier_findings(copied: list[IdentifierResult]) -> Iterator[Finding]:
     if copied:
         names = tuple(one.column for one in copied)
         most = max(one.share for one in copied)
@@ -202,7 +209,7 @@ def _identifier_findings(copied: list[results.IdentifierResult]) -> Iterator[Fin
         yield Finding("privacy", "fail", names, text, advice)
 
 
-def _overlap_findings(columns: list[results.IdentifierResult]) -> Iterator[Finding]:
+def _overlap_findings(columns: list[IdentifierResult]) -> Iterator[Finding]:
     if columns:
         first, names = columns[0], tuple(one.column for one in columns)
         text = (
@@ -213,9 +220,7 @@ def _overlap_findings(columns: list[results.IdentifierResult]) -> Iterator[Findi
         yield Finding("privacy", "warn", names, text + judgement.likewise(names), advice)
 
 
-def _personal_findings(
-    columns: tuple[results.PersonalValues, ...], in_database: bool
-) -> Iterator[Finding]:
+def _personal_findings(columns: tuple[PersonalValues, ...], in_database: bool) -> Iterator[Finding]:
     if not columns:
         return
     first, names = columns[0], tuple(one.column for one in columns)
@@ -235,7 +240,7 @@ def _personal_findings(
     yield Finding("privacy", first.status, names, text, advice)
 
 
-def _unchecked_findings(columns: tuple[results.UncheckedColumn, ...]) -> Iterator[Finding]:
+def _unchecked_findings(columns: tuple[UncheckedColumn, ...]) -> Iterator[Finding]:
     for status in dict.fromkeys(column.status for column in columns):
         group = [column for column in columns if column.status == status]
         places = joined([listed([c.name]) if c.name else f"column {c.position}" for c in group])

@@ -3,7 +3,9 @@
 from collections.abc import Sequence
 
 from synthtab.core.wording import kept_share, listed
-from synthtab.evaluation.results import Check, Finding, Sizes, Target, worst
+from synthtab.evaluation.grades import worst
+from synthtab.evaluation.results import Check, Finding, Sizes
+from synthtab.evaluation.utility.results import Target
 from synthtab.evaluation.verdicts import judgement
 from synthtab.evaluation.verdicts.judgement import FAULTS, Judgement
 

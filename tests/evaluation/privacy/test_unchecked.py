@@ -4,7 +4,7 @@ from dataclasses import asdict
 
 import pytest
 
-from synthtab.evaluation.results import UncheckedColumn
+from synthtab.evaluation.privacy.results import UncheckedColumn
 from synthtab.schema import Overrides, infer_schema
 from tests.evaluation.people import judged, told
 
