@@ -152,6 +152,18 @@ def test_an_invented_label_is_always_new(labels, seed):
     assert all(label.strip() for label in made)
 
 
+@pytest.mark.parametrize("between", [" ", " Oak "])
+@pytest.mark.parametrize("count", [10, 50])
+def test_the_names_that_are_not_invented_do_not_show_the_rare_ones(between, count):
+    firsts, lasts = ([start + letter for letter in "abcdefghijkl"] for start in ("Red", "Sof"))
+    common = [first + between + last for first, last in zip(firsts, lasts, strict=True)]
+    others = sorted({first + between + last for first in firsts for last in lasts} - set(common))
+    rng = np.random.default_rng(0)
+    cells = Cells.of_labels(common * 5 + rng.permutation(others)[:count].tolist())
+    style = Style(cells, np.zeros(len(cells), int), np.arange(len(cells)), 5, rng)
+    assert len(set(others) - {style.invent(0) for _ in range(200)}) > count + 40
+
+
 def test_a_code_takes_only_a_start_that_enough_subjects_share():
     labels = [f"SMITH-{n}" for n in range(1000, 1020)] + [f"83{n}" for n in range(100, 900, 40)]
     subjects = np.append(np.zeros(20, int), np.arange(1, 21))

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import count
 from string import ascii_lowercase, ascii_uppercase, digits
@@ -31,6 +32,19 @@ Stem = tuple[str, str]
 """How a code begins, and the mask of the rest."""
 
 
+@dataclass
+class _Tally:
+    """Of one way to make labels. Were nearly all of them made, the gaps would be the rare ones."""
+
+    new: int = 0
+    repeats: int = 0
+    has_met_rare: bool = False
+
+    @property
+    def is_spent(self) -> bool:
+        return self.has_met_rare and self.repeats > 2 + self.new / 4
+
+
 class Style:
     """`groups` has each row's siblings, such as its state. It adds to the `taken` labels."""
 
@@ -54,11 +68,16 @@ class Style:
         self._longest = max(map(len, self._labels))
         self._taken, self._rng = set() if taken is None else taken, rng
         self._taken.update(map(_folded, cells.labels.categories))
+        self._rare = set(map(_folded, cells.labels.categories)) - set(map(_folded, self._common))
+        self._tallies = defaultdict[object, _Tally](_Tally)
 
     def invent(self, group: int) -> str:
         ways = [(make, own) for make in self._makers for own in (group, EVERY_GROUP)]
         for attempt in count():
             make, own = ways[min(attempt // TRIES, len(ways) - 1)]
+            tally = self._tallies[make, EVERY_GROUP if make == self._name else own]
+            if tally.is_spent and attempt < TRIES * len(ways):
+                continue
             label = make(own)
             if make != self._code and len(label) > self._longest:
                 label = label[: self._longest * (attempt >= TRIES)].strip()
@@ -66,6 +85,9 @@ class Style:
                 label += str(self._rng.integers(10 ** (attempt // TRIES - len(ways) + 1)))
             if label and _folded(label) not in self._taken:
                 break
+            tally.repeats += bool(label)
+            tally.has_met_rare |= bool(label) and _folded(label) in self._rare
+        tally.new += attempt < TRIES * len(ways)
         self._taken.add(_folded(label))
         return label
 
@@ -105,14 +127,17 @@ class Style:
         return name[:cut], name[cut:]
 
     @cached_property
-    def _names(self) -> list[str]:
+    def _common(self) -> list[str]:
         holders = count_subjects(self._of_rows, self._subjects, len(self._pairs))
         common = (
             pair for pair, held in zip(self._pairs, holders, strict=True) if held >= self._least
         )
-        names = [label for group, label in common if group == EVERY_GROUP]
-        if len(names) >= FEWEST_NAMES:
-            return names
+        return [label for group, label in common if group == EVERY_GROUP]
+
+    @cached_property
+    def _names(self) -> list[str]:
+        if len(self._common) >= FEWEST_NAMES:
+            return self._common
         cases = str.title, str.lower, str.upper
         case = max(cases, key=lambda case: sum(case(label) == label for label in self._labels))
         return list(map(case, NAMES))
