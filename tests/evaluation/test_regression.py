@@ -112,6 +112,16 @@ def test_rare_levels_are_pooled_and_a_vanished_one_is_absent():
     assert [term for term, one in found.items() if one.change == "absent"] == ["town: town 3"]
 
 
+def test_no_coefficient_gives_an_extreme_value_away():
+    is_rich = REAL.index == REAL.index[REAL.town == "town 3"][0]
+    rich = TableProfile(REAL.assign(income=REAL.income.mask(is_rich, 98765432.5)), SchemaOptions())
+    by_town = by_term(fitted("income ~ town", profile=rich))
+    assert "town: town 3" not in by_town
+    assert "town: town 4" in by_town
+    assert "income" not in by_term(fitted("age ~ income", profile=rich))
+    assert "log(income)" in by_term(fitted("age ~ log(income)", profile=rich))
+
+
 def test_without_its_baseline_a_copy_gives_no_contrast():
     found = by_term(fitted("income ~ plan + age", REAL[REAL.plan != REAL.plan.mode()[0]]))
     assert [term for term, one in found.items() if one.synthetic] == ["age"]

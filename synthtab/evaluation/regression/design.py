@@ -138,11 +138,12 @@ class Design:
         codes, values = cells.factorise()
         holders = count_subjects(np.where(cells.blank, -1, codes), people, len(values))
         order = np.argsort(-np.bincount(codes), kind="stable")
-        named = order[holders[order] >= max(self._min_count, cells.min_count or 0)][:MOST_LEVELS]
+        least = max(self._min_count, cells.min_count or 0)
+        named = order[holders[order] >= least][:MOST_LEVELS]
         others = ~np.isin(codes, named) & ~cells.blank
-        is_pooled = headcount(people[others]) >= self._min_count
+        is_pooled = headcount(people[others]) >= least
         if not len(named) or len(named) + is_pooled < 2:
             self.formula.refuse(
-                f"{name!r} has no two values that {self._min_count} subjects hold. Leave it out."
+                f"{name!r} has no two values that {least} subjects hold. Leave it out."
             )
         return Factor(name, [values[code] for code in named], is_pooled)

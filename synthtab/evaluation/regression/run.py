@@ -6,9 +6,10 @@ import numpy as np
 import pandas as pd
 from scipy.special import stdtrit
 
-from synthtab.core.cells import Floats, Ints, headcount
+from synthtab.core.cells import Floats, Ints
 from synthtab.evaluation.grades import Estimate
 from synthtab.evaluation.regression.design import Design, Factor
+from synthtab.evaluation.regression.disclosure import may_show
 from synthtab.evaluation.regression.fitting import Fit, fit, independent
 from synthtab.evaluation.regression.formula import Formula
 from synthtab.evaluation.regression.observations import Observations, Sources
@@ -41,9 +42,14 @@ def compare_regression(formula: Formula, sources: Sources, min_count: int, seed:
             f"for {kept.sum()} coefficients. Leave out some terms."
         )
     real = fit(matrix[:, kept], outcome, sources.real.subjects[rows], is_logistic=is_logistic)
-    is_shown = [_is_common(column, people[rows], min_count) for column in matrix[:, kept].T]
-    if not (shown := np.flatnonzero(is_shown & np.isfinite(real.coefficients))).size:
+    if not (is_known := np.isfinite(real.coefficients)).any():
         formula.refuse("the outcome does not vary, or the terms spell it out. Choose others.")
+    is_shown = may_show(matrix[:, kept], outcome, people[rows], min_count, is_logistic=is_logistic)
+    if not (shown := np.flatnonzero(is_known & is_shown)).size:
+        formula.refuse(
+            "one or two subjects settle every coefficient, which would give their values away. "
+            "Take the log of a column that has extreme values, or leave it out."
+        )
 
     fits = []
     for copy in sources.copies:
@@ -71,12 +77,6 @@ def compare_regression(formula: Formula, sources: Sources, min_count: int, seed:
         subjects=real.subjects if real.subjects < real.rows else None,
         replicates=len(fits),
     )
-
-
-def _is_common(column: Floats, people: Ints, min_count: int) -> bool:
-    """Whether enough people differ from the rest in it, unless it is the intercept's."""
-    differs = column != np.median(column)
-    return not differs.any() or headcount(people[differs]) >= min_count
 
 
 def _combined(fits: Sequence[Fit], at: int, real_rows: int, errors: float) -> Estimate | None:
