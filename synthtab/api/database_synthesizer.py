@@ -17,6 +17,7 @@ from synthtab.model.database.fitted import DatabaseModel
 from synthtab.model.file import load_database_model
 from synthtab.model.options import FitOptions
 from synthtab.privacy.ledger import budget_of
+from synthtab.schema.dicts import SchemaSource
 
 
 class DatabaseSynthesizer(BaseSynthesizer[DatabaseModel]):
@@ -25,7 +26,7 @@ class DatabaseSynthesizer(BaseSynthesizer[DatabaseModel]):
     Args:
         copy: Tables whose real rows are written as they are, and are kept in the model.
         synthesise: Tables that are never copied, even if they seem to be reference tables.
-        schema: A schema file, which overrides what is found about keys, columns and rules.
+        schema: A schema file or dict, which overrides what is found about keys, columns and rules.
         max_time: Seconds after which training stops, for all the tables together.
 
     The others are as for `Synthesizer`.
@@ -37,7 +38,7 @@ class DatabaseSynthesizer(BaseSynthesizer[DatabaseModel]):
         *,
         device: str = "auto",
         max_time: float | None = None,
-        schema: str | Path | None = None,
+        schema: SchemaSource | None = None,
         copy: str | Sequence[str] = (),
         synthesise: str | Sequence[str] = (),
         min_count: int = 5,

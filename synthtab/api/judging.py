@@ -18,6 +18,7 @@ from synthtab.database.file import read_database_options
 from synthtab.database.options import DatabaseOptions
 from synthtab.database.profile import DatabaseProfile, Structure
 from synthtab.database.tables import Frames
+from synthtab.schema.dicts import SchemaSource
 from synthtab.schema.profile import SchemaOptions, TableProfile, check_frame
 
 
@@ -30,7 +31,7 @@ def evaluate(
     queries: str | Path | None = None,
     regression: str | Sequence[str] = (),
     replicates: Sequence[pd.DataFrame | Frames] = (),
-    schema: str | Path | None = None,
+    schema: SchemaSource | None = None,
     subject: str | None = None,
     independent_rows: bool = False,
     copy: str | Sequence[str] = (),

@@ -19,6 +19,7 @@ from synthtab.model.options import FitOptions
 from synthtab.model.request import SampleOptions, SampleRequest
 from synthtab.privacy.ledger import budget_of
 from synthtab.sampling.particles import PARTICLES
+from synthtab.schema.dicts import SchemaSource
 from synthtab.schema.profile import SchemaOptions, TableProfile, check_frame
 
 
@@ -29,7 +30,7 @@ class Synthesizer(BaseSynthesizer[FittedModel]):
         seed: Makes fitting and sampling repeatable. If None, one is picked; `.seed` holds it.
         device: "cpu", "cuda", "mps", or "auto", which takes CUDA for a job that is worth its start.
         max_time: Seconds after which training stops, keeping the best model so far.
-        schema: A schema file, which overrides what is inferred about columns and rules.
+        schema: A schema file or dict, which overrides what is inferred about columns and rules.
         subject: The column that says whose row it is. If None, it is looked for.
         independent_rows: Draw each row alone, and keep no histories.
         min_count: A value that fewer subjects hold is neither stored nor written.
@@ -48,7 +49,7 @@ class Synthesizer(BaseSynthesizer[FittedModel]):
         *,
         device: str = "auto",
         max_time: float | None = None,
-        schema: str | Path | None = None,
+        schema: SchemaSource | None = None,
         subject: str | None = None,
         independent_rows: bool = False,
         min_count: int = 5,

@@ -10,6 +10,7 @@ from synthtab.database.layout import Layout
 from synthtab.database.options import DatabaseOptions, DeclaredKeys, ForeignKey
 from synthtab.database.schema import DatabaseSchema
 from synthtab.schema import Overrides
+from synthtab.schema.dicts import SchemaSource
 from synthtab.schema.file import (
     column_section,
     comment,
@@ -32,7 +33,7 @@ _GUIDE = (
 
 
 def read_database_options(
-    schema_path: str | Path | None = None,
+    schema_path: SchemaSource | None = None,
     copy: Iterable[str] = (),
     synthesise: Iterable[str] = (),
     min_count: int = 5,

@@ -1,5 +1,6 @@
 """What a user's schema file says, checked."""
 
+import os
 import tomllib
 from collections.abc import Callable, Collection
 from dataclasses import field, replace
@@ -13,6 +14,7 @@ from synthtab.core.records import stored
 from synthtab.identifiers.generation.own import OwnValues
 from synthtab.relational.finding.declared import DeclaredLevel, check_shape
 from synthtab.schema import kinds
+from synthtab.schema.dicts import SHAPE, SchemaSource, document_of
 from synthtab.schema.kinds.layouts import FORMATS, layout_of
 from synthtab.schema.scalars import to_text
 
@@ -79,11 +81,18 @@ class Overrides:
         return [name for name, settings in own.items() if "categories" not in settings]
 
 
-def read_overrides(path: str | Path) -> Overrides:
+def read_overrides(path: SchemaSource) -> Overrides:
     return read_schema_file(path, overrides_from)
 
 
-def read_schema_file(path: str | Path, parse: Callable[[dict[str, Any]], T]) -> T:
+def read_schema_file(path: SchemaSource, parse: Callable[[dict[str, Any]], T]) -> T:
+    """Or the dict that stands for one."""
+    if not isinstance(path, str | os.PathLike):
+        try:
+            return parse(document_of(path))
+        except SynthtabError as error:
+            is_about_shape = "section" in str(error) or "top level" in str(error)
+            raise SynthtabError(f"In the schema: {error}" + f" {SHAPE}" * is_about_shape) from error
     try:
         return parse(tomllib.loads(Path(path).read_text(encoding="utf-8-sig")))
     except OSError as error:

@@ -2,7 +2,6 @@
 
 from dataclasses import field, replace
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -18,6 +17,7 @@ from synthtab.rules.search.distinct import find_distinct
 from synthtab.rules.search.rulebook import distinct
 from synthtab.rules.syntax import is_unique
 from synthtab.schema import Overrides, infer_schema, read_overrides
+from synthtab.schema.dicts import SchemaSource
 from synthtab.schema.domains import limits_of
 from synthtab.schema.inference.documents import JsonSearch
 from synthtab.schema.overrides import LISTS
@@ -41,7 +41,7 @@ class SchemaOptions:
     @classmethod
     def read(
         cls,
-        schema: str | Path | None,
+        schema: SchemaSource | None,
         subject: str | None,
         min_count: int,
         locale: str,
