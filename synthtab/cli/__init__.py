@@ -6,8 +6,8 @@ import signal
 import sys
 
 from synthtab.cli.app import app
-from synthtab.cli.paths import refuse_stray_urls
 from synthtab.cli.terminal import NoteHandler, complain
+from synthtab.cli.urls import refuse_stray_urls
 from synthtab.core.errors import SynthtabError
 from synthtab.core.notices import LOGGER
 

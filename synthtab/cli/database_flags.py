@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 from synthtab.cli.flags import (
     CHECKPOINT_EVERY,
     FitFlags,
+    ReadFlags,
     SampleFlags,
     SchemaFlags,
     option,
@@ -15,7 +16,8 @@ from synthtab.cli.flags import (
 from synthtab.core.errors import SynthtabError
 
 if TYPE_CHECKING:
-    from synthtab.cli.inputs import RealData
+    from synthtab.api.inputs import RealData
+    from synthtab.api.outputs import Loading
     from synthtab.database.options import DatabaseOptions
 
 DATABASES, SQL = "Related tables", "SQL databases"
@@ -65,9 +67,9 @@ class DatabaseFlags:
         ),
     ] = None
 
-    def real(self, table: str | None, flag: str = "--table") -> "RealData":
+    def real(self, table: str | None, reading: ReadFlags, flag: str = "--table") -> "RealData":
         """The database, or else the one table that this flag gave."""
-        from synthtab.cli.inputs import RealData
+        from synthtab.api.inputs import RealData
         from synthtab.io.sql.url import DatabaseUrl, location
 
         if not (typed := self.database or table):
@@ -82,11 +84,12 @@ class DatabaseFlags:
         if not is_sql:
             refuse({"--query": self.query}, "runs on a SQL database, which --database gives.")
         if self.database and not (table or self.query):
-            return RealData(found, True, include=self.include or (), exclude=self.exclude or ())
+            patterns = self.include or (), self.exclude or ()
+            return RealData(found, True, None, None, *patterns, vars(reading))
         chosen = {"--copy": self.copy, "--synthesise": self.synthesise}
         chosen |= {"--include": self.include, "--exclude": self.exclude}
         refuse(chosen, SEVERAL_TABLES if is_sql else NEEDS_DATABASE)
-        return RealData(found, table=table if is_sql else None, query=self.query)
+        return RealData(found, table=table if is_sql else None, query=self.query, how=vars(reading))
 
     def options(self, columns: SchemaFlags, *, is_private: bool = False) -> "DatabaseOptions":
         from synthtab.database.file import read_database_options
@@ -111,6 +114,11 @@ class LoadFlags:
         bool,
         option(SQL, None, "Write each value that an enum allows at least once.", "--cover-enums"),
     ] = False
+
+    def options(self) -> "Loading":
+        from synthtab.api.outputs import Loading
+
+        return Loading(**vars(self))
 
 
 def refuse(given: Mapping[str, object], why: str) -> None:

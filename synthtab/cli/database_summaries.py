@@ -1,7 +1,6 @@
 """A database's profile on the terminal: whole for `inspect`, and in brief before a fit."""
 
-from collections.abc import Mapping, Sequence
-
+from synthtab.api.survey import DatabaseSurvey
 from synthtab.cli.summaries import brief_rules, first_few, show_columns
 from synthtab.cli.terminal import grid, say, text
 from synthtab.cli.tree import show_tree
@@ -11,7 +10,8 @@ from synthtab.database.profile import DatabaseProfile
 from synthtab.database.stages import rules_of
 
 
-def show_database(profile: DatabaseProfile, name: str, rules: Mapping[str, Sequence[str]]) -> None:
+def show_database(survey: DatabaseSurvey, name: str) -> None:
+    profile, rules = survey.profile, survey.rules
     say(text(name, "bold"), f": {_size(profile)}")
     say()
     _show_tree(profile, brief=False)
@@ -26,7 +26,7 @@ def show_database(profile: DatabaseProfile, name: str, rules: Mapping[str, Seque
     lines = [
         (text("" if place else table, "bold"), rule)
         for table in rules
-        for place, rule in enumerate(rules[table])
+        for place, (rule, _) in enumerate(rules[table])
     ]
     say(text("Rules that every synthetic row will keep", "bold") if lines else "No rules found.")
     grid(lines)

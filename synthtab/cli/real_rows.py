@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from synthtab.api.paths import check_outputs
 from synthtab.cli.flags import ReadFlags
-from synthtab.cli.paths import check_outputs
 from synthtab.cli.terminal import say, wrote
 from synthtab.core.notices import notify
 from synthtab.io import check_format, is_delimited, write_table

@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from synthtab.api.survey import TableSurvey, telling_rules
 from synthtab.cli.levels import arrangement_of, level_lines, outline_of
 from synthtab.cli.terminal import grid, say, text
 from synthtab.core.notices import notify
 from synthtab.core.wording import counted
-from synthtab.rules import AnyRule, Factored, Lookup
-from synthtab.rules.distinct import Distinct
 from synthtab.schema import Column, Schema
 from synthtab.schema.documents.columns import JsonColumn
 from synthtab.schema.profile import TableProfile
@@ -17,8 +16,8 @@ BRIEF_RULES = 5
 BRIEF_RULE_LENGTH = 90
 
 
-def show_profile(profile: TableProfile, name: str) -> list[tuple[str, str]]:
-    """Returns each rule, with how well the real rows keep it."""
+def show_profile(survey: TableSurvey, name: str) -> None:
+    profile, rules = survey.profile, survey.rules
     say(text(name, "bold"), f": {_size(profile)}")
     say()
     show_columns(profile.schema)
@@ -28,13 +27,11 @@ def show_profile(profile: TableProfile, name: str) -> list[tuple[str, str]]:
         facts = level_lines(profile, hierarchy)
         grid((text(level, "bold"), text(label, "dim"), words) for level, label, words in facts)
         say()
-    rules = [(str(rule), _standing(profile, rule)) for rule in _telling(profile)]
     say(text("Rules that every synthetic row will keep", "bold") if rules else "No rules found.")
     grid((rule, text(standing, "dim")) for rule, standing in rules)
     if others := len(profile.rules) + len(profile.unique) - len(rules):
         say(f"Left out here: {counted(others, 'rule')} on which fields of JSON are missing.")
     notify(profile.schema.notices)
-    return rules
 
 
 def show_columns(schema: Schema) -> None:
@@ -68,7 +65,7 @@ def show_brief(profile: TableProfile, name: str, held_out: int, *, is_private: b
         lines.append(("levels", outline_of(hierarchy)))
         for level in (level for level in hierarchy.levels if level.constants):
             lines.append(("", f"constant in {level.name}: {first_few(level.constants)}"))
-    rules = profile.schema.rules if is_private else _telling(profile)
+    rules = profile.schema.rules if is_private else telling_rules(profile)
     lines += brief_rules(list(map(str, rules)))
     grid(((text(label, "dim"), words) for label, words in lines), aside=True)
 
@@ -86,26 +83,8 @@ def first_few(names: Sequence[str]) -> str:
     return ", ".join(names[:BRIEF_NAMES]) + more
 
 
-def _telling(profile: TableProfile) -> list[AnyRule | Distinct]:
-    """Without the many that only follow from a shape, as that a short list has no third item."""
-    fields = profile.schema.json.fields.keys()
-    rules: list[AnyRule | Distinct] = [*profile.rules, *profile.unique]
-    return [r for r in rules if not (set(r.columns) <= fields and "blank" in str(r))]
-
-
 def _size(profile: TableProfile) -> str:
     rows, columns = len(profile), len(profile.schema.json.headers or profile.schema.columns)
     of = f" of {counted(profile.subjects.max() + 1, 'subject')}" if profile.schema.subject else ""
     of = f" in {profile.subjects.max() + 1:,} series" if profile.schema.series_key else of
     return f"{counted(columns, 'column')}, {counted(rows, 'row')}{of}"
-
-
-def _standing(profile: TableProfile, rule: AnyRule | Distinct) -> str:
-    rows = profile.histories if profile.schema.hierarchy else profile.rows
-    broken = int(rule.broken(rows).sum())
-    standing = f"broken by {counted(broken, 'real row')}" if broken else "holds in every real row"
-    if isinstance(rule, Lookup):
-        return f"{standing}; covers {counted(len(dict(rule.pairs)), 'value')}"
-    if isinstance(rule, Factored):
-        return f"{standing}; covers {counted(len(rule.factors), 'value')}"
-    return standing

@@ -63,6 +63,12 @@ def write_database_schema(
     options: DatabaseOptions,
     rules: Mapping[str, Sequence[tuple[str, str]]] | None = None,
 ) -> None:
+    write_sections(database_sections(schema, options, rules or {}), path)
+
+
+def database_sections(
+    schema: DatabaseSchema, options: DatabaseOptions, rules: Mapping[str, Sequence[tuple[str, str]]]
+) -> list[Iterable[str]]:
     """`rules` are those that were found in each table, as their text and a comment.
 
     What the `options` declare is written again, so the new file can take the old one's place.
@@ -75,9 +81,9 @@ def write_database_schema(
         sections += _link_sections(schema.source, title, options.keys.get(title, DeclaredKeys()))
         sections += _column_sections(schema, title, asked, prefix)
         if asked.rules or asked.rules_off or not table.copied:
-            found = (rules or {}).get(title, ())
+            found = rules.get(title, ())
             sections.append(rules_section(asked.rules, asked.rules_off, found, prefix))
-    write_sections(sections, path)
+    return sections
 
 
 def _options(document: dict[str, Any]) -> DatabaseOptions:

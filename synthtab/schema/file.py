@@ -34,15 +34,20 @@ def write_schema(
     rules: Sequence[tuple[str, str]] = (),
     declared: Overrides | None = None,
 ) -> None:
+    write_sections(schema_sections(schema, rules, declared or Overrides()), path)
+
+
+def schema_sections(
+    schema: Schema, rules: Sequence[tuple[str, str]], declared: Overrides
+) -> list[Iterable[str]]:
     """`rules` are the ones that were found, each as its text and a comment.
 
     What was `declared` is written again as it was, so the new file can take the old one's place.
     """
-    declared = declared or Overrides()
     listed = schema.json.among(schema.columns)
     columns = (column_section(c, schema.json.settings_of(c.name, declared.columns)) for c in listed)
     ruling = rules_section(schema.rules, schema.rules_off, rules)
-    write_sections([_preamble(schema, declared), *_levels(schema), *columns, ruling], path)
+    return [_preamble(schema, declared), *_levels(schema), *columns, ruling]
 
 
 def write_sections(sections: Iterable[Iterable[str]], path: str | Path) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 import synthtab as library
-from synthtab.cli.outputs import numbered
+from synthtab.api.outputs import numbered
 from tests.evaluation.people import people
 
 pytest.importorskip("duckdb")

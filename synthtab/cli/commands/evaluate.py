@@ -3,9 +3,9 @@ from dataclasses import replace
 from itertools import chain
 from typing import Annotated
 
+from synthtab.api.paths import check_outputs, name_of
 from synthtab.cli import database_flags, flags
 from synthtab.cli.flags import option, place
-from synthtab.cli.paths import check_outputs, name_of
 from synthtab.core.notices import notify
 
 
@@ -28,9 +28,9 @@ def run(
     from synthtab.api.assessment import assess, sourced
     from synthtab.api.database_reading import DatabaseReader
     from synthtab.api.holdout import without_holdout
+    from synthtab.api.inputs import files_of
     from synthtab.api.judging import judge_database
     from synthtab.api.reading import SubjectReader
-    from synthtab.cli.inputs import files_of
     from synthtab.cli.messages import Messages, finish_report
     from synthtab.io import open_source
     from synthtab.io.sql.url import DatabaseUrl, location
@@ -39,7 +39,7 @@ def run(
     named = location(real) if real and not related.database else None
     if isinstance(named, DatabaseUrl) or (named and named.is_dir()):
         real, related = None, replace(related, database=real)
-    data = related.real(real, "--real")
+    data = related.real(real, reading, "--real")
     places = [location(each) for each in (synthetic, holdout) if each is not None]
     reports, messages, title = reporting.outputs(data.stem), Messages(data.name), name_of(places[0])
     check_outputs(
@@ -48,7 +48,7 @@ def run(
     targets, analyses = reporting.target or (), reporting.analyses(data.stem)
     if data.is_database:
         reader = DatabaseReader(related.options(columns))
-        database = data.read_database(reader, reading)
+        database = data.read_database(reader)
         tables, rows, beside = database.frames, sum(database.rows.values()), []
         for each in places:
             with closing(open_source(each)) as source:
@@ -60,7 +60,7 @@ def run(
         )
     else:
         table_reader = SubjectReader(columns.options())
-        read = data.read_table(table_reader, reading)
+        read = data.read_table(table_reader)
         table, rows, frames = read.frame, read.rows, []
         for each in places:
             with data.table_beside(each) as origin:

@@ -1,9 +1,9 @@
 from pathlib import Path
 from typing import Annotated
 
+from synthtab.api.paths import check_outputs
 from synthtab.cli import database_flags, flags
 from synthtab.cli.flags import file
-from synthtab.cli.paths import check_outputs
 
 
 def run(
@@ -22,7 +22,11 @@ def run(
     from synthtab.cli.messages import Messages
     from synthtab.cli.torchrun import together
 
-    real, fit_options, device = related.real(table), fitting.options(), fitting.device.value
+    real, fit_options, device = (
+        related.real(table, reading),
+        fitting.options(),
+        fitting.device.value,
+    )
     is_private, messages = fit_options.budget is not None, Messages(real.name)
     check_outputs({"--model": model}, [*real.files, columns.schema])
     if real.is_database:
@@ -32,9 +36,9 @@ def run(
         database_flags.refuse_for_fit(fitting)
         reader = DatabaseReader(related.options(columns, is_private=is_private))
         run = DatabasePipeline(seed, device, messages)
-        run.fit_and_save(real.read_database(reader, reading), model, reader.options, fit_options)
+        run.fit_and_save(real.read_database(reader), model, reader.options, fit_options)
         return
     with together(device) as ranks:
         pipeline = Pipeline(seed, device, messages, fitting.checkpoint(model), ranks)
-        read = real.read_table(subjects := SubjectReader(columns.options(), is_private), reading)
+        read = real.read_table(subjects := SubjectReader(columns.options(), is_private))
         pipeline.fit_and_save(read, model, subjects.options, fit_options)

@@ -1,15 +1,8 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from synthtab.cli import database_flags, flags
 from synthtab.cli.flags import REPORT, file, option, place
-from synthtab.cli.paths import check_outputs
-from synthtab.core.errors import SynthtabError
-
-if TYPE_CHECKING:
-    from synthtab.api.assessment import Assessment
-    from synthtab.api.destination import Destination
-    from synthtab.io import Sink
 
 
 def run(
@@ -49,90 +42,40 @@ def run(
     reading: flags.ReadFlags,
 ) -> None:
     """Learn a table or a database, write a synthetic one, and report on fidelity and privacy."""
-    from synthtab.api.assessment import sourced
+    from synthtab.api.job import Job
+    from synthtab.api.outputs import Outputs
     from synthtab.api.run import ReportOptions
     from synthtab.cli.messages import Messages, finish_report
-    from synthtab.cli.outputs import database_out, numbered, table_out
-    from synthtab.io import open_sink
+    from synthtab.database.options import DatabaseOptions
     from synthtab.io.sql.url import location
-    from synthtab.runtime.ranks import is_one_of_many
+    from synthtab.schema.profile import SchemaOptions
 
-    real, fit_options, device = related.real(table), fitting.options(), fitting.device.value
-    report_options = ReportOptions(
-        reporting.wanted,
-        reporting.target or (),
-        holdout_share,
-        save_holdout,
-        reporting.analyses(real.stem),
-    )
+    real, fit_options = related.real(table, reading), fitting.options()
     target, reports = location(out) if out else real.default_out, reporting.outputs(real.stem)
-    targets = numbered(target, replicates, is_database=real.is_database)
-    is_private, messages = fit_options.budget is not None, Messages(real.name)
-
-    def check(
-        copies: "list[Destination]", held: "Path | Sink | None", given: Path | None = None
-    ) -> None:
-        for copy in copies:
-            outputs = {"--out": copy.sink, "--model": model, **reports, "--save-holdout": held}
-            check_outputs(outputs, [*real.files, columns.schema, reporting.queries, given])
-
-    def of_table() -> "Assessment | None":
-        from synthtab.api.pipeline import Pipeline
-        from synthtab.api.reading import SubjectReader
-
-        database_flags.refuse_scale(scale)
-        if is_one_of_many():
-            raise SynthtabError("generate runs in one process. Under torchrun, use fit and sample.")
-        beside = target if isinstance(target, Path) else Path(f"{real.stem}.synthetic")
-        checkpoint = fitting.checkpoint(model or beside)
-        read = real.read_table(reader := SubjectReader(columns.options(), is_private), reading)
-        copies = [table_out(each, real.stem, read.dialect, loading, real.place) for each in targets]
-        check(copies, save_holdout, sampling.given)
-        return Pipeline(seed, device, messages, checkpoint).generate(
-            read,
-            copies[0],
-            model,
-            reader.options,
-            fit_options,
-            sampling.options(rows),
-            report_options,
-            copies[1:],
-        )
-
-    def of_database() -> "Assessment | None":
-        from synthtab.api.database_pipeline import DatabasePipeline
-        from synthtab.api.database_reading import DatabaseReader
-
+    declared: DatabaseOptions | SchemaOptions
+    if real.is_database:
         database_flags.refuse_for_fit(fitting)
         database_flags.refuse_for_sample(sampling, rows)
-        reader = DatabaseReader(related.options(columns, is_private=is_private))
-        read = real.read_database(reader, reading)
-        copies = [database_out(each, read.dialects, loading, real.place) for each in targets]
-        held = open_sink(_not_sql(save_holdout), read.dialects) if save_holdout else None
-        check(copies, held)
-        size = 1.0 if scale is None else scale
-        return DatabasePipeline(seed, device, messages).generate(
-            read,
-            copies[0],
-            model,
-            reader.options,
-            fit_options,
-            size,
-            report_options,
-            held,
-            copies[1:],
-        )
-
-    if assessment := of_database() if real.is_database else of_table():
-        finish_report(sourced(assessment, name=real.name), reports, reporting.check)
-
-
-def _not_sql(holdout: Path) -> Path:
-    from synthtab.io.sql.url import location
-
-    if not isinstance(location(holdout), Path):
-        raise SynthtabError(
-            "Held-out rows refer to rows that were not held out, which a SQL database would "
-            "refuse. Give --save-holdout a folder."
-        )
-    return holdout
+        declared, checkpoint = related.options(columns, is_private=bool(fit_options.budget)), None
+    else:
+        database_flags.refuse_scale(scale)
+        beside = target if isinstance(target, Path) else Path(f"{real.stem}.synthetic")
+        declared, checkpoint = columns.options(), fitting.checkpoint(model or beside)
+    analyses = reporting.analyses(real.stem)
+    job = Job(
+        real,
+        declared,
+        fit_options,
+        sampling.options(rows),
+        scale,
+        ReportOptions(
+            reporting.wanted, reporting.target or (), holdout_share, save_holdout, analyses
+        ),
+        Outputs(target, replicates, loading.options()),
+        model,
+        reports,
+        [columns.schema, reporting.queries, sampling.given],
+    )
+    outcome = job.run(seed, fitting.device.value, Messages(real.name), checkpoint)
+    if outcome.assessment:
+        finish_report(outcome.assessment, reports, reporting.check)

@@ -1,8 +1,8 @@
 from typing import Annotated
 
+from synthtab.api.paths import check_outputs, stem_of
 from synthtab.cli import database_flags, flags
 from synthtab.cli.flags import option, place
-from synthtab.cli.paths import check_outputs, stem_of
 
 
 def run(
@@ -24,9 +24,9 @@ def run(
 ) -> None:
     """Write synthetic rows, or a synthetic database, from a saved model."""
     from synthtab.api.database_pipeline import DatabasePipeline
+    from synthtab.api.outputs import database_out, numbered, table_out
     from synthtab.api.pipeline import Pipeline
     from synthtab.cli.messages import Messages
-    from synthtab.cli.outputs import database_out, numbered, table_out
     from synthtab.cli.torchrun import own_part, together
     from synthtab.io.sql.url import location
     from synthtab.model.database.fitted import DatabaseModel
@@ -36,7 +36,9 @@ def run(
     if isinstance(fitted := load_either(model), DatabaseModel):
         database_flags.refuse_for_sample(sampling, rows)
         targets = numbered(target, replicates, is_database=True)
-        copies = [database_out(each, fitted.manifest.dialects, loading, None) for each in targets]
+        copies = [
+            database_out(each, fitted.manifest.dialects, loading.options()) for each in targets
+        ]
         for copy in copies:
             check_outputs({"--out": copy.sink}, [model])
         copies[0].prepare(fitted.manifest.schema)
@@ -52,7 +54,9 @@ def run(
         copies = []
         for whole in numbered(target, replicates, is_database=False):
             part = own_part(whole, ranks) if ranks.count > 1 else whole
-            copies.append(table_out(part, stem_of(model), fitted.manifest.dialect, loading, None))
+            copies.append(
+                table_out(part, stem_of(model), fitted.manifest.dialect, loading.options())
+            )
             check_outputs({"--out": copies[-1].sink}, [model, sampling.given])
         copies[0].sink.check_room({copies[0].table: count})
         copies[0].prepare(fitted.manifest.schema)

@@ -1,14 +1,14 @@
-"""The real data that a command's flags name: one table or several, in files or in SQL."""
+"""The real data that a caller names: one table or several, in files or in SQL."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 from synthtab.api.database_reading import Database, DatabaseReader
+from synthtab.api.paths import name_of, stem_of
 from synthtab.api.reading import SubjectReader
-from synthtab.cli.flags import ReadFlags
-from synthtab.cli.paths import name_of, stem_of
 from synthtab.io import Source, Table, open_source
 from synthtab.io.sources import holds_table, open_query
 from synthtab.io.sql.url import DatabaseUrl, Location, location
@@ -24,6 +24,7 @@ class RealData:
     query: str | None = None
     include: Sequence[str] = ()
     exclude: Sequence[str] = ()
+    how: Mapping[str, Any] = field(default_factory=dict)  # to read files, as for `read_table`
 
     @property
     def name(self) -> str:
@@ -53,17 +54,17 @@ class RealData:
             return DatabaseUrl.of_file(self.place.engine, out)
         return location(out)
 
-    def read_table(self, reader: SubjectReader, reading: ReadFlags) -> Table:
+    def read_table(self, reader: SubjectReader) -> Table:
         with self._one_table() as source:
-            table = reader.read(source, **vars(reading))
+            table = reader.read(source, **self.how)
         if self.query and self.table and (definition := table.dialect.definition):
             named = replace(table.dialect, definition=replace(definition, name=self.table))
             return replace(table, dialect=named)
         return table
 
-    def read_database(self, reader: DatabaseReader, reading: ReadFlags) -> Database:
+    def read_database(self, reader: DatabaseReader) -> Database:
         with closing(open_source(self.place, self.include, self.exclude)) as source:
-            return reader.read(source, **vars(reading))
+            return reader.read(source, **self.how)
 
     def table_beside(self, place: Location) -> AbstractContextManager[Path | Source]:
         """A copy or a holdout of the one table. In a database, it has the real table's name."""
@@ -78,6 +79,9 @@ class RealData:
         if self.table or isinstance(self.place, DatabaseUrl):
             return closing(open_source(self.place, only=self.table))
         return nullcontext(self.place)
+
+
+Real = RealData
 
 
 def files_of(place: Location) -> list[Path]:

@@ -1,9 +1,8 @@
 """Refusing output paths that could not be written or would destroy something, before any work."""
 
 import os
-import re
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,9 +11,6 @@ from synthtab.core.errors import SynthtabError
 if TYPE_CHECKING:
     from synthtab.io import Sink
     from synthtab.io.sql.url import Location
-
-_SERVER_URL = re.compile(r"(?i)(jdbc:)?(postgres|mysql|mariadb)[\w+]*://")
-_URL_FLAGS = {"--database", "--real", "--synthetic", "--holdout"}
 
 
 def check_outputs(
@@ -47,17 +43,6 @@ def stem_of(place: "Location") -> str:
     if not isinstance(place, Path):
         return place.file.stem if place.file else place.name.replace("/", "_")
     return name_of(place) if place.is_dir() else split_name(place)[0]
-
-
-def refuse_stray_urls(words: Sequence[str]) -> None:
-    """A URL in the wrong place would be taken for a file's name, and shown with its password."""
-    flags = _URL_FLAGS | ({"--out"} if words and words[0] in ("generate", "sample") else set())
-    for before, word in zip(["", *words], words, strict=False):
-        flag, value = word.split("=", 1) if re.match(r"--[\w-]+=", word) else (before, word)
-        if _SERVER_URL.match(value) and flag not in flags:
-            raise SynthtabError(
-                "A database's URL goes after --database, or after the --out of generate or sample."
-            )
 
 
 def _files(output: "Path | Sink | None") -> Iterable[Path]:
