@@ -1,33 +1,17 @@
 """Checking the tables and the scale that a caller gives."""
 
 import math
-from collections.abc import Mapping
 from numbers import Real
 
 import pandas as pd
 
+from synthtab.api.frames import tables_of
 from synthtab.core.errors import SynthtabError
-from synthtab.schema.profile import check_frame
 
 
 def checked_frames(tables: object, role: str) -> dict[str, pd.DataFrame]:
     """With any named index as columns, since it may hold a key."""
-    if not isinstance(tables, Mapping):
-        raise SynthtabError(
-            f"{role} must be a dict of DataFrames, by the names of the tables, but its type is "
-            f"{type(tables).__name__}."
-        )
-    for name, frame in tables.items():
-        if not isinstance(name, str):
-            raise SynthtabError(f"{role} has a table whose name, {name!r}, is no text. Rename it.")
-        check_frame(frame, f"{role}'s table {name!r}")
-    return {name: f.reset_index() if index_names(f) else f for name, f in tables.items()}
-
-
-def index_names(frame: pd.DataFrame) -> list[str]:
-    names = list(frame.index.names)
-    is_data = all(isinstance(name, str) and name not in frame.columns for name in names)
-    return names if is_data and frame.columns.nlevels == 1 else []
+    return {name: table.frame for name, table in tables_of(tables, role).items()}
 
 
 def check_scale(scale: float) -> None:

@@ -14,6 +14,7 @@ from synthtab.api.database_assessment import assess_database
 from synthtab.api.database_checks import check_scale
 from synthtab.api.database_reading import Database
 from synthtab.api.destination import Declarations, Destination
+from synthtab.api.frames import storable
 from synthtab.api.provenance import database_provenance_of
 from synthtab.api.run import KEPT_ROWS, OUTSIDE, ReportOptions, Run
 from synthtab.core import seeds
@@ -124,7 +125,10 @@ class DatabasePipeline(Run):
                 plan_of(profile)
         self.listener.profiled_database(profile, held_out)
         notify(profile.schema.notices)
-        kept = {name: each.public() if is_private else each for name, each in dialects.items()}
+        kept = {
+            name: each.public() if is_private else storable(each, *profile.schema.shown_in(name))
+            for name, each in dialects.items()
+        }
 
         def train(device: torch.device) -> DatabaseModel:
             begun = [""]

@@ -4,15 +4,12 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
-import pandas as pd
-
 from synthtab.api.base import BaseSynthesizer
-from synthtab.api.database_checks import checked_frames, index_names
 from synthtab.api.database_pipeline import DatabasePipeline, whole_tables
+from synthtab.api.frames import Frame, tables_like, tables_of
 from synthtab.database.file import read_database_options
 from synthtab.database.options import DatabaseOptions
 from synthtab.database.profile import DatabaseProfile
-from synthtab.io import Dialect
 from synthtab.model.database.fitted import DatabaseModel
 from synthtab.model.file import load_database_model
 from synthtab.model.options import FitOptions
@@ -56,17 +53,15 @@ class DatabaseSynthesizer(BaseSynthesizer[DatabaseModel]):
         options = FitOptions(architecture, mmd_kernel, scheduled_sampling, max_time, budget)
         super().__init__(self._pipeline.seed, options)
 
-    def fit(self, tables: Mapping[str, pd.DataFrame]) -> Self:
+    def fit(self, tables: Mapping[str, Frame]) -> Self:
         """Learn the tables, by name. What was copied or assumed goes to the `synthtab` logger."""
         options, self._pipeline.seed = self._options_to_fit(), self.seed
-        profile = DatabaseProfile(checked_frames(tables, "The database"), self._options)
-        dialects = {
-            name: Dialect(index=tuple((level, level) for level in index_names(frame)))
-            for name, frame in tables.items()
-        }
+        read = tables_of(tables)
+        profile = DatabaseProfile({name: each.frame for name, each in read.items()}, self._options)
+        dialects = {name: each.dialect for name, each in read.items()}
         return self._newly_fitted(self._pipeline.fit(profile, options, dialects))
 
-    def sample(self, scale: float = 1.0, seed: int | None = None) -> dict[str, pd.DataFrame]:
+    def sample(self, scale: float = 1.0, seed: int | None = None) -> dict[str, Frame]:
         """New tables, with the real dtypes. Each call gives others, unless `seed` is given.
 
         Args:
@@ -74,9 +69,7 @@ class DatabaseSynthesizer(BaseSynthesizer[DatabaseModel]):
         """
         model = self._model()
         tables = whole_tables(self._pipeline.blocks(model, scale, self._stream(seed)))
-        return {
-            name: _indexed(tables[name], each) for name, each in model.manifest.dialects.items()
-        }
+        return tables_like(tables, model.manifest.dialects)
 
     @classmethod
     def load(cls, path: str | Path, *, device: str = "auto") -> Self:
@@ -86,8 +79,3 @@ class DatabaseSynthesizer(BaseSynthesizer[DatabaseModel]):
         loaded._options = model.manifest.options or DatabaseOptions()
         loaded._fit_options = model.manifest.fit_options
         return loaded._holding(model)
-
-
-def _indexed(frame: pd.DataFrame, dialect: Dialect) -> pd.DataFrame:
-    levels = [level for _, level in dialect.index if level in frame.columns]
-    return frame.set_index(levels) if levels else frame

@@ -3,12 +3,11 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-import pandas as pd
-
 from synthtab.api.analyses import NO_ANALYSES, Analyses
 from synthtab.api.assessment import Assessment, assess
 from synthtab.api.database_assessment import assess_database
 from synthtab.api.database_checks import checked_frames
+from synthtab.api.frames import Frame, table_of
 from synthtab.api.holdout import without_holdout, without_holdouts
 from synthtab.api.listener import SILENT, Listener
 from synthtab.core import seeds
@@ -19,18 +18,18 @@ from synthtab.database.options import DatabaseOptions
 from synthtab.database.profile import DatabaseProfile, Structure
 from synthtab.database.tables import Frames
 from synthtab.schema.dicts import SchemaSource
-from synthtab.schema.profile import SchemaOptions, TableProfile, check_frame
+from synthtab.schema.profile import SchemaOptions, TableProfile
 
 
 def evaluate(
-    real: pd.DataFrame | Frames,
-    synthetic: pd.DataFrame | Frames,
-    holdout: pd.DataFrame | Frames | None = None,
+    real: Frame | Mapping[str, Frame],
+    synthetic: Frame | Mapping[str, Frame],
+    holdout: Frame | Mapping[str, Frame] | None = None,
     *,
     targets: str | Sequence[str] = (),
     queries: str | Path | None = None,
     regression: str | Sequence[str] = (),
-    replicates: Sequence[pd.DataFrame | Frames] = (),
+    replicates: Sequence[Frame | Mapping[str, Frame]] = (),
     schema: SchemaSource | None = None,
     subject: str | None = None,
     independent_rows: bool = False,
@@ -71,15 +70,13 @@ def evaluate(
         )
     if copy or synthesise:
         raise SynthtabError("copy and synthesise are for a dict of tables. Leave them out.")
-    check_frame(real, "The real table")
-    check_frame(synthetic, "The synthetic table")
-    for each in replicates:
-        check_frame(each, "A replicate")
-    if holdout is not None:
-        check_frame(holdout, "The holdout")
+    rows = table_of(real, "The real table").frame
+    drawn = [table_of(synthetic, "The synthetic table").frame]
+    drawn += [table_of(each, "A replicate").frame for each in replicates]
+    aside = None if holdout is None else table_of(holdout, "The holdout").frame
     options = SchemaOptions.read(schema, subject, min_count, locale, independent_rows)
-    profile = TableProfile(without_holdout(real, holdout), options)
-    copies, unseen = list(map(profile.alike, [synthetic, *replicates])), profile.alike(holdout)
+    profile = TableProfile(without_holdout(rows, aside), options)
+    copies, unseen = list(map(profile.alike, drawn)), profile.alike(aside)
     analysed = analyses.of_table(profile, copies, unseen, seed)
     return assess(profile, copies[0], unseen, targets, seed, analysed=analysed)
 

@@ -9,6 +9,7 @@ import torch
 
 from synthtab.api.assessment import Assessment, assess, sourced
 from synthtab.api.destination import Declarations, Destination
+from synthtab.api.frames import storable
 from synthtab.api.holdout import split
 from synthtab.api.provenance import provenance_of
 from synthtab.api.run import KEPT_ROWS, OUTSIDE, ReportOptions, Run
@@ -132,6 +133,7 @@ class Pipeline(Run):
         is_private, ranks = options.budget is not None, self.ranks
         self.listener.profiled(profile, held_out, is_private)
         notify(profile.schema.notices)
+        dialect = storable(dialect, profile.schema)
 
         def train(device: torch.device) -> FittedModel:
             with self.listener.progress("Training") as advance:

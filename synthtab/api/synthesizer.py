@@ -9,6 +9,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from synthtab.api.base import BaseSynthesizer
+from synthtab.api.frames import Frame, amended, like, table_of
 from synthtab.api.pipeline import Pipeline
 from synthtab.core.notices import notify
 from synthtab.io import Dialect
@@ -20,7 +21,7 @@ from synthtab.model.request import SampleOptions, SampleRequest
 from synthtab.privacy.ledger import budget_of
 from synthtab.sampling.particles import PARTICLES
 from synthtab.schema.dicts import SchemaSource
-from synthtab.schema.profile import SchemaOptions, TableProfile, check_frame
+from synthtab.schema.profile import SchemaOptions, TableProfile
 
 
 class Synthesizer(BaseSynthesizer[FittedModel]):
@@ -68,11 +69,12 @@ class Synthesizer(BaseSynthesizer[FittedModel]):
         options = FitOptions(architecture, mmd_kernel, scheduled_sampling, max_time, budget)
         super().__init__(self._pipeline.seed, options)
 
-    def fit(self, table: pd.DataFrame) -> Self:
+    def fit(self, table: Frame) -> Self:
         """Learn the table. What was assumed or hidden goes to the `synthtab` logger."""
         options, self._pipeline.seed = self._options_to_fit(), self.seed
-        profile = TableProfile(table, self._schema_options, is_private=bool(options.budget))
-        return self._newly_fitted(self._pipeline.fit(profile, options, Dialect()))
+        read = table_of(table)
+        profile = TableProfile(read.frame, self._schema_options, is_private=bool(options.budget))
+        return self._newly_fitted(self._pipeline.fit(profile, options, read.dialect))
 
     def sample(
         self,
@@ -81,9 +83,9 @@ class Synthesizer(BaseSynthesizer[FittedModel]):
         seed: int | None = None,
         where: str | Sequence[str] = (),
         balance: str | None = None,
-        given: pd.DataFrame | None = None,
+        given: Frame | None = None,
         subjects: int | None = None,
-    ) -> pd.DataFrame:
+    ) -> Frame:
         """New rows, with the table's dtypes. Each call gives others, unless `seed` is given.
 
         Args:
@@ -93,41 +95,47 @@ class Synthesizer(BaseSynthesizer[FittedModel]):
             given: Partial rows. One row is drawn for each, in order, around the cells it has.
             subjects: How many subjects to draw, each with a whole history.
         """
-        model, options = self._model(), SampleOptions(rows, where, balance, given, subjects)
+        partial = None if given is None else table_of(given, "The given rows").frame
+        model, options = self._model(), SampleOptions(rows, where, balance, partial, subjects)
         count = options.count()
         model = self._pipeline.placed(model, count * options.passes)
         request = SampleRequest(model, options, count, self._stream(seed))
-        return pd.concat(self._pipeline.frames(request), ignore_index=True)
+        drawn = pd.concat(self._pipeline.frames(request), ignore_index=True)
+        return like(drawn, model.manifest.dialect)
 
-    def impute(
-        self, table: pd.DataFrame, *, method: str = "draw", seed: int | None = None
-    ) -> pd.DataFrame:
+    def impute(self, table: Frame, *, method: str = "draw", seed: int | None = None) -> Frame:
         """A copy of `table` with its blanks filled from the rest of each row. It is real data.
 
         Args:
             method: "draw" keeps each column's spread; "best" gives the likeliest label or the
                 median number.
         """
-        check_frame(table, "The table")
-        imputation = Imputation(self._placed(len(table) * PARTICLES), table, method)
+        read = table_of(table)
+        imputation = Imputation(self._placed(read.rows * PARTICLES), read.frame, method)
         frames = list(imputation.frames(self._stream(seed)))
         notify(imputation.notices)
-        return pd.concat(frames)
+        return amended(read, pd.concat(frames))
 
-    def score_samples(self, table: pd.DataFrame) -> NDArray[np.float64]:
+    def score_samples(self, table: Frame) -> NDArray[np.float64]:
         """Each row's log-likelihood. The lower it is, the more unusual the row."""
-        scores: NDArray[np.float64] = self.score_table(table)["log_likelihood"].to_numpy(copy=True)
+        scored = self.score_table(table_of(table).frame)
+        scores: NDArray[np.float64] = scored["log_likelihood"].to_numpy(copy=True)
         return scores
 
-    def score_table(self, table: pd.DataFrame) -> pd.DataFrame:
+    def score_table(self, table: Frame) -> Frame:
         """Each row's `log_likelihood`, `percentile` and `surprising_columns`, under its index."""
-        check_frame(table, "The table")
-        return self._placed(len(table)).score(table)
+        read = table_of(table)
+        return like(
+            self._placed(read.rows).score(read.frame), Dialect(container=read.dialect.container)
+        )
 
-    def exposure_bias(self, table: pd.DataFrame, *, seed: int | None = None) -> pd.DataFrame:
+    def exposure_bias(self, table: Frame, *, seed: int | None = None) -> Frame:
         """For each column, its `entropy` in drawn rows and its `log_loss` in these unseen ones."""
-        check_frame(table, "The table")
-        return self._placed(len(table)).exposure_bias(table, self._stream(seed))
+        read = table_of(table)
+        losses = self._placed(read.rows).exposure_bias(read.frame, self._stream(seed))
+        if container := read.dialect.container:  # which has no index
+            return like(losses.reset_index(names="column"), Dialect(container=container))
+        return losses
 
     @classmethod
     def load(cls, path: str | Path, *, device: str = "auto") -> Self:

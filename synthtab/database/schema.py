@@ -43,6 +43,10 @@ class DatabaseSchema:
         """Where the user would look for its columns: a hidden table's are in its first member."""
         return next((self.shown_as(h.members[0]) for h in self.hidden if h.name == table), table)
 
+    def shown_in(self, table: str) -> list[Schema]:
+        """The schemas that have the columns of one of the user's tables."""
+        return [schema for name, schema in self.schemas.items() if self.shown_as(name) == table]
+
     def measures(self, table: str) -> dict[str, Measure]:
         """Of all the table's cells: its modelled columns, and the flags of its identifiers."""
         return self.schemas[table].measures | dict.fromkeys(self.form(table).flags, "category")

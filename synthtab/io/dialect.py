@@ -1,7 +1,7 @@
 """A table that was read, and how its file was written."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
 import pandas as pd
@@ -28,6 +28,14 @@ class Padding:
     column: str
     side: Side
     width: int
+
+
+@stored("Enumeration")
+class Enumeration:
+    """A Polars Enum. With no `labels`, it has those that the model's column has."""
+
+    labels: tuple[str, ...] = ()
+    unused: tuple[str, ...] = ()
 
 
 @stored("Dialect")
@@ -57,9 +65,16 @@ class Dialect:
     suffix: str | None = None  # of a table in a folder: how its file's name ends, such as .csv.gz
     definition: TableDefinition | None = None  # of a table in a SQL database
 
+    container: str | None = None  # of a table in memory, such as polars.DataFrame; not of pandas
+    nan_columns: tuple[str, ...] = ()  # whose blanks are mostly NaN, and not null
+    enums: dict[str, Enumeration] = field(default_factory=dict)
+
     def public(self) -> Self:
-        """Without padding and guards, which a single real cell can determine and so reveal."""
-        return replace(self, paddings=(), guards=(), guards_known=False)
+        """Without what a single real cell can determine and so reveal, such as padding."""
+        enums = dict.fromkeys(self.enums, Enumeration())
+        return replace(
+            self, paddings=(), guards=(), guards_known=False, nan_columns=(), enums=enums
+        )
 
     def header_cells(self, columns: pd.Index) -> list[str]:
         written = dict(self.written_names)

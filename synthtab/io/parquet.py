@@ -1,11 +1,9 @@
 """Parquet files, which keep their exact Arrow types."""
 
-import base64
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from uuid import UUID
 
 import numpy as np
 import pandas as pd
@@ -13,17 +11,13 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from synthtab.core.errors import SynthtabError
+from synthtab.io import arrow
 from synthtab.io.dialect import Append, Dialect, Table
 from synthtab.io.layout import name_columns, written_names
 from synthtab.io.limits import ReadLimits, check_width
-from synthtab.io.nested import from_json, to_json
 from synthtab.io.reservoir import Reservoir
-from synthtab.io.values import as_text, to_arrow, to_series
 
 _BATCH_ROWS = 65_536
-
-# Periods are read as bare integers until pandas has told Arrow of their type, as this makes it do.
-pa.array(pd.array([], dtype="period[D]"))
 
 
 def read_parquet(path: Path, limits: ReadLimits) -> Table:
@@ -46,17 +40,13 @@ def read_parquet(path: Path, limits: ReadLimits) -> Table:
                 "it is damaged, or not a Parquet file. Copy or export it again."
             ) from error
     notices = index.notices + renamed + reservoir.finish()
-    # Metadata is left behind: pandas and others put values and statistics there.
-    schema = pa.schema(
-        pa.field(name, field.type, field.nullable)
-        for name, field in zip(names, fields, strict=True)
-    )
+    named = [field.with_name(name) for name, field in zip(names, fields, strict=True)]
     dialect = Dialect(
         written_names=written_names(names, fields.names),
-        arrow_schema=base64.b64encode(schema.serialize()).decode(),
+        arrow_schema=arrow.schema_text(named),
         index=tuple(index.levels.items()),
     )
-    series = {f.name: _column(reservoir.pieces(at), f) for at, f in enumerate(schema)}
+    series = {f.name: arrow.column_of(reservoir.pieces(at), f.type) for at, f in enumerate(named)}
     return Table(pd.DataFrame(series, copy=False), dialect, reservoir.rows, notices)
 
 
@@ -72,10 +62,7 @@ def _batches(source: pq.ParquetFile, chunk_bytes: int) -> Iterator[tuple[list[pa
 
 def _held(cells: pa.Array, position: int, known: dict[int, pa.Array]) -> pa.Array:
     """A batch's cells in a form that can be sampled, with no second copy of `known` categories."""
-    if _is_nested(cells.type):
-        return to_json(cells)
-    if pa.types.is_string_view(cells.type):
-        return cells.cast(pa.large_string())
+    cells = arrow.flattened(cells)
     if not pa.types.is_dictionary(cells.type):
         return cells
     if position not in known or not known[position].equals(cells.dictionary):
@@ -85,27 +72,11 @@ def _held(cells: pa.Array, position: int, known: dict[int, pa.Array]) -> pa.Arra
     )
 
 
-def _column(pieces: Sequence[pa.Array], field: pa.Field) -> pd.Series:
-    if _is_nested(field.type):
-        texts = (text for piece in pieces for text in piece.to_pylist())
-        return pd.Series([text and json.loads(text) for text in texts], dtype=object)
-    cells = pa.chunked_array(pieces or [pa.nulls(0, field.type)])
-    if field.type == pa.uuid():
-        cells = pa.chunked_array([[key and str(key) for key in cells.to_pylist()]], pa.string())
-    if isinstance(field.type, pa.JsonType):
-        cells = cells.cast(pa.large_string())
-    return to_series(cells)
-
-
-def _is_nested(kind: pa.DataType) -> bool:
-    return bool(pa.types.is_nested(getattr(kind, "storage_type", kind)))
-
-
 def _check_fields(schema: pa.Schema) -> None:
     check_width(len(schema))
     for field in schema:
         kind = getattr(field.type, "storage_type", field.type)
-        if not _is_nested(kind) and "binary" in str(kind) and field.type != pa.uuid():
+        if not arrow.is_nested(kind) and "binary" in str(kind) and field.type != pa.uuid():
             raise SynthtabError(
                 f"column {field.name!r} holds raw bytes. Remove it, or turn it into text."
             )
@@ -114,10 +85,10 @@ def _check_fields(schema: pa.Schema) -> None:
 @contextmanager
 def parquet_writer(path: Path, dialect: Dialect, first: pd.DataFrame) -> Iterator[Append]:
     """The `first` chunk gives the types that the dialect lacks."""
-    saved = base64.b64decode(dialect.arrow_schema or "")
-    stored = {f.name: f for f in pa.ipc.read_schema(pa.py_buffer(saved))} if saved else {}
+    stored = arrow.stored_fields(dialect.arrow_schema)
     fields = [
-        stored.get(str(name)) or _new_field(str(name), cells) for name, cells in first.items()
+        stored.get(str(name)) or arrow.natural_field(str(name), cells)
+        for name, cells in first.items()
     ]
     names = dialect.header_cells(first.columns) if stored else map(str, first.columns)
     schema = pa.schema(field.with_name(name) for field, name in zip(fields, names, strict=True))
@@ -131,34 +102,12 @@ def parquet_writer(path: Path, dialect: Dialect, first: pd.DataFrame) -> Iterato
         yield append
 
 
-def _new_field(name: str, series: pd.Series) -> pa.Field:
-    """A type that suits this chunk and leaves room for what later ones may hold."""
-    kind = to_arrow(series).type
-    if pa.types.is_null(kind) or pa.types.is_large_string(kind):
-        kind = pa.string()
-    elif pa.types.is_dictionary(kind):
-        kind = pa.dictionary(pa.int32(), kind.value_type, kind.ordered)
-    elif pa.types.is_decimal128(kind) and series.dtype == object:
-        kind = pa.decimal128(38, kind.scale)
-    return pa.field(name, kind)
-
-
 def _cast(series: pd.Series, field: pa.Field) -> pa.Array:
-    cells, kind = to_arrow(series), field.type
     try:
-        if _is_nested(kind):
-            cells = from_json(as_text(series), kind)
-        if kind == pa.uuid():
-            keys = [UUID(key).bytes if key else None for key in as_text(series).to_pylist()]
-            cells = pa.array(keys, kind)
-        if pa.types.is_dictionary(kind) and not pa.types.is_dictionary(cells.type):
-            cells = cells.cast(kind.value_type).dictionary_encode()
-        if cells.null_count and not field.nullable:
-            raise pa.ArrowInvalid("missing cells")
-        return cells.cast(kind)
-    except (pa.ArrowException, ValueError, TypeError, OverflowError) as error:
+        return arrow.cast(series, field)
+    except arrow.UNFIT as error:
         raise SynthtabError(
-            f"Column {field.name!r} has cells that do not fit its Parquet type, {kind}. "
+            f"Column {field.name!r} has cells that do not fit its Parquet type, {field.type}. "
             "Write a .csv file instead."
         ) from error
 
