@@ -9,6 +9,10 @@ if TYPE_CHECKING:
     from synthtab.api.assessment import Assessment
     from synthtab.api.database_synthesizer import DatabaseSynthesizer
     from synthtab.api.estimator import DensityEstimator
+    from synthtab.api.generating import generate
+    from synthtab.api.generation import Generation
+    from synthtab.api.inspecting import inspect
+    from synthtab.api.inspection import Inspection
     from synthtab.api.judging import evaluate
     from synthtab.api.synthesizer import Synthesizer
 
@@ -17,9 +21,13 @@ __all__ = [
     "Assessment",
     "DatabaseSynthesizer",
     "DensityEstimator",
+    "Generation",
+    "Inspection",
     "Synthesizer",
     "SynthtabError",
     "evaluate",
+    "generate",
+    "inspect",
 ]
 
 # Imported on first use, so that `synthtab --help` waits for neither pandas nor torch.
@@ -28,6 +36,10 @@ _HOMES = {
     "DatabaseSynthesizer": "database_synthesizer",
     "DensityEstimator": "estimator",
     "evaluate": "judging",
+    "generate": "generating",
+    "Generation": "generation",
+    "inspect": "inspecting",
+    "Inspection": "inspection",
     "Synthesizer": "synthesizer",
 }
 

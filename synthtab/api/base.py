@@ -1,10 +1,11 @@
 """What the synthesizers of one table and of a database share."""
 
 from pathlib import Path
-from typing import Generic, Self
+from typing import Generic, Self, cast
 
 import numpy as np
 
+from synthtab.api.run import Run
 from synthtab.core import seeds
 from synthtab.core.errors import SynthtabError
 from synthtab.core.notices import notify
@@ -40,6 +41,12 @@ class BaseSynthesizer(Generic[Model]):
         if ledger := model.manifest.ledger:
             notify([f"{ledger.claim} Taken as public: {' '.join(ledger.public)}"])
         return self._holding(model)
+
+    def _after(self, run: Run, copies: int) -> Self:
+        """With the model that the run fitted. Its samples go on from the run's."""
+        self._newly_fitted(cast(Model, run.model))
+        self._rng = seeds.stream(self.seed, "sample", copies)
+        return self
 
     def _holding(self, fitted: Model) -> Self:
         self._fitted, self._rng = fitted, seeds.stream(self.seed, "sample")

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 import pandas as pd
 
+from synthtab.api.memory import KeepingSink
 from synthtab.core.errors import SynthtabError
 from synthtab.core.notices import notify
 from synthtab.database.conforming import Conformer, Kept, kept_in, refusals, unchecked
@@ -60,6 +62,12 @@ class Destination:
         self, sink: Sink, dialects: Mapping[str, Dialect], cover_enums: bool = False
     ) -> None:
         self.sink, self._dialects, self._cover_enums = sink, dialects, cover_enums
+        self.kept: list[Frames] = []
+
+    def keeping(self) -> Self:
+        """From now on, the blocks that are written are also `kept`."""
+        self.sink = KeepingSink(self.sink, self.kept)
+        return self
 
     @property
     def table(self) -> str:

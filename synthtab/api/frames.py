@@ -18,6 +18,7 @@ from synthtab.core.wording import listed
 from synthtab.io import Dialect, Table, arrow
 from synthtab.io.dialect import Enumeration
 from synthtab.schema import Schema
+from synthtab.schema.values import MISSING_WORDS
 
 Frame: TypeAlias = Any
 """A pandas DataFrame, a Polars DataFrame or LazyFrame, or an Arrow Table or RecordBatch."""
@@ -27,6 +28,10 @@ _Column: TypeAlias = tuple[pa.Field, pa.Array | pa.ChunkedArray]
 @dataclass(frozen=True, eq=False)
 class _ArrowTable(Table):
     source: pa.Table = None
+
+
+FROM_TEXT = "text"  # the container of a file whose cells have no types
+_PLAIN_NUMBER = r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?"
 
 
 def table_of(frame: Frame, role: str = "The table") -> Table:
@@ -59,6 +64,8 @@ def like(frame: pd.DataFrame, dialect: Dialect) -> Frame:
     """In the type and schema of the table with this dialect. Other columns get natural types."""
     if dialect.container is None:
         return frame
+    if dialect.container == FROM_TEXT:
+        return pd.DataFrame({name: _as_read(cells) for name, cells in frame.items()})
     if dialect.container.startswith("polars") and not find_spec("polars"):
         notify(["The model was fitted on a Polars frame. With no Polars here, it gives pandas."])
         return frame
@@ -102,6 +109,16 @@ def type_name(value: object) -> str:
     """As its users write it, such as `polars.Series`."""
     kind = type(value)
     return f"{kind.__module__.partition('.')[0]}.{kind.__name__}".removeprefix("builtins.")
+
+
+def _as_read(cells: pd.Series) -> pd.Series:
+    """As `pandas.read_csv` gives them, but a code keeps its zeros, and "NA" may be a label."""
+    if not pd.api.types.is_string_dtype(cells):
+        return cells
+    filled = cells.mask(cells.isin(("", *MISSING_WORDS)))
+    if filled.notna().any() and filled.dropna().str.fullmatch(_PLAIN_NUMBER).all():
+        return pd.to_numeric(filled.astype(object).where(filled.notna()))
+    return cells.mask(cells == "")
 
 
 def _from_arrow(table: pa.Table, role: str, container: str) -> Table:

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from synthtab.api.database_reading import Database, DatabaseReader
 from synthtab.api.paths import name_of, stem_of
@@ -12,6 +12,24 @@ from synthtab.api.reading import SubjectReader
 from synthtab.io import Source, Table, open_source
 from synthtab.io.sources import holds_table, open_query
 from synthtab.io.sql.url import DatabaseUrl, Location, location
+
+
+class Real(Protocol):
+    """`RealData`, or frames that a Python caller holds."""
+
+    @property
+    def place(self) -> Location | None: ...
+    @property
+    def is_database(self) -> bool: ...
+    @property
+    def name(self) -> str: ...
+    @property
+    def stem(self) -> str: ...
+    @property
+    def files(self) -> Sequence[Path]: ...
+
+    def read_table(self, reader: SubjectReader) -> Table: ...
+    def read_database(self, reader: DatabaseReader) -> Database: ...
 
 
 @dataclass(frozen=True)
@@ -79,9 +97,6 @@ class RealData:
         if self.table or isinstance(self.place, DatabaseUrl):
             return closing(open_source(self.place, only=self.table))
         return nullcontext(self.place)
-
-
-Real = RealData
 
 
 def files_of(place: Location) -> list[Path]:

@@ -1,10 +1,11 @@
 """How a caller follows the pipeline. Notices do not come here: they go to the logger."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING
 
+from synthtab.api.progress import Advance, progress_if_long
 from synthtab.database.profile import DatabaseProfile
 from synthtab.evaluation import Evaluation
 from synthtab.identifiers import Overlap
@@ -15,16 +16,11 @@ if TYPE_CHECKING:
     from synthtab.model.file import AnyManifest
 
 
-class Advance(Protocol):
-    def __call__(self, done: int, total: int, part: str = "", /) -> None:
-        """Takes the work done so far and the total, and any table that is being worked on."""
-
-
 class Listener:
-    """Is told of each stage, in this order, and does nothing. The command line overrides it."""
+    """Is told of each stage, in this order, and shows only progress. The command line says more."""
 
     def progress(self, task: str) -> AbstractContextManager[Advance]:
-        return nullcontext(lambda done, total, part="": None)
+        return progress_if_long(task)
 
     def wrote_holdout(self, path: "Location", rows: int) -> None: ...
 

@@ -12,8 +12,11 @@ from synthtab.api.analyses import NO_ANALYSES, Analyses
 from synthtab.api.holdout import SHARE
 from synthtab.api.listener import SILENT, Listener
 from synthtab.core import seeds
+from synthtab.core.errors import SynthtabError
 from synthtab.core.notices import notify
+from synthtab.model.database.fitted import DatabaseModel
 from synthtab.model.file import Model, save_model
+from synthtab.model.fitted import FittedModel
 from synthtab.runtime.devices import choose_device
 from synthtab.runtime.ranks import ALONE, Ranks
 from synthtab.training import Checkpoint
@@ -33,6 +36,11 @@ class ReportOptions:
     save_holdout: Path | None = None
     analyses: Analyses = NO_ANALYSES
 
+    def __post_init__(self) -> None:
+        share = self.holdout_share
+        if not (share is None or (isinstance(share, int | float) and 0 <= share <= 0.5)):
+            raise SynthtabError(f"--holdout-share must be from 0 to 0.5, but is {share!r}.")
+
     @property
     def share(self) -> float:
         """Of the rows to hold out. None are, unless something needs them."""
@@ -43,6 +51,8 @@ class ReportOptions:
 
 class Run:
     """The stages of a run, which share a seed and a device. A resumed run has its old seed."""
+
+    model: FittedModel | DatabaseModel  # once it is trained
 
     def __init__(
         self,
@@ -68,7 +78,7 @@ class Run:
     ) -> Model:
         started = time.monotonic()
         # A model names its device, so a private one's must not depend on the number of rows.
-        model = train(self._device_for(math.inf if is_private else cells))
+        self.model = model = train(self._device_for(math.inf if is_private else cells))
         self._fit_seconds = time.monotonic() - started
         notify(model.manifest.notices)
         self.listener.trained(model.manifest, self._fit_seconds, self.ranks.count)

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 import typer
 
 from synthtab.api.assessment import Assessment
-from synthtab.api.listener import Advance, Listener
+from synthtab.api.listener import Listener
+from synthtab.api.progress import Advance
 from synthtab.cli.database_summaries import show_database_brief
 from synthtab.cli.summaries import show_brief
 from synthtab.cli.terminal import complain, grid, progress, say, text, wrote
@@ -77,10 +78,7 @@ class Messages(Listener):
     def checked(self, overlaps: Sequence[Overlap]) -> None:
         copied = [found for found in overlaps if found.copied]
         for found in copied:
-            complain(
-                f"{found.share:.1%} of the values in {found.column!r} are real ones, and chance "
-                f"explains {found.chance_share:.1%}. Drop the column before you share the table."
-            )
+            complain(found.warning)
         if overlaps and not copied:
             checked = counted(len(overlaps), "identifier column")
             say(f"Checked {checked}: no more matches with real values than chance gives.")

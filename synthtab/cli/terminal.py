@@ -1,26 +1,24 @@
 """Results go to standard output; progress, notices and errors go to standard error."""
 
 import logging
-import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from rich.console import Console
-from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 from rich.text import Text
 
-# Escape sequences, line breaks and the marks that reverse the direction of text.
-_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+from synthtab.api.progress import Bar
+from synthtab.core.wording import inert
+
 _WIDTH_OFF_TERMINAL = 100
 
 
 def text(words: str, style: str = "") -> Text:
     """Words that the terminal shows and does not obey, whoever wrote them."""
-    inert = _CONTROL.sub(lambda found: ascii(found[0])[1:-1], words)
     encoding = sys.stdout.encoding or "utf-8"
-    return Text(inert.encode(encoding, "backslashreplace").decode(encoding), style)
+    return Text(inert(words).encode(encoding, "backslashreplace").decode(encoding), style)
 
 
 def say(*parts: str | Text, aside: bool = False) -> None:
@@ -71,13 +69,8 @@ def progress(task: str) -> Iterator[Callable[..., None]]:
         say(f"{task}...", aside=True)
         yield print_line
         return
-    named = TextColumn("{task.fields[part]}", markup=False)
-    columns = TextColumn(task), BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), named
-    with Progress(*columns, console=console, transient=True) as bar:
-        started = bar.add_task(task, total=None, part="")
-        yield lambda done, total, part="": bar.update(
-            started, completed=done, total=total, part=text(part).plain
-        )
+    with Bar(task, console) as bar:
+        yield bar.move
 
 
 def _console(aside: bool) -> Console:

@@ -1,8 +1,16 @@
 """Names and figures as they stand in a sentence."""
 
+import re
 from collections.abc import Sequence
 
 MOST_NAMES = 4
+# Escape sequences, line breaks and the marks that reverse the direction of text.
+_CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
+
+def inert(words: str) -> str:
+    """Words that a terminal shows and does not obey, whoever wrote them."""
+    return _CONTROL.sub(lambda found: ascii(found[0])[1:-1], words)
 
 
 def listed(names: Sequence[str]) -> str:

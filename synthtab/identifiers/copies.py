@@ -30,6 +30,13 @@ class Overlap:
     chance_share: float  # the same, for values invented without sight of the real ones
     copied: bool
 
+    @property
+    def warning(self) -> str:
+        return (
+            f"{self.share:.1%} of the values in {self.column!r} are real ones, and chance "
+            f"explains {self.chance_share:.1%}. Drop the column before you share the table."
+        )
+
 
 def overlap(
     real_texts: Mapping[str, pd.Series],

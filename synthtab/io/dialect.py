@@ -65,7 +65,7 @@ class Dialect:
     suffix: str | None = None  # of a table in a folder: how its file's name ends, such as .csv.gz
     definition: TableDefinition | None = None  # of a table in a SQL database
 
-    container: str | None = None  # of a table in memory, such as polars.DataFrame; not of pandas
+    container: str | None = None  # what Python gets, such as polars.DataFrame; None for pandas
     nan_columns: tuple[str, ...] = ()  # whose blanks are mostly NaN, and not null
     enums: dict[str, Enumeration] = field(default_factory=dict)
 

@@ -1,0 +1,81 @@
+"""Progress bars. Under a Python call, one shows only if the work is long and someone is there."""
+
+import logging
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Protocol
+
+from rich.console import Console
+from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+
+from synthtab.core.notices import LOGGER
+from synthtab.core.wording import inert
+
+PATIENCE = 2.0  # seconds before a bar shows
+NOTEBOOK_PACE = 0.5  # seconds between its updates there
+
+
+class Advance(Protocol):
+    def __call__(self, done: int, total: int, part: str = "", /) -> None:
+        """Takes the work done so far and the total, and any table that is being worked on."""
+
+
+class Bar(Progress):
+    """Of one task. It leaves nothing behind."""
+
+    def __init__(self, task: str, console: Console) -> None:
+        named = TextColumn("{task.fields[part]}", markup=False)
+        columns = TextColumn(task), BarColumn(), TaskProgressColumn(), TimeElapsedColumn(), named
+        super().__init__(*columns, console=console, transient=True, redirect_stdout=False)
+        self._own = self.add_task(task, total=None, part="")
+
+    def move(self, done: int, total: int, part: str = "", /) -> None:
+        self.update(self._own, completed=done, total=total, part=inert(part))
+
+
+class NotebookBar(Bar):
+    """It updates an output of the cell, where rich's own display would need ipywidgets."""
+
+    def start(self) -> None:
+        from IPython.display import display
+
+        self._output, self._drawn = (
+            display(self.get_renderable(), display_id=True),
+            time.monotonic(),
+        )
+
+    def move(self, done: int, total: int, part: str = "", /) -> None:
+        super().move(done, total, part)
+        if self._output and time.monotonic() - self._drawn > NOTEBOOK_PACE:
+            self._output.update(self.get_renderable())
+            self._drawn = time.monotonic()
+
+    def stop(self) -> None:
+        if self._output:
+            self._output.update({"text/plain": "", "text/html": ""}, raw=True)
+
+    _output = None
+
+
+@contextmanager
+def progress_if_long(task: str) -> Iterator[Advance]:
+    """Whoever has silenced the notices gets no bar either."""
+    console = Console(stderr=True)
+    is_watched = console.is_jupyter or (console.is_terminal and sys.stderr and sys.stderr.isatty())
+    if not (is_watched and LOGGER.isEnabledFor(logging.WARNING)):
+        yield lambda done, total, part="": None
+        return
+    bar = (NotebookBar if console.is_jupyter else Bar)(task, console)
+    due: float | None = time.monotonic() + PATIENCE
+
+    def advance(done: int, total: int, part: str = "", /) -> None:
+        nonlocal due
+        bar.move(done, total, part)
+        if due is not None and time.monotonic() >= due and done < total:
+            due = None
+            shown.enter_context(bar)
+
+    with ExitStack() as shown:
+        yield advance

@@ -1,0 +1,129 @@
+"""`synthtab.generate`: the command's work, on all that Python can give it."""
+
+import json
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import synthtab as st
+from synthtab import SynthtabError
+
+QUICK = {"seed": 1, "max_time": 0, "report": False}
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def people():
+    rng = np.random.default_rng(0)
+    return pd.DataFrame(
+        {
+            "person_id": np.arange(1, 121),
+            "age": rng.integers(20, 70, 120).astype("int16"),
+            "zip": rng.choice(["01234", "98765"], 120),
+            "floor": rng.choice(["1", "2", "3"], 120),
+        }
+    )
+
+
+@pytest.fixture
+def shop(people):
+    rng = np.random.default_rng(1)
+    orders = {"order_id": np.arange(1, 241), "person_id": rng.integers(1, 121, 240)}
+    return {"people": people, "orders": pd.DataFrame(orders).assign(paid=rng.random(240) < 0.5)}
+
+
+def test_a_file_gives_the_rows_of_the_command(synthtab, people):
+    people.to_csv("people.csv", index=False)
+    flags = "--seed 1 --max-time 0 --no-report --holdout-share 0.2"
+    assert synthtab(f"generate --table people.csv {flags}").status == 0
+    result = st.generate("people.csv", out="own.csv", holdout_share=0.2, model="own.model", **QUICK)
+    assert Path("own.csv").read_bytes() == Path("people.synthetic.csv").read_bytes()
+    assert result.synthetic.equals(pd.read_csv("own.csv", dtype={"zip": str}))
+    assert st.Synthesizer.load("own.model").sample(50).dtypes.equals(result.synthetic.dtypes)
+    assert result.assessment is None
+    assert repr(result) == "Generation(120 rows, seed=1)"
+
+
+def test_a_frame_is_copied_and_judged_and_nothing_is_written(people):
+    result = st.generate(people, rows=150, seed=1, max_time=0, target="floor")
+    assert not list(Path().iterdir())
+    assert len(result.synthetic) == 150
+    assert result.synthetic.dtypes.equals(people.dtypes)
+    assert json.loads(result.assessment.to_json())["sizes"]["holdout"] == 12
+    assert "privacy=" in repr(result)
+    assert '<iframe srcdoc="' in result._repr_html_()
+    more = result.model.sample(150)
+    assert not more.age.equals(result.synthetic.age)
+
+
+def test_replicates_are_kept_as_they_are_written(people):
+    real = pl.from_pandas(people)
+    result = st.generate(real, where="age >= 40", replicates=2, out="copy.parquet", **QUICK)
+    first, second = result.synthetic, *result.replicates
+    assert first.schema == real.schema
+    assert first["age"].min() >= 40
+    assert not first.equals(second)
+    assert [first.rows(), second.rows()] == [
+        pl.read_parquet(f"copy.{n}.parquet").rows() for n in (1, 2)
+    ]
+
+
+def test_a_dict_goes_to_sql_and_a_url_comes_back(shop):
+    shop["people"] = shop["people"].set_index("person_id")
+    made = st.generate(shop, scale=2, out="sqlite:///copy.db", **QUICK).synthetic
+    assert len(made["people"]) == 240
+    assert made["orders"].person_id.isin(made["people"].index).all()
+    with closing(sqlite3.connect("copy.db")) as copy:
+        assert [age for (age,) in copy.execute("SELECT age FROM people")] == list(
+            made["people"].age
+        )
+    assert set(st.inspect("sqlite:///copy.db")["tables"]) == set(shop)
+    assert "age" in st.inspect("copy.db", name="people")["columns"]
+
+
+def test_an_unedited_schema_changes_no_row(people):
+    plain = st.generate(people, holdout_share=0.1, **QUICK).synthetic
+    schema = st.inspect(people)
+    assert st.generate(people, schema=schema, holdout_share=0.1, **QUICK).synthetic.equals(plain)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        ({"scale": 2}, "scale= is for a database"),
+        ({"copy": "people"}, "copy= is for a database"),
+        ({"query": "SELECT 1"}, "query= runs on a SQL database"),
+        ({"sheet": "first"}, "are for files"),
+        ({"holdout_share": 0.9}, "holdout_share= must be from 0 to 0.5"),
+        ({"replicates": 0}, "replicates= must be 1 or more"),
+        ({"replace": True}, "replace= is for the tables of a SQL database"),
+        ({"out": "none/copy.csv"}, "no folder none. Give out= another path"),
+        ({"out": "a.csv", "report": "a.csv"}, "would overwrite the out= file"),
+        ({"model": 3}, "model= must be a path"),
+        ({"json": "postgresql://me:secret@host/db"}, r"^json= must be a path. Only [^:]*$"),
+        ({"report": False, "regression": "age ~ floor"}, "need a report"),
+        ({"target": "aeg"}, "The nearest is 'age'"),
+    ],
+)
+def test_a_mistake_is_named_by_its_keyword(people, arguments, said):
+    with pytest.raises(SynthtabError, match=said):
+        st.generate(people, **arguments)
+
+
+def test_what_cannot_work_is_refused(people, shop):
+    with pytest.raises(SynthtabError, match=r"rows= is for one table.*scale="):
+        st.generate(shop, rows=10)
+    with pytest.raises(SynthtabError, match="but its type is list"):
+        st.generate([people])
+    people.to_csv("people.csv", index=False)
+    with pytest.raises(SynthtabError, match="would overwrite the input"):
+        st.generate("people.csv", out="people.csv")
