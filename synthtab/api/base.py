@@ -1,24 +1,54 @@
 """What the synthesizers of one table and of a database share."""
 
+from collections.abc import Hashable, Mapping
+from dataclasses import KW_ONLY, dataclass
+from enum import Enum
 from pathlib import Path
-from typing import Generic, Self, cast
+from typing import Any, Generic, Self, cast
 
 import numpy as np
 
+from synthtab.api.conventions import Estimator, Seed
 from synthtab.api.run import Run
 from synthtab.core import seeds
 from synthtab.core.errors import SynthtabError
 from synthtab.core.notices import notify
 from synthtab.model.file import Model, save_model
 from synthtab.model.options import FitOptions
-from synthtab.privacy.ledger import Ledger
+from synthtab.privacy.ledger import Ledger, budget_of
+from synthtab.runtime.devices import choose_device
+from synthtab.schema.dicts import SchemaSource
+
+UNUSED_Y = "y is ignored. To have the target learned, make it a column of the table."
 
 
-class BaseSynthesizer(Generic[Model]):
-    def __init__(self, seed: int, fit_options: FitOptions) -> None:
-        self.seed = seed
-        self._fit_options: FitOptions | None = fit_options
+class Lost(Enum):
+    """The `schema` of a loaded private model, whose file does not keep it."""
+
+    SCHEMA = "not kept"
+
+    def __repr__(self) -> str:
+        return f"<{self.value}>"
+
+
+@dataclass(eq=False, repr=False)
+class BaseSynthesizer(Estimator, Generic[Model]):
+    seed: Seed = Seed()  # noqa: RUF009
+    _: KW_ONLY
+    device: str = "auto"
+    max_time: float | None = None
+    schema: SchemaSource | None = None
+    min_count: int = 5
+    locale: str = "en_US"
+    mmd_kernel: str = "gaussians"
+    architecture: str = "trade"
+    scheduled_sampling: float = 0.0
+    epsilon: float | None = None
+    delta: float | None = None
+
+    def __post_init__(self) -> None:
         self._fitted: Model | None = None
+        self._settle()
 
     @property
     def ledger(self) -> Ledger | None:
@@ -28,8 +58,35 @@ class BaseSynthesizer(Generic[Model]):
     def save(self, path: str | Path) -> None:
         save_model(self._model(), Path(path))
 
+    @classmethod
+    def _loaded(cls, model: Model, device: str, declared: Mapping[str, Any]) -> Self:
+        """With the arguments of its fit, of which `declared` has those about the data."""
+        manifest, options = model.manifest, model.manifest.fit_options or FitOptions()
+        arguments = {name: each for name, each in vars(options).items() if name != "budget"}
+        if ledger := manifest.ledger:
+            arguments |= {"epsilon": ledger.epsilon, "delta": ledger.delta, "schema": Lost.SCHEMA}
+        return cls(manifest.seed, device=device, **{**declared, **arguments})._holding(model)
+
+    def _configure(self) -> None:
+        choose_device(self.device, cells=0)  # refuses one that is not here
+        if not isinstance(self.schema, Lost):
+            budget = budget_of(self.epsilon, self.delta)
+            self._declare()
+            self._fit_options = FitOptions(
+                self.architecture, self.mmd_kernel, self.scheduled_sampling, self.max_time, budget
+            )
+
+    def _declare(self) -> None:
+        """Read what the arguments say about the data."""
+        raise NotImplementedError
+
+    def _labels(self, model: Model) -> list[Hashable]:
+        """Of the columns that it was given."""
+        raise NotImplementedError
+
     def _options_to_fit(self) -> FitOptions:
-        if self._fit_options is None:
+        self._refresh()
+        if isinstance(self.schema, Lost):
             raise SynthtabError(
                 "This private model was loaded from a file, which does not keep what was declared "
                 "for its fit. A new fit spends a new budget: use "
@@ -49,6 +106,7 @@ class BaseSynthesizer(Generic[Model]):
         return self
 
     def _holding(self, fitted: Model) -> Self:
+        self._note_features(self._labels(fitted))
         self._fitted, self._rng = fitted, seeds.stream(self.seed, "sample")
         return self
 

@@ -1,22 +1,22 @@
 """The Python interface for making synthetic databases."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Self
 
-from synthtab.api.base import BaseSynthesizer
+from synthtab.api.base import UNUSED_Y, BaseSynthesizer
 from synthtab.api.database_pipeline import DatabasePipeline, whole_tables
 from synthtab.api.frames import Frame, tables_like, tables_of
+from synthtab.core.notices import notify
 from synthtab.database.file import read_database_options
 from synthtab.database.options import DatabaseOptions
 from synthtab.database.profile import DatabaseProfile
 from synthtab.model.database.fitted import DatabaseModel
 from synthtab.model.file import load_database_model
-from synthtab.model.options import FitOptions
-from synthtab.privacy.ledger import budget_of
-from synthtab.schema.dicts import SchemaSource
 
 
+@dataclass(eq=False, repr=False)
 class DatabaseSynthesizer(BaseSynthesizer[DatabaseModel]):
     """Learns related DataFrames, finds their keys, and draws new ones that join as they do.
 
@@ -29,33 +29,14 @@ class DatabaseSynthesizer(BaseSynthesizer[DatabaseModel]):
     The others are as for `Synthesizer`.
     """
 
-    def __init__(
-        self,
-        seed: int | None = None,
-        *,
-        device: str = "auto",
-        max_time: float | None = None,
-        schema: SchemaSource | None = None,
-        copy: str | Sequence[str] = (),
-        synthesise: str | Sequence[str] = (),
-        min_count: int = 5,
-        locale: str = "en_US",
-        mmd_kernel: str = "gaussians",
-        architecture: str = "trade",
-        scheduled_sampling: float = 0.0,
-        epsilon: float | None = None,
-        delta: float | None = None,
-    ) -> None:
-        self._pipeline, budget = DatabasePipeline(seed, device), budget_of(epsilon, delta)
-        self._options = read_database_options(
-            schema, copy, synthesise, min_count, locale, bool(budget)
-        )
-        options = FitOptions(architecture, mmd_kernel, scheduled_sampling, max_time, budget)
-        super().__init__(self._pipeline.seed, options)
+    _: KW_ONLY
+    copy: str | Sequence[str] = ()
+    synthesise: str | Sequence[str] = ()
 
-    def fit(self, tables: Mapping[str, Frame]) -> Self:
+    def fit(self, tables: Mapping[str, Frame], y: object = None) -> Self:
         """Learn the tables, by name. What was copied or assumed goes to the `synthtab` logger."""
-        options, self._pipeline.seed = self._options_to_fit(), self.seed
+        options = self._options_to_fit()
+        notify([UNUSED_Y] * (y is not None))
         read = tables_of(tables)
         profile = DatabaseProfile({name: each.frame for name, each in read.items()}, self._options)
         dialects = {name: each.dialect for name, each in read.items()}
@@ -75,7 +56,22 @@ class DatabaseSynthesizer(BaseSynthesizer[DatabaseModel]):
     def load(cls, path: str | Path, *, device: str = "auto") -> Self:
         """Open a saved model. It keeps its options, but a private one cannot be fitted again."""
         model = load_database_model(Path(path))
-        loaded = cls(model.manifest.seed, device=device)
-        loaded._options = model.manifest.options or DatabaseOptions()
-        loaded._fit_options = model.manifest.fit_options
-        return loaded._holding(model)
+        options = model.manifest.options or DatabaseOptions()
+        declared = {n: getattr(options, n) for n in ("copy", "synthesise", "min_count", "locale")}
+        if options.tables or options.keys:
+            declared["schema"] = DatabaseOptions(options.tables, keys=options.keys)
+        return cls._loaded(model, device, declared)
+
+    @property
+    def _pipeline(self) -> DatabasePipeline:
+        return DatabasePipeline(self.seed, self.device)
+
+    def _declare(self) -> None:
+        is_private = self.epsilon is not None
+        self._options = read_database_options(
+            self.schema, self.copy, self.synthesise, self.min_count, self.locale, is_private
+        )
+
+    def _labels(self, model: DatabaseModel) -> list[Hashable]:
+        schema = model.manifest.schema
+        return [f"{n}.{name}" for n in model.manifest.dialects for name in schema.form(n).headers]

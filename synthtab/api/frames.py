@@ -40,7 +40,7 @@ def table_of(frame: Frame, role: str = "The table") -> Table:
         return Table(frame, Dialect(), len(frame))
     if isinstance(frame, pa.Table | pa.RecordBatch):
         return _from_arrow(pa.table(frame), role, f"pyarrow.{type(frame).__name__}")
-    if nw.dependencies.is_polars_dataframe(frame) or nw.dependencies.is_polars_lazyframe(frame):
+    if _is_polars(frame):
         return _from_polars(nw.from_native(frame), role)
     raise SynthtabError(
         f"{role} must be a pandas DataFrame, a Polars DataFrame or LazyFrame, or an Arrow Table or "
@@ -58,6 +58,14 @@ def tables_of(tables: object, role: str = "The database") -> dict[str, Table]:
     for name in (name for name in tables if not isinstance(name, str)):
         raise SynthtabError(f"{role} has a table whose name, {name!r}, is no text. Rename it.")
     return {n: _unindexed(table_of(each, f"{role}'s table {n!r}")) for n, each in tables.items()}
+
+
+def array_like(given: Any) -> Any:
+    """A Polars frame or an Arrow table in pandas, with its numbers as floats. Others stay."""
+    if not (isinstance(given, pa.Table | pa.RecordBatch) or _is_polars(given)):
+        return given
+    frame = table_of(given, "The rows").frame
+    return frame.astype({n: float for n in frame if pd.api.types.is_numeric_dtype(frame[n])})
 
 
 def like(frame: pd.DataFrame, dialect: Dialect) -> Frame:
@@ -119,6 +127,10 @@ def _as_read(cells: pd.Series) -> pd.Series:
     if filled.notna().any() and filled.dropna().str.fullmatch(_PLAIN_NUMBER).all():
         return pd.to_numeric(filled.astype(object).where(filled.notna()))
     return cells.mask(cells == "")
+
+
+def _is_polars(given: object) -> bool:
+    return nw.dependencies.is_polars_dataframe(given) or nw.dependencies.is_polars_lazyframe(given)
 
 
 def _from_arrow(table: pa.Table, role: str, container: str) -> Table:

@@ -1,6 +1,7 @@
 """The Python interface for making synthetic tables."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Self
 
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from synthtab.api.base import BaseSynthesizer
+from synthtab.api.base import UNUSED_Y, BaseSynthesizer
 from synthtab.api.frames import Frame, amended, like, table_of
 from synthtab.api.pipeline import Pipeline
 from synthtab.core.notices import notify
@@ -16,14 +17,13 @@ from synthtab.io import Dialect
 from synthtab.model.completion import Imputation
 from synthtab.model.file import load_model
 from synthtab.model.fitted import FittedModel
-from synthtab.model.options import FitOptions
 from synthtab.model.request import SampleOptions, SampleRequest
-from synthtab.privacy.ledger import budget_of
 from synthtab.sampling.particles import PARTICLES
-from synthtab.schema.dicts import SchemaSource
+from synthtab.schema import Overrides
 from synthtab.schema.profile import SchemaOptions, TableProfile
 
 
+@dataclass(eq=False, repr=False)
 class Synthesizer(BaseSynthesizer[FittedModel]):
     """Learns a DataFrame, and draws new rows like it.
 
@@ -44,34 +44,14 @@ class Synthesizer(BaseSynthesizer[FittedModel]):
         delta: The δ that goes with it. Default: 1e-6.
     """
 
-    def __init__(
-        self,
-        seed: int | None = None,
-        *,
-        device: str = "auto",
-        max_time: float | None = None,
-        schema: SchemaSource | None = None,
-        subject: str | None = None,
-        independent_rows: bool = False,
-        min_count: int = 5,
-        locale: str = "en_US",
-        mmd_kernel: str = "gaussians",
-        architecture: str = "trade",
-        scheduled_sampling: float = 0.0,
-        epsilon: float | None = None,
-        delta: float | None = None,
-    ) -> None:
-        self._pipeline = Pipeline(seed, device)
-        self._schema_options = SchemaOptions.read(
-            schema, subject, min_count, locale, independent_rows
-        )
-        budget = budget_of(epsilon, delta)
-        options = FitOptions(architecture, mmd_kernel, scheduled_sampling, max_time, budget)
-        super().__init__(self._pipeline.seed, options)
+    _: KW_ONLY
+    subject: str | None = None
+    independent_rows: bool = False
 
-    def fit(self, table: Frame) -> Self:
+    def fit(self, table: Frame, y: object = None) -> Self:
         """Learn the table. What was assumed or hidden goes to the `synthtab` logger."""
-        options, self._pipeline.seed = self._options_to_fit(), self.seed
+        options = self._options_to_fit()
+        notify([UNUSED_Y] * (y is not None))
         read = table_of(table)
         profile = TableProfile(read.frame, self._schema_options, is_private=bool(options.budget))
         return self._newly_fitted(self._pipeline.fit(profile, options, read.dialect))
@@ -116,6 +96,10 @@ class Synthesizer(BaseSynthesizer[FittedModel]):
         notify(imputation.notices)
         return amended(read, pd.concat(frames))
 
+    def score(self, table: Frame, y: object = None) -> float:
+        """The mean log-likelihood of the rows, by which scikit-learn's searches compare models."""
+        return float(self.score_samples(table).mean())
+
     def score_samples(self, table: Frame) -> NDArray[np.float64]:
         """Each row's log-likelihood. The lower it is, the more unusual the row."""
         scored = self.score_table(table_of(table).frame)
@@ -125,9 +109,8 @@ class Synthesizer(BaseSynthesizer[FittedModel]):
     def score_table(self, table: Frame) -> Frame:
         """Each row's `log_likelihood`, `percentile` and `surprising_columns`, under its index."""
         read = table_of(table)
-        return like(
-            self._placed(read.rows).score(read.frame), Dialect(container=read.dialect.container)
-        )
+        scores = self._placed(read.rows).score(read.frame)
+        return like(scores, Dialect(container=read.dialect.container))
 
     def exposure_bias(self, table: Frame, *, seed: int | None = None) -> Frame:
         """For each column, its `entropy` in drawn rows and its `log_loss` in these unseen ones."""
@@ -144,10 +127,25 @@ class Synthesizer(BaseSynthesizer[FittedModel]):
         A private one cannot be fitted again.
         """
         model = load_model(Path(path))
-        loaded = cls(model.manifest.seed, device=device)
-        loaded._schema_options = model.manifest.schema_options or SchemaOptions()
-        loaded._fit_options = model.manifest.fit_options
-        return loaded._holding(model)
+        options = model.manifest.schema_options or SchemaOptions(min_count=model.manifest.min_count)
+        declared = dict(vars(options))
+        overrides = declared.pop("overrides")
+        declared["schema"] = None if overrides == Overrides() else overrides
+        return cls._loaded(model, device, declared)
+
+    @property
+    def _pipeline(self) -> Pipeline:
+        return Pipeline(self.seed, self.device)
+
+    def _declare(self) -> None:
+        self._schema_options = SchemaOptions.read(
+            self.schema, self.subject, self.min_count, self.locale, self.independent_rows
+        )
+
+    def _labels(self, model: FittedModel) -> list[Hashable]:
+        schema = model.manifest.schema
+        headers = schema.json.headers.values() or [column.header for column in schema.columns]
+        return [header.label for header in headers]
 
     def _placed(self, rows: int) -> FittedModel:
         return self._pipeline.placed(self._model(), rows)

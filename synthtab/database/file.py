@@ -33,15 +33,17 @@ _GUIDE = (
 
 
 def read_database_options(
-    schema_path: SchemaSource | None = None,
+    schema_path: SchemaSource | DatabaseOptions | None = None,
     copy: Iterable[str] = (),
     synthesise: Iterable[str] = (),
     min_count: int = 5,
     locale: str = "en_US",
     is_private: bool = False,
 ) -> DatabaseOptions:
-    """`copy` and `synthesise` overrule the file."""
-    filed = DatabaseOptions() if schema_path is None else read_schema_file(schema_path, _options)
+    """`copy` and `synthesise` overrule the file, which a loaded model has read already."""
+    filed = DatabaseOptions() if schema_path is None else schema_path
+    if not isinstance(filed, DatabaseOptions):
+        filed = read_schema_file(filed, _options)
     copy, synthesise = (
         [names] if isinstance(names, str) else [*names] for names in (copy, synthesise)
     )

@@ -106,8 +106,7 @@ PRESETS = {
 def density_options(preset: str | None, settings: dict[str, Any]) -> DensityOptions:
     if preset is not None and preset not in PRESETS:
         raise SynthtabError(f"There is no preset {preset!r}. They are {', '.join(PRESETS)}.")
-    for name, value in settings.items():
-        _check(name, value)
+    check_settings(settings)
     scalars = {name: np.asarray(value).item() for name, value in settings.items()}
     options = replace(PRESETS[preset] if preset else DensityOptions(), **scalars)
     sizes = options.sizes
@@ -124,6 +123,11 @@ def density_options(preset: str | None, settings: dict[str, Any]) -> DensityOpti
             "heads. trade-paper takes any."
         )
     return options
+
+
+def check_settings(settings: dict[str, Any]) -> None:
+    for name, value in settings.items():
+        _check(name, value)
 
 
 def _check(name: str, value: Any) -> None:

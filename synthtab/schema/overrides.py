@@ -81,8 +81,9 @@ class Overrides:
         return [name for name, settings in own.items() if "categories" not in settings]
 
 
-def read_overrides(path: SchemaSource) -> Overrides:
-    return read_schema_file(path, overrides_from)
+def read_overrides(path: SchemaSource | Overrides) -> Overrides:
+    """A loaded model has them read already."""
+    return path if isinstance(path, Overrides) else read_schema_file(path, overrides_from)
 
 
 def read_schema_file(path: SchemaSource, parse: Callable[[dict[str, Any]], T]) -> T:
