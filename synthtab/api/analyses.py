@@ -9,6 +9,7 @@ from synthtab.database.profile import DatabaseProfile
 from synthtab.database.tables import Frames
 from synthtab.evaluation import Evaluation
 from synthtab.evaluation.database.intake import other_side, real_side
+from synthtab.evaluation.fairness.results import Fairness
 from synthtab.evaluation.queries import tables
 from synthtab.evaluation.queries.results import Queries
 from synthtab.evaluation.queries.run import run_queries
@@ -28,9 +29,10 @@ from synthtab.schema.profile import TableProfile
 class Analysed:
     queries: Queries | None = None
     regressions: tuple[Regression, ...] = ()
+    fairness: Fairness | None = None
 
     def added_to(self, results: Evaluation) -> Evaluation:
-        return replace(results, queries=self.queries, regressions=self.regressions)
+        return replace(results, **vars(self))
 
 
 @dataclass(frozen=True)

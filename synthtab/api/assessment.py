@@ -1,7 +1,7 @@
 """What an evaluation gives its caller."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, astuple, dataclass, field, fields, replace
 from datetime import date
 from itertools import chain
 from pathlib import Path
@@ -65,6 +65,30 @@ class Assessment:
             for coefficient in regression.coefficients
         )
         return pd.json_normalize(list(rows), sep="_").drop(columns="synthetic", errors="ignore")
+
+    @property
+    def fairness(self) -> pd.DataFrame:
+        """Of a fair copy: each group's rate of each outcome, as "real", "plain" and "fair"."""
+        found = self._results.fairness
+        rows = (
+            (outcome.name, " · ".join(group.values), group.real_rows, *astuple(group.rate))
+            for outcome in (found.outcomes if found else ())
+            for group in outcome.groups
+        )
+        return pd.DataFrame(
+            rows, columns=["outcome", "group", "real_rows", "real", "plain", "fair"]
+        )
+
+    @property
+    def fairness_cost(self) -> pd.DataFrame:
+        """For those three: the widest `gap`, and the `model_auc` and `model_gap` of a learner."""
+        found, cost = self._results.fairness, {}
+        if found and found.outcomes:
+            cost = {side: {"gap": gap} for side, gap in asdict(found.outcomes[0].gap).items()}
+        if found and found.models:
+            for side, model in (("plain", found.models.plain), ("fair", found.models.fair)):
+                cost[side] |= {"model_auc": model.auc.value, "model_gap": model.gap}
+        return pd.DataFrame(cost, ["gap", "model_auc", "model_gap"], dtype=float).T
 
     def to_html(self, path: str | Path | None = None) -> str:
         """The report as one self-contained page, also written to `path` if one is given."""

@@ -34,6 +34,7 @@ def generate(
     seed: int | None = None,
     where: Names = (),
     balance: str | None = None,
+    fair: str | None = None,
     given: Frame | None = None,
     replicates: int | None = None,
     out: str | Path | None = None,
@@ -75,8 +76,8 @@ def generate(
     Args:
         table: A frame or a file. Or a database: a dict of frames, a folder, a workbook of several
             sheets, or a SQL URL.
-        rows, subjects, where, balance, given: As for `Synthesizer.sample`. Default: as many rows
-            as the table has.
+        rows, subjects, where, balance, fair, given: As for `Synthesizer.sample`. Default: as many
+            rows as the table has.
         scale: So many times a database's real subjects.
         replicates: How many copies to draw from the one fit.
         out: A file, a folder or a SQL URL, to write the copy to as well.
@@ -107,7 +108,7 @@ def generate(
             real,
             synthesizer._options if real.is_database else synthesizer._schema_options,
             synthesizer._options_to_fit(),
-            SampleOptions(rows, where, balance, partial, subjects),
+            SampleOptions(rows, where, balance, partial, subjects, fair=fair),
             scale,
             ReportOptions(
                 is_judged,

@@ -19,8 +19,10 @@ from synthtab.core.notices import notify
 from synthtab.database.conforming import Kept
 from synthtab.database.tables import Frames
 from synthtab.evaluation import check_learner, check_targets, share_warnings
+from synthtab.evaluation.fairness.run import compare_fairness
 from synthtab.identifiers import overlap
 from synthtab.io import Dialect, Table, check_format, write_table
+from synthtab.model.fairness import FairSampler
 from synthtab.model.fit import fit_model
 from synthtab.model.fitted import FittedModel
 from synthtab.model.options import FitOptions
@@ -79,7 +81,7 @@ class Pipeline(Run):
         ledger = model.manifest.ledger
         if ledger and not sample_options.has_size:
             rows = round(ledger.count / (1 - share))
-            if model.manifest.schema.hierarchy and sample_options.balance is None:
+            if model.manifest.schema.hierarchy and not sample_options.has_shares:
                 sample_options = replace(sample_options, subjects=rows)
             notify([_noised_size(rows, bool(ledger.subject), sample_options)])
         request = self.request(model, sample_options, rows)
@@ -93,6 +95,7 @@ class Pipeline(Run):
             further.append(self.write(again, place, KEPT_ROWS if analyses.formulas else 1))
         self._remove_checkpoint()
         self._check_identifiers([profile, unseen], synthetic)
+        written = synthetic
         if request.source:  # those rows differ on purpose, so only others can show a fault
             size = min(len(profile.frame), KEPT_ROWS if report_options.wanted else CHECKED_ROWS)
             plain = SampleRequest(model, SampleOptions(), size, request.rng)
@@ -109,6 +112,10 @@ class Pipeline(Run):
         targets, name = report_options.targets, out.sink.path.name
         copies = [synthetic, *map(profile.alike, further)]
         own = analyses.of_table(profile, copies, unseen, self.seed)
+        if isinstance(fair := request.source, FairSampler):
+            sides = profile, fair.pilot, written, unseen
+            found = compare_fairness(fair.parity, fair.asked.met_by, *sides, self.seed)
+            own = replace(own, fairness=found)
         assessment = assess(
             profile, synthetic, unseen, targets, self.seed, self.listener, name, provenance, own
         )

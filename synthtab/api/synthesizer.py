@@ -63,6 +63,7 @@ class Synthesizer(BaseSynthesizer[FittedModel]):
         seed: int | None = None,
         where: str | Sequence[str] = (),
         balance: str | None = None,
+        fair: str | None = None,
         given: Frame | None = None,
         subjects: int | None = None,
     ) -> Frame:
@@ -72,11 +73,13 @@ class Synthesizer(BaseSynthesizer[FittedModel]):
             rows: How many. Leave it out with `given` or `subjects`.
             where: Conditions that every row meets, such as "age >= 65" or "country in [DE, FR]".
             balance: A column whose values get equal shares, or "churn: yes=0.3, no=0.7".
+            fair: A target and the columns that it is to be independent of: "income: sex, race".
             given: Partial rows. One row is drawn for each, in order, around the cells it has.
             subjects: How many subjects to draw, each with a whole history.
         """
         partial = None if given is None else table_of(given, "The given rows").frame
-        model, options = self._model(), SampleOptions(rows, where, balance, partial, subjects)
+        model = self._model()
+        options = SampleOptions(rows, where, balance, partial, subjects, fair=fair)
         count = options.count()
         model = self._pipeline.placed(model, count * options.passes)
         request = SampleRequest(model, options, count, self._stream(seed))

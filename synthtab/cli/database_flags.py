@@ -147,6 +147,7 @@ def refuse_for_sample(flags: SampleFlags, rows: int | None) -> None:
         "works for one table. To size a database, give --scale, such as 0.1 or 10.",
     )
     refuse({"--where": flags.where, "--balance": flags.balance, "--given": flags.given}, ONE_TABLE)
+    refuse({"--fair": flags.fair}, ONE_TABLE)
 
 
 def refuse_scale(scale: float | None) -> None:

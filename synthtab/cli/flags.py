@@ -191,18 +191,26 @@ class SampleFlags:
         list[str] | None,
         option(ROWS, "COLUMN", 'Equal shares for its values, or as in "churn: yes=0.3, no=0.7".'),
     ] = None
+    fair: Annotated[
+        list[str] | None,
+        option(ROWS, "COLUMNS", 'Make a target independent of others, as in "income: sex, race".'),
+    ] = None
     given: Annotated[Path | None, file("Partial rows. One row is drawn around each.", ROWS)] = None
 
     def __post_init__(self) -> None:
         if len(self.balance or ()) > 1:
             raise SynthtabError("Only one column can be balanced. Give --balance once.")
+        if len(self.fair or ()) > 1:
+            raise SynthtabError(
+                'Only one target can be made fair. Give --fair once, as in "income: sex, race".'
+            )
 
     def options(self, rows: int | None) -> "SampleOptions":
         from synthtab.model.request import SampleOptions
 
         given = ReadFlags().read_whole(self.given, has_header=True).frame if self.given else None
-        balance = next(iter(self.balance or ()), None)
-        return SampleOptions(rows, self.where or (), balance, given, self.subjects)
+        balance, fair = (next(iter(each or ()), None) for each in (self.balance, self.fair))
+        return SampleOptions(rows, self.where or (), balance, given, self.subjects, fair=fair)
 
 
 @dataclass(frozen=True)

@@ -110,6 +110,8 @@ def answer_lines(results: Evaluation) -> Iterator[tuple[str, str]]:
         yield "Query", f"{query.title}: {analyses.query_outcome(query)}."
     for regression in results.regressions:
         yield "Regression", f"{regression.formula}: {analyses.regression_outcome(regression)}."
+    if results.fairness:
+        yield "Fairness", f"{analyses.fairness_outcome(results.fairness)}."
 
 
 def finish_report(assessment: Assessment, paths: Mapping[str, Path | None], check: bool) -> None:

@@ -6,6 +6,7 @@ Nothing here may hold a real row, an identifier, a rare category or a true extre
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+from synthtab.evaluation.fairness.results import Fairness
 from synthtab.evaluation.fidelity.results import (
     ColumnResult,
     Detection,
@@ -121,3 +122,4 @@ class Evaluation:
     evidence: "Evidence | DatabaseEvidence"
     queries: "Queries | None" = None
     regressions: "tuple[Regression, ...]" = ()
+    fairness: Fairness | None = None

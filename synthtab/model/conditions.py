@@ -1,4 +1,4 @@
-"""What is asked of a sample beyond its size: conditions, and the shares of one column's values."""
+"""What is asked of a sample beyond its size: conditions, balanced shares, and fairness."""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -7,14 +7,22 @@ from typing import Self
 import numpy as np
 import torch
 
-from synthtab.core.cells import DAY, Cells, Floats, Rows, Value, concatenate, take
+from synthtab.core.cells import DAY, Bools, Cells, Floats, Rows, Value, concatenate, take
 from synthtab.core.counter_rng import CounterRNG
 from synthtab.core.errors import SynthtabError
 from synthtab.model.fitted import FittedModel
 from synthtab.model.vocabulary import Vocabulary
-from synthtab.rules import Comparison, Condition, Membership, parse_balance, parse_condition
+from synthtab.rules import (
+    Comparison,
+    Condition,
+    Membership,
+    parse_balance,
+    parse_condition,
+    parse_fair,
+)
 from synthtab.rules.lookup import Among
 from synthtab.rules.order import Bound
+from synthtab.rules.parity import Parity
 from synthtab.rules.terms import PARTS, Term
 from synthtab.runtime.devices import generator_on
 from synthtab.runtime.pool import worker_pool
@@ -32,9 +40,12 @@ class Conditions:
     conditions: tuple[Condition, ...] = ()
     balanced: Term | None = None
     shares: tuple[tuple[Among, float], ...] = ()  # if none are stated, they are equal
+    fair: tuple[Term, ...] = ()  # the target, and then the sensitive columns
 
     @classmethod
-    def read(cls, vocabulary: Vocabulary, where: Where, balance: str | None) -> Self:
+    def read(
+        cls, vocabulary: Vocabulary, where: Where, balance: str | None, fair: str | None = None
+    ) -> Self:
         measures, texts = vocabulary.schema.measures, [where] if isinstance(where, str) else where
         if not isinstance(texts, Sequence) or {*map(type, (*texts, balance or ""))} != {str}:
             raise SynthtabError('Give conditions and shares as text, such as "age >= 65".')
@@ -42,14 +53,31 @@ class Conditions:
         for name in dict.fromkeys(name for condition in found for name in condition.columns):
             _check_possible(name, [each for each in found if _is_simple(each, name)], vocabulary)
             _check_calendar(name, found, vocabulary)
+        terms = () if fair is None else _fair_terms(fair, vocabulary)
         if balance is None:
-            return cls(tuple(found))
+            return cls(tuple(found), fair=terms)
         term, stated = parse_balance(balance, measures, vocabulary.read)
         for value in stated:
             _check_possible(term.column, [Membership(term, Among((value,)))], vocabulary)
-        return cls(tuple(found), term, _shares(term, stated, vocabulary))
+        return cls(tuple(found), term, _shares(term, stated, vocabulary), terms)
+
+    def met_by(self, rows: Rows) -> Bools:
+        blank = np.zeros(len(next(iter(rows.values()))), dtype=bool)
+        return ~np.any([blank, *(condition.broken(rows) for condition in self.conditions)], axis=0)
+
+    def parity(self, rows: Rows) -> Parity:
+        """The groups and outcomes among these rows."""
+        parity = Parity.of(self.fair, rows)
+        whole = [bins.term for bins in (parity.target, *parity.sensitive) if not bins.cuts]
+        if self.balanced and self.balanced not in whole:
+            raise SynthtabError(
+                "A fair copy can be balanced only by its target or by a sensitive column, and only "
+                f"by one that is not cut into ranges. Leave out the balance of {self.balanced}."
+            )
+        return parity
 
     def __bool__(self) -> bool:
+        """Whether it asks for anything but fairness."""
         return bool(self.conditions or self.balanced)
 
 
@@ -60,10 +88,7 @@ class BalancedSampler:
         network, codec = model.network, model.manifest.codec.alone
         self.notices: list[str] = []
         groups = self._groups(model, asked, generator_on(network.device, rng))
-        self._count, self._rng = count, CounterRNG(int(rng.integers(2**63)))
-        ends = np.cumsum([share for _, share in groups])
-        self._shares = np.diff(ends, prepend=0) / ends[-1]
-        self._ends = np.round(count * ends / ends[-1])
+        self._share_out([share for _, share in groups], count, rng)
         seeded = [(conditions, generator_on(network.device, rng)) for conditions, _ in groups]
         with worker_pool(network.device) as pool:
             self._samplers = list(
@@ -91,6 +116,12 @@ class BalancedSampler:
         pairs = zip(self._samplers, sizes, strict=True)
         drawn = [each.sample(size, generator) for each, size in pairs if size or not numbers]
         return take(concatenate(drawn), groups.argsort(kind="stable").argsort())
+
+    def _share_out(self, shares: Sequence[float], count: int, rng: np.random.Generator) -> None:
+        self._count, self._rng = count, CounterRNG(int(rng.integers(2**63)))
+        ends = np.cumsum(shares)
+        self._shares = np.diff(ends, prepend=0) / ends[-1]
+        self._ends = np.round(count * ends / ends[-1])
 
     def _groups(
         self, model: FittedModel, asked: Conditions, generator: torch.Generator
@@ -147,6 +178,20 @@ def _shares(
             "rest. Make them add up to 1."
         )
     return (*shares, (Among(tuple(stated), negated=True), 1 - total))
+
+
+def _fair_terms(text: str, vocabulary: Vocabulary) -> tuple[Term, ...]:
+    if not isinstance(text, str):
+        raise SynthtabError('Give the columns of a fair copy as text, as in "income: sex, race".')
+    terms = parse_fair(text, vocabulary.schema.measures, vocabulary.read)
+    hierarchy = vocabulary.schema.hierarchy
+    if changing := [term for term in terms if hierarchy and hierarchy.depth_of(term.column)]:
+        raise SynthtabError(
+            f"{changing[0]} changes within a subject's history, and a fair copy chooses among "
+            "whole histories. Name columns that are constant for a subject, or fit with "
+            "--independent-rows."
+        )
+    return terms
 
 
 def _is_simple(condition: Condition, name: str, parts: Collection[str | None] = (None,)) -> bool:

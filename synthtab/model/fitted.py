@@ -97,10 +97,10 @@ class FittedModel:
         own = ranks.share(count)
         seed = int(rng.integers(2**62))
         writer = self.manifest.schema.writer(count, rng, typed=typed, first_row=own.start)
-        chunks = self.chunks(own, seed, source or self._unconditional)
+        chunks = self.chunks(own, seed, source or self.unconditional)
 
         def more(size: int) -> Rows:
-            drawn = self.chunks(range(size), int(spare.integers(2**62)), self._unconditional)
+            drawn = self.chunks(range(size), int(spare.integers(2**62)), self.unconditional)
             return concatenate([rows for _, rows in drawn])
 
         spare = np.random.default_rng([seed, own.start, 1])
@@ -151,7 +151,7 @@ class FittedModel:
     def exposure_bias(self, table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
         """In nats, of rows that stand alone. Entropy is the mean loss of the model's own rows."""
         codec, table = self.manifest.codec.alone, self.manifest.schema.json.flat(table)
-        chunks = self.chunks(range(len(table)), int(rng.integers(2**62)), self._unconditional)
+        chunks = self.chunks(range(len(table)), int(rng.integers(2**62)), self.unconditional)
         drawn, real = (
             concatenate([rows for _, rows in chunks]),
             standing_alone(codec, self._rows(table)[0]),
@@ -170,5 +170,5 @@ class FittedModel:
         nesting, rows = nested(schema, self.manifest.codec, table, rows)
         return with_context(schema.hierarchy, nesting, rows), nesting
 
-    def _unconditional(self, numbers: range, generator: torch.Generator) -> Rows:
+    def unconditional(self, numbers: range, generator: torch.Generator) -> Rows:
         return sample(self.network, self.manifest.codec.alone, len(numbers), generator)

@@ -10,6 +10,7 @@ from synthtab.core.errors import SynthtabError
 from synthtab.core.notices import notify
 from synthtab.model.completion import Given, check_given
 from synthtab.model.conditions import BalancedSampler, Conditions, Where
+from synthtab.model.fairness import FairSampler, check_fair
 from synthtab.model.fitted import FittedModel, Source
 from synthtab.model.history_frames import HistoryFrames, Selection
 from synthtab.model.vocabulary import Vocabulary
@@ -34,11 +35,17 @@ class SampleOptions:
     balance: str | None = None
     given: pd.DataFrame | None = None
     subjects: int | None = None
+    fair: str | None = None
 
     @property
     def passes(self) -> int:
         """How many times each row goes through the network, at least."""
         return 1 if self.given is None else PARTICLES
+
+    @property
+    def has_shares(self) -> bool:
+        """Whether it shares out the rows among values."""
+        return self.balance is not None or self.fair is not None
 
     @property
     def has_size(self) -> bool:
@@ -47,16 +54,21 @@ class SampleOptions:
     def count(self, default: int | None = None) -> int:
         """How many rows to draw, or how many subjects if those are asked for."""
         if self.subjects is not None:
-            if any(each is not None for each in (self.rows, self.given, self.balance)):
+            if self.rows is not None or self.given is not None or self.has_shares:
                 raise SynthtabError(
                     "A number of subjects cannot go with a number of rows, with given rows, or "
-                    "with balancing, which shares out rows. Leave one of them out."
+                    "with balancing or fairness, which share out rows. Leave one of them out."
                 )
             return _counted(self.subjects, "subjects")
         if self.given is not None:
             check_frame(self.given, "The given rows")
             if self.balance is not None:
                 raise SynthtabError("Given rows cannot be balanced. Put that column among them.")
+            if self.fair is not None:
+                raise SynthtabError(
+                    "Given rows cannot be made fair, as that chooses which rows are drawn. Leave "
+                    "one of the two out."
+                )
             if self.rows not in (None, len(self.given)):
                 raise SynthtabError(
                     f"One row is drawn for each of the {len(self.given):,} given rows, so there "
@@ -75,8 +87,11 @@ class SampleOptions:
         """Refuse, before any training, what no model of this table could give."""
         if not profile.overrides.levels:  # which a private fit takes, whatever the rows show
             self.check_subjects(profile.schema)
-        if self.where or self.balance is not None:
-            Conditions.read(Vocabulary.of_table(profile), self.where, self.balance)
+        if self.where or self.has_shares:
+            vocabulary = Vocabulary.of_table(profile)
+            asked = Conditions.read(vocabulary, self.where, self.balance, self.fair)
+            if asked.fair:
+                check_fair(asked, vocabulary, profile.rows)
         if self.given is not None:
             check_given(Vocabulary.of_table(profile), self.given)
 
@@ -104,7 +119,7 @@ class SampleRequest:
         self.by_subjects, hierarchy = options.subjects is not None, model.manifest.schema.hierarchy
         options.check_subjects(model.manifest.schema)
         vocabulary = Vocabulary.of_model(model.manifest.schema, model.manifest.codec)
-        wanted = Conditions.read(vocabulary, options.where, options.balance)
+        wanted = Conditions.read(vocabulary, options.where, options.balance, options.fair)
         self.source: Source | None = None  # None draws on no condition
         self._selection: Selection | None = None
         self._fixed = {name for condition in wanted.conditions for name in condition.columns}
@@ -113,8 +128,9 @@ class SampleRequest:
             self._fixed |= set(named_columns(options.given))
             self.source = Given(model, options.given, wanted.conditions)
             notify(["The given cells are copied into the output. Real ones stay real."])
-        elif wanted:
-            self.source = sampler = BalancedSampler(model, wanted, count, rng)
+        elif wanted or wanted.fair:
+            kind = FairSampler if wanted.fair else BalancedSampler
+            self.source = sampler = kind(model, wanted, count, rng)
             notify(sampler.notices)
             if hierarchy:
                 depth = hierarchy.depth_of(wanted.balanced.column) if wanted.balanced else 0

@@ -19,6 +19,7 @@ from synthtab.report import diagram, signoff
 from synthtab.report.answers import answers
 from synthtab.report.formatting import amount, decimal, duration, percent, place, shortened
 from synthtab.report.provenance import DatabaseProvenance, Provenance
+from synthtab.rules.parity import FEWEST_COMPARED
 
 AnyProvenance = Provenance | DatabaseProvenance
 
@@ -87,7 +88,7 @@ def _environment() -> Environment:
         curves=curves, distributions=distributions, grids=grids, diagram=diagram
     )
     environment.globals.update(aggregates=aggregates, analyses=analyses, maps=maps)
-    environment.globals.update(differences=differences, signoff=signoff)
+    environment.globals.update(differences=differences, signoff=signoff, steady=FEWEST_COMPARED)
     environment.globals.update(palette=canvas.PALETTE, version=__version__)
     return environment
 

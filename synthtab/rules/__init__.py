@@ -1,6 +1,6 @@
 """Relations between columns: finding them, keeping them and checking them."""
 
-from synthtab.rules.condition_syntax import parse_balance, parse_condition
+from synthtab.rules.condition_syntax import parse_balance, parse_condition, parse_fair
 from synthtab.rules.conditions import Comparison, Condition, Membership
 from synthtab.rules.factored import Factored
 from synthtab.rules.formula import Formula

@@ -47,6 +47,20 @@ def parse_balance(
     return term, shares
 
 
+def parse_fair(text: str, measures: Mapping[str, Measure], read: Reader) -> tuple[Term, ...]:
+    """`income: sex, race`, which gives the target and then the sensitive columns."""
+    parser = _ConditionParser(text, measures, read, "fairness")
+    names = [parser.column()]
+    if not parser.tokens:
+        parser.refuse(f'name the sensitive columns too, as in "{text.strip()}: sex, race".')
+    while parser.tokens:
+        parser.expect("," if names[1:] else ":")
+        if (name := parser.column()) in names:
+            parser.refuse(f"it names {name!r} twice.")
+        names.append(name)
+    return tuple(map(parser.whole, names))
+
+
 class _ConditionParser(Parser):
     """Conditions are typed in a shell, where quotes within quotes are a burden. So names and values
     such as `hours-per-week` and `New York` may go without.

@@ -56,7 +56,9 @@ class ConditionalSampler:
         codec: TableCodec,
         conditions: Sequence[Condition],
         generator: torch.Generator,
+        trial_rows: int | None = None,
     ) -> None:
+        """Where few rows are wanted, fewer `trial_rows` than a whole chunk will do."""
         self.network, self.codec, self.conditions = network, codec, conditions
         named = {name for condition in conditions for name in condition.columns}
         names = list(codec.columns)
@@ -64,7 +66,8 @@ class ConditionalSampler:
         slots = sum(len(codec.columns[name].fields) for name in names[: self._tilted_columns])
         self._tilts = [ProposalTilt.neutral(slot) for slot in codec.slots[:slots]]
 
-        log_weights = self._adapt(generator)
+        size = min(trial_rows or codec.chunk_rows, codec.chunk_rows)
+        log_weights = self._adapt(size, generator)
         self._log_ceiling = _ceiling(log_weights)
         self._accepted = float(np.exp(log_weights - self._log_ceiling).clip(max=1).mean())
         if self._accepted < LEAST_ACCEPTED:
@@ -74,7 +77,7 @@ class ConditionalSampler:
         """Of the model's rows, those that meet the conditions."""
 
     def sample(self, count: int, generator: torch.Generator) -> Rows:
-        chunks = [sample(self.network, self.codec, 0, generator)]
+        chunks = [] if count else [sample(self.network, self.codec, 0, generator)]
         missing, fruitless = count, 0
         while missing:
             size = min(round(1.02 * missing / self._accepted) + 64, self.codec.chunk_rows)
@@ -92,14 +95,15 @@ class ConditionalSampler:
                 raise self._refusal("No row that keeps the table's rules meets")
         return concatenate(chunks)
 
-    def _adapt(self, generator: torch.Generator) -> Floats:
+    def _adapt(self, size: int, generator: torch.Generator) -> Floats:
         """Learn the tilts, and return the log-weights of a round drawn with them."""
-        size, rounds, fruitless, last_ess = self.codec.chunk_rows, 0, 0, 0.0
+        rounds, fruitless, last_ess = 0, 0, 0.0
+        patience = MOST_FRUITLESS * size // self.codec.chunk_rows
         while True:
             decoder = self._propose(size, generator)
             if np.isinf(decoder.log_weights).all():
-                if (fruitless := fruitless + size) > MOST_FRUITLESS:
-                    raise self._refusal(f"None of {MOST_FRUITLESS:,} rows that were tried meets")
+                if (fruitless := fruitless + size) > patience:
+                    raise self._refusal(f"None of {patience:,} rows that were tried meets")
                 continue
             weights, rounds = normalised(decoder.log_weights), rounds + 1
             rows = float(ess(weights))

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import numpy as np
@@ -51,6 +52,9 @@ def test_a_typed_output_has_numbers_unless_a_cell_would_be_lost(synthtab, comman
         ("--where sex=other", "no value 'other'"),
         ("--given given.csv", "no value 'Male'"),
         ("--balance sex --balance age", "--balance once"),
+        ("--fair sex:age --fair age:sex", "--fair once"),
+        ("--fair age:sex --where sex=male", "only one value"),
+        ("--fair age:sex --balance fare:900=0.5", "can be balanced only"),
     ],
 )
 def test_generate_refuses_before_it_trains(synthtab, asked, cause):
@@ -69,3 +73,19 @@ def test_generate_writes_the_chosen_rows_and_reports_on_plain_ones(synthtab):
     assert made.sex.value_counts().tolist() == [150, 150]
     assert "sample with no conditions" in run.err
     assert "sample with no conditions" in Path("real.report.html").read_text("utf-8")
+
+
+def test_generate_reports_the_gaps_of_a_fair_copy(synthtab):
+    rng = np.random.default_rng(0)
+    team = rng.choice(["<b>red", "blue"], 400)
+    is_paid = rng.random(400) < np.where(team == "blue", 0.6, 0.2)
+    pd.DataFrame({"team": team, "paid": is_paid}).to_csv("real.csv", index=False)
+    run = synthtab(f"generate --table real.csv --fair paid:team --json r.json --seed 0 {QUICK}")
+    made = pd.read_csv("real.synthetic.csv")
+    (outcome,) = json.loads(Path("r.json").read_text())["fairness"]["outcomes"]
+    assert outcome["gap"]["fair"] == pytest.approx(np.ptp(made.groupby("team").paid.mean()))
+    assert outcome["gap"]["fair"] < 0.01 < 0.3 < outcome["gap"]["real"]
+    assert "The gap between groups" in run.out
+    page = Path("real.report.html").read_text()
+    assert 'id="fairness"' in page
+    assert "<b>red" not in page

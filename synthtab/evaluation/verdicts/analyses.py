@@ -1,6 +1,7 @@
-"""How the user's own queries and regressions came out, in words. They get no grade."""
+"""How the user's own queries, regressions and fair copy came out, in words. They get no grade."""
 
 from synthtab.core.wording import counted, figure
+from synthtab.evaluation.fairness.results import Fairness
 from synthtab.evaluation.queries.results import QueryResult
 from synthtab.evaluation.regression.results import Change, Regression
 
@@ -30,6 +31,27 @@ def regression_outcome(regression: Regression) -> str:
         f"{sum(bool(one.change) for one in found)} of {counted(len(found), 'coefficient')} "
         f"changed, and the intervals overlap by {overlap:.0%} on average"
     )
+
+
+def fairness_outcome(fairness: Fairness) -> str:
+    if not fairness.outcomes:
+        return "Too few real rows to compare the groups"
+    widest, models = fairness.outcomes[0], fairness.models
+    said = (
+        f"The gap between groups in {widest.name} is {points(widest.gap.fair)}, against "
+        f"{points(widest.gap.real)} in the real rows"
+    )
+    return said + (
+        f". A model trained on the copy has a gap of {points(models.fair.gap)} and an AUC of "
+        f"{models.fair.auc.value:.3f}, against {points(models.plain.gap)} and "
+        f"{models.plain.auc.value:.3f} from a plain sample"
+        if models
+        else ". Too few rows were held out to test a model on"
+    )
+
+
+def points(gap: float | None) -> str:
+    return "–" if gap is None else f"{100 * gap:.1f} points"
 
 
 def cell(number: float | None, digits: int) -> str:
