@@ -82,6 +82,7 @@ def test_a_dict_goes_to_sql_and_a_url_comes_back(shop):
     made = st.generate(shop, scale=2, out="sqlite:///copy.db", **QUICK).synthetic
     assert len(made["people"]) == 240
     assert made["orders"].person_id.isin(made["people"].index).all()
+    assert all(made[name].dtypes.equals(shop[name].dtypes) for name in shop)
     with closing(sqlite3.connect("copy.db")) as copy:
         assert [age for (age,) in copy.execute("SELECT age FROM people")] == list(
             made["people"].age

@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
-from typing import Any, Self
+from typing import Self
 
 from synthtab.api.assessment import Assessment
 from synthtab.api.database_pipeline import whole_tables
 from synthtab.api.database_synthesizer import DatabaseSynthesizer
+from synthtab.api.destination import Destination
 from synthtab.api.frames import Frame, like, tables_like
 from synthtab.api.job import Outcome
+from synthtab.api.memory import untyped
 from synthtab.api.synthesizer import Synthesizer
 from synthtab.core.wording import counted
 from synthtab.model.database.fitted import DatabaseManifest
+from synthtab.model.file import AnyManifest
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -34,20 +37,13 @@ class Generation:
 
     @classmethod
     def of(cls, outcome: Outcome, model: Synthesizer | DatabaseSynthesizer) -> Self:
-        copies, manifest = (
-            [whole_tables(each.kept) for each in outcome.copies],
-            outcome.run.model.manifest,
-        )
-        size = counted(sum(map(len, copies[0].values())), "row")
-        frames: list[Any]
+        manifest = outcome.run.model.manifest
+        first, *others = (_as_given(copy, manifest) for copy in outcome.copies)
+        blocks = outcome.copies[0].kept
+        size = counted(sum(len(frame) for block in blocks for frame in block.values()), "row")
         if isinstance(manifest, DatabaseManifest):
-            frames = [tables_like(copy, manifest.dialects) for copy in copies]
-            size += f" in {counted(len(copies[0]), 'table')}"
-        else:
-            frames = [like(frame, manifest.dialect) for copy in copies for frame in copy.values()]
-        return cls(
-            frames[0], outcome.assessment, model, frames[1:], f"{size}, seed={outcome.run.seed}"
-        )
+            size += f" in {counted(len(first), 'table')}"
+        return cls(first, outcome.assessment, model, others, f"{size}, seed={outcome.run.seed}")
 
     def __repr__(self) -> str:
         verdict = self.assessment.verdict if self.assessment else {}
@@ -56,3 +52,15 @@ class Generation:
     def _repr_html_(self) -> str:
         page = self.assessment._repr_html_() if self.assessment else ""
         return f"<pre>{escape(repr(self))}</pre>{page}"
+
+
+def _as_given(copy: Destination, manifest: AnyManifest) -> Frame:
+    """The same, wherever it was written."""
+    tables, is_typed = whole_tables(copy.kept), copy.sink.needs_types
+    if not isinstance(manifest, DatabaseManifest):
+        rows = tables[copy.table]
+        return like(untyped(rows, manifest.schema) if is_typed else rows, manifest.dialect)
+    for name in tables if is_typed else ():
+        borrowed = (each.column for each in manifest.schema.form(name).borrowed.values())
+        tables[name] = untyped(tables[name], manifest.schema.schemas[name], borrowed)
+    return tables_like(tables, manifest.dialects)

@@ -1,11 +1,33 @@
 """Keeping a copy's rows for a Python caller, whether or not they are written too."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+
+import pandas as pd
 
 from synthtab.io import Sink
 from synthtab.io.definition import TableDefinition
 from synthtab.io.sinks import Block
+from synthtab.io.values import as_text
+from synthtab.schema import Column, Schema
+from synthtab.schema.headers import named_columns
+from synthtab.schema.texts import choose
+
+
+def untyped(frame: pd.DataFrame, schema: Schema, borrowed: Iterable[Column] = ()) -> pd.DataFrame:
+    """The rows that a sink needed with types, with text again wherever the real table had text."""
+    wholes = (each.column for each in schema.json.columns.values())
+    columns = {each.name: each for each in (*schema.columns, *wholes, *borrowed)}
+    rows, frame = replace(schema, columns=tuple(columns.values())).parse(frame), frame.copy()
+    for place, (name, cells) in enumerate(named_columns(frame).items()):
+        column = columns.get(name)
+        if column and column.storage.is_text and column.storage.categories is None:
+            texts = choose(cells.notna().to_numpy(), as_text(cells), None)
+            frame.isetitem(
+                place, column.render(rows) if column.measure else column.to_series(texts)
+            )
+    return frame
 
 
 class Nowhere(Sink):
