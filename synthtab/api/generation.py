@@ -61,6 +61,7 @@ def _as_given(copy: Destination, manifest: AnyManifest) -> Frame:
         rows = tables[copy.table]
         return like(untyped(rows, manifest.schema) if is_typed else rows, manifest.dialect)
     for name in tables if is_typed else ():
-        borrowed = (each.column for each in manifest.schema.form(name).borrowed.values())
-        tables[name] = untyped(tables[name], manifest.schema.schemas[name], borrowed)
+        form = manifest.schema.form(name)
+        others = (each.column for own in (form.borrowed, form.stand_ins) for each in own.values())
+        tables[name] = untyped(tables[name], manifest.schema.schemas[name], others)
     return tables_like(tables, manifest.dialects)

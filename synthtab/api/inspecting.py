@@ -4,7 +4,7 @@ from synthtab.api.arguments import Given, Names, in_keywords, real_of
 from synthtab.api.inspection import Findings, Inspection
 from synthtab.api.survey import DatabaseSurvey, TableSurvey
 from synthtab.core.notices import notify
-from synthtab.database.file import read_database_options
+from synthtab.database.file import read_database_options, standing_of
 from synthtab.schema.dicts import SchemaSource
 from synthtab.schema.profile import SchemaOptions
 
@@ -37,8 +37,13 @@ def inspect(
         if (real := real_of(arguments)).is_database:
             options = read_database_options(schema, copy, synthesise, min_count, locale)
             survey = DatabaseSurvey(real, options)
-            schemas = survey.profile.schema.schemas.items()
-            found = {n: Findings.of(each, survey.rules.get(n, ())) for n, each in schemas}
+            whole = survey.profile.schema
+            found = {
+                title: Findings.of(
+                    whole.schemas[title], survey.rules.get(title, ()), standing_of(each)
+                )
+                for title, each in whole.source.tables.items()
+            }
         else:
             declared = SchemaOptions.read(schema, subject, min_count, locale, independent_rows)
             survey = TableSurvey(real, declared)

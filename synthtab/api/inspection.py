@@ -11,7 +11,7 @@ from synthtab.core.wording import inert
 from synthtab.database.file import read_database_options
 from synthtab.schema import Schema, read_overrides
 from synthtab.schema.dicts import document_of
-from synthtab.schema.file import plain_sections, toml_value, write_sections
+from synthtab.schema.file import REPEATED, plain_sections, toml_value, write_sections
 
 Grid = list[tuple[str, ...]]
 """Rows of cells, of which the first are headings."""
@@ -22,10 +22,12 @@ class Findings(NamedTuple):
 
     reasons: Mapping[tuple[str, str], str]  # by column and kind
     rules: Sequence[tuple[str, str]]
+    standing: str = ""  # in a database, whether it is copied
 
     @classmethod
-    def of(cls, schema: Schema, rules: Sequence[tuple[str, str]]) -> Self:
-        return cls({(c.name, c.kind): c.reason for c in schema.json.among(schema.columns)}, rules)
+    def of(cls, schema: Schema, rules: Sequence[tuple[str, str]], standing: str = "") -> Self:
+        reasons = {(c.name, c.kind): c.reason for c in schema.json.among(schema.columns)}
+        return cls(reasons, rules, standing)
 
 
 class Inspection(dict[str, Any]):
@@ -70,29 +72,30 @@ class Inspection(dict[str, Any]):
         except SynthtabError:
             return
         for title, section in document.get("tables", {"": document}).items():
-            found, columns = self._found.get(title, Findings({}, ())), section.get("columns", {})
-            heading = (f"Table {title}" if title else "Table", "")
-            if len(facts := [heading, *_facts(section, found)]) > 1:
-                yield facts
-            if columns:
-                rows = (_column(name, settings, found) for name, settings in columns.items())
-                yield [("Column", "Kind", "Settings", "Why"), *rows]
+            found = self._found.get(title, Findings({}, ()))
+            if (facts := list(_facts(section))) or title:
+                standing = "" if "copy" in section else found.standing
+                yield [(f"Table {title}", standing), *facts]
+            if columns := [_column(*each, found) for each in section.get("columns", {}).items()]:
+                yield [("Column", "Kind", "Settings", "Why"), *columns]
+            if rules := _rules(section.get("rules", {}), found):
+                yield [("Rule", "Standing"), *rules.items()]
 
 
 def _meaning(section: str) -> str:
     return repr(tomllib.loads(section))
 
 
-def _facts(section: Mapping[str, Any], found: Findings) -> Iterator[tuple[str, ...]]:
+def _facts(section: Mapping[str, Any]) -> Iterator[tuple[str, ...]]:
     for key, value in section.items():
-        if key in ("levels", "links"):
+        if key in REPEATED:
             yield from ((key, _settings(each)) for each in value)
-        elif key == "rules":
-            yield from ((f"rules.{how}", rule) for how in value for rule in value[how])
-        elif key != "columns" and value != []:
+        elif key not in ("columns", "rules") and value != []:
             yield key, toml_value(value)
-    off = section.get("rules", {}).get("off", ())
-    yield from (("rule found", rule) for rule, _ in found.rules if rule not in off)
+
+
+def _rules(declared: Mapping[str, Sequence[str]], found: Findings) -> dict[str, str]:
+    return dict(found.rules) | {rule: key for key, rules in declared.items() for rule in rules}
 
 
 def _column(name: str, settings: Mapping[str, Any], found: Findings) -> tuple[str, ...]:

@@ -61,36 +61,26 @@ class Job:
 
     def _of_table(self, run: Pipeline, columns: SchemaOptions) -> Outcome:
         read = self.real.read_table(reader := SubjectReader(columns, bool(self.fitting.budget)))
-        copies = self.outputs.of_table(self.real, read.dialect)
+        out, *others = copies = self.outputs.of_table(self.real, read.dialect)
         self._check(copies, self.reporting.save_holdout)
         options = reader.options, self.fitting, self.sampling, self.reporting
-        return self._outcome(
-            run, copies, run.generate(read, copies[0], self.model, *options, copies[1:])
-        )
+        found = run.generate(read, out, self.model, *options, others)
+        return Outcome(run, copies, found and sourced(found, name=self.real.name))
 
     def _of_database(self, run: DatabasePipeline, columns: DatabaseOptions) -> Outcome:
         read = self.real.read_database(reader := DatabaseReader(columns))
-        copies, path = (
-            self.outputs.of_database(self.real, read.dialects),
-            self.reporting.save_holdout,
-        )
+        out, *others = copies = self.outputs.of_database(self.real, read.dialects)
+        path, scale = self.reporting.save_holdout, 1.0 if self.scale is None else self.scale
         self._check(copies, held := open_sink(_not_sql(path), read.dialects) if path else None)
-        scale = 1.0 if self.scale is None else self.scale
         options = reader.options, self.fitting, scale, self.reporting, held
-        return self._outcome(
-            run, copies, run.generate(read, copies[0], self.model, *options, copies[1:])
-        )
+        found = run.generate(read, out, self.model, *options, others)
+        return Outcome(run, copies, found and sourced(found, name=self.real.name))
 
     def _check(self, copies: Sequence[Destination], held: Path | Sink | None) -> None:
         for copy in copies:
             out = copy.sink if self.outputs.place else None
             outputs = {"--out": out, "--model": self.model, **self.reports, "--save-holdout": held}
             check_outputs(outputs, [*self.real.files, *self.inputs])
-
-    def _outcome(
-        self, run: Run, copies: Sequence[Destination], found: Assessment | None
-    ) -> Outcome:
-        return Outcome(run, copies, found and sourced(found, name=self.real.name))
 
 
 def _not_sql(holdout: Path) -> Path:

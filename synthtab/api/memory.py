@@ -15,10 +15,10 @@ from synthtab.schema.headers import named_columns
 from synthtab.schema.texts import choose
 
 
-def untyped(frame: pd.DataFrame, schema: Schema, borrowed: Iterable[Column] = ()) -> pd.DataFrame:
+def untyped(frame: pd.DataFrame, schema: Schema, others: Iterable[Column] = ()) -> pd.DataFrame:
     """The rows that a sink needed with types, with text again wherever the real table had text."""
     wholes = (each.column for each in schema.json.columns.values())
-    columns = {each.name: each for each in (*schema.columns, *wholes, *borrowed)}
+    columns = {each.name: each for each in (*schema.columns, *wholes, *others)}
     rows, frame = replace(schema, columns=tuple(columns.values())).parse(frame), frame.copy()
     for place, (name, cells) in enumerate(named_columns(frame).items()):
         column = columns.get(name)

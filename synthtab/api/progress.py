@@ -5,10 +5,12 @@ import sys
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Protocol
+from importlib import import_module
+from typing import Any, Protocol
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table
 
 from synthtab.core.notices import LOGGER
 from synthtab.core.wording import inert
@@ -38,25 +40,24 @@ class Bar(Progress):
 class NotebookBar(Bar):
     """It updates an output of the cell, where rich's own display would need ipywidgets."""
 
-    def start(self) -> None:
-        from IPython.display import display
+    _output: Any = None
 
-        self._output, self._drawn = (
-            display(self.get_renderable(), display_id=True),
-            time.monotonic(),
-        )
+    def start(self) -> None:
+        self._drawn = time.monotonic()
+        self._output = import_module("IPython.display").display(self._shown(), display_id=True)
 
     def move(self, done: int, total: int, part: str = "", /) -> None:
         super().move(done, total, part)
         if self._output and time.monotonic() - self._drawn > NOTEBOOK_PACE:
-            self._output.update(self.get_renderable())
             self._drawn = time.monotonic()
+            self._output.update(self._shown())
 
     def stop(self) -> None:
         if self._output:
             self._output.update({"text/plain": "", "text/html": ""}, raw=True)
 
-    _output = None
+    def _shown(self) -> Table:
+        return self.make_tasks_table(self.tasks)
 
 
 @contextmanager
@@ -73,7 +74,7 @@ def progress_if_long(task: str) -> Iterator[Advance]:
     def advance(done: int, total: int, part: str = "", /) -> None:
         nonlocal due
         bar.move(done, total, part)
-        if due is not None and time.monotonic() >= due and done < total:
+        if due is not None and time.monotonic() >= due:
             due = None
             shown.enter_context(bar)
 

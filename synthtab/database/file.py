@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from synthtab.core.errors import SynthtabError
-from synthtab.database.layout import Layout
+from synthtab.database.layout import Layout, TableLayout
 from synthtab.database.options import DatabaseOptions, DeclaredKeys, ForeignKey
 from synthtab.database.schema import DatabaseSchema
 from synthtab.schema import Overrides
@@ -151,10 +151,14 @@ def _flag(section: dict[str, Any], key: str) -> bool | None:
     return value
 
 
+def standing_of(table: TableLayout) -> str:
+    return f"{'Copied' if table.copied else 'Synthesised'}: {table.reason}."
+
+
 def _table_section(layout: Layout, title: str, options: DatabaseOptions) -> Iterator[str]:
     table = layout.tables[title]
     yield f"[tables.{toml_value(title)}]"
-    yield from comment(f"{'Copied' if table.copied else 'Synthesised'}: {table.reason}.")
+    yield from comment(standing_of(table))
     # Only the user can say that a table is public: a private fit relies on it.
     is_open = title not in (*options.copy, *options.synthesise)
     yield f"{'# ' * is_open}copy = {toml_value(table.copied)}"

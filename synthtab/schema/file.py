@@ -21,7 +21,7 @@ _LEVELS = (
     'key. Each level may have columns that it holds constant, one that orders it ("" for none), '
     "and some that never repeat within the level above."
 )
-_REPEATED = "levels", "links"  # lists of sections
+REPEATED = "levels", "links"  # lists of sections
 _MEANINGS = {
     "day_first": "true reads 03/04 as 3 April, false as March 4",
     "format": "%Y or %y year, %m month, %d day, %H hour, %M minute, %S second, %f fraction",
@@ -61,7 +61,7 @@ def plain_sections(
     document: dict[str, Any], path: Sequence[str] = (), brackets: str = "[{}]"
 ) -> Iterator[list[str]]:
     """Of a valid schema, with no comments. Users' names are at every other step of a `path`."""
-    nested = {key: v for key, v in document.items() if isinstance(v, dict) or key in _REPEATED}
+    nested = {key: v for key, v in document.items() if isinstance(v, dict) or key in REPEATED}
     lines = [f"{key} = {toml_value(value)}" for key, value in document.items() if key not in nested]
     title = ".".join(toml_value(step) if depth % 2 else step for depth, step in enumerate(path))
     if lines or not (path and nested):
