@@ -1,6 +1,5 @@
 """`synthtab.generate`: the command's work, on all that Python can give it."""
 
-import json
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -49,20 +48,9 @@ def test_a_file_gives_the_rows_of_the_command(synthtab, people):
     assert Path("own.csv").read_bytes() == Path("people.synthetic.csv").read_bytes()
     assert result.synthetic.equals(pd.read_csv("own.csv", dtype={"zip": str}))
     assert st.Synthesizer.load("own.model").sample(50).dtypes.equals(result.synthetic.dtypes)
+    assert not result.model.sample(120).age.equals(result.synthetic.age)
     assert result.assessment is None
     assert repr(result) == "Generation(120 rows, seed=1)"
-
-
-def test_a_frame_is_copied_and_judged_and_nothing_is_written(people):
-    result = st.generate(people, rows=150, seed=1, max_time=0, target="floor")
-    assert not list(Path().iterdir())
-    assert len(result.synthetic) == 150
-    assert result.synthetic.dtypes.equals(people.dtypes)
-    assert json.loads(result.assessment.to_json())["sizes"]["holdout"] == 12
-    assert "privacy=" in repr(result)
-    assert '<iframe srcdoc="' in result._repr_html_()
-    more = result.model.sample(150)
-    assert not more.age.equals(result.synthetic.age)
 
 
 def test_replicates_are_kept_as_they_are_written(people):

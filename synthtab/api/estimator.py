@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 
 from synthtab.api.conventions import Estimator, Seed
 from synthtab.api.frames import array_like
+from synthtab.api.progress import progress_if_long
 from synthtab.core import seeds
 from synthtab.core.cells import Floats
 from synthtab.core.errors import SynthtabError
@@ -84,9 +85,9 @@ class DensityEstimator(Estimator):
             raise SynthtabError("The validation array has no rows. Give some, or leave it out.")
         cpu, binary = torch.device("cpu"), torch.from_numpy(standardiser.binary)
         network = ArrayNetwork(binary, self._options.sizes, generator_on(cpu, rng)).to(self._device)
-        with seeded_dropout(self._device, rng):
+        with seeded_dropout(self._device, rng), progress_if_long("Training") as advance:
             generator = generator_on(self._device, rng)
-            network = train_on_array(network, parts[0], parts[1], self._options, generator)
+            network = train_on_array(network, parts[0], parts[1], self._options, generator, advance)
         self._note_features(standardiser.names or range(len(standardiser.mean)))
         self._fitted, self._rng = (network, standardiser), seeds.stream(self.seed, "sample")
         return self

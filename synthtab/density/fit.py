@@ -12,6 +12,7 @@ from synthtab.density.options import DensityOptions
 from synthtab.nn.mixture import uniform
 from synthtab.runtime.graphs import Graphed
 from synthtab.training import Plan, StoppingRule, Trainer
+from synthtab.training.loop import OnStep
 from synthtab.training.mmd import estimate, squared_distances
 from synthtab.training.plan import VALIDATIONS
 
@@ -25,13 +26,14 @@ def train_on_array(
     validation: Tensor,
     options: DensityOptions,
     generator: torch.Generator,
+    on_step: OnStep = lambda step, steps: None,
 ) -> ArrayNetwork:
     """Returns the running average of the weights, as it was when it did best on `validation`."""
     plan = options.plan(len(training))
     gradient = ArrayGradient(network, plan, training, options.temperature, generator)
     stopping = BestLikelihood(network, plan, validation)
     trainer = Trainer(network, plan, gradient, stopping)
-    trainer.run()
+    trainer.run(on_step)
     stopping.restore_best(trainer.average)
     return trainer.average
 
