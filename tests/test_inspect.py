@@ -11,7 +11,6 @@ from hypothesis import strategies as some
 
 import synthtab as st
 
-EXAMPLES = Path(__file__).parents[1] / "examples"
 TEXT = some.text('a. "\\\n\x7f]=#é😀', min_size=1)
 ODD = "<b>\x1b[2J$"
 
@@ -28,10 +27,10 @@ def schema(table):
 
 def test_it_is_the_file_that_the_command_writes(synthtab):
     Path("shop").mkdir()
-    for name, rows in {"customers": 60, "orders": 150}.items():
-        real = pd.read_csv(EXAMPLES / f"shop/{name}.csv", dtype=str)
-        real = real[real.customer_id.isin(sorted(set(real.customer_id))[:rows])]
-        real.iloc[:, :4].to_csv(f"shop/{name}.csv", index=False)
+    people = pd.DataFrame({"person_id": range(30), "plan": ["a", "b"] * 15})
+    orders = pd.DataFrame({"person_id": [*range(30)] * 3, "paid": ["yes", "no", "no"] * 30})
+    people.to_csv("shop/people.csv", index=False)
+    orders.to_csv("shop/orders.csv", index=False)
     for flag, path in {"--database": "shop", "--table": "shop/orders.csv"}.items():
         assert synthtab(f"inspect {flag} {path} --out command.toml").status == 0
         (schema := st.inspect(path)).save("own.toml")

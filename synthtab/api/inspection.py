@@ -76,8 +76,9 @@ class Inspection(dict[str, Any]):
             if (facts := list(_facts(section))) or title:
                 standing = "" if "copy" in section else found.standing
                 yield [(f"Table {title}", standing), *facts]
-            if columns := [_column(*each, found) for each in section.get("columns", {}).items()]:
-                yield [("Column", "Kind", "Settings", "Why"), *columns]
+            if columns := section.get("columns"):
+                rows = (_column(name, settings, found) for name, settings in columns.items())
+                yield [("Column", "Kind", "Settings", "Why"), *rows]
             if rules := _rules(section.get("rules", {}), found):
                 yield [("Rule", "Standing"), *rules.items()]
 
