@@ -1,18 +1,20 @@
 """What the synthesizers of one table and of a database share."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from dataclasses import KW_ONLY, dataclass
 from enum import Enum
 from pathlib import Path
-from typing import Any, Generic, Self, cast
+from typing import Any, Generic, Self, TypeVar, cast
 
 import numpy as np
 
 from synthtab.api.conventions import Estimator, Seed
+from synthtab.api.position_file import read_position, write_position
 from synthtab.api.run import Run
 from synthtab.core import seeds
 from synthtab.core.errors import SynthtabError
 from synthtab.core.notices import notify
+from synthtab.core.position import OutOfKeysError, Position
 from synthtab.model.file import Model, save_model
 from synthtab.model.options import FitOptions
 from synthtab.privacy.ledger import Ledger, budget_of
@@ -20,6 +22,8 @@ from synthtab.runtime.devices import choose_device
 from synthtab.schema.dicts import SchemaSource
 
 UNUSED_Y = "y is ignored. To have the target learned, make it a column of the table."
+
+T = TypeVar("T")
 
 
 class Lost(Enum):
@@ -99,16 +103,39 @@ class BaseSynthesizer(Estimator, Generic[Model]):
             notify([f"{ledger.claim} Taken as public: {' '.join(ledger.public)}"])
         return self._holding(model)
 
-    def _after(self, run: Run, copies: int) -> Self:
+    def _after(self, run: Run) -> Self:
         """With the model that the run fitted. Its samples go on from the run's."""
         self._newly_fitted(cast(Model, run.model))
-        self._rng = seeds.stream(self.seed, "sample", copies)
+        self._position = run.position
         return self
 
     def _holding(self, fitted: Model) -> Self:
         self._note_features(self._labels(fitted))
         self._fitted, self._rng = fitted, seeds.stream(self.seed, "sample")
+        self._position = Position()
         return self
+
+    def _batch(
+        self,
+        draw: Callable[[np.random.Generator, Position], T],
+        seed: int | None,
+        file: str | Path | None,
+    ) -> T:
+        """The next one, of the file or of this model. A draw that fails moves no position."""
+        own_seed = self.seed if seed is None else seeds.settle(seed)
+        if file is not None:
+            drawn = draw(*(position := read_position(Path(file))).next_batch(own_seed))
+            write_position(position, Path(file))
+            return drawn
+        if seed is not None:
+            return draw(*Position().next_batch(own_seed))
+        try:
+            drawn = draw(*(position := self._position.copy()).next_batch(own_seed))
+        except OutOfKeysError as error:
+            drawn = draw(*(position := self._position.without_keys()).next_batch(own_seed))
+            notify([f"Keys start over, so these rows cannot be appended to the last. {error}"])
+        self._position = position
+        return drawn
 
     def _stream(self, seed: int | None) -> np.random.Generator:
         return self._rng if seed is None else seeds.stream(seeds.settle(seed), "sample")

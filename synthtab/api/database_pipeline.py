@@ -17,9 +17,9 @@ from synthtab.api.destination import Declarations, Destination
 from synthtab.api.frames import storable
 from synthtab.api.provenance import database_provenance_of
 from synthtab.api.run import KEPT_ROWS, OUTSIDE, ReportOptions, Run
-from synthtab.core import seeds
 from synthtab.core.errors import SynthtabError
 from synthtab.core.notices import notify
+from synthtab.core.position import Position
 from synthtab.database.conforming import kept_in
 from synthtab.database.holdout import is_only_referred_to, split
 from synthtab.database.options import DatabaseOptions
@@ -149,18 +149,21 @@ class DatabasePipeline(Run):
         model: DatabaseModel,
         scale: float,
         rng: np.random.Generator,
+        position: Position,
         out: Destination | None = None,
     ) -> Iterator[dict[str, pd.DataFrame]]:
         check_scale(scale)
         manifest, sizes = model.manifest, model.manifest.sizes(scale)
         cells = sum(sizes[stage.table] * len(stage.own) for stage in manifest.plan.stages)
         typed = bool(out and out.sink.needs_types)
-        drawn: Iterator[Frames] = model.on(self._device_for(cells)).frames(scale, rng, typed=typed)
+        drawn: Iterator[Frames] = model.on(self._device_for(cells)).frames(
+            scale, rng, typed, position
+        )
         drawn = with_targets(drawn, manifest.schema.source, rng)
         declarations = out.declarations if out else Declarations.of(manifest.dialects)
         labels = frozenset[str]().union(*(each.codec.pools.labels for each in manifest.stages))
         kept = kept_in(manifest.schema, manifest.plan, labels)
-        return declarations.met_by(drawn, manifest.schema.source, kept, rng)
+        return declarations.met_by(drawn, manifest.schema.source, kept, rng, position)
 
     def write(
         self,
@@ -172,7 +175,7 @@ class DatabasePipeline(Run):
     ) -> dict[str, pd.DataFrame]:
         """Returns the first subjects of each root, with about `keep` rows or more."""
         written = Counter(dict.fromkeys(model.manifest.dialects, 0))
-        drawn = self.blocks(model, scale, seeds.stream(self.seed, "sample", replicate), out)
+        drawn = self.blocks(model, scale, *self.position.next_batch(self.seed, replicate), out)
         kept: list[Frames] = []
         sizes = model.manifest.sizes(scale)
         expected = {name: round(sizes[name]) for name in written if name in sizes}
@@ -191,6 +194,7 @@ class DatabasePipeline(Run):
             notify(out.sink.write(blocks()))
         self._written = written.total()
         self.listener.wrote_database(out.sink.path, written, self.seed)
+        self._save_position()
         return whole_tables(kept)
 
     def _check_identifiers(

@@ -42,14 +42,23 @@ class DatabaseSynthesizer(BaseSynthesizer[DatabaseModel]):
         dialects = {name: each.dialect for name, each in read.items()}
         return self._newly_fitted(self._pipeline.fit(profile, options, dialects))
 
-    def sample(self, scale: float = 1.0, seed: int | None = None) -> dict[str, Frame]:
-        """New tables, with the real dtypes. Each call gives others, unless `seed` is given.
+    def sample(
+        self, scale: float = 1.0, seed: int | None = None, *, position: str | Path | None = None
+    ) -> dict[str, Frame]:
+        """New tables, with the real dtypes. Each call gives others, whose keys follow the last.
+
+        A call with a `seed` and no `position` stands apart, and always gives the same tables.
 
         Args:
             scale: So many times the real number of subjects. A copied table keeps its size.
+            position: As for `Synthesizer.sample`.
         """
         model = self._model()
-        tables = whole_tables(self._pipeline.blocks(model, scale, self._stream(seed)))
+        tables = self._batch(
+            lambda rng, at: whole_tables(self._pipeline.blocks(model, scale, rng, at)),
+            seed,
+            position,
+        )
         return tables_like(tables, model.manifest.dialects)
 
     @classmethod

@@ -10,6 +10,7 @@ import pandas as pd
 from synthtab.api.memory import KeepingSink
 from synthtab.core.errors import SynthtabError
 from synthtab.core.notices import notify
+from synthtab.core.position import Position
 from synthtab.database.conforming import Conformer, Kept, kept_in, refusals, unchecked
 from synthtab.database.definitions import inferred_definition, inferred_definitions
 from synthtab.database.layout import Layout
@@ -38,11 +39,14 @@ class Declarations:
         layout: Layout | None,
         kept: Mapping[str, Kept],
         rng: np.random.Generator,
+        position: Position,
     ) -> Iterator[dict[str, pd.DataFrame]]:
         if not any(self.definitions):
             yield from map(dict, blocks)
             return
-        conformer = Conformer(self.definitions, layout, rng, self.cover_enums, kept)
+        conformer = Conformer(
+            self.definitions, layout, rng, self.cover_enums, kept, position["declared"]
+        )
         yield from conformer.blocks({n: self._whole(n, f) for n, f in b.items()} for b in blocks)
         notify(conformer.notices)
 

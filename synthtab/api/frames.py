@@ -80,6 +80,15 @@ def like(frame: pd.DataFrame, dialect: Dialect) -> Frame:
     return _assembled(frame, dialect, {})
 
 
+def passing(dialect: Dialect, given: Table, schema: Schema) -> Dialect:
+    """In which the given columns that are not modelled, such as keys, have their own types."""
+    own = arrow.stored_fields(given.dialect.arrow_schema)
+    passed = [name for name in map(str, given.frame) if name not in schema.measures]
+    fields = {n: f for n, f in arrow.stored_fields(dialect.arrow_schema).items() if n not in passed}
+    fields |= {name: own[name] for name in passed if name in own}
+    return replace(dialect, arrow_schema=arrow.schema_text(pa.schema(fields.values())))
+
+
 def amended(table: Table, frame: pd.DataFrame) -> Frame:
     """The table as it was given, with those of the frame's columns that differ from its own."""
     if not isinstance(table, _ArrowTable):

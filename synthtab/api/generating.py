@@ -129,7 +129,7 @@ def generate(
             outcome.assessment.to_json(results)
         if outcome.assessment and page:
             outcome.assessment.to_html(page)
-        return Generation.of(outcome, synthesizer._after(outcome.run, len(outcome.copies)))
+        return Generation.of(outcome, synthesizer._after(outcome.run))
 
 
 class _Notices(Listener):

@@ -45,6 +45,7 @@ class Job:
     model: Path | None = None
     reports: Mapping[str, Path | None] = field(default_factory=dict)  # for the caller to write
     inputs: Sequence[Path | None] = ()  # further files, which no output may replace
+    position: Path | None = None  # the file that keys go on from
 
     def run(
         self,
@@ -56,8 +57,10 @@ class Job:
         if is_one_of_many():
             raise SynthtabError("generate runs in one process. Under torchrun, use fit and sample.")
         if isinstance(self.columns, DatabaseOptions):
-            return self._of_database(DatabasePipeline(seed, device, listener), self.columns)
-        return self._of_table(Pipeline(seed, device, listener, checkpoint), self.columns)
+            related = DatabasePipeline(seed, device, listener, position_file=self.position)
+            return self._of_database(related, self.columns)
+        run = Pipeline(seed, device, listener, checkpoint, position_file=self.position)
+        return self._of_table(run, self.columns)
 
     def _of_table(self, run: Pipeline, columns: SchemaOptions) -> Outcome:
         read = self.real.read_table(reader := SubjectReader(columns, bool(self.fitting.budget)))
@@ -80,7 +83,9 @@ class Job:
         for copy in copies:
             out = copy.sink if self.outputs.place else None
             outputs = {"--out": out, "--model": self.model, **self.reports, "--save-holdout": held}
-            check_outputs(outputs, [*self.real.files, *self.inputs])
+            check_outputs(
+                {**outputs, "--position": self.position}, [*self.real.files, *self.inputs]
+            )
 
 
 def _not_sql(holdout: Path) -> Path:

@@ -13,7 +13,6 @@ from synthtab.api.frames import storable
 from synthtab.api.holdout import split
 from synthtab.api.provenance import provenance_of
 from synthtab.api.run import KEPT_ROWS, OUTSIDE, ReportOptions, Run
-from synthtab.core import seeds
 from synthtab.core.errors import SynthtabError
 from synthtab.core.notices import notify
 from synthtab.database.conforming import Kept
@@ -158,8 +157,8 @@ class Pipeline(Run):
     def request(
         self, model: FittedModel, options: SampleOptions, rows: int, replicate: int = 0
     ) -> SampleRequest:
-        rng = seeds.stream(self.seed, "sample", replicate)
-        return SampleRequest(self.placed(model, rows * options.passes), options, rows, rng)
+        batch = self.position.next_batch(self.seed, replicate)
+        return SampleRequest(self.placed(model, rows * options.passes), options, rows, *batch)
 
     def frames(
         self, request: SampleRequest, out: Destination | None = None
@@ -169,7 +168,9 @@ class Pipeline(Run):
         drawn = request.frames(typed=bool(out and out.sink.needs_types), ranks=self.ranks)
         declarations = out.declarations if out else Declarations.of({name: manifest.dialect})
         kept = {name: Kept(manifest.schema, manifest.codec.rules, manifest.codec.pools.labels)}
-        blocks = declarations.met_by(({name: frame} for frame in drawn), None, kept, request.rng)
+        blocks = declarations.met_by(
+            ({name: frame} for frame in drawn), None, kept, request.rng, request.position
+        )
         return (block[name] for block in blocks)
 
     def write(self, request: SampleRequest, out: Destination, keep: int = 1) -> pd.DataFrame:
@@ -189,6 +190,7 @@ class Pipeline(Run):
             notify(out.sink.write(blocks()))
         total = sum(self.ranks.each(written))
         self.listener.wrote_sample(out.sink.path, total, self.ranks.count, self.seed)
+        self._save_position()
         return pd.concat(kept, ignore_index=True)
 
     def _check_identifiers(self, real: Sequence[ParsedTable], synthetic: ParsedTable) -> None:

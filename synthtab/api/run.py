@@ -1,5 +1,6 @@
 """What the pipelines of one table and of a database share."""
 
+import json
 import math
 import time
 from collections.abc import Callable, Sequence
@@ -11,9 +12,11 @@ import torch
 from synthtab.api.analyses import NO_ANALYSES, Analyses
 from synthtab.api.holdout import SHARE
 from synthtab.api.listener import SILENT, Listener
+from synthtab.api.position_file import read_position, write_position
 from synthtab.core import seeds
 from synthtab.core.errors import SynthtabError
 from synthtab.core.notices import notify
+from synthtab.core.position import Position
 from synthtab.model.database.fitted import DatabaseModel
 from synthtab.model.file import Model, save_model
 from synthtab.model.fitted import FittedModel
@@ -61,6 +64,7 @@ class Run:
         listener: Listener = SILENT,
         checkpoint: Checkpoint | None = None,
         ranks: Ranks = ALONE,
+        position_file: Path | None = None,
     ) -> None:
         if seed is None and checkpoint:
             seed = checkpoint.saved_seed()
@@ -68,6 +72,19 @@ class Run:
         choose_device(device, cells=0)  # refuses one that is not here
         self.device, self.listener = device, listener
         self.checkpoint, self.ranks, self._fit_seconds = checkpoint, ranks, 0.0
+        self._position_file = position_file
+        self.position = read_position(position_file) if position_file else Position()
+
+    def _save_position(self) -> None:
+        """As soon as a copy is written, so that a later failure cannot make its keys come again."""
+        if not self._position_file:
+            return
+        if self.ranks.count > 1:
+            for each in self.ranks.texts(json.dumps(self.position.to_json())):
+                self.position.merged(Position.from_json(json.loads(each)))
+        if self.ranks.own == 0:
+            write_position(self.position, self._position_file)
+        self.listener.wrote_position(self._position_file)
 
     def _trained(
         self,

@@ -10,11 +10,12 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from synthtab.api.base import UNUSED_Y, BaseSynthesizer
-from synthtab.api.frames import Frame, amended, like, table_of
+from synthtab.api.frames import Frame, amended, like, passing, table_of
 from synthtab.api.pipeline import Pipeline
 from synthtab.core.notices import notify
+from synthtab.core.position import Position
 from synthtab.io import Dialect
-from synthtab.model.completion import Imputation
+from synthtab.model.completion import Imputation, keys_from_index
 from synthtab.model.file import load_model
 from synthtab.model.fitted import FittedModel
 from synthtab.model.request import SampleOptions, SampleRequest
@@ -66,8 +67,11 @@ class Synthesizer(BaseSynthesizer[FittedModel]):
         fair: str | None = None,
         given: Frame | None = None,
         subjects: int | None = None,
+        position: str | Path | None = None,
     ) -> Frame:
-        """New rows, with the table's dtypes. Each call gives others, unless `seed` is given.
+        """New rows, with the table's dtypes. Each call gives others, whose keys follow the last.
+
+        A call with a `seed` and no `position` stands apart, and always gives the same rows.
 
         Args:
             rows: How many. Leave it out with `given` or `subjects`.
@@ -75,16 +79,25 @@ class Synthesizer(BaseSynthesizer[FittedModel]):
             balance: A column whose values get equal shares, or "churn: yes=0.3, no=0.7".
             fair: A target and the columns that it is to be independent of: "income: sex, race".
             given: Partial rows. One row is drawn for each, in order, around the cells it has.
+                Keys, columns of your own and a named index pass through.
             subjects: How many subjects to draw, each with a whole history.
+            position: A file that carries the keys on from one process to the next. It is read, if
+                it is there, and moved on.
         """
-        partial = None if given is None else table_of(given, "The given rows").frame
-        model = self._model()
+        model, read = self._model(), None if given is None else table_of(given, "The given rows")
+        schema, dialect = model.manifest.schema, model.manifest.dialect
+        partial, index = keys_from_index(read.frame, schema) if read else (None, None)
         options = SampleOptions(rows, where, balance, partial, subjects, fair=fair)
         count = options.count()
         model = self._pipeline.placed(model, count * options.passes)
-        request = SampleRequest(model, options, count, self._stream(seed))
-        drawn = pd.concat(self._pipeline.frames(request), ignore_index=True)
-        return like(drawn, model.manifest.dialect)
+
+        def draw(rng: np.random.Generator, at: Position) -> Frame:
+            request = SampleRequest(model, options, count, rng, at)
+            drawn = pd.concat(self._pipeline.frames(request), ignore_index=True)
+            drawn = drawn if index is None else drawn.set_axis(index)
+            return like(drawn, passing(dialect, read, schema) if read else dialect)
+
+        return self._batch(draw, seed, position)
 
     def impute(self, table: Frame, *, method: str = "draw", seed: int | None = None) -> Frame:
         """A copy of `table` with its blanks filled from the rest of each row. It is real data.

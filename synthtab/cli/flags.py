@@ -196,6 +196,10 @@ class SampleFlags:
         option(ROWS, "COLUMNS", 'Make a target independent of others, as in "income: sex, race".'),
     ] = None
     given: Annotated[Path | None, file("Partial rows. One row is drawn around each.", ROWS)] = None
+    position: Annotated[
+        Path | None,
+        file("For batches to append: keys go on from this file, which is made or moved on.", ROWS),
+    ] = None
 
     def __post_init__(self) -> None:
         if len(self.balance or ()) > 1:

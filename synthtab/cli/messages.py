@@ -75,6 +75,9 @@ class Messages(Listener):
         width = len(f"{max(rows.values()):,}")
         grid((f"{count:{width},}", name) for name, count in rows.items())
 
+    def wrote_position(self, path: Path) -> None:
+        wrote(path, ". Give it to --position again, and the next batch goes on from here.")
+
     def checked(self, overlaps: Sequence[Overlap]) -> None:
         copied = [found for found in overlaps if found.copied]
         for found in copied:

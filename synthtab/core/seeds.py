@@ -20,7 +20,8 @@ def settle(seed: int | None) -> int:
     return int(seed)
 
 
-def stream(seed: int, purpose: Purpose, replicate: int = 0) -> np.random.Generator:
-    """The first replicate is what a run with none would draw."""
-    rng = np.random.default_rng([get_args(Purpose).index(purpose), seed])
-    return rng.spawn(replicate)[-1] if replicate else rng
+def stream(seed: int, purpose: Purpose, replicate: int = 0, batch: int = 0) -> np.random.Generator:
+    """The first batch of the first replicate is what a run with neither would draw."""
+    entropy = [get_args(Purpose).index(purpose), seed]
+    key = (replicate, batch, 0) if batch else (replicate - 1,) if replicate else ()
+    return np.random.default_rng(np.random.SeedSequence(entropy, spawn_key=key))

@@ -1,6 +1,5 @@
 """Writing a table's own columns block after block, with keys that never repeat or run out."""
 
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from string import digits
@@ -9,10 +8,12 @@ import numpy as np
 import pandas as pd
 
 from synthtab.core.cells import Ints, Rows
+from synthtab.core.position import Position
 from synthtab.database.columns import keys_of
 from synthtab.database.layout import Layout
 from synthtab.database.standins import StandIn
 from synthtab.identifiers import Identifier
+from synthtab.identifiers.generation.generator import note_patterns
 from synthtab.identifiers.generation.phones import Phones
 from synthtab.identifiers.generation.shapes import Shape, Shapes
 from synthtab.relational import Hierarchy
@@ -41,6 +42,7 @@ class TableWriter:
         stand_ins: Mapping[str, StandIn],
         total: int,
         seed: int,
+        position: Position,
         *,
         typed: bool,
     ) -> None:
@@ -48,18 +50,20 @@ class TableWriter:
         self._schema, self._hierarchy, self._stand_ins = schema, schema.hierarchy, stand_ins
         self._total, self._seed, self._typed = total, seed, typed
         self._writer: Writer | None = None
-        self._drawn = self._room = 0
+        self._position, self._room = position, 0
         keys, kinds = self._hierarchy.levels[-1].key, schema.identifiers
-        self._seen = {name: Counter[str]() for name in keys if kinds[name].may_repeat}
+        self._seen = {
+            name: position["names"][name].counts for name in keys if kinds[name].may_repeat
+        }
+        note_patterns(kinds, position)
 
     def render(self, rows: Rows, count: int, units: Sequence[Ints]) -> dict[str, pd.Series]:
-        if self._writer is None or self._drawn + count > self._room:
+        first = self._position.counts["rows"]
+        if self._writer is None or count > self._room:
             self._writer = self._next_lap(count)
-        numbers, rng = (
-            self._drawn + np.arange(count),
-            np.random.default_rng([self._seed, self._drawn]),
-        )
-        self._drawn += count
+        numbers, rng = first + np.arange(count), np.random.default_rng([self._seed, first])
+        self._position.counts["rows"] += count
+        self._room -= count
         columns = {
             n: each.draw(numbers, rng, typed=self._typed) for n, each in self._stand_ins.items()
         }
@@ -68,24 +72,21 @@ class TableWriter:
         return columns | {name: self._numbered(name, columns[name]) for name in self._seen}
 
     def _next_lap(self, count: int) -> Writer:
-        schema, first = self._schema, self._room
-        self._drawn, self._room = (
-            first,
-            max(self._total, 2 * (first + count) if first else count, 1),
+        schema, levels, counts = self._schema, self._hierarchy.levels, self._position.counts
+        self._total = self._room = max(
+            2 * (self._total + count) if self._writer else self._total, count, 1
         )
-        *above, last = self._hierarchy.levels
+        counts["room"] += self._room
         keys = {
-            name: _widened(each, self._room, first)
+            name: _widened(each, counts["room"])
             for name, each in schema.identifiers.items()
-            if name in last.key or not (each.repeats.sizes or each.repeats.follows)
+            if name in levels[-1].key or not (each.repeats.sizes or each.repeats.follows)
         }
-        # A serial that rises takes no number below `first`.
-        levels = (*above, replace(last, rises=last.rises or first > 0))
-        hierarchy = replace(self._hierarchy, levels=levels)
-        self._schema = replace(schema.with_identifiers(keys), hierarchy=hierarchy)
-        totals, firsts = [self._room] * len(levels), [first] * len(levels)
+        totals, firsts = [self._room] * len(levels), [0] * len(levels)
         rng = np.random.default_rng(self._seed)
-        return self._schema.levelled_writer(totals, firsts, rng, typed=self._typed)
+        return schema.with_identifiers(keys).levelled_writer(
+            totals, firsts, rng, self._position, typed=self._typed
+        )
 
     def _numbered(self, name: str, cells: pd.Series) -> pd.Series:
         """A name that is a key gets a number when it comes again."""
@@ -97,14 +98,12 @@ class TableWriter:
         return pd.Series(texts, dtype=cells.dtype)
 
 
-def _widened(identifier: Identifier, room: int, first: int) -> Identifier:
-    """With a longer shape for the keys that its own cannot hold, or for all of a later lap."""
+def _widened(identifier: Identifier, room: int) -> Identifier:
+    """With ever longer shapes, for the keys that its own cannot hold."""
     fmt = identifier.format
     if type(fmt) is not Shapes and not isinstance(fmt, Phones):
         return identifier
-    if fmt.capacity >= room and not first:
-        return identifier
-    longer = Shape((*max((shape.slots for shape in fmt.shapes), key=len), digits), float(first > 0))
-    while longer.capacity < room:
-        longer = replace(longer, slots=(*longer.slots, digits))
-    return replace(identifier, format=Shapes((longer,) if first else (*fmt.shapes, longer)))
+    while fmt.capacity < room:
+        longer = Shape((*max((shape.slots for shape in fmt.shapes), key=len), digits), 0.0)
+        fmt = replace(fmt, shapes=(*fmt.shapes, longer))
+    return replace(identifier, format=fmt)

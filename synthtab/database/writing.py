@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from synthtab.core.cells import Cells, Ints, take
-from synthtab.core.errors import SynthtabError
+from synthtab.core.position import OutOfKeysError, Position
 from synthtab.database.form import BorrowedColumn, raw_texts
 from synthtab.database.inventing import TableWriter, keyed
 from synthtab.database.linked import Linked, LinkedTable, fill_implied, follow, is_drawn, nesting_of
@@ -35,7 +35,9 @@ class DatabaseWriter:
         totals: Mapping[str, int],
         rng: np.random.Generator,
         typed: bool = False,
+        position: Position | None = None,
     ) -> None:
+        position = position or Position()
         self._schema, self._layout, self._rng, self._typed = schema, schema.layout, rng, typed
         self._linked = schema.copied()  # each table as the last block with it had it
         self._columns = {n: copied_columns(schema, n, typed) for n in self._linked}  # history order
@@ -46,7 +48,9 @@ class DatabaseWriter:
             own, seed = schema.schemas[name], int(rng.integers(2**63))
             own = replace(own, hierarchy=keyed(own, self._layout, name))
             stand_ins, total = schema.form(name).stand_ins, totals.get(name, 0)
-            self._writers[name] = TableWriter(own, stand_ins, total, seed, typed=typed)
+            self._writers[name] = TableWriter(
+                own, stand_ins, total, seed, position[name], typed=typed
+            )
 
     def render(self, linked: Linked) -> dict[str, pd.DataFrame]:
         """The user's tables of this block. A pointer to one that it lacks means its last block."""
@@ -162,7 +166,7 @@ def _fitting(table: str, column: Column, texts: Texts) -> Texts:
     texts = choose(among(texts, ["", *MISSING_WORDS]), None, texts)
     texts = pc.replace_substring_regex(texts, r"^(\d+)\.0$", r"\1")
     if dtypes.out_of_range(texts, dtypes.by_name(column.storage.dtype)).any():
-        raise SynthtabError(
+        raise OutOfKeysError(
             f"Column {column.name!r} of table {table!r} has too small a dtype for this many "
             "invented keys. Give it a wider one before fitting, or ask for a smaller scale."
         )

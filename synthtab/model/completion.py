@@ -1,8 +1,8 @@
 """Completing a user's own rows: blanks in real ones, and synthetic ones from given cells."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
+from difflib import get_close_matches
 
 import numpy as np
 import pandas as pd
@@ -16,12 +16,13 @@ from synthtab.model.real_histories import HistoryImputation, has_histories
 from synthtab.model.vocabulary import Vocabulary
 from synthtab.rules import AnyRule, Condition
 from synthtab.sampling import Partial, ParticleFilter
-from synthtab.schema import Column, Schema
+from synthtab.schema import Column, Schema, recast
 from synthtab.schema.headers import named_columns
 from synthtab.schema.storage import Storage
 from synthtab.schema.values import MISSING_WORDS, Values
 
 METHODS = ("draw", "best")
+ALIKE = 0.75  # two names that are so alike are taken for one, misspelt
 
 
 class Imputation:
@@ -139,33 +140,37 @@ def _merged(column: Column, old: pd.Series, rows: Rows, new: Bools) -> pd.Series
     if is_text and old.notna().any():
         column = replace(column, storage=Storage())
     fresh = column.render(take(rows, new), typed=not is_text)
-    if isinstance(old.dtype, pd.CategoricalDtype):
-        old = old.cat.add_categories([v for v in fresh.unique() if v not in old.cat.categories])
-    if old.notna().any():
-        with suppress(TypeError, ValueError):
-            fresh = fresh.astype(old.dtype)
-    both = pd.concat([part for part in (old[~new], fresh) if len(part)], ignore_index=True)
-    return both.take(np.argsort(new, kind="stable").argsort()).set_axis(old.index)
+    return recast.filled(old, fresh, new, keeps_dtype=bool(old.notna().any()))
+
+
+def keys_from_index(given: pd.DataFrame, schema: Schema) -> tuple[pd.DataFrame, pd.Index | None]:
+    """Levels that are the model's identifiers become columns. Other named ones stay the index."""
+    keys = [name for name in given.index.names if name in schema.identifiers and name not in given]
+    given = given.reset_index(keys) if keys else given
+    return given, given.index if any(name is not None for name in given.index.names) else None
+
+
+def unknown_columns(schema: Schema, table: pd.DataFrame) -> list[str]:
+    return [n for n in named_columns(table) if n not in {*schema.measures, *schema.identifiers}]
 
 
 def check_given(vocabulary: Vocabulary, table: pd.DataFrame) -> None:
     """All that can be said of given rows before there is a model."""
-    schema = vocabulary.schema
-    for name in named_columns(table):
-        if name in schema.identifiers:
-            raise SynthtabError(
-                f"The given rows have {name!r}, which is an identifier and is always invented. "
-                "Remove that column; the output keeps the order of the given rows."
-            )
+    schema, names = vocabulary.schema, named_columns(table)
+    others = [name for name in (*schema.measures, *schema.identifiers) if name not in names]
+    unknown, dropped = unknown_columns(schema, table), {c.name for c in schema.columns if c.dropped}
+    for name in unknown:
         if name in schema.json.columns:
             raise SynthtabError(
                 f"The given rows have {name!r}, which holds JSON. Give its fields as columns "
                 "instead, under the names that inspect shows."
             )
-        if name not in schema.measures:
+        is_slip = get_close_matches(name.lower(), map(str.lower, others), cutoff=ALIKE)
+        if name not in dropped and (is_slip or len(unknown) == len(names)):
             raise SynthtabError(
                 f"The given rows have a column {name!r}, and the model has not. "
-                f"{nearest_name(name, schema.measures)}"
+                f"{nearest_name(name, others)} A column of your own passes through if its name "
+                "is unlike the model's, and the rows have one of those too."
             )
     for name, cells in _partial(schema, schema.measures, table).rows.items():
         codes, values = cells.factorise()

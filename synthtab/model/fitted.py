@@ -12,6 +12,7 @@ import torch
 from synthtab.codecs import HistoryEncoder, TableCodec
 from synthtab.codecs.histories import standing_alone
 from synthtab.core.cells import Cells, Rows, concatenate
+from synthtab.core.position import Position
 from synthtab.core.records import stored
 from synthtab.io import Dialect
 from synthtab.model.options import FitOptions
@@ -88,15 +89,19 @@ class FittedModel:
         ranks: Ranks = ALONE,
         source: Source | None = None,
         fixed: Collection[str] = (),
+        position: Position | None = None,
+        given: pd.DataFrame | None = None,
     ) -> Iterator[pd.DataFrame]:
         """This rank's share of `count` new rows that stand alone, a chunk at a time.
 
         With `typed`, text columns get natural dtypes. The rows come from `source`, if any,
         which was asked for certain cells in the `fixed` columns.
         """
-        own = ranks.share(count)
+        own, position = ranks.share(count), position or Position()
         seed = int(rng.integers(2**62))
-        writer = self.manifest.schema.writer(count, rng, typed=typed, first_row=own.start)
+        writer = self.manifest.schema.writer(
+            count, rng, typed=typed, first_row=own.start, position=position, given=given
+        )
         chunks = self.chunks(own, seed, source or self.unconditional)
 
         def more(size: int) -> Rows:
@@ -104,7 +109,7 @@ class FittedModel:
             return concatenate([rows for _, rows in drawn])
 
         spare = np.random.default_rng([seed, own.start, 1])
-        sieve = Sieve(() if source else self.manifest.unique, more)
+        sieve = Sieve(() if source else self.manifest.unique, more, position["unique"])
         # A source can take minutes over a chunk, and Ctrl-C would have to wait for one drawn ahead.
         for numbers, rows in chunks if source else ahead(chunks):
             rows = sieve.sifted(rows, len(numbers))

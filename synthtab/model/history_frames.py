@@ -10,6 +10,7 @@ import pandas as pd
 
 from synthtab.core.cells import Floats, Ints, take
 from synthtab.core.errors import SynthtabError
+from synthtab.core.position import Position
 from synthtab.model.fitted import FittedModel
 from synthtab.model.series_keys import SeriesKeys
 from synthtab.relational import Histories
@@ -78,7 +79,7 @@ class HistoryFrames:
         self._sampler = HistorySampler(model.network, self.manifest.codec, self._rng)
         self._block_rows = min(BLOCK_CELLS // len(self.manifest.codec.slots), BLOCK_ROWS)
 
-    def frames(self, typed: bool) -> Iterator[pd.DataFrame]:
+    def frames(self, typed: bool, position: Position) -> Iterator[pd.DataFrame]:
         hierarchy = self.manifest.schema.hierarchy
         assert hierarchy
         blocks = self._selected(self.selection) if self.selection else self._drawn()
@@ -88,9 +89,14 @@ class HistoryFrames:
         if not self.by_subjects:
             sizes[-1] = self.ranks.each(self.count)
         totals, starts = [sum(s) for s in sizes], [sum(s[: self.ranks.own]) for s in sizes]
-        writer = self.manifest.schema.levelled_writer(totals, starts, self._inventing, typed=typed)
+        writer = self.manifest.schema.levelled_writer(
+            totals, starts, self._inventing, position, typed=typed
+        )
         fixed = self.selection.columns if self.selection else ()
-        keys, pools = SeriesKeys(self.manifest, fixed, self.ranks), self.manifest.codec.pools
+        keys, pools = (
+            SeriesKeys(self.manifest, fixed, self.ranks, position["series"]),
+            self.manifest.codec.pools,
+        )
         for block in map(keys.apart, chain([first], blocks)):
             order = block.arranged(hierarchy, self._rng)
             units = [block.nesting.units(depth)[order] for depth in depths]

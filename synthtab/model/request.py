@@ -8,7 +8,10 @@ import pandas as pd
 
 from synthtab.core.errors import SynthtabError
 from synthtab.core.notices import notify
-from synthtab.model.completion import Given, check_given
+from synthtab.core.position import Position
+from synthtab.core.wording import listed
+from synthtab.identifiers.generation.generator import note_patterns
+from synthtab.model.completion import Given, check_given, unknown_columns
 from synthtab.model.conditions import BalancedSampler, Conditions, Where
 from synthtab.model.fairness import FairSampler, check_fair
 from synthtab.model.fitted import FittedModel, Source
@@ -23,7 +26,7 @@ from synthtab.schema.profile import TableProfile, check_frame
 LEAST_KEPT = 0.02  # of the rows of histories that are drawn
 MOST_DRAWN = 500_000  # rows, where fewer are kept
 RARE = "Few rows of a history would meet the conditions, so each row has a subject of its own."
-GIVEN_ALONE = "Each given row gets a subject of its own."
+GIVEN_ALONE = "Each given row is drawn as a subject of its own, even where rows share a key."
 
 
 @dataclass(frozen=True)
@@ -113,8 +116,16 @@ class SampleRequest:
     """`count` is of subjects if the options ask for those, and otherwise of rows."""
 
     def __init__(
-        self, model: FittedModel, options: SampleOptions, count: int, rng: np.random.Generator
+        self,
+        model: FittedModel,
+        options: SampleOptions,
+        count: int,
+        rng: np.random.Generator,
+        position: Position | None = None,
     ) -> None:
+        """Keys go on from `position`, which moves as the rows are drawn."""
+        self.position, self.given = position or Position(), options.given
+        note_patterns(model.manifest.schema.identifiers, self.position)
         self.model, self.count, self.rng = model, count, rng
         self.by_subjects, hierarchy = options.subjects is not None, model.manifest.schema.hierarchy
         options.check_subjects(model.manifest.schema)
@@ -128,6 +139,10 @@ class SampleRequest:
             self._fixed |= set(named_columns(options.given))
             self.source = Given(model, options.given, wanted.conditions)
             notify(["The given cells are copied into the output. Real ones stay real."])
+            if names := unknown_columns(model.manifest.schema, options.given):
+                notify(
+                    [f"The model does not draw {listed(names)}, so no other cell depends on it."]
+                )
         elif wanted or wanted.fair:
             kind = FairSampler if wanted.fair else BalancedSampler
             self.source = sampler = kind(model, wanted, count, rng)
@@ -143,10 +158,17 @@ class SampleRequest:
         model, count, rng = self.model, self.count, self.rng
         if not self._is_whole:
             return model.frames(
-                count, rng, typed=typed, ranks=ranks, source=self.source, fixed=self._fixed
+                count,
+                rng,
+                typed=typed,
+                ranks=ranks,
+                source=self.source,
+                fixed=self._fixed,
+                position=self.position,
+                given=self.given,
             )
         sample = HistoryFrames(model, count, self.by_subjects, self._selection, rng, ranks)
-        return sample.frames(typed)
+        return sample.frames(typed, self.position)
 
 
 def _if_common(selection: Selection, count: int) -> Selection | None:

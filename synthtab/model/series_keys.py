@@ -1,8 +1,8 @@
 """Keeping the keys of series apart, also in a sample that has more series than there are keys."""
 
+import json
 import re
-from collections import Counter
-from collections.abc import Collection, Hashable
+from collections.abc import Collection
 from dataclasses import replace
 
 import numpy as np
@@ -10,6 +10,7 @@ import pandas as pd
 
 from synthtab.core.cells import Cells
 from synthtab.core.notices import notify
+from synthtab.core.position import Position
 from synthtab.model.fitted import Manifest
 from synthtab.relational import Histories
 from synthtab.runtime.ranks import Ranks
@@ -19,8 +20,11 @@ from synthtab.schema import Column
 class SeriesKeys:
     """A key that comes again gets a further value in one of its columns, unless that is `fixed`."""
 
-    def __init__(self, manifest: Manifest, fixed: Collection[str], ranks: Ranks) -> None:
-        self.codec, self.ranks, self._uses = manifest.codec, ranks, Counter[Hashable]()
+    def __init__(
+        self, manifest: Manifest, fixed: Collection[str], ranks: Ranks, position: Position
+    ) -> None:
+        self.codec, self.ranks, self._position = manifest.codec, ranks, position
+        self._laps = position.counts.copy()
         columns = {column.name: column for column in manifest.schema.columns}
         free = (n for n in self.codec.series_key if n not in fixed and _has_room(columns[n]))
         self._name, self._has_warned = next(free, None), False
@@ -32,9 +36,10 @@ class SeriesKeys:
         for key in zip(
             *(block.rows[n][firsts].values() for n in self.codec.series_key), strict=True
         ):
-            uses.append(self._uses[key])
-            self._uses[key] += 1
-        laps = np.array(uses, np.int64)[block.nesting.units(0)] * self.ranks.count + self.ranks.own
+            uses.append(self._laps[text := json.dumps(key)] + self.ranks.own)
+            self._laps[text] += self.ranks.count
+            self._position.reach(text, uses[-1] + 1)
+        laps = np.array(uses, np.int64)[block.nesting.units(0)]
         if not laps.any():
             return block
         if not (name := self._name):

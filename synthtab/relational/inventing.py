@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from synthtab.core.cells import Ints, Rows, take
+from synthtab.core.position import Position
 from synthtab.identifiers import Identifier, IdentifierGenerator
 from synthtab.identifiers.detection.evidence import codes_of
 from synthtab.identifiers.generation.keys import Serial
-from synthtab.identifiers.generation.repeats import Repeats
+from synthtab.identifiers.generation.repeats import ON_ITS_OWN
 from synthtab.relational.habits import MOST_LABELS
 from synthtab.relational.levels import Hierarchy, Level
 from synthtab.relational.recurrence import AGAIN, NEW, leader_of
 
-ON_ITS_OWN = Repeats(None, False, (), {}, 0.0)
 MOST_SWAPS = 50
 
 
@@ -30,6 +30,8 @@ class LevelledGenerator:
         firsts: Sequence[int],
         rng: np.random.Generator,
         locale: str,
+        position: Position,
+        given: Mapping[str, pd.Series] | None = None,
     ) -> None:
         self._hierarchy, self._rng, self._generators = hierarchy, rng, []
         self._identifiers: dict[str, Identifier] = {}
@@ -38,7 +40,10 @@ class LevelledGenerator:
         ):
             own = {n: each for n, each in identifiers.items() if hierarchy.depth_of(n) == depth}
             own = {name: _within(level, name, own) for name in own}
-            self._generators.append(IdentifierGenerator(own, total, rng, locale, first, level.key))
+            part = position[f"level {depth}"]
+            self._generators.append(
+                IdentifierGenerator(own, total, rng, locale, first, level.key, part, given)
+            )
             self._identifiers |= own
 
     def draw(self, count: int, rows: Rows, units: Sequence[Ints] = ()) -> dict[str, pd.Series]:

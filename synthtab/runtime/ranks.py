@@ -27,6 +27,11 @@ class Ranks:
         dist.all_gather(numbers, torch.tensor(number))
         return [int(each) for each in numbers]
 
+    def texts(self, text: str) -> list[str]:
+        """What every rank passed, which must be one line."""
+        own = torch.frombuffer(bytearray(f"{text}\n".encode()), dtype=torch.uint8)
+        return self.gathered(own).numpy().tobytes().decode().split("\n")[:-1]
+
     def gathered(self, vector: Tensor) -> Tensor:
         """Every rank's vector, end to end."""
         if self.count == 1:

@@ -6,6 +6,7 @@ import numpy as np
 
 from synthtab.core.cells import Bools, Cells, Ints, Rows, replaced, take
 from synthtab.core.notices import notify
+from synthtab.core.position import Position
 from synthtab.rules.distinct import Distinct, marks_of
 
 MOST_ROUNDS = 12
@@ -16,14 +17,27 @@ LEAST_YIELD = 0.002  # of a round's rows. With fewer new ones, the values have r
 class Sieve:
     """`draw` gives so many new rows."""
 
-    def __init__(self, rules: Sequence[Distinct], draw: Callable[[int], Rows]) -> None:
+    def __init__(
+        self, rules: Sequence[Distinct], draw: Callable[[int], Rows], position: Position
+    ) -> None:
         self._draw, self._is_exhausted, self._is_told = draw, False, False
-        self._seen = {rule: set[int]() for rule in rules}
-        self._next = {rule: dict[float, float]() for rule in rules if rule.stride}
+        self._taken = {rule: position[str(rule)] for rule in rules}
+        self._seen = {rule: set(taken.marks.tolist()) for rule, taken in self._taken.items()}
+        self._next = {
+            rule: {n: n + rule.stride for n in taken["numbers"].marks.view(float).tolist()}
+            for rule, taken in self._taken.items()
+            if rule.stride
+        }
 
     def sifted(self, rows: Rows, count: int) -> Rows:
-        if not self._seen:
-            return rows
+        rows = self._apart(rows, count) if self._seen else rows
+        for rule, taken in self._taken.items():
+            taken.mark(marks_of([rows[name] for name in rule.columns], count)[0])
+            if rule.stride:
+                taken["numbers"].mark(rows[rule.columns[0]].numbers.copy())
+        return rows
+
+    def _apart(self, rows: Rows, count: int) -> Rows:
         waiting = np.flatnonzero(~self._admit(rows, count, count))
         for _ in range(MOST_ROUNDS):
             if self._is_exhausted or not len(waiting):

@@ -1,12 +1,13 @@
 """Dtypes that few operations take: periods go by their starts, Arrow's views by their bases."""
 
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from synthtab.core.cells import Ints
+from synthtab.core.cells import Bools, Ints
 from synthtab.schema.zones import Moments
 
 _BASES = {"string_view": pa.large_string(), "binary_view": pa.large_binary()}
@@ -46,3 +47,14 @@ def take(column: pd.Series, places: Ints) -> pd.Series:
     if base := view_base(column.dtype):
         return cast_view(take(cast_view(column, base), places), column.dtype)
     return column.take(places).reset_index(drop=True)
+
+
+def filled(old: pd.Series, fresh: pd.Series, new: Bools, *, keeps_dtype: bool = True) -> pd.Series:
+    """The old cells with fresh ones in the `new` places, in the old dtype if it can hold those."""
+    if isinstance(old.dtype, pd.CategoricalDtype):
+        old = old.cat.add_categories([v for v in fresh.unique() if v not in old.cat.categories])
+    if keeps_dtype:
+        with suppress(TypeError, ValueError):
+            fresh = fresh.astype(old.dtype)
+    both = pd.concat([part for part in (old[~new], fresh) if len(part)], ignore_index=True)
+    return both.take(np.argsort(new, kind="stable").argsort()).set_axis(old.index)

@@ -9,6 +9,7 @@ import pandas as pd
 
 from synthtab.core.cells import Cells, Ints, Measure, Rows
 from synthtab.core.errors import SynthtabError, nearest_name
+from synthtab.core.position import OutOfKeysError, Position
 from synthtab.core.records import stored
 from synthtab.identifiers import (
     PROSE,
@@ -25,6 +26,7 @@ from synthtab.schema import dtypes
 from synthtab.schema.column import Column
 from synthtab.schema.documents.columns import JsonColumn, JsonColumns
 from synthtab.schema.headers import index_of, named_columns
+from synthtab.schema.passed import Passed
 from synthtab.schema.texts import choose, lengths, texts_of
 from synthtab.schema.values import Values
 
@@ -153,35 +155,57 @@ class Schema:
         return (columns[name].texts(given[name]) for name in names)
 
     def writer(
-        self, total_rows: int, rng: np.random.Generator, *, typed: bool = False, first_row: int = 0
+        self,
+        total_rows: int,
+        rng: np.random.Generator,
+        *,
+        typed: bool = False,
+        first_row: int = 0,
+        position: Position | None = None,
+        given: pd.DataFrame | None = None,
     ) -> "Writer":
-        """With `typed`, columns that came as text get their natural dtypes instead."""
+        """With `typed`, columns that came as text get their natural dtypes instead.
+
+        Keys go on from `position`. The cells of `given` that are not modelled pass through.
+        """
+        position, passed = position or Position(), Passed(self.columns, given, first_row, typed)
         if self.hierarchy:
-            levels = len(self.hierarchy.levels)
-            return self.levelled_writer(
-                [total_rows] * levels, [first_row] * levels, rng, typed=typed
-            )
+            totals, firsts = ([n] * len(self.hierarchy.levels) for n in (total_rows, first_row))
+            invented = self.hierarchy, self.identifiers, totals, firsts, rng, self.locale
+            return Writer(self, LevelledGenerator(*invented, position, passed.texts), typed, passed)
         # A dropped key is still drawn, so that the names that follow it recur as they did.
         identifiers = {c.name: c.identifier for c in self.columns if c.identifier}
-        generator = IdentifierGenerator(identifiers, total_rows, rng, self.locale, first_row)
-        return Writer(self, generator, typed)
+        generator = IdentifierGenerator(
+            identifiers, total_rows, rng, self.locale, first_row, (), position["rows"], passed.texts
+        )
+        return Writer(self, generator, typed, passed)
 
     def levelled_writer(
-        self, totals: Sequence[int], firsts: Sequence[int], rng: np.random.Generator, *, typed: bool
+        self,
+        totals: Sequence[int],
+        firsts: Sequence[int],
+        rng: np.random.Generator,
+        position: Position,
+        *,
+        typed: bool,
     ) -> "Writer":
         """Each level has `totals` units in the whole sample, of which `firsts` come earlier."""
         assert self.hierarchy
-        invented = self.hierarchy, self.identifiers
-        return Writer(self, LevelledGenerator(*invented, totals, firsts, rng, self.locale), typed)
+        invented = self.hierarchy, self.identifiers, totals, firsts, rng, self.locale
+        return Writer(self, LevelledGenerator(*invented, position), typed, Passed(self.columns))
 
 
 class Writer:
     """Turns chunk after chunk of cells into DataFrames like the original, inventing identifiers."""
 
     def __init__(
-        self, schema: Schema, generator: IdentifierGenerator | LevelledGenerator, typed: bool
+        self,
+        schema: Schema,
+        generator: IdentifierGenerator | LevelledGenerator,
+        typed: bool,
+        passed: Passed,
     ) -> None:
-        self._generator = generator
+        self._generator, self._passed = generator, passed
         self._columns = [column for column in schema.columns if not column.dropped]
         self._labels = index_of((column.header for column in self._columns), schema.levels)
         self._typed, self._json = typed, schema.json
@@ -190,7 +214,8 @@ class Writer:
         self, rows: Rows, count: int, units: Sequence[Ints] = (), prose: Written = None
     ) -> pd.DataFrame:
         """In a table with levels, `units` has each row's unit at each of them."""
-        return self._json.whole(self.render_flat(rows, count, units, prose), self._typed)
+        flat = self.render_flat(rows, count, units, prose)
+        return self._passed.with_others(self._json.whole(flat, self._typed))
 
     def render_flat(
         self, rows: Rows, count: int, units: Sequence[Ints], prose: Written = None
@@ -200,8 +225,9 @@ class Writer:
         else:
             invented = self._generator.draw(count, rows)
         invented |= prose or {}
+        self._passed.advance(count)
         columns = [
-            self._invented_series(column, invented[column.name])
+            self._passed.among(column, invented[column.name], self._invented_series)
             if column.identifier
             else column.render(rows, typed=self._is_typed(column))
             for column in self._columns
@@ -215,7 +241,7 @@ class Writer:
         texts = texts_of(invented.tolist())
         texts = choose(lengths(texts) > 0, texts, None)
         if dtypes.out_of_range(texts, dtypes.by_name(column.storage.dtype)).any():
-            raise SynthtabError(
+            raise OutOfKeysError(
                 f"Column {column.name!r} has too small a dtype for this many invented keys. "
                 "Give it a wider one before fitting, or sample fewer rows."
             )

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from synthtab import Synthesizer, SynthtabError
-from tests.density.known import keeps_the_rules, known
+from tests.density.known import keeps_the_rules
 
 MEASURES = {
     "churn": (lambda t: (t.churn == "yes").mean(), 0.06),
@@ -129,7 +129,7 @@ def test_a_seed_repeats_a_conditional_sample(model):
         ({"rows": None}, "how many rows"),
         ({"given": pd.DataFrame({"city": ["Bonn"]})}, "cannot be 5"),
         ({"rows": None, "given": pd.DataFrame({"town": ["Bonn"]})}, "'town'"),
-        ({"rows": None, "given": known(3, 0)}, "always invented"),
+        ({"rows": None, "given": pd.DataFrame({"seats": [1], "City": "Bonn"})}, "is 'city'"),
         ({"rows": None, "given": pd.DataFrame({"city": ["Bonn", "Rome"]})}, "row 2.*'Rome'"),
         ({"rows": None, "given": pd.DataFrame({"seats": [2.5]})}, "too many digits"),
         ({"rows": None, "given": pd.DataFrame({"city": ["Bonn"], "country": "FR"})}, "it breaks"),

@@ -75,6 +75,7 @@ def run(
         model,
         reports,
         [columns.schema, reporting.queries, sampling.given],
+        sampling.position,
     )
     outcome = job.run(seed, fitting.device.value, Messages(real.name), checkpoint)
     if outcome.assessment:

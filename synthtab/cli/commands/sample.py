@@ -33,6 +33,7 @@ def run(
     from synthtab.model.file import load_either
 
     target, messages = location(out), Messages(model.name)
+    position = {"--position": sampling.position}
     if isinstance(fitted := load_either(model), DatabaseModel):
         database_flags.refuse_for_sample(sampling, rows)
         targets = numbered(target, replicates, is_database=True)
@@ -40,15 +41,17 @@ def run(
             database_out(each, fitted.manifest.dialects, loading.options()) for each in targets
         ]
         for copy in copies:
-            check_outputs({"--out": copy.sink}, [model])
+            check_outputs({"--out": copy.sink, **position}, [model])
         copies[0].prepare(fitted.manifest.schema)
-        run = DatabasePipeline(seed, device.value, messages)
+        run = DatabasePipeline(seed, device.value, messages, position_file=sampling.position)
         for number, copy in enumerate(copies):
             run.write(fitted, 1.0 if scale is None else scale, copy, replicate=number)
         return
     database_flags.refuse_scale(scale)
     with together(device.value) as ranks:
-        pipeline = Pipeline(seed, device.value, messages, ranks=ranks)
+        pipeline = Pipeline(
+            seed, device.value, messages, ranks=ranks, position_file=sampling.position
+        )
         options = sampling.options(rows)
         count = options.count()
         copies = []
@@ -57,7 +60,7 @@ def run(
             copies.append(
                 table_out(part, stem_of(model), fitted.manifest.dialect, loading.options())
             )
-            check_outputs({"--out": copies[-1].sink}, [model, sampling.given])
+            check_outputs({"--out": copies[-1].sink, **position}, [model, sampling.given])
         copies[0].sink.check_room({copies[0].table: count})
         copies[0].prepare(fitted.manifest.schema)
         for number, copy in enumerate(copies):

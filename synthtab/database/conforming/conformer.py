@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from synthtab.core.notices import by_table
+from synthtab.core.position import Position
 from synthtab.core.wording import counted, joined
-from synthtab.database.conforming.conditions import Fit
+from synthtab.database.conforming.conditions import Fit, UniqueKey
 from synthtab.database.conforming.covering import Cover
 from synthtab.database.conforming.declarations import Declarations
 from synthtab.database.conforming.draft import Draft
@@ -35,7 +36,9 @@ class Conformer:
         rng: np.random.Generator,
         cover_enums: bool = False,
         kept: Mapping[str, Kept] | None = None,
+        position: Position | None = None,
     ) -> None:
+        self._position = position or Position()
         self._definitions, self._rng, self._kept = definitions, rng, kept or {}
         self._layout, self._cover_enums = layout or Layout({}), cover_enums
         self._references = list(self._links())
@@ -86,9 +89,14 @@ class Conformer:
             own = [each for each in self._references if each.link.table == name]
             own = [each for each in own if cells.keys() >= set(each.columns)]
             self._tables[name] = table = Table(declared, own, kept, bool(layout and layout.copied))
+            for key in declared.keys:
+                key.used.add(self._taken(name, key).marks.view(np.uint64))
             if self._cover_enums:
                 self._covers[name] = Cover(table, self._rng)
         return Draft(self._tables[name].declared.columns, cells, np.arange(len(frame)))
+
+    def _taken(self, name: str, key: UniqueKey) -> Position:
+        return self._position[name][repr(key.columns)][key.title]
 
     def _catch_up(self) -> None:
         """Rows follow the moves of earlier blocks, and children do before their parents."""
@@ -149,6 +157,8 @@ class Conformer:
         for key in declared.keys:
             marks, binds = key.marks(rows)
             key.used.add(marks[binds])
+            if not self._tables[name].is_copied:
+                self._taken(name, key).mark(marks[binds])
         for exclusion in declared.exclusions:
             exclusion.used.book(exclusion.spans(rows))
         if name in self._covers:

@@ -22,8 +22,7 @@ class Addresses:
 
     def write(self, numbers: Ints, context: WriteContext) -> Sequence[str]:
         pool = context.pools.addresses if self.with_town else context.pools.streets
-        houses = max(999, -(-context.size // len(pool)))
-        house, street = np.divmod(context.scatter(numbers, houses * len(pool)), len(pool))
+        house, street = np.divmod(context.in_laps(numbers, 999 * len(pool)), len(pool))
         pairs = zip(street.tolist(), (house + 1).tolist(), strict=True)
         return in_case([str(number).join(pool[place]) for place, number in pairs], self.case)
 
@@ -38,7 +37,7 @@ class Towns:
 
     def write(self, numbers: Ints, context: WriteContext) -> Sequence[str]:
         pool = context.pools.towns
-        laps, places = np.divmod(context.scatter(numbers, max(len(pool), context.size)), len(pool))
+        laps, places = np.divmod(context.in_laps(numbers, len(pool)), len(pool))
         pairs = zip(places.tolist(), laps.tolist(), strict=True)
         return in_case([pool[at] + f" {lap + 1}" * bool(lap) for at, lap in pairs], self.case)
 
@@ -51,7 +50,7 @@ class Urls:
 
     def write(self, numbers: Ints, context: WriteContext) -> Sequence[str]:
         words = context.pools.words[context.rng.below(numbers, len(context.pools.words))]
-        pages = zip(words, context.scatter(numbers, max(10**6, context.size)).tolist(), strict=True)
+        pages = zip(words, context.in_laps(numbers, 10**6).tolist(), strict=True)
         return [f"{self.scheme}www.example.com/{word}/{page}" for word, page in pages]
 
 

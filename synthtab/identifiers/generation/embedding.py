@@ -3,7 +3,6 @@
 A key's format is learned and written with a mark in the place of each piece.
 """
 
-from collections import Counter
 from collections.abc import Callable, Mapping
 from datetime import datetime, timedelta
 from functools import partial
@@ -14,6 +13,7 @@ import pandas as pd
 
 from synthtab.core.cells import Cells, Ints, Value
 from synthtab.core.counter_rng import CounterRNG
+from synthtab.core.position import Position
 from synthtab.core.records import stored
 from synthtab.identifiers.generation.keys import Serial
 
@@ -110,10 +110,12 @@ class Embedder:
     That is None where the key recurs, and so keeps the numbers that it was given.
     """
 
-    def __init__(self, embedding: Embedding, fmt: object, first: int | None) -> None:
-        self._embedding, self._first = embedding, first
+    def __init__(
+        self, embedding: Embedding, fmt: object, first: int | None, position: Position
+    ) -> None:
+        self._embedding, self._first, self._position = embedding, first, position
         self._serial = fmt if embedding.restarts and isinstance(fmt, Serial) else None
-        self._counts = Counter[str]()
+        self._counts = position.counts.copy()
         self.columns = embedding.columns
 
     def filled(self, marked: pd.Series, sources: Mapping[str, Cells]) -> pd.Series:
@@ -129,6 +131,7 @@ class Embedder:
             return bare if self._embedding.is_bare else marked.translate(table)
         count = self._first + self._counts[bare]
         self._counts[bare] += 1
+        self._position.reach(bare, count + 1)
         if self._embedding.is_bare:
             return f"{bare}{'' if bare.isdigit() else '-'}{count + 1}" if count else bare
         return self._serial.spell(count + self._serial.start).translate(table)

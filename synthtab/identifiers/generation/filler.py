@@ -42,7 +42,7 @@ def learn_filler(column: ColumnEvidence) -> Filler:
 def _openings(numbers: Ints, context: WriteContext) -> list[str]:
     """Just enough words to tell every text from the others."""
     words = context.pools.words
-    count = max(1, math.ceil(math.log(context.size + 1, len(words))))
+    count = max(1, math.ceil(math.log(context.end + 1, len(words))))
     left, chosen = np.divmod(context.scatter(numbers, len(words) ** count), len(words))
     openings = words[chosen]
     for _ in range(count - 1):

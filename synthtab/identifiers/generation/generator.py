@@ -7,28 +7,17 @@ from graphlib import TopologicalSorter
 import numpy as np
 import pandas as pd
 
-from synthtab.core.cells import Cells, Ints, Rows
+from synthtab.core.cells import Bools, Cells, Ints, Rows, take
 from synthtab.core.counter_rng import CounterRNG
-from synthtab.core.errors import SynthtabError
+from synthtab.core.fingerprint import fingerprint_of
 from synthtab.core.notices import notify
+from synthtab.core.position import Position
+from synthtab.core.wording import listed
 from synthtab.identifiers.generation.embedding import Embedder
-from synthtab.identifiers.generation.keys import Serial
-from synthtab.identifiers.generation.own import OwnValues
-from synthtab.identifiers.generation.people import sexes_of
-from synthtab.identifiers.generation.phones import Phones
-from synthtab.identifiers.generation.pools import (
-    EITHER,
-    FakerPools,
-    Repeating,
-    WriteContext,
-    check_locale,
-)
+from synthtab.identifiers.generation.plan import ColumnPlan
+from synthtab.identifiers.generation.pools import FakerPools, Texts, WriteContext, check_locale
+from synthtab.identifiers.generation.repeats import ON_ITS_OWN
 from synthtab.identifiers.kinds import Identifier
-
-_OUT_OF_FICTION = (
-    "Column {!r} needs more numbers than the {:,} that are set aside for fiction. The others are "
-    "random, and may be someone's."
-)
 
 
 class IdentifierGenerator:
@@ -42,29 +31,52 @@ class IdentifierGenerator:
         locale: str,
         first_row: int = 0,
         keys: Collection[str] = (),
+        position: Position | None = None,
+        given: Mapping[str, pd.Series] | None = None,
     ) -> None:
-        """`keys` never run out of values. Past the last of their pattern, they grow a number."""
+        """`keys` never run out of values. Past the last of their pattern, they grow a number.
+
+        `given` has the user's own texts for all the rows, with "" where one is to be invented.
+        """
         if identifiers:
             check_locale(locale)
-        root = CounterRNG(int(rng.integers(2**63)))
-        pools = FakerPools(locale, root.named("pools"))
+        position, seed = position or Position(), int(rng.integers(2**63))
+        root, firsts = CounterRNG(position.seed or seed), position.counts.copy()
+        position.seed, pools = root.key, FakerPools(locale, root.named("pools"))
+        self._given = {n: _GivenTexts(t) for n, t in (given or {}).items() if n in identifiers}
+        identifiers = {
+            name: _as_given(each) if name in self._given else each
+            for name, each in identifiers.items()
+        }
         self._names = list(identifiers)
         self._total_rows = total_rows
         self._drawn = first_row
-        self._plans: dict[str, _ColumnPlan] = {}
+        self._plans: dict[str, ColumnPlan] = {}
         follows = {name: each.repeats.follows for name, each in identifiers.items()}
         leaders = {name: [leader] if leader else [] for name, leader in follows.items()}
         for name in TopologicalSorter(leaders).static_order():
-            repeats = identifiers[name].repeats
+            repeats, grows = identifiers[name].repeats, name in keys or name in self._given
             units = self._plans[repeats.follows].context.size if repeats.follows else total_rows
-            person = repeats.follows if repeats.same_person else name
-            context = WriteContext(units, root.named(f"values {person}"), pools, name)
-            self._plans[name] = _ColumnPlan(name, identifiers[name], context, name in keys)
-        held = {n: each.embedding.columns for n, each in identifiers.items() if each.embedding}
+            person = repeats.follows if repeats.follows and repeats.same_person else name
+            context = WriteContext(
+                units, root.named(f"values {person}"), pools, name, first=firsts[person]
+            )
+            self._plans[name] = ColumnPlan(
+                identifiers[name], context, position, person, grows=grows
+            )
+        held = {
+            n: each.embedding.columns if each.embedding else [] for n, each in identifiers.items()
+        }
+        self._order = list(TopologicalSorter(held).static_order())
         self._embedders = {
-            name: Embedder(each.embedding, each.format, None if each.repeats.recurs else first_row)
-            for name in TopologicalSorter(held).static_order()
-            if (each := identifiers.get(name)) and each.embedding
+            name: Embedder(
+                each.embedding,
+                each.format,
+                None if each.repeats.recurs else first_row,
+                position[name],
+            )
+            for name, each in identifiers.items()
+            if each.embedding
         }
 
     def draw(self, count: int, modelled: Rows | None = None) -> dict[str, pd.Series]:
@@ -72,12 +84,29 @@ class IdentifierGenerator:
         return self.embedded(self.draw_marked(count, modelled or {}), modelled or {})
 
     def embedded(self, drawn: Mapping[str, pd.Series], modelled: Rows) -> dict[str, pd.Series]:
-        """With pieces of the rows in the place of the keys' marks."""
+        """The rows drawn last, with their pieces in the place of marks, and any given texts."""
         whole = dict(drawn)
-        for name, embedder in self._embedders.items():
-            invented = {n: Cells.of_labels(whole[n]) for n in embedder.columns if n in whole}
-            whole[name] = embedder.filled(whole[name], {**modelled, **invented})
+        for name in self._order:
+            if embedder := self._embedders.get(name):
+                invented = {n: Cells.of_labels(whole[n]) for n in embedder.columns if n in whole}
+                modelled = {**modelled, **invented}
+                whole[name] = embedder.filled(whole[name], modelled)
+            if name in self._given:
+                whole[name] = self._around_given(name, whole[name], modelled)
         return whole
+
+    def _around_given(self, name: str, invented: pd.Series, modelled: Rows) -> pd.Series:
+        """An invented text that some row was given gives way to one of a later batch."""
+        given, rows = self._given[name], np.arange(self._drawn - len(invented), self._drawn)
+        texts, is_blank = given.texts[rows], given.texts[rows] == ""
+        texts[is_blank], skipped = invented.to_numpy()[is_blank], 0
+        while (clashes := is_blank & given.has(texts)).any():
+            skipped += self._total_rows * (2 if self._plans[name].repeats.same_person else 1)
+            cells = take(modelled, clashes)
+            others = self._plans[name].write(rows[clashes], cells, skipped=skipped)
+            embedder = self._embedders.get(name)
+            texts[clashes] = embedder.filled(others, cells) if embedder else others
+        return pd.Series(texts, dtype=str)
 
     def draw_marked(self, count: int, modelled: Rows) -> dict[str, pd.Series]:
         if self._drawn + count > self._total_rows:
@@ -88,6 +117,8 @@ class IdentifierGenerator:
         for name, plan in self._plans.items():
             numbers[name] = plan.number(numbers[plan.repeats.follows], rows)
             numbers[name] = plan.gathered(numbers[name], modelled)
+            if name in self._given and not plan.repeats.same_person:
+                numbers[name] = self._given[name].numbers[rows]
         return {name: self._write(name, numbers, modelled) for name in self._names}
 
     def _write(self, name: str, numbers: Mapping[str | None, Ints], modelled: Rows) -> pd.Series:
@@ -101,87 +132,41 @@ class IdentifierGenerator:
         return texts.mask(is_blank, shorter)
 
 
-def _repeating(identifier: Identifier) -> Repeating:
-    """Labels that recur are drawn afresh, so that all of the user's own values get their turn."""
-    if identifier.kind == "text" and identifier.repeats.sizes:
-        return "freely"
-    return "if they run out" if identifier.may_repeat or identifier.repeats.recurs else "never"
+class _GivenTexts:
+    """Rows with one text have one number, and so agree in the columns that follow this one."""
+
+    def __init__(self, texts: pd.Series) -> None:
+        self.texts, rows = texts.to_numpy(object), np.arange(len(texts))
+        firsts = pd.Series(rows).groupby(self.texts).transform("first")
+        self.numbers = np.where(self.texts == "", rows, firsts)
+        self._taken = set(map(_comparable, self.texts)) - {""}
+
+    def has(self, texts: Texts) -> Bools:
+        return np.array([_comparable(text) in self._taken for text in texts], dtype=bool)
 
 
-class _ColumnPlan:
-    """Gives each unit (see `Repeats`) a value: shuffled units are cut into runs, then blanks."""
+def _comparable(text: str) -> str:
+    """As a database, or a column of numbers, may compare keys."""
+    return text.casefold().removesuffix(".0").lstrip("0") or text[:1]
 
-    def __init__(self, name: str, identifier: Identifier, units: WriteContext, grows: bool) -> None:
-        self.repeats, self._format = identifier.repeats, identifier.format
-        self._sex_column, self.middle_column = identifier.sex_column, identifier.middle_column
-        self._embedding = identifier.embedding
-        units = replace(units, repeating=_repeating(identifier))
-        if isinstance(self._format, OwnValues) and units.repeating == "freely":
-            self.repeats = replace(self.repeats, sizes=())
-        self._units = max(units.size, 1)
-        self._rng = units.rng.named(f"repeats {name}")
-        shares = np.cumsum([0.0, *self.repeats.blanks.values()])
-        self._blank_starts = np.round(self._units * (1 - shares[-1] + shares[:-1]))
-        filled = round(self._units * (1 - shares[-1]))
 
-        sizes, weights = np.array(self.repeats.sizes or [(1.0, 1.0)]).T
-        values = np.cumsum([0, *weights]) * filled / (sizes @ weights)
-        self._ramp = np.cumsum([0, *(np.diff(values) * sizes)]), values
-        size = self._units if self.repeats.same_person else max(1, int(np.ceil(values[-1] - 1e-6)))
-        is_unique = not self.repeats.recurs
-        # A counter with blanks still counts in order, and passes over them.
-        self._counts = is_unique and isinstance(self._format, Serial) and self._format.ordered
-        size, grows = self._units if self._counts else size, grows or bool(self._embedding)
-        self._grows = grows and is_unique and size > self._format.capacity
-        if size > self._format.capacity and is_unique and not grows:
-            raise SynthtabError(
-                f"The column {name!r} is unique, but its pattern has only "
-                f"{self._format.capacity:,} values and {size:,} are needed. Ask for fewer rows, or "
-                "drop the column in a schema file."
-            )
-        if isinstance(self._format, Phones) and size > (fictional := self._format.fictional):
-            notify([_OUT_OF_FICTION.format(name, fictional)])
-        self.context = replace(units, size=min(size, self._format.capacity))
+def _as_given(identifier: Identifier) -> Identifier:
+    """Each blank among given texts gets a value, and one of its own."""
+    repeats = replace(identifier.repeats, blanks={}, alone=1.0)
+    return replace(identifier, repeats=repeats if repeats.same_person else ON_ITS_OWN)
 
-    def gathered(self, numbers: Ints, modelled: Rows) -> Ints:
-        if not (self._embedding and self.repeats.sizes):
-            return numbers
-        moved = self._embedding.gathered(numbers, modelled, self._rng) % self.context.size
-        return np.where(numbers < 0, numbers, moved)
 
-    def number(self, units: Ints, rows: Ints) -> Ints:
-        """The number of each row's value. -1, -2, ... stand for the ways to write a blank."""
-        linked = units >= 0
-        # A value with nothing to follow, such as a guest's name, borrows some other unit.
-        borrowed = self.context.rng.named("borrowed").below(rows, self._units)
-        numbers = places = np.where(linked, units, borrowed)
-        if self.repeats.sizes or self.repeats.blanks:
-            places = self._rng.shuffle(places, self._units)
-        if self.repeats.sizes:
-            numbers = np.interp(places + 0.5, *self._ramp).astype(np.int64)
-        elif not (self.repeats.same_person or self._counts):
-            numbers = places
-        blank = np.searchsorted(self._blank_starts, places, side="right")
-        numbers = np.where(
-            blank > 0, -1 - blank, numbers if self._grows else numbers % self.context.size
+def note_patterns(identifiers: Mapping[str, Identifier], position: Position) -> None:
+    """Another fit may have learned other patterns, which number their values in another way."""
+    known, changed = position["patterns"].counts, []
+    for name, each in identifiers.items():
+        pattern = fingerprint_of({}, each.format)
+        changed += [name] * (known.get(name, pattern) != pattern and not each.may_repeat)
+        known[name] = pattern
+    if changed:
+        notify(
+            [
+                f"Earlier batches came from a model with another pattern for {listed(changed)}, "
+                "so some of their values may come again."
+            ]
         )
-        alone = self._rng.weighted(rows, [1 - self.repeats.alone, self.repeats.alone]) > 0
-        # People never run out, so an address without a name can be a new one, and stay unique.
-        unlinked = self._units + rows if self.repeats.same_person else borrowed % self.context.size
-        return np.where(linked, numbers, np.where(alone, unlinked, -1))
-
-    def write(self, numbers: Ints, modelled: Rows, *, has_middle: bool = True) -> pd.Series:
-        stated = modelled.get(self._sex_column) if self._sex_column else None
-        codes, pairs = pd.factorize(3 * numbers + (EITHER if stated is None else sexes_of(stated)))
-        distinct, sexes = np.divmod(pairs, 3)
-        filled = distinct >= 0
-        texts = np.empty(len(distinct), dtype=object)
-        context = replace(self.context, sexes=sexes[filled], has_middle=has_middle)
-        if self._grows:
-            laps, numbers = np.divmod(distinct[filled], context.size)
-            written = zip(self._format.write(numbers, context), laps.tolist(), strict=True)
-            texts[filled] = [f"{text}{lap or ''}" for text, lap in written]
-        else:
-            texts[filled] = self._format.write(distinct[filled], context)
-        texts[~filled] = np.array(["", *self.repeats.blanks], dtype=object)[-1 - distinct[~filled]]
-        return pd.Series(texts[codes], dtype=str)

@@ -43,9 +43,9 @@ class Serial:
 
     def write(self, numbers: Ints, context: WriteContext) -> Sequence[str]:
         if not self.ordered and self.falls:
-            numbers = context.size - 1 - numbers % context.size
+            numbers = context.end - 1 - (numbers - context.first) % context.size
         elif not self.ordered:
-            numbers = context.scatter(numbers, context.size)
+            numbers = context.shuffled(numbers)
         steps = numbers * self.gap + context.rng.named("gaps").below(numbers, self.gap)
         return [self.spell(self.start + n * self.step) for n in steps.tolist()]
 

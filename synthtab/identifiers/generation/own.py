@@ -9,6 +9,7 @@ from synthtab.core.cells import Ints
 from synthtab.core.counter_rng import LARGEST
 from synthtab.core.errors import SynthtabError, nearest_name
 from synthtab.core.patterns import example, flaw_of
+from synthtab.core.position import OutOfKeysError
 from synthtab.core.records import stored
 from synthtab.identifiers.generation.pools import WriteContext
 
@@ -68,7 +69,7 @@ class OwnValues:
             wanted = len(self.values) or min(wanted, _POOL)
         pool += islice(stream, max(wanted - len(pool), 0))
         if wanted and len(pool) < (wanted if context.repeating == "never" else 1):
-            raise SynthtabError(
+            raise OutOfKeysError(
                 f"The column {context.column!r} needs more than the {len(pool):,} different values "
                 f"that it can take {self.describe()}. Give it more in the schema file, or ask for "
                 "fewer rows."

@@ -107,7 +107,7 @@ class FakerPools:
 
 @dataclass(frozen=True)
 class WriteContext:
-    """What a format needs to write the values numbered `range(size)`."""
+    """What a format needs to write the `size` values numbered from `first`."""
 
     size: int
     rng: CounterRNG
@@ -116,10 +116,23 @@ class WriteContext:
     sexes: Ints | int = EITHER  # the sex that each number's person must have
     has_middle: bool = True  # whether these people have a middle name
     repeating: Repeating = "freely"  # whether two numbers may get one of the user's own values
+    first: int = 0  # the numbers below it were those of earlier batches
+
+    @property
+    def end(self) -> int:
+        return self.first + self.size
+
+    def shuffled(self, numbers: Ints) -> Ints:
+        """The batch's own numbers in a random order."""
+        return self.first + self.scatter(numbers - self.first, self.size)
 
     def scatter(self, numbers: Ints, space: int) -> Ints:
         """A random place in `range(space)` for each number. Numbers below `space` never collide."""
         return self.rng.named("scatter").shuffle(numbers % space, space)
+
+    def in_laps(self, numbers: Ints, space: int) -> Ints:
+        """The same, but they go on past `space` when it is used up, and never collide."""
+        return numbers - numbers % space + self.scatter(numbers, space)
 
 
 def _by_handle(faker: "Faker", part: str) -> dict[str, str]:

@@ -29,6 +29,9 @@ class Repeats:
         return bool(self.sizes) or self.follows is not None
 
 
+ON_ITS_OWN = Repeats(None, False, (), {}, 0.0)
+
+
 def learn_repeats(
     columns: Mapping[str, ColumnEvidence], kinds: Mapping[str, str], subject: str | None
 ) -> dict[str, Repeats]:

@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Sequence
+from fractions import Fraction
 from string import ascii_lowercase, ascii_uppercase, digits
 
 import numpy as np
@@ -65,15 +66,15 @@ class Shapes:
         return sum(shape.capacity for shape in self.shapes)
 
     def write(self, numbers: Ints, context: WriteContext) -> Sequence[str]:
-        places = context.scatter(numbers, context.size)
+        places = context.shuffled(numbers) - context.first
         texts = np.empty(len(numbers), dtype=object)
-        start = 0
-        for index, quota in enumerate(self._quotas(context.size)):
-            shape = self.shapes[index]
-            mine = (places >= start) & (places < start + quota)
-            points = self.finish(shape.spell(places[mine] - start, context.rng.named(f"{index}")))
+        start, quotas = 0, zip(self._quotas(context.first), self._quotas(context.end), strict=True)
+        for index, (used, quota) in enumerate(quotas):
+            shape, rng = self.shapes[index], context.rng.named(f"{index}")
+            mine = (places >= start) & (places < start + quota - used)
+            points = self.finish(shape.spell(places[mine] - start + used, rng))
             texts[mine] = points.astype(np.uint32).view(f"U{len(shape.slots)}").ravel()
-            start += quota
+            start += quota - used
         return texts.tolist()
 
     def finish(self, points: Ints) -> Ints:
@@ -84,11 +85,21 @@ class Shapes:
         return shape.capacity
 
     def _quotas(self, size: int) -> list[int]:
-        """How many values each shape supplies. Any overflow goes by their precedence."""
-        total = sum(shape.share for shape in self.shapes)
-        quotas = [min(int(size * shape.share / total), shape.capacity) for shape in self.shapes]
-        for index in sorted(range(len(quotas)), key=lambda i: -self.precedence(self.shapes[i])):
-            quotas[index] += min(size - sum(quotas), self.shapes[index].capacity - quotas[index])
+        """How many values each shape supplies, which never falls as `size` grows.
+
+        Any overflow goes to those of higher precedence, and last to those with no share, in turn.
+        """
+        ranks = [
+            (bool(shape.share), self.precedence(shape) if shape.share else -index)
+            for index, shape in enumerate(self.shapes)
+        ]
+        quotas, room = [0] * len(ranks), self.capacity
+        shares = sum(Fraction(shape.share) for shape in self.shapes)
+        for index in sorted(range(len(ranks)), key=ranks.__getitem__):
+            shape, share = self.shapes[index], Fraction(self.shapes[index].share)
+            fair, room = size * share // (shares or 1), room - shape.capacity
+            quotas[index] = min(max(fair, size - room), shape.capacity)
+            size, shares = size - quotas[index], shares - share
         return quotas
 
 

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 
 from synthtab.codecs import TableCodec
-from synthtab.core.cells import Bools, Cells, Ints, Rows, take
+from synthtab.core.cells import Bools, Cells, Rows, take
+from synthtab.core.position import Position
 from synthtab.database.linked import Linked, LinkedTable, fill_implied
 from synthtab.database.planning.references import Reference
 from synthtab.database.planning.steps import Birth, Plan, Sifting, Stage, Step, tally
-from synthtab.database.planning.uniqueness import Unique
 from synthtab.database.schema import DatabaseSchema
 from synthtab.nn import Network
 from synthtab.relational import Nesting, known_at
@@ -34,12 +34,14 @@ class DatabaseSampler:
         codecs: Sequence[TableCodec],
         networks: Sequence[Network],
         rng: np.random.Generator,
+        position: Position | None = None,
     ) -> None:
         self._schema, self._layout, self._plan, self._rng = schema, schema.layout, plan, rng
         self._models = list(zip(networks, codecs, strict=True))
         self._births = {step.table: step for step in plan.steps if isinstance(step, Birth)}
         self._linked = schema.copied()
-        self._used: dict[tuple[str, Unique], Ints] = {}  # in earlier blocks
+        # What unique sets have taken: in all batches or, if they link to drawn rows, in this one.
+        self._used, self._used_here = position or Position(), Position()
         self._is_first = True
         self.left_out = Counter[str]()  # rows of each table
 
@@ -122,13 +124,14 @@ class DatabaseSampler:
         table, layout, kept = self._linked[name], self._layout, ~self._lost.pop(name)
         for unique in (each for each in self._plan.uniques[name] if table.has(each.parts)):
             marks, is_blank = unique.marks(table)
-            used = self._used.get((name, unique), marks[:0])
+            targets = [k.parent for k in layout.links_from(name) if k.name in unique.parts]
+            is_lasting = all(layout.tables[each].copied for each in targets)
+            used = (self._used if is_lasting else self._used_here)[name][repr(unique.parts)]
             kept[kept] = is_blank[kept] | ~(
-                pd.Index(marks[kept]).duplicated() | np.isin(marks[kept], used)
+                pd.Index(marks[kept]).duplicated() | np.isin(marks[kept], used.marks)
             )
-            targets = (k.parent for k in layout.links_from(name) if k.name in unique.parts)
             if all(layout.root_of(each) not in subjects for each in targets):
-                self._used[name, unique] = np.append(used, marks[kept])
+                used.mark(marks[kept])
         self.left_out[name] += table.size - int(kept.sum())
         table.size, table.rows = int(kept.sum()), take(table.rows, kept)
         table.pointers = {link: pointers[kept] for link, pointers in table.pointers.items()}

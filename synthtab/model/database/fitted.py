@@ -12,6 +12,7 @@ import torch
 from synthtab.codecs import TableCodec
 from synthtab.core.errors import SynthtabError
 from synthtab.core.notices import notify
+from synthtab.core.position import Position
 from synthtab.core.records import stored
 from synthtab.database.options import DatabaseOptions
 from synthtab.database.planning.steps import Birth, Plan
@@ -78,24 +79,31 @@ class DatabaseModel:
         return DatabaseModel(self.manifest, [copy.deepcopy(n).to(device) for n in self.networks])
 
     def frames(
-        self, scale: float, rng: np.random.Generator, typed: bool = False
+        self,
+        scale: float,
+        rng: np.random.Generator,
+        typed: bool = False,
+        position: Position | None = None,
     ) -> Iterator[dict[str, pd.DataFrame]]:
         """Blocks of whole subjects. The copied tables and the small ones come in the first."""
         if not 0 < scale < math.inf:
             raise SynthtabError(f"The scale must be a number above 0, but is {scale}.")
         manifest, sizes = self.manifest, self.manifest.sizes(scale)
-        layout = manifest.schema.layout
+        layout, position = manifest.schema.layout, position or Position()
         totals = {
             n: math.ceil(size * (ROOM if layout.owner(n) else 1)) for n, size in sizes.items()
         }
-        writer = DatabaseWriter(manifest.schema, totals, rng, typed)
+        writer = DatabaseWriter(manifest.schema, totals, rng, typed, position["keys"])
         codecs = [stage.codec for stage in manifest.stages]
-        sampler = DatabaseSampler(manifest.schema, manifest.plan, codecs, self.networks, rng)
+        sampler = DatabaseSampler(
+            manifest.schema, manifest.plan, codecs, self.networks, rng, position["unique"]
+        )
         for subjects in self._blocks(sizes):
             yield writer.render(sampler.draw(subjects))
         notify(
             f"Table {name!r}: {count:,} rows were left out, because they found no row to refer to "
-            "or no way to keep the rules. A schema file can switch off rules and unique columns."
+            "or no way to keep the rules, or repeated what must be unique. A schema file can "
+            "switch off rules and unique columns."
             for name, count in sampler.left_out.items()
             if count > MANY_LEFT_OUT * sizes[name]
         )
