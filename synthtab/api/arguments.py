@@ -13,6 +13,8 @@ from synthtab.api.frames import FROM_TEXT, Frame, table_of, tables_of
 from synthtab.api.inputs import Real, RealData
 from synthtab.api.reading import SubjectReader
 from synthtab.core.errors import SynthtabError
+from synthtab.core.notices import notify
+from synthtab.core.wording import listed
 from synthtab.io import Table, is_delimited, open_source
 from synthtab.io.choosing import chosen
 from synthtab.io.formats import is_workbook
@@ -45,7 +47,12 @@ class RealFrames:
         self._tables = {each: _marked(tables[each], extension=".parquet") for each in wanted}
 
     def read_table(self, reader: SubjectReader) -> Table:
-        return self._tables[self.stem]
+        table = self._tables[self.stem]
+        if levels := [str(level) for level in table.frame.index.names if level is not None]:
+            notify(
+                [f"The index {listed(levels)} is left out. To keep it, call reset_index() first."]
+            )
+        return table
 
     def read_database(self, reader: DatabaseReader) -> Database:
         return Database(self._tables)

@@ -51,7 +51,7 @@ class Estimator:
 
     def __repr__(self) -> str:
         defaults = {n: repr(each.default) for n, each in signature(type(self)).parameters.items()}
-        texts = {name: repr(value) for name, value in self.get_params().items()}
+        texts = {name: _one_line(value) for name, value in self.get_params().items()}
         shown = (f"{n}={_cut(text)}" for n, text in texts.items() if text != defaults.get(n))
         return f"{type(self).__name__}({', '.join(shown)})"
 
@@ -88,6 +88,11 @@ class Estimator:
         parameters = signature(type(self)).parameters.values()
         named = (each.name for each in parameters if each.kind != each.VAR_KEYWORD)
         return list(dict.fromkeys([*named, *self._settings]))
+
+
+def _one_line(value: object) -> str:
+    """What `inspect` gives would show as a table."""
+    return repr(dict(value) if isinstance(value, dict) else value)
 
 
 def _cut(text: str) -> str:

@@ -69,14 +69,14 @@ class DatabasePipeline(Run):
         out.sink.check_room(
             {n: round(rows * scale) for n, rows in real.rows.items() if not layout.tables[n].copied}
         )
-        held_out = _rows_in(real.frames) - _rows_in(profile.tables.frames)
+        held_out = rows_in(real.frames) - rows_in(profile.tables.frames)
         if holdout_sink:
             notify(holdout_sink.write([holdout]))
             self.listener.wrote_holdout(holdout_sink.path, held_out)
 
         growth = _growth(profile, real, share)
         model = self.fit(profile, fit_options, real.dialects, growth, model_path, held_out)
-        keep = max(KEPT_ROWS, _rows_in(real.frames))
+        keep = max(KEPT_ROWS, rows_in(real.frames))
         synthetic, written = self.write(model, scale, out, keep), self._written
         further = [
             self.write(model, scale, place, keep * bool(analyses.formulas), number)
@@ -86,7 +86,7 @@ class DatabasePipeline(Run):
         if not report_options.wanted:
             return None
         caveats = [OUTSIDE] * options.is_private
-        if (kept := _rows_in(synthetic)) < written:
+        if (kept := rows_in(synthetic)) < written:
             caveats.append(
                 f"The report looks at the copy's first subjects, with {kept:,} of its "
                 f"{written:,} rows. Its sizes are theirs."
@@ -231,7 +231,7 @@ def _growth(profile: DatabaseProfile, real: Database, share: float) -> dict[str,
     return {root: growth[root] for root in layout.roots if root in growth}
 
 
-def _rows_in(frames: Frames) -> int:
+def rows_in(frames: Frames) -> int:
     return sum(map(len, frames.values()))
 
 

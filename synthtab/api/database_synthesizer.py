@@ -5,13 +5,18 @@ from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 from typing import Self
 
+import numpy as np
+
 from synthtab.api.base import UNUSED_Y, BaseSynthesizer
-from synthtab.api.database_pipeline import DatabasePipeline, whole_tables
+from synthtab.api.database_pipeline import DatabasePipeline, rows_in, whole_tables
 from synthtab.api.frames import Frame, tables_like, tables_of
+from synthtab.api.progress import tracked
 from synthtab.core.notices import notify
+from synthtab.core.position import Position
 from synthtab.database.file import read_database_options
 from synthtab.database.options import DatabaseOptions
 from synthtab.database.profile import DatabaseProfile
+from synthtab.database.tables import Frames
 from synthtab.model.database.fitted import DatabaseModel
 from synthtab.model.file import load_database_model
 
@@ -54,12 +59,15 @@ class DatabaseSynthesizer(BaseSynthesizer[DatabaseModel]):
             position: As for `Synthesizer.sample`.
         """
         model = self._model()
-        tables = self._batch(
-            lambda rng, at: whole_tables(self._pipeline.blocks(model, scale, rng, at)),
-            seed,
-            position,
-        )
-        return tables_like(tables, model.manifest.dialects)
+
+        def draw(rng: np.random.Generator, at: Position) -> Frames:
+            blocks, sizes = (
+                self._pipeline.blocks(model, scale, rng, at),
+                model.manifest.sizes(scale),
+            )
+            return whole_tables(tracked("Sampling", blocks, sum(sizes.values()), rows_in))
+
+        return tables_like(self._batch(draw, seed, position), model.manifest.dialects)
 
     @classmethod
     def load(cls, path: str | Path, *, device: str = "auto") -> Self:

@@ -6,7 +6,7 @@ from html import escape
 from typing import Self
 
 from synthtab.api.assessment import Assessment
-from synthtab.api.database_pipeline import whole_tables
+from synthtab.api.database_pipeline import rows_in, whole_tables
 from synthtab.api.database_synthesizer import DatabaseSynthesizer
 from synthtab.api.destination import Destination
 from synthtab.api.frames import Frame, like, tables_like
@@ -39,8 +39,7 @@ class Generation:
     def of(cls, outcome: Outcome, model: Synthesizer | DatabaseSynthesizer) -> Self:
         manifest = outcome.run.model.manifest
         first, *others = (_as_given(copy, manifest) for copy in outcome.copies)
-        blocks = outcome.copies[0].kept
-        size = counted(sum(len(frame) for block in blocks for frame in block.values()), "row")
+        size = counted(sum(map(rows_in, outcome.copies[0].kept)), "row")
         if isinstance(manifest, DatabaseManifest):
             size += f" in {counted(len(first), 'table')}"
         return cls(first, outcome.assessment, model, others, f"{size}, seed={outcome.run.seed}")

@@ -3,10 +3,10 @@
 import logging
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib import import_module
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeElapsedColumn
@@ -17,6 +17,8 @@ from synthtab.core.wording import inert
 
 PATIENCE = 2.0  # seconds before a bar shows
 NOTEBOOK_PACE = 0.5  # seconds between its updates there
+
+T = TypeVar("T")
 
 
 class Advance(Protocol):
@@ -58,6 +60,17 @@ class NotebookBar(Bar):
 
     def _shown(self) -> Table:
         return self.make_tasks_table(self.tasks)
+
+
+def tracked(
+    task: str, chunks: Iterable[T], total: float, size: Callable[[Any], int] = len
+) -> Iterator[T]:
+    """The chunks, whose sizes should come to about `total`."""
+    done = 0
+    with progress_if_long(task) as advance:
+        for chunk in chunks:
+            advance(done := done + size(chunk), max(round(total), done, 1))
+            yield chunk
 
 
 @contextmanager

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from synthtab.api.base import UNUSED_Y, BaseSynthesizer
 from synthtab.api.frames import Frame, amended, like, passing, table_of
 from synthtab.api.pipeline import Pipeline
+from synthtab.api.progress import tracked
 from synthtab.core.notices import notify
 from synthtab.core.position import Position
 from synthtab.io import Dialect
@@ -93,7 +94,8 @@ class Synthesizer(BaseSynthesizer[FittedModel]):
 
         def draw(rng: np.random.Generator, at: Position) -> Frame:
             request = SampleRequest(model, options, count, rng, at)
-            drawn = pd.concat(self._pipeline.frames(request), ignore_index=True)
+            chunks = tracked("Sampling", self._pipeline.frames(request), count)
+            drawn = pd.concat(chunks, ignore_index=True)
             drawn = drawn if index is None else drawn.set_axis(index)
             return like(drawn, passing(dialect, read, schema) if read else dialect)
 
@@ -108,7 +110,7 @@ class Synthesizer(BaseSynthesizer[FittedModel]):
         """
         read = table_of(table)
         imputation = Imputation(self._placed(read.rows * PARTICLES), read.frame, method)
-        frames = list(imputation.frames(self._stream(seed)))
+        frames = list(tracked("Imputing", imputation.frames(self._stream(seed)), read.rows))
         notify(imputation.notices)
         return amended(read, pd.concat(frames))
 
