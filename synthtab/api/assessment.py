@@ -132,7 +132,7 @@ def assess(
             progress=lambda stage: advance(STAGES.index(stage), len(STAGES)),
         )
     listener.evaluated(results := analysed.added_to(results))
-    return Assessment(results, provenance, title)
+    return Assessment(replace(results, notices=profile.drift + results.notices), provenance, title)
 
 
 def sourced(assessment: Assessment, **known: Any) -> Assessment:

@@ -1,6 +1,7 @@
 """The last stage for related tables. Like that for one table, it needs no torch."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from synthtab import report
 from synthtab.api.analyses import NOT_ANALYSED, Analysed
@@ -28,4 +29,4 @@ def assess_database(
             profile, synthetic, holdout, targets=targets, seed=seed, advance=advance
         )
     listener.evaluated(results := analysed.added_to(results))
-    return Assessment(results, provenance, name)
+    return Assessment(replace(results, notices=profile.drift + results.notices), provenance, name)

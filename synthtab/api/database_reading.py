@@ -11,6 +11,7 @@ from synthtab.api.reading import annotated
 from synthtab.core.notices import by_table, notify
 from synthtab.core.wording import listed
 from synthtab.database.declared import declared_keys, with_declarations
+from synthtab.database.drift import drift_of, with_corrections
 from synthtab.database.options import DatabaseOptions
 from synthtab.io import Dialect, Source, Table
 from synthtab.io.definition import TableDefinition
@@ -79,7 +80,11 @@ class DatabaseReader:
         tables, loads = first_reading(list(hows), read, self._room)
         said = ((name, notice) for name, table in tables.items() for notice in table.notices)
         notices = [*_passed_over(source), *by_table(said)]
+        if is_real := not whose:
+            self.options = with_corrections(self.options, Database(tables).frames)
         if any(table.is_sample for table in tables.values()):
+            if is_real and self.options.is_strict:
+                drift_of(Database(tables).frames, self.options)
             if not (self._sample and set(self._sample.layout.tables) == set(tables)):
                 options = declared_keys(self.options, Database(tables).definitions)
                 self._sample = SubjectSample(tables, read, options)

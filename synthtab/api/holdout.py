@@ -35,6 +35,7 @@ def split(
     profile_of = partial(TableProfile, is_private=is_private)
     if not share:
         return profile_of(frame, options), frame[:0]
+    options.check(frame)
     asked = options.overrides.with_flags(options.subject, options.independent_rows)
     flat, of_flat = JsonSearch(frame, asked, options.min_count).at_first_sight()
     key, subjects = find_subject(flat, of_flat, None, options.min_count)

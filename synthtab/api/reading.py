@@ -89,6 +89,7 @@ class SubjectReader:
         """The key, and whether it is a guess that whole histories have yet to bear out."""
         if self._real:
             return self._key_of(self._real.frame), False
+        self.options.check(table.frame)
         share = len(table.frame) / table.rows
         flat, asked = JsonSearch(table.frame, self._overrides, self._min_count).at_first_sight()
         search = ThinnedSearch(flat, share, asked, self._min_count)

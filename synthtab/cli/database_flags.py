@@ -100,8 +100,9 @@ class DatabaseFlags:
             "shows and a schema file corrects.",
         )
         chosen = self.copy or (), self.synthesise or ()
+        strict = columns.strict_schema, columns.column
         return read_database_options(
-            columns.schema, *chosen, columns.min_count, columns.locale, is_private
+            columns.schema, *chosen, columns.min_count, columns.locale, is_private, *strict
         )
 
 

@@ -98,6 +98,24 @@ class SchemaFlags:
     schema: Annotated[Path | None, file("A schema file, as written by inspect --out.", COLUMNS)] = (
         None
     )
+    strict_schema: Annotated[
+        bool,
+        option(
+            COLUMNS,
+            None,
+            "Refuse a column or table that is new, gone, or of another kind than in --schema.",
+            "--strict-schema",
+        ),
+    ] = False
+    column: Annotated[
+        list[str] | None,
+        option(
+            COLUMNS,
+            "NAME=KIND",
+            "Correct a column's kind, as in zip=code, or leave it out, as in salary=drop. In a "
+            "database: TABLE.COLUMN=KIND. Overrules --schema. May be repeated.",
+        ),
+    ] = None
     subject: Annotated[
         str | None,
         option(COLUMNS, "COLUMN", "The column that says whose row it is. Default: found."),

@@ -5,7 +5,14 @@ from difflib import get_close_matches
 
 
 class SynthtabError(ValueError):
-    """A mistake in the input or the options. The message gives the cause and the way out."""
+    """A mistake in the input or the options. The message gives the cause and the way out.
+
+    `cell_free` says the same with no real cell in it, for a file that may be forwarded.
+    """
+
+    def __init__(self, *args: object, cell_free: str | None = None) -> None:
+        super().__init__(*args)
+        self.cell_free = cell_free
 
 
 def nearest_name(typed: str, valid: Iterable[str]) -> str:

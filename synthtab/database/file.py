@@ -5,12 +5,16 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from synthtab import identifiers
 from synthtab.core.errors import SynthtabError
 from synthtab.database.layout import Layout, TableLayout
 from synthtab.database.options import DatabaseOptions, DeclaredKeys, ForeignKey
 from synthtab.database.schema import DatabaseSchema
-from synthtab.schema import Overrides
+from synthtab.schema import Column, Overrides
+from synthtab.schema.documents.columns import JsonColumn, is_field_of
 from synthtab.schema.dicts import SchemaSource
+from synthtab.schema.corrections import read_corrections
+from synthtab.schema.drift import NEEDS_FILE
 from synthtab.schema.file import (
     column_section,
     comment,
@@ -39,8 +43,12 @@ def read_database_options(
     min_count: int = 5,
     locale: str = "en_US",
     is_private: bool = False,
+    strict_schema: bool = False,
+    column: Iterable[str] | None = None,
 ) -> DatabaseOptions:
-    """`copy` and `synthesise` overrule the file, which a loaded model has read already."""
+    """`copy`, `synthesise` and `column` overrule the file, which a loaded model has read."""
+    if strict_schema and schema_path is None:
+        raise SynthtabError(NEEDS_FILE)
     filed = DatabaseOptions() if schema_path is None else schema_path
     if not isinstance(filed, DatabaseOptions):
         filed = read_schema_file(filed, _options)
@@ -56,6 +64,8 @@ def read_database_options(
         min_count=min_count,
         locale=locale,
         is_private=is_private,
+        is_strict=bool(strict_schema),
+        corrections=read_corrections(column or ()),
     )
 
 
@@ -110,9 +120,12 @@ def _options(document: dict[str, Any]) -> DatabaseOptions:
             for part in (*_OF_ONE_TABLE, "links"):  # the examples in it need the table's name
                 message = message.replace(f"[{part}", f"[tables.{toml_value(title)}.{part}")
             raise SynthtabError(f"Table {title!r}: {message}") from error
+        linked = (name for link in keys[title].links for name in link.columns)
+        named = dict.fromkeys([*(keys[title].key or ()), *linked, *tables[title].named])
+        tables[title] = replace(tables[title], named=tuple(named))
     copy = tuple(title for title in copied if copied[title])
     synthesise = tuple(title for title in copied if copied[title] is False)
-    return DatabaseOptions(tables, copy, synthesise, keys=keys)
+    return DatabaseOptions(tables, copy, synthesise, keys=keys, named=tuple(tables))
 
 
 def _declared_keys(section: dict[str, Any]) -> DeclaredKeys:
@@ -184,16 +197,34 @@ def _link_sections(layout: Layout, title: str, declared: DeclaredKeys) -> Iterat
 def _column_sections(
     schema: DatabaseSchema, title: str, asked: Overrides, prefix: str
 ) -> Iterator[Iterable[str]]:
-    """Those of the columns that are drawn in this table, and of any others that were declared."""
-    layout = schema.source
-    keys = {*layout.tables[title].key, *schema.form(title).borrowed}
-    own = schema.schemas[title]
-    drawn = () if layout.tables[title].copied else own.json.among(own.columns)
-    columns = {column.name: column for column in drawn if column.name not in keys}
-    for name, column in columns.items():
-        yield column_section(column, own.json.settings_of(name, asked.columns), prefix)
-    for name in (name for name in asked.columns if name not in columns):
-        yield [f"[{prefix}columns.{toml_value(name)}]", *_lines(asked.columns[name])]
+    """Every column that no key or link names has one, so that a new column can be told."""
+    layout, listed = schema.source, set[str]()
+    table, headers = layout.tables[title], schema.form(title).headers
+    for home in _homes(schema, title):
+        own = schema.schemas[home]
+        keys = {*table.key, *schema.layout.tables[home].key, *schema.form(home).borrowed}
+        for column in own.json.among(own.columns):
+            name = column.name
+            is_own = home == title or name in headers or is_field_of(name, headers)
+            # The kind of an identifier would bear on whether its table is copied.
+            if is_own and name not in keys | listed and not (table.copied and _invents(column)):
+                listed.add(name)
+                yield column_section(column, own.json.settings_of(name, asked.columns), prefix)
+    keys = {*table.key, *(name for link in layout.links_from(title) for name in link.columns)}
+    for name in dict.fromkeys([*(name for name in headers if name not in keys), *asked.columns]):
+        if name not in listed:
+            yield [f"[{prefix}columns.{toml_value(name)}]", *_lines(asked.columns.get(name, {}))]
+
+
+def _homes(schema: DatabaseSchema, title: str) -> Iterator[str]:
+    """The table, and the hidden ones that some of its columns have moved to."""
+    yield title
+    for hidden in (each for each in schema.hidden if title in each.members):
+        yield from _homes(schema, hidden.name)
+
+
+def _invents(column: Column | JsonColumn) -> bool:
+    return column.kind in identifiers.KINDS
 
 
 def _lines(settings: Mapping[str, Any]) -> Iterator[str]:

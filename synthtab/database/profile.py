@@ -12,6 +12,7 @@ from synthtab.core.errors import SynthtabError, nearest_name
 from synthtab.core.wording import listed
 from synthtab.database.borrowing import foreign_keys
 from synthtab.database.columns import TableColumns, check_columns, keys_of
+from synthtab.database.drift import drift_of
 from synthtab.database.finding import find_layout, layout_notices
 from synthtab.database.form import CopiedColumn, TableForm
 from synthtab.database.hidden.asked import after_moving
@@ -28,6 +29,7 @@ from synthtab.database.tables import Frames, RelatedTables, key_texts
 from synthtab.relational.finding.declared import DeclaredLevel
 from synthtab.relational.recurrence import AGAIN, Recurrence
 from synthtab.schema import Overrides, Schema
+from synthtab.schema.drift import Drift
 from synthtab.schema.headers import ColumnHeader, named_columns
 from synthtab.schema.inference.documents import JsonSearch
 from synthtab.schema.profile import check_frame
@@ -38,6 +40,8 @@ class Structure:
 
     def __init__(self, frames: Frames, options: DatabaseOptions, layout: Layout | None = None):
         check_database(frames, options)
+        self.drift = drift_of(frames, options)
+        _check_tables(frames, options)
         layout = layout or find_layout(frames, options)
         for name, frame in frames.items():
             check_columns(
@@ -78,7 +82,11 @@ class DatabaseProfile:
         self.people: dict[str, Ints] = {}  # [rows, ways], for thresholds
         for name in joined.layout.tables:
             self._describe(name)
-        notices = (*whole.notices(), *self._notices())
+        drift = sum(map(self._drift_of_fields, self._schemas), whole.drift)
+        if options.is_strict:
+            drift.refuse()
+        self.drift = drift.notices if options.named else ()
+        notices = (*self.drift, *whole.notices(), *self._notices())
         self.schema = DatabaseSchema(
             self.tables.layout, joined.layout, self._schemas, notices, self._forms, whole.hidden
         )
@@ -146,6 +154,14 @@ class DatabaseProfile:
         tried[-1].schema = schema
         return tried[-1]
 
+    def _drift_of_fields(self, name: str) -> Drift:
+        """A hidden table's columns are named under its first member."""
+        table, members = name, {each.name: each.members[0] for each in self._hidden}
+        while table in members:
+            table = members[table]
+        asked, json = self.options.tables.get(table, Overrides()), self._schemas[name].json
+        return Drift.of_fields(self._joined.columns[name], json, asked).within(table)
+
     def _declared_order(self, name: str) -> str | None:
         """It goes with its column to a hidden table."""
         members = next((each.members for each in self._hidden if each.name == name), (name,))
@@ -203,6 +219,9 @@ def check_database(frames: Frames, options: DatabaseOptions) -> None:
         check_frame(frame, f"Table {name!r}")
     if options.min_count < 1:
         raise SynthtabError(f"The minimum count must be 1 or more, but is {options.min_count}.")
+
+
+def _check_tables(frames: Frames, options: DatabaseOptions) -> None:
     if unknown := [name for name in options.tables if name not in frames]:
         raise SynthtabError(
             f"The schema file names a table {unknown[0]!r}, which the database does not have. "

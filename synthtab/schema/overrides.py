@@ -20,8 +20,9 @@ from synthtab.schema.scalars import to_text
 
 T = TypeVar("T")
 
+KINDS = (*kinds.KINDS, "json", *identifiers.KINDS)
 _CHOICES: dict[str, tuple[Any, ...]] = {
-    "kind": (*kinds.KINDS, "json", *identifiers.KINDS),
+    "kind": KINDS,
     "drop": (True, False),
     "identifier": (True, False),
     "text": (True, False),
@@ -41,6 +42,7 @@ _OTHER_NAMES = {
     **dict.fromkeys(("str", "string", "enum", "factor", "label"), "category"),
     **dict.fromkeys(("id", "uuid", "identifier"), "key"),
     **dict.fromkeys(("jsonb", "list", "array", "object", "struct"), "json"),
+    **dict.fromkeys(("dropped", "ignore", "skip", "remove", "exclude", "omit"), "drop"),
     **{"int": "integer", "datetime": "timestamp", "timedelta": "duration", "ssn": "national_id"},
 }
 
@@ -55,6 +57,9 @@ class Overrides:
     rules_off: tuple[str, ...] = ()
     levels: tuple[DeclaredLevel, ...] = ()
     independent_rows: bool = False
+    # The columns that a file names, and those that `--column` does. A SQL database adds others.
+    named: tuple[str, ...] = field(default=(), compare=False)
+    flagged: tuple[str, ...] = field(default=(), compare=False)
 
     def __post_init__(self) -> None:
         for name, settings in self.columns.items():
@@ -136,7 +141,8 @@ def overrides_from(document: dict[str, Any]) -> Overrides:
     if not isinstance(independent_rows, bool):
         raise SynthtabError("independent_rows must be true or false, without quotes.")
     keep, off = tuple(rules.get("keep", ())), tuple(rules.get("off", ()))
-    return Overrides(columns, subject, keep, off, tuple(map(_level, levels)), independent_rows)
+    declared = tuple(map(_level, levels))
+    return Overrides(columns, subject, keep, off, declared, independent_rows, tuple(columns))
 
 
 def _level(section: dict[str, Any]) -> DeclaredLevel:
@@ -185,12 +191,8 @@ def _check_column(name: str, settings: Any) -> None:
         if isinstance(value, type(choices[0])) and value in choices:
             continue
         if key == "kind":
-            hint = "To leave it out, set drop = true." if value in ("drop", "dropped") else ""
-            meant = _OTHER_NAMES.get(str(value).lower().rstrip("0123456789"), str(value))
-            raise SynthtabError(
-                f"Column {name!r} has an unknown kind {value!r}. "
-                f"{hint or nearest_name(meant, choices)} The kinds are {', '.join(choices)}."
-            )
+            hint = nearest_kind(str(value), KINDS)
+            raise SynthtabError(f"Column {name!r} has an unknown kind {value!r}. {hint}")
         valid = "true or false, without quotes" if True in choices else '"." or ","'
         raise SynthtabError(f"Column {name!r} has {key} = {value!r}. It must be {valid}.")
     if "kind" in settings and settings.get("identifier") is (
@@ -204,6 +206,14 @@ def _check_column(name: str, settings: Any) -> None:
         raise SynthtabError(
             f"Column {name!r} is public, so it has no min_count. Remove one of the two."
         )
+
+
+def nearest_kind(typed: str, valid: Collection[str]) -> str:
+    meant = _OTHER_NAMES.get(typed.lower().rstrip("0123456789"), typed)
+    hint = nearest_name(meant, valid)
+    if meant == "drop" and meant not in valid:
+        hint = "To leave it out, set drop = true."
+    return f"{hint} The kinds are {', '.join(valid)}."
 
 
 def own_values(name: str, settings: dict[str, Any]) -> OwnValues | None:

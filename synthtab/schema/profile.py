@@ -1,5 +1,6 @@
 """All that is decided about a table before any training: its schema, subjects and rules."""
 
+from collections.abc import Iterable
 from dataclasses import field, replace
 from functools import cached_property, partial
 from typing import Self
@@ -18,7 +19,10 @@ from synthtab.rules.search.rulebook import distinct
 from synthtab.rules.syntax import is_unique
 from synthtab.schema import Overrides, infer_schema, read_overrides
 from synthtab.schema.dicts import SchemaSource
+from synthtab.schema.corrections import corrected, read_corrections
 from synthtab.schema.domains import limits_of
+from synthtab.schema.drift import NEEDS_FILE, Drift, check_flagged
+from synthtab.schema.headers import named_columns
 from synthtab.schema.inference.documents import JsonSearch
 from synthtab.schema.overrides import LISTS
 from synthtab.schema.parsed import ParsedTable
@@ -33,6 +37,7 @@ class SchemaOptions:
     min_count: int = 5
     locale: str = "en_US"
     independent_rows: bool = False
+    is_strict: bool = False  # if so, a table that has drifted from the file is refused
 
     def __post_init__(self) -> None:
         if self.min_count < 1:
@@ -46,9 +51,20 @@ class SchemaOptions:
         min_count: int,
         locale: str,
         independent_rows: bool = False,
+        strict_schema: bool = False,
+        column: Iterable[str] | None = None,
     ) -> Self:
+        if strict_schema and schema is None:
+            raise SynthtabError(NEEDS_FILE)
         overrides = Overrides() if schema is None else read_overrides(schema)
-        return cls(overrides, subject, min_count, locale, independent_rows)
+        overrides = corrected(overrides, read_corrections(column or ()))
+        return cls(overrides, subject, min_count, locale, independent_rows, bool(strict_schema))
+
+    def check(self, frame: pd.DataFrame) -> None:
+        """Before any inference, which would stop at the first difference."""
+        check_flagged(self.overrides.flagged, given := named_columns(frame))
+        if self.is_strict:
+            Drift.of_columns(given, self.overrides).refuse()
 
     def without_values(self) -> Self:
         """Without the cells that a schema file lists, which may be real ones."""
@@ -73,11 +89,23 @@ class TableProfile(ParsedTable):
     ) -> None:
         check_frame(frame, "The table")
         self.min_count, self.is_private = options.min_count, is_private
+        options.check(frame)
         search = JsonSearch(frame, options.overrides, options.min_count, [options.subject or ""])
-        schema, flat, self.overrides = search.settle(
-            lambda flat, asked: infer_schema(flat, **vars(replace(options, overrides=asked))),
-            is_private=is_private,
+        infer = partial(
+            infer_schema,
+            subject=options.subject,
+            min_count=options.min_count,
+            locale=options.locale,
+            independent_rows=options.independent_rows,
         )
+        schema, flat, self.overrides = search.settle(infer, is_private=is_private)
+        drift = Drift.of_fields(named_columns(flat), schema.json, options.overrides)
+        if options.is_strict:
+            drift.refuse()
+        elif options.overrides.named:
+            drift = Drift.of_columns(named_columns(frame), options.overrides) + drift
+        self.drift = drift.notices if options.overrides.named else ()
+        schema = replace(schema, notices=(*self.drift, *schema.notices))
         if is_private and schema.prose:
             raise SynthtabError(
                 f"A private fit cannot learn the prose of {schema.prose[0]!r}: its words would be "

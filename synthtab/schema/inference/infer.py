@@ -37,7 +37,7 @@ from synthtab.schema.texts import matches
 from synthtab.schema.values import RarityThreshold, Values
 
 FEWEST_ROWS = 20
-DECLARED = "the schema file says so"
+DECLARED = "it was declared so"
 _IN_DIGITS = ("key", "phone", "card", "national_id")
 _NO_OVERRIDES = Overrides()
 
@@ -168,7 +168,7 @@ def _check(frame: pd.DataFrame, names: list[str], overrides: Overrides) -> None:
             f"The subject {subject!r} is not a column of the table. {nearest_name(subject, names)}"
         )
     if all(overrides.columns.get(name, {}).get("drop") for name in names):
-        raise SynthtabError("The schema file drops every column. Keep at least one.")
+        raise SynthtabError("The schema drops every column. Keep at least one.")
 
 
 def _decide_all(
@@ -198,14 +198,13 @@ def decide_column(values: Values, storage: Storage, hints: Hints) -> Decision[Fo
         found = Decision(Category(), "its dtype is categorical")
     kind = hints.chosen.get("kind")
     if kind in kinds.KINDS and kind != found.format.kind:
-        asked = kinds.decide(values, replace(hints, kind=kind))
-        if asked is None:
+        if asked := kinds.decide(values, replace(hints, kind=kind)):
+            found = replace(asked, reason=DECLARED)
+        elif values.filled.any():  # a column may be blank throughout this time
             raise SynthtabError(
-                f"The schema file says that column {hints.name!r} is of kind {kind!r}, but its "
-                "values cannot be read that way. "
-                f"Remove that line to keep it {found.format.kind!r}."
+                f"Column {hints.name!r} is declared to be of kind {kind!r}, but its values cannot "
+                f"be read that way. Declare no kind to keep it {found.format.kind!r}."
             )
-        found = replace(asked, reason=DECLARED)
     if not is_listed and (kind is None or found.format.measure != "category"):
         check_settings(values, hints, found)
     return found
