@@ -191,10 +191,10 @@ class DatabasePipeline(Run):
                 advance(done := written.total(), max(sum(expected.values()), done, 1))
 
         with self.listener.progress("Sampling") as advance:
-            notify(out.sink.write(blocks()))
+            self.gate.write(out.sink, blocks())
         self._written = written.total()
-        self.listener.wrote_database(out.sink.path, written, self.seed)
-        self._save_position()
+        self.gate.then(lambda: self.listener.wrote_database(out.sink.path, written, self.seed))
+        self.gate.then(self._save_position)
         return whole_tables(kept)
 
     def _check_identifiers(

@@ -8,6 +8,7 @@ from synthtab.api.assessment import Assessment, sourced
 from synthtab.api.database_pipeline import DatabasePipeline
 from synthtab.api.database_reading import DatabaseReader
 from synthtab.api.destination import Destination
+from synthtab.api.gate import Gate
 from synthtab.api.inputs import Real
 from synthtab.api.listener import Listener
 from synthtab.api.outputs import Outputs
@@ -21,7 +22,7 @@ from synthtab.io import Sink, open_sink
 from synthtab.io.sql.url import location
 from synthtab.model.options import FitOptions
 from synthtab.model.request import SampleOptions
-from synthtab.runtime.ranks import is_one_of_many
+from synthtab.runtime.ranks import ALONE, is_one_of_many
 from synthtab.schema.profile import SchemaOptions
 from synthtab.training import Checkpoint
 
@@ -46,6 +47,7 @@ class Job:
     reports: Mapping[str, Path | None] = field(default_factory=dict)  # for the caller to write
     inputs: Sequence[Path | None] = ()  # further files, which no output may replace
     position: Path | None = None  # the file that keys go on from
+    withhold: bool = False  # the copies and the model, unless the check passes
 
     def run(
         self,
@@ -56,11 +58,16 @@ class Job:
     ) -> Outcome:
         if is_one_of_many():
             raise SynthtabError("generate runs in one process. Under torchrun, use fit and sample.")
-        if isinstance(self.columns, DatabaseOptions):
-            related = DatabasePipeline(seed, device, listener, position_file=self.position)
-            return self._of_database(related, self.columns)
-        run = Pipeline(seed, device, listener, checkpoint, position_file=self.position)
-        return self._of_table(run, self.columns)
+        with Gate(is_shut=self.withhold) as gate:
+            if isinstance(self.columns, DatabaseOptions):
+                whole = DatabasePipeline(seed, device, listener, None, ALONE, self.position, gate)
+                outcome = self._of_database(whole, self.columns)
+            else:
+                run = Pipeline(seed, device, listener, checkpoint, ALONE, self.position, gate)
+                outcome = self._of_table(run, self.columns)
+            if outcome.assessment and outcome.assessment.passed:
+                gate.open()
+        return outcome
 
     def _of_table(self, run: Pipeline, columns: SchemaOptions) -> Outcome:
         read = self.real.read_table(reader := SubjectReader(columns, bool(self.fitting.budget)))

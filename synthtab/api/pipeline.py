@@ -187,10 +187,11 @@ class Pipeline(Run):
                 advance(written := written + len(frame), max(expected, written, 1))
 
         with self.listener.progress("Sampling") as advance:
-            notify(out.sink.write(blocks()))
+            self.gate.write(out.sink, blocks())
         total = sum(self.ranks.each(written))
-        self.listener.wrote_sample(out.sink.path, total, self.ranks.count, self.seed)
-        self._save_position()
+        written_to = out.sink.path, total, self.ranks.count, self.seed
+        self.gate.then(lambda: self.listener.wrote_sample(*written_to))
+        self.gate.then(self._save_position)
         return pd.concat(kept, ignore_index=True)
 
     def _check_identifiers(self, real: Sequence[ParsedTable], synthetic: ParsedTable) -> None:

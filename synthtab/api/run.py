@@ -5,11 +5,13 @@ import math
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import torch
 
 from synthtab.api.analyses import NO_ANALYSES, Analyses
+from synthtab.api.gate import Gate
 from synthtab.api.holdout import SHARE
 from synthtab.api.listener import SILENT, Listener
 from synthtab.api.position_file import read_position, write_position
@@ -65,6 +67,7 @@ class Run:
         checkpoint: Checkpoint | None = None,
         ranks: Ranks = ALONE,
         position_file: Path | None = None,
+        gate: Gate | None = None,
     ) -> None:
         if seed is None and checkpoint:
             seed = checkpoint.saved_seed()
@@ -72,6 +75,7 @@ class Run:
         choose_device(device, cells=0)  # refuses one that is not here
         self.device, self.listener = device, listener
         self.checkpoint, self.ranks, self._fit_seconds = checkpoint, ranks, 0.0
+        self.gate = gate or Gate()  # which the copies and the model go through
         self._position_file = position_file
         self.position = read_position(position_file) if position_file else Position()
 
@@ -100,8 +104,8 @@ class Run:
         notify(model.manifest.notices)
         self.listener.trained(model.manifest, self._fit_seconds, self.ranks.count)
         if save_to and self.ranks.own == 0:
-            save_model(model, save_to)
-            self.listener.wrote_model(save_to, is_private)
+            self.gate.then(partial(save_model, model, save_to))
+            self.gate.then(partial(self.listener.wrote_model, save_to, is_private))
         return model
 
     def _device_for(self, cells: float) -> torch.device:

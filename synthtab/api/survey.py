@@ -6,6 +6,7 @@ from synthtab.api.database_reading import DatabaseReader
 from synthtab.api.inputs import Real
 from synthtab.api.reading import SubjectReader
 from synthtab.core.wording import counted
+from synthtab.database.drift import with_corrections
 from synthtab.database.file import database_sections
 from synthtab.database.options import DatabaseOptions
 from synthtab.database.profile import DatabaseProfile
@@ -36,7 +37,8 @@ class DatabaseSurvey:
 
     def __init__(self, real: Real, options: DatabaseOptions) -> None:
         tables = real.read_database(reader := DatabaseReader(options))
-        self.profile, self._declared = DatabaseProfile(tables.frames, reader.options), options
+        self.profile = DatabaseProfile(tables.frames, reader.options)
+        self._declared = with_corrections(options, tables.frames)
         tried = {(name, rule) for name, own in reader.options.tables.items() for rule in own.rules}
         remarks = {True: "declared by the database", False: "found in the rows"}
         self.rules = {

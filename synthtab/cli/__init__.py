@@ -6,6 +6,7 @@ import signal
 import sys
 
 from synthtab.cli.app import app
+from synthtab.cli.failures import recorded
 from synthtab.cli.terminal import NoteHandler, complain
 from synthtab.cli.urls import refuse_stray_urls
 from synthtab.core.errors import SynthtabError
@@ -18,8 +19,9 @@ def main() -> None:
     before = signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(128 + number))
     LOGGER.addHandler(handler := NoteHandler())
     try:
-        refuse_stray_urls(sys.argv[1:])
-        app(prog_name="synthtab")
+        with recorded(sys.argv[1:]):
+            refuse_stray_urls(sys.argv[1:])
+            app(prog_name="synthtab")
     except SynthtabError as error:
         complain(str(error))
         sys.exit(2)

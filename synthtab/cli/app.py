@@ -11,8 +11,15 @@ import typer
 from synthtab import __version__
 from synthtab.cli.commands import evaluate, fit, generate, impute, inspect, sample, score
 from synthtab.cli.flags import option
+from synthtab.cli.help import Command, Program
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+app = typer.Typer(
+    cls=Program,
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
 
 
 def _print_version(wanted: bool) -> None:
@@ -21,7 +28,7 @@ def _print_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-@app.callback(context_settings={"help_option_names": ["--help", "-h"]})
+@app.callback(context_settings={"help_option_names": ["--help", "-h"], "max_content_width": 100})
 def synthtab(
     version: Annotated[
         bool, option(None, None, "Print the version.", "--version", callback=_print_version)
@@ -54,4 +61,4 @@ def _flattened(command: Callable[..., None]) -> Callable[..., None]:
 
 
 for module in (generate, inspect, fit, sample, impute, score, evaluate):
-    app.command(module.__name__.rpartition(".")[2])(_flattened(module.run))
+    app.command(module.__name__.rpartition(".")[2], cls=Command)(_flattened(module.run))

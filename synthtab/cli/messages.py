@@ -15,7 +15,7 @@ from synthtab.cli.database_summaries import show_database_brief
 from synthtab.cli.summaries import show_brief
 from synthtab.cli.terminal import complain, grid, progress, say, text, wrote
 from synthtab.core.notices import notify
-from synthtab.core.wording import counted
+from synthtab.core.wording import counted, joined
 from synthtab.database.profile import DatabaseProfile
 from synthtab.evaluation import Evaluation
 from synthtab.evaluation.verdicts import analyses
@@ -117,12 +117,33 @@ def answer_lines(results: Evaluation) -> Iterator[tuple[str, str]]:
         yield "Fairness", f"{analyses.fairness_outcome(results.fairness)}."
 
 
-def finish_report(assessment: Assessment, paths: Mapping[str, Path | None], check: bool) -> None:
+def finish_report(assessment: Assessment, paths: Mapping[str, Path | None]) -> None:
     if json := paths["--json"]:
         assessment.to_json(json)
         wrote(json, ".")
     if page := paths["--report"]:
         assessment.to_html(page)
         wrote(page, ". Open it in a browser for the evidence.")
-    if check and not assessment.passed:
-        raise typer.Exit(1)
+
+
+def check(
+    assessment: Assessment,
+    copies: "Sequence[Location]",
+    model: Path | None = None,
+    *,
+    withheld: bool = False,
+) -> None:
+    """Exit with 1 if it did not pass, and say what that means for the copies and the model."""
+    if assessment.passed:
+        return
+    words = {"fail": "failed", "untested": "went untested"}
+    causes = [f"{area} {words[each]}" for area, each in assessment.verdict.items() if each in words]
+    places = joined([str(place) for place in (*filter(None, [model]), *copies)])
+    outcome = f"{places} must not be released."
+    if withheld:
+        outcome = (
+            f"The copy was withheld: nothing was written to {places}, and whatever was there "
+            "before is untouched."
+        )
+    complain(f"The check did not pass: {joined(causes)}. {outcome}")
+    raise typer.Exit(1)

@@ -3,8 +3,9 @@
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from synthtab.core.errors import SynthtabError
@@ -33,6 +34,26 @@ def written_whole(path: Path) -> Iterator[Path]:
         ) from error
     finally:
         shutil.rmtree(draft.parent, ignore_errors=True)
+
+
+@contextmanager
+def folder_beside(path: Path) -> Iterator[Path]:
+    """A hidden folder for drafts, which goes with all that is left in it. It is not in `path`."""
+    parent = Path(os.path.realpath(path)).parent
+    home = parent if os.access(parent, os.W_OK) else Path(tempfile.gettempdir())
+    folder = home / f".synthtab-{secrets.token_hex(4)}"
+    try:
+        folder.mkdir(0o777 if os.name == "nt" else 0o700)
+        yield folder
+    finally:
+        shutil.rmtree(folder, ignore_errors=True)
+
+
+def move_whole(folder: Path, files: Iterable[Path]) -> None:
+    """Replace each of the files with its namesake in the folder, once all are at hand."""
+    with ExitStack() as stack:
+        for file in files:
+            shutil.move(folder / file.name, stack.enter_context(written_whole(file)))
 
 
 def _copy_permissions(source: Path, draft: Path) -> None:

@@ -1,6 +1,7 @@
 """Names and figures as they stand in a sentence."""
 
 import re
+import shlex
 from collections.abc import Sequence
 
 MOST_NAMES = 4
@@ -21,6 +22,11 @@ def joined(items: Sequence[str]) -> str:
     if len(items) > MOST_NAMES:
         items = [*items[: MOST_NAMES - 1], f"{len(items) - MOST_NAMES + 1} more"]
     return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def correction(column: str, kind: str) -> str:
+    """The flag that gives a column another kind, as a shell takes it."""
+    return f"--column {shlex.quote(f'{column}={kind}')}"
 
 
 def counted(count: int, noun: str) -> str:

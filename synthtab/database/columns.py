@@ -60,12 +60,12 @@ def check_columns(table: str, names: list[str], layout: Layout, asked: Overrides
             )
         if settings.get("kind") == "prose" and not settings.get("drop"):
             raise SynthtabError(
-                f"The schema file makes {name!r} of table {table!r} prose, which is learned only "
+                f"Column {name!r} of table {table!r} is declared as prose, which is learned only "
                 'in a table on its own. Set kind = "text" for filler, or fit that table alone.'
             )
         if settings.get("drop") and any(name in key for key in keys):
             raise SynthtabError(
-                f"The schema file drops {name!r} of table {table!r}, but it is a key. Keep it, or "
+                f"Column {name!r} of table {table!r} is dropped, but it is a key. Keep it, or "
                 "take it out of the keys and links too."
             )
 

@@ -1,5 +1,6 @@
 """All that is decided about a database before any training: its columns, people and order."""
 
+import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import chain
@@ -82,14 +83,15 @@ class DatabaseProfile:
         self.people: dict[str, Ints] = {}  # [rows, ways], for thresholds
         for name in joined.layout.tables:
             self._describe(name)
+        self.schema = DatabaseSchema(
+            self.tables.layout, joined.layout, self._schemas, (), self._forms, whole.hidden
+        )
         drift = sum(map(self._drift_of_fields, self._schemas), whole.drift)
         if options.is_strict:
             drift.refuse()
         self.drift = drift.notices if options.named else ()
         notices = (*self.drift, *whole.notices(), *self._notices())
-        self.schema = DatabaseSchema(
-            self.tables.layout, joined.layout, self._schemas, notices, self._forms, whole.hidden
-        )
+        self.schema = replace(self.schema, notices=notices)
         self.linked = self.schema.in_history_order(joined.linked)
         self.texts: dict[str, dict[str, pd.Series]] = {}
         self.orphans: dict[str, Bools] = {}
@@ -155,10 +157,7 @@ class DatabaseProfile:
         return tried[-1]
 
     def _drift_of_fields(self, name: str) -> Drift:
-        """A hidden table's columns are named under its first member."""
-        table, members = name, {each.name: each.members[0] for each in self._hidden}
-        while table in members:
-            table = members[table]
+        table = self.schema.shown_as(name)
         asked, json = self.options.tables.get(table, Overrides()), self._schemas[name].json
         return Drift.of_fields(self._joined.columns[name], json, asked).within(table)
 
@@ -209,7 +208,9 @@ class DatabaseProfile:
 
     def _notices(self) -> Iterator[str]:
         for name, schema in self._schemas.items():
-            yield from (f"Table {name!r}: {notice}" for notice in schema.notices)
+            flag = f"--column {shlex.quote(f'{self.schema.shown_as(name)}.')}"
+            for notice in schema.notices:
+                yield f"Table {name!r}: {notice.replace('--column ', flag)}"
 
 
 def check_database(frames: Frames, options: DatabaseOptions) -> None:

@@ -50,7 +50,7 @@ def check_targets(schema: Schema, targets: Sequence[str]) -> None:
             reason = "left out" if kinds[target] == "dropped" else "an identifier"
             raise SynthtabError(
                 f"The target {target!r} is {reason}, so it cannot be predicted. "
-                "Choose another column, or give it another kind in a schema file."
+                "Choose another column, or give it another kind with --column or a schema file."
             )
         if len(schema.measures) < 2:
             raise SynthtabError(

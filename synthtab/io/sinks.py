@@ -2,17 +2,19 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from abc import abstractmethod
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
+from functools import partial
 from types import MappingProxyType
 from typing import Protocol
 
 import pandas as pd
 
 from synthtab.core.errors import SynthtabError
-from synthtab.core.files import written_whole
+from synthtab.core.files import folder_beside, move_whole, written_whole
 from synthtab.core.notices import by_table
 from synthtab.io.definition import TableDefinition
 from synthtab.io.dialect import Append, Dialect
@@ -23,6 +25,8 @@ from synthtab.io.sql.url import DatabaseUrl, Location, location
 from synthtab.io.tables import check_format, explained, is_delimited, table_writer, write_table
 
 Block = Mapping[str, pd.DataFrame]
+Commit = Callable[[], tuple[str, ...]]
+"""Puts a draft in its place. Returns notices."""
 
 _NO_FILE_NAME = re.compile(r"^\.|[/\\\x00]" + r'|[:*?"<>|]' * (os.name == "nt"))
 
@@ -45,6 +49,11 @@ class Sink(Protocol):
 
     def write(self, blocks: Iterable[Block]) -> tuple[str, ...]:
         """Every table must be in some block, if only with no rows. Returns notices."""
+
+    @contextmanager
+    def drafted(self, blocks: Iterable[Block]) -> Iterator[Commit]:
+        """Take all the blocks, but leave the place untouched unless the draft is committed."""
+        yield partial(self.write, list(blocks))
 
 
 def open_sink(
@@ -73,10 +82,28 @@ def open_sink(
         return FolderSink(path, dialects)
 
 
-class FileSink(Sink):
-    """For one table."""
-
+class _SinkOfFiles(Sink):
     path: Path
+
+    @abstractmethod
+    def _in(self, folder: Path) -> Sink:
+        """Its like, whose files go into this folder."""
+
+    @contextmanager
+    def drafted(self, blocks: Iterable[Block]) -> Iterator[Commit]:
+        def commit() -> tuple[str, ...]:
+            with explained(f"Cannot write {self.path}"):
+                self.files[0].parent.mkdir(exist_ok=True)
+            move_whole(folder, self.files)
+            return notices
+
+        with folder_beside(self.path) as folder:
+            notices = self._in(folder).write(blocks)
+            yield commit
+
+
+class FileSink(_SinkOfFiles):
+    """For one table."""
 
     def __init__(self, path: Path, dialect: Dialect) -> None:
         self.path, self.files, self._dialect = path, [path], dialect
@@ -89,11 +116,13 @@ class FileSink(Sink):
         frames = (frame for block in blocks for frame in block.values())
         return write_table(frames, self.path, self._dialect)
 
+    def _in(self, folder: Path) -> Sink:
+        return FileSink(folder / self.path.name, self._dialect)
 
-class FolderSink(Sink):
+
+class FolderSink(_SinkOfFiles):
     """A table that had no file of its own, such as a sheet, becomes a CSV file."""
 
-    path: Path
     needs_types = False
 
     def __init__(self, path: Path, dialects: Mapping[str, Dialect]) -> None:
@@ -129,10 +158,11 @@ class FolderSink(Sink):
             _deal(blocks, {table: stack.enter_context(each) for table, each in writers.items()})
         return tuple(by_table((table, notice) for table in notices for notice in notices[table]))
 
+    def _in(self, folder: Path) -> Sink:
+        return FolderSink(folder, self._dialects)
 
-class WorkbookSink(Sink):
-    path: Path
 
+class WorkbookSink(_SinkOfFiles):
     def __init__(self, path: Path, dialects: Mapping[str, Dialect]) -> None:
         self.path, self._dialects = path, dialects
         self.files: Sequence[Path] = [path]
@@ -151,6 +181,9 @@ class WorkbookSink(Sink):
         with written_whole(self.path) as draft, workbook_writer(draft) as add_sheet:
             _deal(blocks, {t: add_sheet(replace(d, sheet=t)) for t, d in self._dialects.items()})
         return ()
+
+    def _in(self, folder: Path) -> Sink:
+        return WorkbookSink(folder / self.path.name, self._dialects)
 
 
 def _deal(blocks: Iterable[Block], appends: Mapping[str, Append]) -> None:

@@ -101,7 +101,8 @@ class ProseExamples:
         if not corpus.spellings or headcount(people[self._is_filled]) < max(2 * least, 10):
             raise SynthtabError(
                 f"Too few subjects have written in {listed(names)} to learn prose from the words "
-                f'that {least} of them share. Set kind = "text" in the schema file, for filler.'
+                f'that {least} of them share. For filler, set kind = "text" in the schema '
+                "file, or give --column NAME=text."
             )
         self._subjects = people[:, 0]
 

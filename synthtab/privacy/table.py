@@ -65,7 +65,7 @@ class PrivateTable(PrivateRows):
         if not self.public.schema.measures:
             raise SynthtabError(
                 "Every column is an identifier or is dropped, so a private fit has nothing to "
-                "learn. Set the kind of one in a schema file."
+                "learn. Set the kind of one with --column or a schema file."
             )
         self.rows = self.public.rows()
         self.owners = pd.factorize(owners_of(profile.frame, inferred.subject))[0]

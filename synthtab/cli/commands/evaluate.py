@@ -15,11 +15,11 @@ def run(
         str | None, place("The real table that the generator learned, or a database.")
     ] = None,
     related: database_flags.DatabaseFlags,
-    synthetic: Annotated[str, place("Its copy, from synthtab or any other tool.")],
+    synthetic: Annotated[str, place("The synthetic table or database, from synthtab or any other tool.")],
     holdout: Annotated[
         str | None, place("Real rows that the generator never saw. Privacy tests need them.")
     ] = None,
-    seed: Annotated[int, option(None, "N", "For subsampling and the detectors.", min=0)] = 0,
+    seed: Annotated[int, option(None, "N", "Gives the same report again.", min=0)] = 0,
     reporting: flags.ReportFlags,
     columns: flags.SchemaFlags,
     reading: flags.ReadFlags,
@@ -31,7 +31,7 @@ def run(
     from synthtab.api.inputs import files_of
     from synthtab.api.judging import judge_database
     from synthtab.api.reading import SubjectReader
-    from synthtab.cli.messages import Messages, finish_report
+    from synthtab.cli.messages import Messages, check, finish_report
     from synthtab.io import open_source
     from synthtab.io.sql.url import DatabaseUrl, location
     from synthtab.schema.profile import TableProfile
@@ -71,4 +71,6 @@ def run(
         others = profile.alike(made), profile.alike(aside)
         analysed = analyses.of_table(profile, others[:1], others[1], seed)
         assessment = assess(profile, *others, targets, seed, messages, title, analysed=analysed)
-    finish_report(sourced(assessment, name=data.name, rows=rows), reports, reporting.check)
+    finish_report(sourced(assessment, name=data.name, rows=rows), reports)
+    if reporting.check:
+        check(assessment, places[:1])

@@ -1,3 +1,4 @@
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -11,7 +12,10 @@ def run(
     related: database_flags.DatabaseFlags,
     out: Annotated[
         str | None,
-        place("The copy. Default: NAME.synthetic.EXT, or NAME.synthetic/ for a folder."),
+        place(
+            "Where the copy goes: a file, a folder or a SQL database. Default: "
+            "NAME.synthetic.EXT, or NAME.synthetic/ for a folder."
+        ),
     ] = None,
     loading: database_flags.LoadFlags,
     rows: Annotated[
@@ -23,19 +27,29 @@ def run(
     seed: flags.Seed = None,
     sampling: flags.SampleFlags,
     reporting: flags.ReportFlags,
+    withhold: Annotated[
+        bool,
+        option(
+            REPORT,
+            None,
+            "As --check, and write the copy and the model only if it passes.",
+            "--withhold",
+        ),
+    ] = False,
     holdout_share: Annotated[
         float | None,
         option(
             REPORT,
             "SHARE",
-            "Rows set aside as the report's control. Default: 0.1, up to 5,000 rows.",
+            "The share of the rows, up to 0.5, to set aside as the report's control. Default: "
+            "0.1, up to 5,000 rows.",
             min=0,
             max=0.5,
         ),
     ] = None,
     save_holdout: Annotated[
         Path | None,
-        option(REPORT, "PATH", "Keep those real rows for a later evaluate.", readable=False),
+        option(REPORT, "PATH", "Write those real rows, for a later evaluate.", readable=False),
     ] = None,
     columns: flags.SchemaFlags,
     fitting: flags.FitFlags,
@@ -45,11 +59,12 @@ def run(
     from synthtab.api.job import Job
     from synthtab.api.outputs import Outputs
     from synthtab.api.run import ReportOptions
-    from synthtab.cli.messages import Messages, finish_report
+    from synthtab.cli.messages import Messages, check, finish_report
     from synthtab.database.options import DatabaseOptions
     from synthtab.io.sql.url import location
     from synthtab.schema.profile import SchemaOptions
 
+    reporting = replace(reporting, check=reporting.check or withhold)
     real, fit_options = related.real(table, reading), fitting.options()
     target, reports = location(out) if out else real.default_out, reporting.outputs(real.stem)
     declared: DatabaseOptions | SchemaOptions
@@ -76,7 +91,11 @@ def run(
         reports,
         [columns.schema, reporting.queries, sampling.given],
         sampling.position,
+        withhold,
     )
     outcome = job.run(seed, fitting.device.value, Messages(real.name), checkpoint)
     if outcome.assessment:
-        finish_report(outcome.assessment, reports, reporting.check)
+        finish_report(outcome.assessment, reports)
+        if reporting.check:
+            copies = [copy.sink.path for copy in outcome.copies]
+            check(outcome.assessment, copies, model, withheld=withhold)

@@ -49,7 +49,7 @@ def layout_notices(tables: RelatedTables) -> Iterator[str]:
         is_doubtful = table.reason.endswith(MAY_BE_SECRET)
         if table.people or is_doubtful or len(lists) == 1:
             advice = "If it is private, name it with --synthesise"
-            advice = "A schema file can drop that column" if is_doubtful else advice
+            advice = "--column or a schema file can drop that column" if is_doubtful else advice
             advice = "Its rows seem to be people" if table.people else advice
             yield f"The table {title!r} is copied as it is: {table.reason}. {advice}."
     for link in tables.layout.links:

@@ -26,7 +26,8 @@ def run_queries(queries: Sequence[Query], tables: Tables) -> Queries:
                 known = real.ask(query.sql)
             except QueryError as error:
                 raise SynthtabError(
-                    f"Cannot run the query {query.title!r}: {error}\n\n{query.sql}"
+                    f"Cannot run the query {query.title!r}: {error}\n\n{query.sql}",
+                    cell_free=f"Cannot run the query {query.title!r}.",
                 ) from None
             try:
                 results.append(_compared(query, known, copy.ask(query.sql), tables.secrets))

@@ -55,7 +55,7 @@ def judge_fidelity(evidence: Evidence) -> Judgement:
         short = too_few_rows(evidence.sizes) or histories.too_few_subjects(evidence.histories)
         cause, advice = short or (
             "every column is an identifier or left out",
-            "If one holds data to model, give it another kind in a schema file.",
+            "If one holds data to model, give it another kind with --column or a schema file.",
         )
         findings.append(Finding("fidelity", status, (), f"Fidelity is untested: {cause}.", advice))
         return Judgement(status, f"Not tested, because {cause}.", checks, findings)
@@ -164,7 +164,7 @@ def share_findings(gaps: Sequence[ShareGap], modelled: Collection[str]) -> Itera
         )
         advice = (
             "Values that few people share are not copied. If the column has many, group them, or "
-            "make it an identifier or drop it in a schema file."
+            "make it an identifier or drop it, with --column or a schema file."
             if by_hiding
             else "Do not rely on that column. Check that it is read as the right kind, and that "
             "nothing filled or emptied it on the way."

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from synthtab.core.cells import Ints, Measure, countable, is_countable
+from synthtab.core.wording import correction
 from synthtab.identifiers.detection import accounts, contacts, keys, names, prose
 from synthtab.identifiers.detection.composed import find_composed_names
 from synthtab.identifiers.detection.disguised import find_disguised_keys
@@ -32,12 +33,13 @@ DETECTORS: dict[str, Callable[[ColumnEvidence], str | None]] = {
     "key": keys.find_key,
     "text": prose.find_text,
 }
-PROSE = "prose"  # text that a language model learns. Only a schema file makes it so
+PROSE = "prose"  # text that a language model learns. Only the user makes it so
 KINDS = (*DETECTORS, PROSE)
 NAMELIKE_KINDS = (*NAME_KINDS, "username")
 TOO_RARE = "nearly all of its values are held by fewer than"
 _NEARLY_ALL = 0.9
-_OFFER = ' To learn to write such text, set kind = "prose" for it in a schema file.'
+_LEARNED_AS = {"category": "category", "number": "number", "time": "date", "seconds": "duration"}
+_OFFER = ' To learn to write such text, set kind = "prose" for it in a schema file ({}).'
 
 Match = tuple[str, str]  # a kind, and the reason for it
 
@@ -107,11 +109,12 @@ class IdentifierSearch:
         for name, kind in (each for each in self.kinds.items() if each[0] not in settled):
             reason = self.reasons[name]
             stand_in = "filler" if kind == "text" else "invented values"
-            offer = _OFFER * (kind == "text" and not self._is_owned)
+            offer = _OFFER.format(correction(name, PROSE)) * (kind == "text" and not self._is_owned)
             if isinstance(reason, Guess):
                 yield (
                     f"{name!r} is replaced with {stand_in}, to be safe: {reason}. If it points to "
-                    f"nobody, change its kind in a schema file.{offer}"
+                    "nobody, change its kind in a schema file, or as in "
+                    f"{correction(name, _LEARNED_AS[self.columns[name].measure])}.{offer}"
                 )
             elif kind == "text":
                 yield f"{name!r} is replaced with {stand_in}: {reason}.{offer}"

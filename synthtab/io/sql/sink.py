@@ -4,12 +4,13 @@ import tempfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from synthtab.core.errors import SynthtabError
 from synthtab.io.definition import TableDefinition
 from synthtab.io.dialect import Dialect
-from synthtab.io.sinks import Block, Sink
+from synthtab.io.sinks import Block, Commit, Sink
 from synthtab.io.sql.connection import connected, database_file
 from synthtab.io.sql.filling.drafts import is_absent, publish
 from synthtab.io.sql.filling.loaders import LOADERS, Loader
@@ -56,21 +57,29 @@ class SqlSink(Sink):
         """A database has no limit that is known beforehand."""
 
     def write(self, blocks: Iterable[Block]) -> tuple[str, ...]:
+        with self.drafted(blocks) as commit:
+            return commit()
+
+    @contextmanager
+    def drafted(self, blocks: Iterable[Block]) -> Iterator[Commit]:
         assert all(self._wanted.values()), "tables from files must be declared first"
-        plan = self._plan
         with tempfile.TemporaryFile() as file:
             spool = Spool(file)
             for block in blocks:
                 with explained(f"Cannot write {self.path}"):
                     for name, frame in block.items():
-                        spool.add(plan.targets[name], frame)
-            with self._loader(keeps=True) as loader:
-                emptied = plan.emptied(loader)
-                try:
-                    loader.fill(plan.targets, plan.others, spool, emptied)
-                except SynthtabError as error:
-                    raise SynthtabError(f"{error} {loader.aftermath}") from None
-                loader.commit()
+                        spool.add(self._plan.targets[name], frame)
+            yield partial(self._load, spool)
+
+    def _load(self, spool: Spool) -> tuple[str, ...]:
+        plan = self._plan
+        with self._loader(keeps=True) as loader:
+            emptied = plan.emptied(loader)
+            try:
+                loader.fill(plan.targets, plan.others, spool, emptied)
+            except SynthtabError as error:
+                raise SynthtabError(f"{error} {loader.aftermath}") from None
+            loader.commit()
         return tuple(loader.notices)
 
     def _make_plan(self) -> None:

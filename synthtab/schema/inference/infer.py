@@ -10,6 +10,7 @@ import pandas as pd
 from synthtab import identifiers
 from synthtab.core.cells import Ints
 from synthtab.core.errors import SynthtabError, nearest_name
+from synthtab.core.wording import correction
 from synthtab.identifiers import Identifier
 from synthtab.relational.finding.declared import check_names
 from synthtab.schema import kinds
@@ -265,7 +266,8 @@ def _notices(
     if column.measure not in (None, "category") and (strays := decision.unread(values)):
         notices.append(
             f"{strays:,} of its values cannot be read as {column.kind}s, and are kept as labels "
-            'beside them. If all are labels, set kind = "category" in the schema file'
+            'beside them. If all are labels, set kind = "category" in the schema file, or give '
+            f"{correction(column.name, 'category')}"
         )
     if not (column.dropped or own_valued([column])) and column.storage.dtype == "object":
         lost = given.dtype != object and column.storage.categories is None
@@ -298,5 +300,6 @@ def _loss_to_rarity(column: Column, values: Values, rarity: RarityThreshold) -> 
     return (
         f"{rare:.0%} of its filled cells hold a label that fewer than {rarity.min_count} subjects "
         f"share. Those are never learned, so the column will {outcome}. Group them into broader "
-        "labels, lower --min-count, which protects less, or set drop = true in the schema file"
+        "labels, lower --min-count, which protects less, or set drop = true in the schema file "
+        f"({correction(column.name, 'drop')})"
     )
