@@ -45,11 +45,14 @@ def place(text: str, panel: str | None = None) -> Any:
 
 RealTable = Annotated[
     str | None,
-    file("The real table: CSV, TSV, Parquet, Excel or JSON Lines. With --database, its name."),
+    file(
+        "The real table: CSV, TSV, Parquet, Excel or JSON Lines. With a SQL --database, the name "
+        "of one of its tables."
+    ),
 ]
 SavedModel = Annotated[Path, file("A model saved by fit or generate.")]
 Device = Annotated[
-    DeviceName, option(TRAINING, None, "Where the network runs. auto takes CUDA for large jobs.")
+    DeviceName, option(None, None, "Where the network runs. auto takes CUDA for large jobs.")
 ]
 Replicates = Annotated[
     int | None,
@@ -57,18 +60,19 @@ Replicates = Annotated[
 ]
 Seed = Annotated[
     int | None,
-    option(None, "N", "Gives the same output again. Default: a new one, printed.", min=0),
+    option(None, "N", "Gives the same output again. Default: a new one, which is printed.", min=0),
 ]
 
 
 @dataclass(frozen=True)
 class ReadFlags:
-    sheet: Annotated[str | None, option(READING, "NAME", "The sheet of a workbook.")] = None
+    sheet: Annotated[str | None, option(READING, "NAME", "The sheet of a workbook to read.")] = None
     encoding: Annotated[
-        str | None, option(READING, "NAME", "Such as utf-8 or cp1252. Default: detected.")
+        str | None,
+        option(READING, "NAME", "The text's encoding, such as cp1252. Default: detected."),
     ] = None
     separator: Annotated[
-        str | None, option(READING, "CHAR", "Between cells. Default: detected.")
+        str | None, option(READING, "CHAR", "The sign between cells. Default: detected.")
     ] = None
     header: Annotated[
         bool | None,
@@ -112,8 +116,9 @@ class SchemaFlags:
         option(
             COLUMNS,
             "NAME=KIND",
-            "Correct a column's kind, as in zip=code, or leave it out, as in salary=drop. In a "
-            "database: TABLE.COLUMN=KIND. Overrules --schema. May be repeated.",
+            "Give a column another kind, such as category, code, number, date, key, name or text, "
+            "or leave it out with drop. In a database: TABLE.COLUMN=KIND. Overrules --schema. "
+            "May be repeated.",
         ),
     ] = None
     subject: Annotated[
@@ -141,7 +146,7 @@ class SchemaFlags:
 class FitFlags:
     epsilon: Annotated[
         float | None,
-        option(PRIVATE, "EPSILON", "Fit with this guarantee. 1 is strong, and 8 is weak."),
+        option(PRIVATE, "EPSILON", "Fit with differential privacy. 1 is strong, and 8 is weak."),
     ] = None
     delta: Annotated[
         float | None, option(PRIVATE, "DELTA", "The guarantee's slack. Default: 1e-6.")
@@ -149,7 +154,7 @@ class FitFlags:
     device: Device = DeviceName.auto
     max_time: Annotated[
         float | None,
-        option(TRAINING, "SECONDS", "Stop then, and keep the best model so far.", min=0),
+        option(TRAINING, "SECONDS", "Stop training then, and keep the best model so far.", min=0),
     ] = None
     resume: Annotated[
         bool,
@@ -163,17 +168,23 @@ class FitFlags:
         option(
             NETWORK,
             "NAME",
-            "trade, rnn, rnn-lstm, made, convnade, nade, nade-tied, fvsbn, or an ablation: "
+            "One of trade, rnn, rnn-lstm, made, convnade, nade, nade-tied, fvsbn, or an ablation: "
             "trade-no-mmd, trade-sinusoidal, trade-paper, trade-paper-no-mmd, "
             "trade-paper-sinusoidal, trade-no-positions.",
         ),
     ] = "trade"
-    mmd_kernel: Annotated[KernelName, option(NETWORK, None, "The regulariser's kernel.")] = (
+    mmd_kernel: Annotated[KernelName, option(NETWORK, None, "The MMD regulariser's kernel.")] = (
         KernelName.gaussians
     )
     scheduled_sampling: Annotated[
         float,
-        option(NETWORK, "SHARE", "Train after this share of the model's own cells.", min=0, max=1),
+        option(
+            NETWORK,
+            "SHARE",
+            "The share of real cells, from 0 to 1, that the model's own draws replace in training.",
+            min=0,
+            max=1,
+        ),
     ] = 0
 
     def options(self) -> "FitOptions":
@@ -203,11 +214,15 @@ class SampleFlags:
     ] = None
     where: Annotated[
         list[str] | None,
-        option(ROWS, "CONDITION", 'Such as "age >= 65" or "plan != Free". May be repeated.'),
+        option(ROWS, "CONDITION", 'Only rows that meet it, such as "age >= 65". May be repeated.'),
     ] = None
     balance: Annotated[
         list[str] | None,
-        option(ROWS, "COLUMN", 'Equal shares for its values, or as in "churn: yes=0.3, no=0.7".'),
+        option(
+            ROWS,
+            "COLUMN",
+            'Give its values equal shares, or others as in "churn: yes=0.3, no=0.7".',
+        ),
     ] = None
     fair: Annotated[
         list[str] | None,
@@ -241,20 +256,32 @@ class ReportFlags:
         None
     )
     no_report: Annotated[bool, option(REPORT, None, "Write no HTML report.", "--no-report")] = False
-    json: Annotated[Path | None, file("Also write the results as JSON.", REPORT, "--json")] = None
+    json: Annotated[
+        Path | None,
+        file("Also write the results as JSON, or why there are none.", REPORT, "--json"),
+    ] = None
     check: Annotated[
         bool, option(REPORT, None, "Exit with 1 if a verdict is fail or untested.", "--check")
     ] = False
     target: Annotated[
         list[str] | None,
-        option(REPORT, "COLUMN", "A column, or TABLE.COLUMN, to predict. May be repeated."),
+        option(
+            REPORT,
+            "COLUMN",
+            "A column, or TABLE.COLUMN, for the utility test to predict. May be repeated.",
+        ),
     ] = None
     queries: Annotated[
-        Path | None, file("SELECT statements to run on both, and show side by side.", REPORT)
+        Path | None,
+        file("SELECT statements to run on the real data and the copy, and compare.", REPORT),
     ] = None
     regression: Annotated[
         list[str] | None,
-        option(REPORT, "FORMULA", 'Such as "y ~ a + b", to fit on both. May be repeated.'),
+        option(
+            REPORT,
+            "FORMULA",
+            'A model such as "y ~ a + b", to fit on the real data and the copy. May be repeated.',
+        ),
     ] = None
 
     def __post_init__(self) -> None:

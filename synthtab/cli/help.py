@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from enum import Enum
+from textwrap import wrap
 from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
@@ -10,7 +11,7 @@ _EXAMPLES = {
     "generate": (
         "--table customers.csv",
         "--database shop/ --scale 2",
-        "--table customers.csv --schema schema.toml --strict-schema --withhold",
+        "--table customers.csv --column zip=code --withhold",
     ),
     "inspect": ("--table customers.csv --out schema.toml", "--database shop.sqlite"),
     "fit": ("--table customers.csv --model customers.synthtab",),
@@ -19,7 +20,7 @@ _EXAMPLES = {
     "score": ("--model customers.synthtab --table new.csv --out scored.csv",),
     "evaluate": ("--real customers.csv --synthetic copy.csv --holdout unseen.csv",),
 }
-_WIDEST_FLAG = 24
+_MARGIN = 25  # where the words about a flag begin
 
 
 class Command(TyperCommand):
@@ -48,11 +49,17 @@ def _write_flags(flags: list[Any], formatter: Any) -> None:
         panels[getattr(flag, "rich_help_panel", None) or "Options"].append(_entry(flag))
     for title in sorted(panels, key="Options".__ne__):
         with formatter.section(title):
-            formatter.write_dl(panels[title], col_max=_WIDEST_FLAG)
+            for names, words in panels[title]:
+                # Click would break a name such as --no-report at its hyphen.
+                lines = wrap(words, formatter.width - _MARGIN, break_on_hyphens=False)
+                first = f"  {names}  ".ljust(_MARGIN)
+                if len(first) > _MARGIN:
+                    first, lines = first.rstrip(), ["", *lines]
+                formatter.write(first + f"\n{' ' * _MARGIN}".join(lines) + "\n")
 
 
 def _entry(flag: Any) -> tuple[str, str]:
-    names, default = ", ".join([*flag.opts, *flag.secondary_opts]), flag.default
+    names, default = ", ".join([*sorted(flag.opts), *flag.secondary_opts]), flag.default
     if flag.is_flag:
         return names, flag.help
     value = "|".join(map(str, type(default))) if isinstance(default, Enum) else flag.metavar

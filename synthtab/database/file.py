@@ -11,9 +11,9 @@ from synthtab.database.layout import Layout, TableLayout
 from synthtab.database.options import DatabaseOptions, DeclaredKeys, ForeignKey
 from synthtab.database.schema import DatabaseSchema
 from synthtab.schema import Column, Overrides
-from synthtab.schema.documents.columns import JsonColumn, is_field_of
-from synthtab.schema.dicts import SchemaSource
 from synthtab.schema.corrections import read_corrections
+from synthtab.schema.dicts import SchemaSource
+from synthtab.schema.documents.columns import JsonColumn, is_field_of
 from synthtab.schema.drift import NEEDS_FILE
 from synthtab.schema.file import (
     column_section,

@@ -18,8 +18,8 @@ from synthtab.rules.search.distinct import find_distinct
 from synthtab.rules.search.rulebook import distinct
 from synthtab.rules.syntax import is_unique
 from synthtab.schema import Overrides, infer_schema, read_overrides
-from synthtab.schema.dicts import SchemaSource
 from synthtab.schema.corrections import corrected, read_corrections
+from synthtab.schema.dicts import SchemaSource
 from synthtab.schema.domains import limits_of
 from synthtab.schema.drift import NEEDS_FILE, Drift, check_flagged
 from synthtab.schema.headers import named_columns

@@ -15,7 +15,9 @@ def run(
         str | None, place("The real table that the generator learned, or a database.")
     ] = None,
     related: database_flags.DatabaseFlags,
-    synthetic: Annotated[str, place("The synthetic table or database, from synthtab or any other tool.")],
+    synthetic: Annotated[
+        str, place("The synthetic table or database, from synthtab or any other tool.")
+    ],
     holdout: Annotated[
         str | None, place("Real rows that the generator never saw. Privacy tests need them.")
     ] = None,

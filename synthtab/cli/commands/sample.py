@@ -9,12 +9,15 @@ def run(
     *,
     model: flags.SavedModel,
     out: Annotated[
-        str, place("The copy: a file in the format of its extension, a folder, or a SQL database.")
+        str,
+        place(
+            "Where the copy goes: a file in the format of its extension, a folder, or a SQL database."
+        ),
     ],
     loading: database_flags.LoadFlags,
     rows: Annotated[
         int | None,
-        option(None, "N", "Rows to write. Needed, unless there is --subjects or --given.", min=1),
+        option(None, "N", "Rows to write. One table needs this, --subjects or --given.", min=1),
     ] = None,
     scale: database_flags.Scale = None,
     replicates: flags.Replicates = None,
