@@ -8,7 +8,7 @@ import pytest
 
 from synthtab.api.gate import Gate
 from synthtab.api.outputs import Loading, database_out, table_out
-from synthtab.io import Dialect
+from synthtab.io import Dialect, read_table
 from synthtab.io.sql.url import location
 from synthtab.schema import infer_schema
 
@@ -31,7 +31,7 @@ def rows_at(path):
             return len(connection.execute("SELECT * FROM t").fetchall())
     if path.is_dir():
         (path,) = path.iterdir()
-    return len(pd.read_excel(path) if path.suffix == ".xlsx" else pd.read_csv(path))
+    return len(read_table(path).frame)
 
 
 @pytest.mark.parametrize("name", ["copy.csv", "copy", "copy.xlsx", "copy.db"])

@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
 
 from synthtab.io import Sink
 from synthtab.io.definition import TableDefinition
-from synthtab.io.sinks import Block
+from synthtab.io.sinks import Block, Commit
 from synthtab.io.values import as_text
 from synthtab.schema import Column, Schema
 from synthtab.schema.headers import named_columns
@@ -63,6 +64,11 @@ class KeepingSink(Sink):
 
     def write(self, blocks: Iterable[Block]) -> tuple[str, ...]:
         return self._inner.write(self._kept(blocks))
+
+    @contextmanager
+    def drafted(self, blocks: Iterable[Block]) -> Iterator[Commit]:
+        with self._inner.drafted(self._kept(blocks)) as commit:
+            yield commit
 
     def _kept(self, blocks: Iterable[Block]) -> Iterator[Block]:
         for block in blocks:

@@ -131,15 +131,20 @@ def check(
     copies: "Sequence[Location]",
     model: Path | None = None,
     *,
-    withheld: bool = False,
+    withheld: bool | None = None,
 ) -> None:
-    """Exit with 1 if it did not pass, and say what that means for the copies and the model."""
+    """Exit with 1 if it did not pass, and say what that means for the copies and the model.
+
+    `withheld` is None where the copy is another run's.
+    """
     if assessment.passed:
         return
     words = {"fail": "failed", "untested": "went untested"}
     causes = [f"{area} {words[each]}" for area, each in assessment.verdict.items() if each in words]
     places = joined([str(place) for place in (*filter(None, [model]), *copies)])
     outcome = f"{places} must not be released."
+    if withheld is False:
+        outcome += " With --withhold, a copy that does not pass is never written."
     if withheld:
         outcome = (
             f"The copy was withheld: nothing was written to {places}, and whatever was there "

@@ -46,7 +46,8 @@ def test_a_database_is_held_against_its_file(synthtab):
     assert '[tables."users".columns."a=b.c"]\n# Why: it was declared so.\ndrop = true' in (
         Path("s.toml").read_text()
     )
-    assert synthtab(strict := f"{line} --schema s.toml --strict-schema").status == 0
+    strict = f"{line} --schema s.toml --strict-schema"
+    assert synthtab(strict).status == 0
     assert "nearest is 'users.age'" in synthtab(f"{line} --column age=drop").err
     execute(CHANGES)
     run = synthtab(strict)
@@ -60,7 +61,7 @@ def test_a_database_is_held_against_its_file(synthtab):
     ("line", "message"),
     [
         ("generate --tabel t.csv", "No such option"),
-        ("generate --table t.csv --rows many", "many"),
+        ("generate --table t.csv --rows many", "--rows"),
         ("generate --table gone.csv", "gone.csv"),
         ("evaluate --real t.csv", "--synthetic"),
         ("generate --table t.csv --rows mssql://me:hunter2@host/db", "--rows"),

@@ -86,7 +86,7 @@ def test_without_strictness_it_is_a_notice_and_a_short_file_gets_a_short_one(fil
     ("name", "cells", "said", "has_changed"),
     [
         ("age", [*AMOUNTS[:35], *["<5"] * 25], {"kind": "number"}, False),
-        ("age", [*AMOUNTS[:5], *["old"] * 55], {"kind": "number"}, True),
+        ("age", [*AMOUNTS[:4], *["old", "young"] * 28], {"kind": "number"}, True),
         ("age", AMOUNTS, {"kind": "integer"}, False),
         ("floor", ["1", "2", "3"] * 20, {"kind": "category"}, False),
         ("band", AMOUNTS, {"kind": "category"}, True),

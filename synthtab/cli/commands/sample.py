@@ -10,9 +10,7 @@ def run(
     model: flags.SavedModel,
     out: Annotated[
         str,
-        place(
-            "Where the copy goes: a file in the format of its extension, a folder, or a SQL database."
-        ),
+        place("Where the copy goes: a file in its extension's format, a folder or a SQL database."),
     ],
     loading: database_flags.LoadFlags,
     rows: Annotated[

@@ -19,6 +19,7 @@ from synthtab.evaluation.verdicts.judgement import FAULTS, Judgement
 MOST_ATTACKS = 2
 COPIES = ("exact_copies", "subject_equals", "near_copies", "subject_copies", "history_copies")
 FEW_HELD_OUT = 100
+ALIKE = 0.5  # of the real rows have a twin, as in a table with few possible rows
 NEED_TWO_COLUMNS = ("attribute_inference", "linkability")
 OPENINGS = {
     "fail": "Do not share it.",
@@ -154,6 +155,8 @@ def judge_privacy(evidence: Evidence) -> Judgement:
 
 def attack_check(attack: Attack) -> Check:
     figure = f"{percent(attack.success.value)}, against {percent(attack.control.value)} by chance"
+    if attack.name in COPIES and attack.status == "pass" and attack.control.value >= ALIKE:
+        figure = f"none beyond chance: {percent(attack.control.value)} of the real ones are alike"
     return Check("privacy", WORDINGS[attack.name].title, attack.status, figure, attack.unclear)
 
 

@@ -25,7 +25,7 @@ from synthtab.schema.values import Values
 
 _ROWS_READ = 5000
 _MANY = 20  # different values
-_VARIED = 0.2  # different values for each filled cell
+_VARIED, _SELDOM_REPEATED = 0.2, 0.5  # different values for each filled cell
 _LETTER, _DIGIT = r"\pL", r"\d"
 # What a cell of each kind holds somewhere. A key, a user name and text may hold anything.
 _MARKS = {
@@ -68,7 +68,8 @@ def change_in(name: str, cells: pd.Series, settings: dict[str, Any]) -> str | No
     if settings.get("identifier") is False or settings.keys() & _SETTLED:
         return None
     is_code = (kind, usual) == ("code", "number")
-    is_measured = measure == "category" != usual and not is_code and _is_varied(column)
+    is_measured = measure == "category" != usual and not is_code
+    is_measured &= column.distinct > _MANY and column.uniqueness > _SELDOM_REPEATED
     if personal or is_measured:
         return f"{other} (if that is as meant, set identifier = false for it)"
     return None
@@ -82,12 +83,9 @@ def _evidence(name: str, values: Values, found: Decision[Format]) -> ColumnEvide
 def _personal_kind(column: ColumnEvidence) -> str | None:
     """The cells must show it with no header too: the user saw that when declaring the kind."""
     bare = replace(column, name="")
-    for kind in (*_CERTAIN, *_LIKELY * _is_varied(column)) if column.filled else ():
+    is_varied = column.distinct > _MANY and column.uniqueness > _VARIED
+    for kind in (*_CERTAIN, *_LIKELY * is_varied) if column.filled else ():
         reasons = (DETECTORS[kind](each) for each in (column, bare))
         if all(reason and not isinstance(reason, Guess) for reason in reasons):
             return kind
     return None
-
-
-def _is_varied(column: ColumnEvidence) -> bool:
-    return column.distinct > _MANY and column.uniqueness > _VARIED
