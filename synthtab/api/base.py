@@ -42,6 +42,7 @@ class BaseSynthesizer(Estimator, Generic[Model]):
     device: str = "auto"
     max_time: float | None = None
     schema: SchemaSource | None = None
+    strict_schema: bool = False
     min_count: int = 5
     locale: str = "en_US"
     mmd_kernel: str = "gaussians"

@@ -83,7 +83,7 @@ class DatabaseReader:
         if is_real := not whose:
             self.options = with_corrections(self.options, Database(tables).frames)
         if any(table.is_sample for table in tables.values()):
-            if is_real and self.options.is_strict:
+            if is_real and self.options.strict_schema:
                 drift_of(Database(tables).frames, self.options)
             if not (self._sample and set(self._sample.layout.tables) == set(tables)):
                 options = declared_keys(self.options, Database(tables).definitions)

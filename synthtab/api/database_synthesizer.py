@@ -74,9 +74,12 @@ class DatabaseSynthesizer(BaseSynthesizer[DatabaseModel]):
         """Open a saved model. It keeps its options, but a private one cannot be fitted again."""
         model = load_database_model(Path(path))
         options = model.manifest.options or DatabaseOptions()
-        declared = {n: getattr(options, n) for n in ("copy", "synthesise", "min_count", "locale")}
+        kept = "copy", "synthesise", "min_count", "locale", "strict_schema"
+        declared = {name: getattr(options, name) for name in kept}
         if options.tables or options.keys:
-            declared["schema"] = DatabaseOptions(options.tables, keys=options.keys)
+            declared["schema"] = DatabaseOptions(
+                options.tables, keys=options.keys, named=options.named
+            )
         return cls._loaded(model, device, declared)
 
     @property
@@ -86,7 +89,13 @@ class DatabaseSynthesizer(BaseSynthesizer[DatabaseModel]):
     def _declare(self) -> None:
         is_private = self.epsilon is not None
         self._options = read_database_options(
-            self.schema, self.copy, self.synthesise, self.min_count, self.locale, is_private
+            self.schema,
+            self.copy,
+            self.synthesise,
+            self.min_count,
+            self.locale,
+            is_private,
+            self.strict_schema,
         )
 
     def _labels(self, model: DatabaseModel) -> list[Hashable]:

@@ -43,12 +43,14 @@ def generate(
     model: str | Path | None = None,
     report: bool | str | Path = True,
     json: str | Path | None = None,
+    withhold: bool = False,
     target: Names = (),
     queries: str | Path | None = None,
     regression: Names = (),
     holdout_share: float | None = None,
     save_holdout: str | Path | None = None,
     schema: SchemaSource | None = None,
+    strict_schema: bool = False,
     subject: str | None = None,
     independent_rows: bool = False,
     copy: Names = (),
@@ -85,6 +87,7 @@ def generate(
             an enum allows.
         model, json, save_holdout: Where to write the model, the results and the held-out rows.
         report: Where to write the report. With False, no rows are held out and none is made.
+        withhold: Write `out` and `model` only if the assessment has passed.
         target, queries, regression: As for `evaluate`.
         holdout_share: Of the rows, for the report's control. Default: 0.1, up to 5,000 rows.
         name: The one table to take from a SQL database or a folder. Or what to call a frame in
@@ -99,7 +102,8 @@ def generate(
         real = real_of(arguments)
         synthesizer = _made(DatabaseSynthesizer if real.is_database else Synthesizer, arguments)
         page = None if isinstance(report, bool) else path_of(report, "report")
-        results, is_judged = path_of(json, "json"), report not in (False, None) or json is not None
+        results = path_of(json, "json")
+        is_judged = report not in (False, None) or json is not None or withhold
         if (queries or regression) and not is_judged:
             raise SynthtabError("queries= and regression= need a report. Leave out report=False.")
         partial = None if given is None else table_of(given, "The given rows").frame
@@ -123,8 +127,11 @@ def generate(
             path_of(model, "model"),
             {"--report": page, "--json": results},
             [Path(each) for each in (schema, queries) if _is_file(each)],
+            withhold=withhold,
         )
         outcome = job.run(synthesizer.seed, device, _Notices())
+        if withhold and outcome.assessment and not outcome.assessment.passed:
+            notify(["The copy did not pass. It must not be released, and was written nowhere."])
         if outcome.assessment and results:
             outcome.assessment.to_json(results)
         if outcome.assessment and page:

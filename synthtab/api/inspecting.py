@@ -13,6 +13,7 @@ def inspect(
     table: Given,
     *,
     schema: SchemaSource | None = None,
+    strict_schema: bool = False,
     subject: str | None = None,
     independent_rows: bool = False,
     copy: Names = (),
@@ -35,7 +36,9 @@ def inspect(
     survey: DatabaseSurvey | TableSurvey
     with in_keywords(arguments := dict(locals())):
         if (real := real_of(arguments)).is_database:
-            options = read_database_options(schema, copy, synthesise, min_count, locale)
+            options = read_database_options(
+                schema, copy, synthesise, min_count, locale, strict_schema=strict_schema
+            )
             survey = DatabaseSurvey(real, options)
             whole = survey.profile.schema
             found = {
@@ -45,7 +48,9 @@ def inspect(
                 for title, each in whole.source.tables.items()
             }
         else:
-            declared = SchemaOptions.read(schema, subject, min_count, locale, independent_rows)
+            declared = SchemaOptions.read(
+                schema, subject, min_count, locale, independent_rows, strict_schema
+            )
             survey = TableSurvey(real, declared)
             found = {"": Findings.of(survey.profile.schema, survey.rules)}
     notify(survey.profile.schema.notices)

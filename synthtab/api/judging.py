@@ -31,6 +31,7 @@ def evaluate(
     regression: str | Sequence[str] = (),
     replicates: Sequence[Frame | Mapping[str, Frame]] = (),
     schema: SchemaSource | None = None,
+    strict_schema: bool = False,
     subject: str | None = None,
     independent_rows: bool = False,
     copy: str | Sequence[str] = (),
@@ -50,7 +51,7 @@ def evaluate(
         queries: SELECT statements, or a file of them, to run on both. One table is called "data".
         regression: One formula or several, such as "y ~ a + b", to fit on both.
         replicates: Further copies from the same fit, which a regression combines with `synthetic`.
-        schema, subject, independent_rows, min_count, locale: As for `Synthesizer`.
+        schema, strict_schema, subject, independent_rows, min_count, locale: As for `Synthesizer`.
         copy, synthesise: As for `DatabaseSynthesizer`.
         seed: Makes subsampling and the detectors repeatable.
     """
@@ -63,7 +64,9 @@ def evaluate(
         tables = checked_frames(real, "The real database")
         made = checked_frames(synthetic, "The synthetic database")
         held = None if holdout is None else checked_frames(holdout, "The holdout")
-        declared = read_database_options(schema, copy, synthesise, min_count, locale)
+        declared = read_database_options(
+            schema, copy, synthesise, min_count, locale, strict_schema=strict_schema
+        )
         more = [checked_frames(each, "A replicate") for each in replicates]
         return judge_database(
             tables, made, held, declared, targets, seed, analyses=analyses, replicates=more
@@ -74,7 +77,9 @@ def evaluate(
     drawn = [table_of(synthetic, "The synthetic table").frame]
     drawn += [table_of(each, "A replicate").frame for each in replicates]
     aside = None if holdout is None else table_of(holdout, "The holdout").frame
-    options = SchemaOptions.read(schema, subject, min_count, locale, independent_rows)
+    options = SchemaOptions.read(
+        schema, subject, min_count, locale, independent_rows, strict_schema
+    )
     profile = TableProfile(without_holdout(rows, aside), options)
     copies, unseen = list(map(profile.alike, drawn)), profile.alike(aside)
     analysed = analyses.of_table(profile, copies, unseen, seed)

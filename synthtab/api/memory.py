@@ -1,8 +1,8 @@
 """Keeping a copy's rows for a Python caller, whether or not they are written too."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd

@@ -34,6 +34,7 @@ class Synthesizer(BaseSynthesizer[FittedModel]):
         device: "cpu", "cuda", "mps", or "auto", which takes CUDA for a job that is worth its start.
         max_time: Seconds after which training stops, keeping the best model so far.
         schema: A schema file or dict, which overrides what is inferred about columns and rules.
+        strict_schema: Refuse a column that is new, gone, or of another kind than in `schema`.
         subject: The column that says whose row it is. If None, it is looked for.
         independent_rows: Draw each row alone, and keep no histories.
         min_count: A value that fewer subjects hold is neither stored nor written.
@@ -157,7 +158,12 @@ class Synthesizer(BaseSynthesizer[FittedModel]):
 
     def _declare(self) -> None:
         self._schema_options = SchemaOptions.read(
-            self.schema, self.subject, self.min_count, self.locale, self.independent_rows
+            self.schema,
+            self.subject,
+            self.min_count,
+            self.locale,
+            self.independent_rows,
+            self.strict_schema,
         )
 
     def _labels(self, model: FittedModel) -> list[Hashable]:

@@ -32,7 +32,7 @@ def with_corrections(options: DatabaseOptions, frames: Frames) -> DatabaseOption
 
 def drift_of(frames: Frames, options: DatabaseOptions) -> Drift:
     """It is refused if the schema is strict. With no schema file, there is none."""
-    if not (options.is_strict or options.named):
+    if not (options.strict_schema or options.named):
         return Drift()
     named = {*options.named, *(t for t, asked in options.tables.items() if asked.flagged)}
     drift = Drift()
@@ -40,13 +40,13 @@ def drift_of(frames: Frames, options: DatabaseOptions) -> Drift:
         asked = options.tables.get(table, Overrides())
         drift += Drift.of_columns(named_columns(frame), asked).within(table)
     new = [table for table in frames if table not in named]
-    if new and (options.is_strict or drift.known > len(drift.new)):
+    if new and (options.strict_schema or drift.known > len(drift.new)):
         theirs = {f"{table}.{name}" for table in new for name in named_columns(frames[table])}
         drift = replace(drift, new=tuple(name for name in drift.new if name not in theirs))
         drift += Drift(others=(f"The schema file does not name {_tables(new)}.",))
     if gone := [table for table in options.named if table not in frames]:
         drift += Drift(others=(f"The schema file names {_tables(gone)}, which the data lacks.",))
-    if options.is_strict:
+    if options.strict_schema:
         drift.refuse()
     return drift
 

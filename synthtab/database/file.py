@@ -64,7 +64,7 @@ def read_database_options(
         min_count=min_count,
         locale=locale,
         is_private=is_private,
-        is_strict=bool(strict_schema),
+        strict_schema=bool(strict_schema),
         corrections=read_corrections(column or ()),
     )
 

@@ -39,5 +39,5 @@ class DatabaseOptions:
     is_private: bool = False  # if so, no table is copied but those in `copy`
     keys: dict[str, DeclaredKeys] = field(default_factory=dict)
     named: tuple[str, ...] = ()  # the tables that a schema file names
-    is_strict: bool = False  # if so, a database that has drifted from the file is refused
+    strict_schema: bool = False  # if so, a database that has drifted from the file is refused
     corrections: dict[str, str] = field(default_factory=dict)  # until the tables are known

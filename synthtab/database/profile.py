@@ -87,7 +87,7 @@ class DatabaseProfile:
             self.tables.layout, joined.layout, self._schemas, (), self._forms, whole.hidden
         )
         drift = sum(map(self._drift_of_fields, self._schemas), whole.drift)
-        if options.is_strict:
+        if options.strict_schema:
             drift.refuse()
         self.drift = drift.notices if options.named else ()
         notices = (*self.drift, *whole.notices(), *self._notices())

@@ -37,7 +37,7 @@ class SchemaOptions:
     min_count: int = 5
     locale: str = "en_US"
     independent_rows: bool = False
-    is_strict: bool = False  # if so, a table that has drifted from the file is refused
+    strict_schema: bool = False  # if so, a table that has drifted from the file is refused
 
     def __post_init__(self) -> None:
         if self.min_count < 1:
@@ -63,7 +63,7 @@ class SchemaOptions:
     def check(self, frame: pd.DataFrame) -> None:
         """Before any inference, which would stop at the first difference."""
         check_flagged(self.overrides.flagged, given := named_columns(frame))
-        if self.is_strict:
+        if self.strict_schema:
             Drift.of_columns(given, self.overrides).refuse()
 
     def without_values(self) -> Self:
@@ -100,7 +100,7 @@ class TableProfile(ParsedTable):
         )
         schema, flat, self.overrides = search.settle(infer, is_private=is_private)
         drift = Drift.of_fields(named_columns(flat), schema.json, options.overrides)
-        if options.is_strict:
+        if options.strict_schema:
             drift.refuse()
         elif options.overrides.named:
             drift = Drift.of_columns(named_columns(frame), options.overrides) + drift

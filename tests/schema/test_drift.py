@@ -1,6 +1,7 @@
 """A table held against its schema file, and `--column`."""
 
 import json
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+import synthtab
 from synthtab import SynthtabError
 from synthtab.schema import write_schema
 from synthtab.schema.corrections import read_corrections
@@ -139,3 +141,15 @@ def test_a_mistaken_flag_is_explained(flag, message):
 def test_strictness_needs_a_file():
     with pytest.raises(SynthtabError, match="needs a schema file"):
         profile(month(0), None)
+
+
+@pytest.mark.parametrize("is_database", [False, True])
+def test_python_is_strict_too(is_database):
+    table, schema = month(0)[["plan", "amount"]], {"columns": {"plan": {}}}
+    kind = synthtab.DatabaseSynthesizer if is_database else synthtab.Synthesizer
+    table, schema = ({"t": table}, {"tables": {"t": schema}}) if is_database else (table, schema)
+    strict = {"schema": schema, "strict_schema": True}
+    calls = synthtab.generate, synthtab.inspect, partial(synthtab.evaluate, table)
+    for call in (kind(**strict).fit, *(partial(each, **strict) for each in calls)):
+        with pytest.raises(SynthtabError, match=r"not name the column '(t\.)?amount'"):
+            call(table)

@@ -52,8 +52,8 @@ def json_columns(
         real = RealColumn(cells, values)
         if is_declared and real.unread == filled:
             raise SynthtabError(
-                f"Column {name!r} is declared to be of kind {KIND!r}, but none of its values is "
-                "JSON. Declare another kind, or none."
+                f"It is declared that column {name!r} is of kind {KIND!r}, but none of its "
+                "values is JSON. Declare another kind, or none."
             )
         if is_declared or real.unread <= (1 - _MOST) * filled:
             yield name, real

@@ -203,8 +203,8 @@ def decide_column(values: Values, storage: Storage, hints: Hints) -> Decision[Fo
             found = replace(asked, reason=DECLARED)
         elif values.filled.any():  # a column may be blank throughout this time
             raise SynthtabError(
-                f"Column {hints.name!r} is declared to be of kind {kind!r}, but its values cannot "
-                f"be read that way. Declare no kind to keep it {found.format.kind!r}."
+                f"It is declared that column {hints.name!r} is of kind {kind!r}, but its values "
+                f"cannot be read that way. Declare no kind to keep it {found.format.kind!r}."
             )
     if not is_listed and (kind is None or found.format.measure != "category"):
         check_settings(values, hints, found)
