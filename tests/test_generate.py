@@ -48,7 +48,9 @@ def test_a_file_gives_the_rows_of_the_command(synthtab, people):
     assert Path("own.csv").read_bytes() == Path("people.synthetic.csv").read_bytes()
     assert result.synthetic.equals(pd.read_csv("own.csv", dtype={"zip": str}))
     assert st.Synthesizer.load("own.model").sample(50).dtypes.equals(result.synthetic.dtypes)
-    assert not result.model.sample(120).age.equals(result.synthetic.age)
+    more = result.model.sample(120)
+    assert not more.age.equals(result.synthetic.age)
+    assert sorted([*result.synthetic.person_id, *more.person_id]) == list(range(1, 241))
     assert result.assessment is None
     assert repr(result) == "Generation(120 rows, seed=1)"
 
@@ -79,10 +81,17 @@ def test_a_dict_goes_to_sql_and_a_url_comes_back(shop):
     assert "age" in st.inspect("copy.db", name="people")["columns"]
 
 
+def test_given_rows_keep_their_keys_and_a_position_is_saved(people):
+    given = pd.DataFrame({"person_id": [7, 9], "floor": "2"}).set_index("person_id")
+    made = st.generate(people, given=given, position="position.json", **QUICK).synthetic
+    assert made[["person_id", "floor"]].equals(given.reset_index())
+    assert [path.name for path in Path().iterdir()] == ["position.json"]
+
+
 def test_an_unedited_schema_changes_no_row(people):
     plain = st.generate(people, holdout_share=0.1, **QUICK).synthetic
-    schema = st.inspect(people)
-    assert st.generate(people, schema=schema, holdout_share=0.1, **QUICK).synthetic.equals(plain)
+    asked = {"schema": st.inspect(people), "strict_schema": True}
+    assert plain.equals(st.generate(people, holdout_share=0.1, **asked, **QUICK).synthetic)
 
 
 @pytest.mark.parametrize(

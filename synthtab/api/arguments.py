@@ -49,9 +49,7 @@ class RealFrames:
     def read_table(self, reader: SubjectReader) -> Table:
         table = self._tables[self.stem]
         if levels := [str(level) for level in table.frame.index.names if level is not None]:
-            notify(
-                [f"The index {listed(levels)} is left out. To keep it, call reset_index() first."]
-            )
+            notify([f"The index {listed(levels)} is left out. To keep it, use reset_index()."])
         return table
 
     def read_database(self, reader: DatabaseReader) -> Database:

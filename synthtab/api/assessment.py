@@ -11,7 +11,7 @@ import pandas as pd
 
 from synthtab import evaluation, report
 from synthtab.api.analyses import NOT_ANALYSED, Analysed
-from synthtab.api.listener import SILENT, Listener
+from synthtab.api.listener import QUIET, Listener
 from synthtab.core.files import written_whole
 from synthtab.evaluation import STAGES
 from synthtab.evaluation.aggregates.results import Aggregate
@@ -114,7 +114,7 @@ def assess(
     holdout: ParsedTable,
     targets: Sequence[str],
     seed: int,
-    listener: Listener = SILENT,
+    listener: Listener = QUIET,
     title: str = "Synthetic table",
     provenance: report.Provenance | None = None,
     analysed: Analysed = NOT_ANALYSED,

@@ -6,7 +6,7 @@ from dataclasses import replace
 from synthtab import report
 from synthtab.api.analyses import NOT_ANALYSED, Analysed
 from synthtab.api.assessment import Assessment
-from synthtab.api.listener import SILENT, Listener
+from synthtab.api.listener import QUIET, Listener
 from synthtab.database.profile import DatabaseProfile
 from synthtab.database.tables import Frames
 from synthtab.evaluation.database.run import evaluate_database
@@ -17,7 +17,7 @@ def assess_database(
     synthetic: Frames,
     holdout: Frames | None,
     seed: int,
-    listener: Listener = SILENT,
+    listener: Listener = QUIET,
     name: str = "Synthetic database",
     provenance: report.DatabaseProvenance | None = None,
     targets: Sequence[str] = (),

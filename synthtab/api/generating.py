@@ -4,7 +4,9 @@ import os
 from collections.abc import Mapping, Sequence
 from inspect import signature
 from pathlib import Path
-from typing import Any, TypeGuard
+from typing import Any, TypeGuard, TypeVar
+
+import pandas as pd
 
 from synthtab.api.analyses import Analyses
 from synthtab.api.arguments import Given, Names, in_keywords, names, path_of, real_of
@@ -18,11 +20,15 @@ from synthtab.api.run import ReportOptions
 from synthtab.api.synthesizer import Synthesizer
 from synthtab.core.errors import SynthtabError
 from synthtab.core.notices import notify
+from synthtab.database.options import DatabaseOptions
 from synthtab.evaluation import Evaluation
 from synthtab.identifiers import Overlap
-from synthtab.io.sql.url import DatabaseUrl, location
+from synthtab.io.sql.url import location
 from synthtab.model.request import SampleOptions
 from synthtab.schema.dicts import SchemaSource
+from synthtab.schema.profile import SchemaOptions
+
+T = TypeVar("T")
 
 
 def generate(
@@ -36,6 +42,7 @@ def generate(
     balance: str | None = None,
     fair: str | None = None,
     given: Frame | None = None,
+    position: str | Path | None = None,
     replicates: int | None = None,
     out: str | Path | None = None,
     replace: bool = False,
@@ -78,8 +85,8 @@ def generate(
     Args:
         table: A frame or a file. Or a database: a dict of frames, a folder, a workbook of several
             sheets, or a SQL URL.
-        rows, subjects, where, balance, fair, given: As for `Synthesizer.sample`. Default: as many
-            rows as the table has.
+        rows, subjects, where, balance, fair, given, position: As for `Synthesizer.sample`.
+            Default: as many rows as the table has.
         scale: So many times a database's real subjects.
         replicates: How many copies to draw from the one fit.
         out: A file, a folder or a SQL URL, to write the copy to as well.
@@ -100,19 +107,27 @@ def generate(
     """
     with in_keywords(arguments := dict(locals())):
         real = real_of(arguments)
-        synthesizer = _made(DatabaseSynthesizer if real.is_database else Synthesizer, arguments)
+        synthesizer: DatabaseSynthesizer | Synthesizer
+        columns: DatabaseOptions | SchemaOptions
+        if real.is_database:
+            synthesizer = _made(DatabaseSynthesizer, arguments)
+            columns = synthesizer._options
+        else:
+            synthesizer = _made(Synthesizer, arguments)
+            columns = synthesizer._schema_options
         page = None if isinstance(report, bool) else path_of(report, "report")
         results = path_of(json, "json")
         is_judged = report not in (False, None) or json is not None or withhold
         if (queries or regression) and not is_judged:
             raise SynthtabError("queries= and regression= need a report. Leave out report=False.")
-        partial = None if given is None else table_of(given, "The given rows").frame
-        place = out if isinstance(out, str | DatabaseUrl) else path_of(out, "out")
+        partial = None if given is None else _with_index(table_of(given, "The given rows").frame)
+        place = out if isinstance(out, str) else path_of(out, "out")
+        loading = Loading(replace, cover_enums)
         job = Job(
             real,
-            synthesizer._options if real.is_database else synthesizer._schema_options,
+            columns,
             synthesizer._options_to_fit(),
-            SampleOptions(rows, where, balance, partial, subjects, fair=fair),
+            SampleOptions(rows, where or (), balance, partial, subjects, fair=fair),
             scale,
             ReportOptions(
                 is_judged,
@@ -121,13 +136,12 @@ def generate(
                 path_of(save_holdout, "save_holdout"),
                 Analyses.read(queries, names(regression), real.stem),
             ),
-            Outputs(
-                location(place) if place else None, replicates, Loading(replace, cover_enums), True
-            ),
+            Outputs(location(place) if place else None, replicates, loading, keeps=True),
             path_of(model, "model"),
             {"--report": page, "--json": results},
             [Path(each) for each in (schema, queries) if _is_file(each)],
-            withhold=withhold,
+            path_of(position, "position"),
+            withhold,
         )
         outcome = job.run(synthesizer.seed, device, _Notices())
         if withhold and outcome.assessment and not outcome.assessment.passed:
@@ -149,8 +163,14 @@ class _Notices(Listener):
         notify(results.notices)
 
 
-def _made(kind: type[Any], arguments: Mapping[str, Any]) -> Any:
+def _made(kind: type[T], arguments: Mapping[str, Any]) -> T:
     return kind(**{name: arguments[name] for name in signature(kind).parameters})
+
+
+def _with_index(given: pd.DataFrame) -> pd.DataFrame:
+    """A named index becomes columns, since it may hold a key and is written to `out` too."""
+    levels = [name for name in given.index.names if name is not None and name not in given]
+    return given.reset_index(levels) if levels else given
 
 
 def _is_file(given: object) -> TypeGuard[str | Path]:

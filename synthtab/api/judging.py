@@ -9,7 +9,7 @@ from synthtab.api.database_assessment import assess_database
 from synthtab.api.database_checks import checked_frames
 from synthtab.api.frames import Frame, table_of
 from synthtab.api.holdout import without_holdout, without_holdouts
-from synthtab.api.listener import SILENT, Listener
+from synthtab.api.listener import QUIET, Listener
 from synthtab.core import seeds
 from synthtab.core.errors import SynthtabError
 from synthtab.core.notices import notify
@@ -93,7 +93,7 @@ def judge_database(
     options: DatabaseOptions,
     targets: Sequence[str],
     seed: int,
-    listener: Listener = SILENT,
+    listener: Listener = QUIET,
     title: str = "Synthetic database",
     analyses: Analyses = NO_ANALYSES,
     replicates: Sequence[Frames] = (),

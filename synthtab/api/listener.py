@@ -43,4 +43,4 @@ class Listener:
     def evaluated(self, results: Evaluation) -> None: ...
 
 
-SILENT = Listener()
+QUIET = Listener()

@@ -25,9 +25,8 @@ def untyped(frame: pd.DataFrame, schema: Schema, others: Iterable[Column] = ()) 
         column = columns.get(name)
         if column and column.storage.is_text and column.storage.categories is None:
             texts = choose(cells.notna().to_numpy(), as_text(cells), None)
-            frame.isetitem(
-                place, column.render(rows) if column.measure else column.to_series(texts)
-            )
+            spelled = column.render(rows) if column.measure else column.to_series(texts)
+            frame.isetitem(place, spelled)
     return frame
 
 

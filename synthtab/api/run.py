@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
+from numbers import Real
 from pathlib import Path
 
 import torch
@@ -13,7 +14,7 @@ import torch
 from synthtab.api.analyses import NO_ANALYSES, Analyses
 from synthtab.api.gate import Gate
 from synthtab.api.holdout import SHARE
-from synthtab.api.listener import SILENT, Listener
+from synthtab.api.listener import QUIET, Listener
 from synthtab.api.position_file import read_position, write_position
 from synthtab.core import seeds
 from synthtab.core.errors import SynthtabError
@@ -43,7 +44,7 @@ class ReportOptions:
 
     def __post_init__(self) -> None:
         share = self.holdout_share
-        if not (share is None or (isinstance(share, int | float) and 0 <= share <= 0.5)):
+        if not (share is None or (isinstance(share, Real) and 0 <= float(share) <= 0.5)):
             raise SynthtabError(f"--holdout-share must be from 0 to 0.5, but is {share!r}.")
 
     @property
@@ -63,7 +64,7 @@ class Run:
         self,
         seed: int | None = None,
         device: str = "auto",
-        listener: Listener = SILENT,
+        listener: Listener = QUIET,
         checkpoint: Checkpoint | None = None,
         ranks: Ranks = ALONE,
         position_file: Path | None = None,
