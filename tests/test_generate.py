@@ -52,7 +52,7 @@ def test_a_file_gives_the_rows_of_the_command(synthtab, people):
     assert not more.age.equals(result.synthetic.age)
     assert sorted([*result.synthetic.person_id, *more.person_id]) == list(range(1, 241))
     assert result.assessment is None
-    assert repr(result) == "Generation(120 rows, seed=1)"
+    assert result._repr_html_() == "<pre>Generation(120 rows, seed=1)</pre>"
 
 
 def test_replicates_are_kept_as_they_are_written(people):
