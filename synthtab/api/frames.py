@@ -77,7 +77,7 @@ def like(frame: pd.DataFrame, dialect: Dialect) -> Frame:
     if dialect.container.startswith("polars") and not find_spec("polars"):
         notify(["The model was fitted on a Polars frame. With no Polars here, it gives pandas."])
         return frame
-    return _assembled(frame, dialect, {})
+    return _assembled(frame, dialect, arrow.stored_fields(dialect.arrow_schema), {})
 
 
 def passing(dialect: Dialect, given: Table, schema: Schema) -> Dialect:
@@ -95,7 +95,7 @@ def amended(table: Table, frame: pd.DataFrame) -> Frame:
         return frame
     columns = zip(table.source.schema, table.source.columns, strict=True)
     same = {f.name: (f, cells) for f, cells in columns if frame[f.name].equals(table.frame[f.name])}
-    return _assembled(frame, table.dialect, same)
+    return _assembled(frame, table.dialect, {f.name: f for f in table.source.schema}, same)
 
 
 def tables_like(
@@ -194,8 +194,12 @@ def _has_arrow_type(dtype: Any) -> bool:
     return not isinstance(dtype, nw.Int128 | nw.UInt128 | nw.Object)
 
 
-def _assembled(frame: pd.DataFrame, dialect: Dialect, ready: Mapping[str, _Column]) -> Frame:
-    stored = arrow.stored_fields(dialect.arrow_schema)
+def _assembled(
+    frame: pd.DataFrame,
+    dialect: Dialect,
+    stored: Mapping[str, pa.Field],
+    ready: Mapping[str, _Column],
+) -> Frame:
     columns = [
         ready.get(name) or _fitted(cells, str(name), stored.get(name), name in dialect.nan_columns)
         for name, cells in frame.items()

@@ -14,7 +14,8 @@ from synthtab.io.values import as_text, to_arrow, to_series
 UNFIT = (pa.ArrowException, ValueError, TypeError, OverflowError)  # what `cast` may raise
 
 types = pa.types
-_CATEGORIES_NAME = b"_PL_CATEGORICAL2"  # Polars joins only those categoricals that share it
+# The metadata that is part of a type: the name of Polars' categories, and an unknown extension.
+_OF_TYPE = (b"_PL_CATEGORICAL", b"ARROW:extension:")
 _UNVIEWED = {pa.string_view(): pa.large_string(), pa.binary_view(): pa.large_binary()}
 
 # Periods are read as bare integers until pandas has told Arrow of their type, as this makes it do.
@@ -42,7 +43,7 @@ def _bare(field: pa.Field) -> pa.Field:
         kind = pa.list_(_bare(kind.value_field), getattr(kind, "list_size", -1))
     elif types.is_map(kind):
         kind = pa.map_(_bare(kind.key_field), _bare(kind.item_field), kind.keys_sorted)
-    kept = {key: text for key, text in (field.metadata or {}).items() if key == _CATEGORIES_NAME}
+    kept = {key: text for key, text in (field.metadata or {}).items() if key.startswith(_OF_TYPE)}
     return pa.field(field.name, kind, field.nullable, kept or None)
 
 
