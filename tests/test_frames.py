@@ -33,6 +33,7 @@ FRAME = pl.DataFrame(
     {
         "small": drawn([0, 7, 255], pl.UInt8),
         "huge": drawn([2**60 + 1, 2**62 + 3], pl.Int64),
+        "close": drawn([2**64 - 3, 2**64 - 1], pl.UInt64),
         "narrow": drawn([0.1, 0.7, 2.5], pl.Float32),
         "nan": drawn([0.5, 1.5, float("nan")], blanks=0),
         "flag": drawn([True, False]),
@@ -96,11 +97,29 @@ def test_any_flat_frame_comes_back_as_it_was(frame):
     assert_frame_equal(pl.DataFrame(back), frame, check_dtypes=False, check_exact=True)
 
 
+@pytest.mark.parametrize(
+    ("kind", "cell"),
+    [
+        (pa.list_view(pa.int8()), [1, None]),
+        (pa.list_(pa.float32(), 2), [0.1, 2]),
+        (pa.map_(pa.string(), pa.uint64()), [("a", 2**64 - 1)]),
+        (pa.struct([("at", pa.timestamp("s", "+05:30"))]), {"at": 10**9}),
+        (pa.dictionary(pa.uint8(), pa.string()), "a"),
+        (pa.time32("s"), 5),
+        (pa.uuid(), bytes(range(16))),
+    ],
+)
+def test_arrows_own_types_come_back(kind, cell):
+    table = table_of(real := pa.table({"cells": pa.array([cell, None], kind)}))
+    back = like(table.frame, table.dialect)
+    assert (back.schema, back.to_pylist()) == (real.schema, real.to_pylist())
+
+
 @pytest.mark.parametrize("rows", [0, 300])
 def test_a_sample_has_the_schema_and_the_values(model, rows):
     sample = model.sample(rows)
     assert sample.schema == pl.Schema(FRAME.schema | SAFE)
-    for name in "huge", "narrow", "flag", "town", "level", "bytes":
+    for name in "huge", "close", "narrow", "flag", "town", "level", "bytes":
         assert set(sample[name]) == (set(FRAME[name]) if rows else set())
     assert (sample["nan"].null_count(), sample["nan"].is_nan().any()) == (0, rows > 0)
     assert sample["email"].n_unique() == rows
@@ -202,6 +221,7 @@ def test_a_density_checks_the_names_and_types_of_columns():
         (pa.table([[1], [2]], ["a", "a"]), "several columns called 'a'"),
         (pl.DataFrame({"a": [[1]]}, {"a": pl.List(pl.Int128)}), "'a' of type List.Int128"),
         (pl.DataFrame({"a": [object()]}), "'a' of type Object"),
+        (pa.table({"a": pa.RunEndEncodedArray.from_arrays([2], [1])}), "'a' of type run_end"),
         (pl.DataFrame(), "no columns"),
     ],
 )

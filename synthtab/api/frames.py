@@ -146,10 +146,7 @@ def _from_arrow(table: pa.Table, role: str, container: str) -> Table:
     for name in (name for name, count in Counter(table.column_names).items() if count > 1):
         raise SynthtabError(f"{role} has several columns called {name!r}. Rename them.")
     columns = dict(zip(table.column_names, table.columns, strict=True))
-    series = {
-        name: arrow.column_of([*map(arrow.flattened, cells.chunks)], cells.type)
-        for name, cells in columns.items()
-    }
+    series = {name: _series(name, cells, role) for name, cells in columns.items()}
     dialect = Dialect(
         arrow_schema=arrow.schema_text(table.schema),
         container=container,
@@ -162,14 +159,25 @@ def _from_arrow(table: pa.Table, role: str, container: str) -> Table:
     return _ArrowTable(pd.DataFrame(series, copy=False), dialect, len(table), source=table)
 
 
+def _series(name: str, cells: pa.ChunkedArray, role: str) -> pd.Series:
+    try:
+        return arrow.column_of([*map(arrow.flattened, cells.chunks)], cells.type)
+    except arrow.UNFIT as error:
+        raise _unreadable(name, cells.type, role) from error
+
+
+def _unreadable(name: str, kind: object, role: str) -> SynthtabError:
+    return SynthtabError(
+        f"{role} has a column {name!r} of type {kind}, which cannot be read. Cast it to a plainer "
+        "type, such as a 64-bit integer, a decimal or a string."
+    )
+
+
 def _from_polars(given: nw.DataFrame[Any] | nw.LazyFrame[Any], role: str) -> Table:
     frame = given.collect() if isinstance(given, nw.LazyFrame) else given
     for name, dtype in frame.schema.items():
         if not _has_arrow_type(dtype):
-            raise SynthtabError(
-                f"{role} has a column {name!r} of type {dtype}, which Arrow cannot hold. "
-                "Cast it to Int64, Decimal or String."
-            )
+            raise _unreadable(name, dtype, role)
     # An Enum travels as text, in which there is room for invented labels.
     texts = [frame[n].cast(nw.String) for n, dtype in frame.schema.items() if dtype == nw.Enum]
     exported, enums = frame.with_columns(texts).to_arrow(), {}

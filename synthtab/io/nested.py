@@ -32,6 +32,8 @@ def _values(cells: pa.Array) -> list[Any]:
     if isinstance(cells, pa.ExtensionArray) and cells.type != pa.uuid():
         return _values(cells.storage)
     kind, is_there = cells.type, cells.is_valid().to_pylist()
+    if types.is_union(kind) or types.is_run_end_encoded(kind):
+        raise TypeError(f"JSON has nothing like {kind}")
     values: list[Any]
     if types.is_struct(kind):
         rows = zip(*map(_values, cells.flatten()), strict=True)
@@ -73,9 +75,9 @@ def _array(values: list[Any], field: pa.Field) -> pa.Array:
     inner = _array(items, kind.value_field)
     if types.is_fixed_size_list(kind):
         return pa.FixedSizeListArray.from_arrays(inner, type=kind, mask=mask)
-    return pa.ListArray.from_arrays(offsets, inner, pa.list_(kind.value_field), mask=mask).cast(
-        kind
-    )
+    whole = pa.ListArray.from_arrays(offsets, inner, pa.list_(kind.value_field), mask=mask)
+    is_view = types.is_list_view(kind) or types.is_large_list_view(kind)  # which no cast makes
+    return pa.array(whole.to_pylist(), kind) if is_view else whole.cast(kind)
 
 
 def _scalars(values: list[Any], field: pa.Field) -> pa.Array:

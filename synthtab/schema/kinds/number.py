@@ -63,6 +63,8 @@ class Number(Format):
         fmt, read = formats[mark], ~np.isnan(numbers[mark])
         if not fits(values, read, hints):
             return None
+        if hints.kind is None and fmt.kind == "integer" and _are_codes(values, numbers[mark]):
+            return None
         if hints.kind == "integer" and fmt.kind != "integer":
             fmt = replace(fmt, decimals=(0,), rounded=True, exponent=None, zero=None)
         things = "whole numbers" if fmt.kind == "integer" else "numbers"
@@ -246,6 +248,13 @@ def _learn_width(parts: Numerals, counts: Ints, sizes: Floats) -> int:
         return 0
     padded = counts[tx.matches(parts.whole, r"0\d+")].any()
     return max(int(written[counts > 0].min()), 1) if padded else 1
+
+
+def _are_codes(values: Values, numbers: Floats) -> bool:
+    """Whether its integers recur, and are so long and so close that floats would merge them."""
+    long = (np.abs(numbers) >= _EXACT_INTEGERS) & np.isfinite(numbers) & (values.counts > 0)
+    told_apart, distinct = len(np.unique(numbers[long])), long.sum()
+    return bool(0 < 2 * told_apart <= distinct <= values.counts[long].sum() / 2)
 
 
 def _beyond_floats(values: Values, numbers: Floats) -> Iterator[str]:
