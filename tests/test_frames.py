@@ -173,6 +173,8 @@ def test_given_rows_may_come_in_another_library(model):
     sample = model.sample(given=pa.table({"level": ["high", "low"]}))
     assert sample["level"].to_list() == ["high", "low"]
     assert sample.schema["level"] == FRAME.schema["level"]
+    indexed = pd.DataFrame({"level": "low"}, pd.Index([4, 2], name="ticket"))
+    assert model.sample(given=indexed)["ticket"].to_list() == [4, 2]
 
 
 def test_a_type_gives_way_to_cells_that_it_cannot_hold(caplog):

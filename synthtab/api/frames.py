@@ -77,6 +77,8 @@ def like(frame: pd.DataFrame, dialect: Dialect) -> Frame:
     if dialect.container.startswith("polars") and not find_spec("polars"):
         notify(["The model was fitted on a Polars frame. With no Polars here, it gives pandas."])
         return frame
+    # Only pandas has an index.
+    frame = frame.reset_index([n for n in frame.index.names if n is not None and n not in frame])
     return _assembled(frame, dialect, arrow.stored_fields(dialect.arrow_schema), {})
 
 
