@@ -323,3 +323,31 @@ def test_a_rule_across_tables_can_be_declared_switched_off_or_refused():
         rules(rules=("users.joned <= date",))
     with pytest.raises(SynthtabError, match="contradicts"):
         rules(rules=("date <= users.joined",))
+
+
+@pytest.mark.parametrize("has_total", [True, False])
+def test_a_number_of_children_is_drawn_after_the_total_that_it_follows(has_total):
+    rng, orders = np.random.default_rng(0), pd.DataFrame({"order_id": np.arange(300)})
+    orders["channel"] = rng.choice(["web", "shop"], 300)
+
+    def children(counts):
+        return orders[["order_id"]].loc[orders.index.repeat(counts)].reset_index(drop=True)
+
+    lines, notes = children(rng.integers(1, 4, 300)), children(rng.integers(1, 4, 300))
+    lines["price"] = rng.integers(500, 9000, len(lines)) / 100
+    lines["units"] = rng.integers(1, 3, len(lines))
+    notes["mood"] = rng.choice(["glad", "sad"], len(notes))
+    total = (lines.price * lines.units).groupby(lines.order_id).sum().round(2)
+    payments = children(1 + (total > 100))
+    is_second, owed = payments.order_id.duplicated(), total[payments.order_id].to_numpy()
+    payments["amount"] = np.where(owed > 100, np.where(is_second, owed - 50, 50), owed).round(2)
+    orders = orders.assign(total=total) if has_total else orders
+    frames = {"orders": orders, "payments": payments, "notes": notes, "lines": lines}
+    profile = split(frames, DatabaseOptions(), 0, 0)[0]
+
+    first, *others = (stage for stage in plan_of(profile).stages if stage.table == "orders")
+    assert {"count(lines)", "count(notes)"} <= first.own.keys()
+    assert [list(stage.own) for stage in others] == [["count(payments)"]]
+    assert any(cue.startswith("total" if has_total else "sum(lines.") for cue in others[0].gains)
+    copy = sample(fit_database(profile, FitOptions(max_time=0), 0, CPU))
+    assert [each for each in broken_rules(profile, profile.schema.parse(copy)) if each[2]] == []

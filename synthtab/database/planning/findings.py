@@ -13,11 +13,12 @@ from synthtab.database.meetings import Meeting, possible_meetings, stated_meetin
 from synthtab.database.picking import choose_wanted, depths, popularity
 from synthtab.database.planning.briefing import Briefer
 from synthtab.database.planning.references import KEY, SAME, Reference, is_again, is_same
+from synthtab.database.planning.relevance import gains
 from synthtab.database.planning.steps import Birth, Stage, tally
 from synthtab.database.profile import DatabaseProfile
 from synthtab.database.standins import ENOUGH
 from synthtab.database.tables import key_texts
-from synthtab.database.ties import AnyTie, find_ties, is_tie
+from synthtab.database.ties import AnyTie, Balance, Total, find_ties, is_tie
 from synthtab.relational.recurrence import AGAIN, NEW
 from synthtab.rules import AnyRule, Formula, find_rules
 from synthtab.rules.order import Order
@@ -58,6 +59,14 @@ class Findings:
         off = {name: each.rules_off for name, each in asked.items()}
         measures = {name: schema.measures for name, schema in schemas.items()}
         return find_ties(self.profile.uncut(), self.layout, measures, self.min_count, declared, off)
+
+    def follows(self, birth: Birth, tie: Total | Balance) -> bool:
+        """Whether the number of a parent's rows depends on the parent's amount in this tie."""
+        rows, people = self.linked[tie.route.parent].rows, self.profile.people[tie.route.parent]
+        amounts = (
+            rows[tie.column] if isinstance(tie, Total) else tie.amounts(self.linked, self.layout)
+        )
+        return bool(gains({"": amounts}, {"": rows[birth.count]}, people[:, 0])[""])
 
     def reference(self, link: Link) -> Reference:
         """As yet with no wanted cells."""

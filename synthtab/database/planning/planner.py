@@ -2,6 +2,7 @@
 
 A table is born, draws what its references want, picks their rows, and draws its own columns. Those
 that a formula binds to a total of its children wait for that total, and get a stage of their own.
+So does a number of children that follows the total of others, as payments follow an order's lines.
 """
 
 from collections.abc import Iterable, Sequence
@@ -15,11 +16,11 @@ from synthtab.database.planning.findings import Findings
 from synthtab.database.planning.sources import Source, offers
 from synthtab.database.planning.steps import Birth, Plan, Sifting, Stage, Step, add_counts
 from synthtab.database.planning.uniqueness import uniques_of
-from synthtab.database.ties import AnyTie, Balance
+from synthtab.database.ties import AnyTie, Balance, Total
 from synthtab.rules import AnyRule, Formula, parse_rules
 from synthtab.rules.order import Order
 from synthtab.rules.syntax import TRY
-from synthtab.rules.terms import previous_of
+from synthtab.rules.terms import applied, previous_of
 
 Measures = dict[str, Measure]
 
@@ -37,18 +38,20 @@ class Planner:
         self._drawn: dict[str, Measures] = {}  # the columns that others may be told
         self._filled = {k.name for k in layout.links if layout.tables[k.table].copied}
         self._late_columns: dict[str, Measures] = {}
+        self._causes: dict[str, list[Total | Balance]] = {}  # that a table's number of rows follows
 
     def plan(self) -> Plan:
         layout = self._layout
         births = [self._found.birth(n) for n, table in layout.tables.items() if not table.copied]
         self._add_counts(births)
+        self._find_causes(births)
         for name in (name for name, table in layout.tables.items() if table.copied):
             self._drawn[name] = dict(self._measures[name])
             links = layout.links_from(name, "reference", "late")
             self._steps += [self._references[link.name] for link in links]
         while waiting := [birth for birth in births if birth.table not in self._drawn]:
             ready = [birth for birth in waiting if self._has_parents(birth.table)]
-            self._plan_table(next((b for b in ready if self._has_amounts(b.table)), ready[0]))
+            self._plan_table(max(ready, key=self._readiness))
         late = (link for birth in births for link in layout.links_from(birth.table, "late"))
         for link in sorted(late, key=lambda link: bool(self._references[link.name].meetings)):
             self._pick(link)
@@ -66,10 +69,33 @@ class Planner:
             added = [column for column in linked[name].rows if column not in measures]
             measures |= {n: "category" if n in labels else "number" for n in added}
 
+    def _find_causes(self, births: list[Birth]) -> None:
+        """No table waits for itself or for one that waits. Those that must add up choose first."""
+        layout, balanced = self._layout, {t.table for t in self._ties if isinstance(t, Balance)}
+        for birth in sorted(births, key=lambda birth: birth.table not in balanced):
+            if birth.mean is not None or not (owner := layout.owner(birth.table)):
+                continue
+            causes = []
+            for tie in (tie for tie in self._ties if isinstance(tie, Total | Balance)):
+                total = tie.aggregate if isinstance(tie, Total) else tie.amount
+                if isinstance(total, str) or total.route.parent != owner.parent:
+                    continue
+                is_drawn = total.function == "count" and len(total.route.links) == 1
+                way = {link.table for link in map(layout.link, total.route.links)}
+                if total.route.is_owned(layout) and not is_drawn:
+                    causes += [tie] * way.isdisjoint([birth.table, *self._causes])
+            if causes := [tie for tie in causes if self._found.follows(birth, tie)]:
+                self._causes[birth.table] = causes
+
     def _plan_table(self, birth: Birth) -> None:
         table, layout = birth.table, self._layout
+        if causes := self._causes.get(table):
+            parent, count = causes[0].route.parent, dict[str, Measure]({birth.count: "number"})
+            self._plan_stage(parent, count, [t for t in causes if isinstance(t, Balance)])
+            self._drawn[parent] |= count
         references = layout.links_from(table, "reference")
         unlearned = {*self._awaited(table), *(link.column for link in layout.links_from(table))}
+        unlearned.update(applied("count", child) for child in self._causes)
         own = {n: measure for n, measure in self._measures[table].items() if n not in unlearned}
         self._steps.append(birth)
         self._drawn[table] = {}
@@ -91,7 +117,8 @@ class Planner:
         self._steps.append(Sifting(table))
         self._follow_up()
 
-    def _plan_stage(self, table: str, own: Measures) -> None:
+    def _plan_stage(self, table: str, own: Measures, balances: Sequence[Balance] = ()) -> None:
+        """It is also given the amounts that the `balances` of its children must add up to."""
         hierarchy = self._schema.schemas[table].hierarchy
         if not (own and hierarchy and self._found.linked[table].size):
             return
@@ -101,6 +128,8 @@ class Planner:
             order = f"{self._layout.link(clock.via[0]).column}.{clock.column}"
         last = replace(last, order=order if order in own else None)
         stage = self._offered(Stage(table, replace(hierarchy, levels=(*upper, last)), own))
+        for tie in filter(self._has_amount, balances):
+            stage.given[str(tie.amount)], stage.known[str(tie.amount)] = tie, "number"
         self._offers.append(stage)
         stage = self._found.briefed(stage)
         rules = tuple(rule for rule in stage.rules if self._can_last(table, rule))
@@ -219,10 +248,16 @@ class Planner:
         links = self._layout.links_from(table, "owner", "reference")
         return all(link.parent in self._drawn for link in links)
 
-    def _has_amounts(self, table: str) -> bool:
-        """Whether all exists that its rows must add up to."""
-        balances = (t for t in self._ties if isinstance(t, Balance) and t.table == table)
-        return all(self._has_inputs(t, but=t.route.inputs(self._layout)) for t in balances)
+    def _readiness(self, birth: Birth) -> tuple[bool, bool]:
+        """Whether all exists that it or the rows below it add up to, and that its size follows."""
+        table, balances = birth.table, (tie for tie in self._ties if isinstance(tie, Balance))
+        own = (tie for tie in balances if table in dict(tie.route.inputs(self._layout)))
+        causes = self._causes.get(table, ())
+        return all(map(self._has_amount, own)), all(map(self._has_amount, causes))
+
+    def _has_amount(self, tie: Total | Balance) -> bool:
+        own = tie.route.inputs(self._layout) if isinstance(tie, Balance) else ()
+        return self._has_inputs(tie, but=own)
 
     def _needs_stage(self, link: Link) -> bool:
         """Whether later columns are to be told the target's. A label says all but its numbers."""

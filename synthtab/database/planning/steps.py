@@ -71,9 +71,11 @@ class Stage:
         for name, source in self.given.items():
             if isinstance(source, Source):
                 cells[name] = source.cells(linked, layout, self.table)
+            elif source:
+                read = source.target if source.table == self.table else source.amounts
+                cells[name] = read(linked, layout)
             else:
-                table = linked[self.table]
-                cells[name] = source.target(linked, layout) if source else table.rows[name]
+                cells[name] = linked[self.table].rows[name]
         return cells
 
     def all_cells(self, linked: Linked, layout: Layout) -> dict[str, Cells]:

@@ -38,10 +38,13 @@ class Balance:
             return {(self.route.parent, self.amount), *self.route.inputs(layout)}
         return self.amount.inputs(layout) | self.route.inputs(layout)
 
+    def amounts(self, linked: Linked, layout: Layout) -> Cells:
+        """For each parent."""
+        return Cells.of_numbers(rounded(self._amounts(linked, layout), self.decimals))
+
     def target(self, linked: Linked, layout: Layout) -> Cells:
         """For each row, its parent's amount."""
-        amounts = rounded(self._amounts(linked, layout), self.decimals)
-        return Cells.of_numbers(amounts).at(self.route.pointers(linked, layout))
+        return self.amounts(linked, layout).at(self.route.pointers(linked, layout))
 
     def cells(self, linked: Linked, layout: Layout) -> Cells:
         """The column as it was drawn, but made to add up."""

@@ -94,7 +94,8 @@ class DatabaseSampler:
         table, layout = self._linked[stage.table], self._layout
         if not table.size:
             return
-        given = self._given[stage.table] = stage.given_cells(self._linked, layout)
+        given = stage.given_cells(self._linked, layout)
+        self._given[stage.table] = {**self._given.get(stage.table, {}), **given}
         apart = [
             Apart(scopes, [part for part in unique.parts if part in stage.own])
             for unique in self._plan.uniques[stage.table]

@@ -16,7 +16,7 @@ from synthtab.database.planning.sources import Source
 from synthtab.database.planning.steps import Birth, Stage
 from synthtab.database.schema import DatabaseSchema
 from synthtab.database.tables import key_texts
-from synthtab.database.ties import AnyTie, Balance, Copy, stated_ties
+from synthtab.database.ties import AnyTie, Balance, Copy, Total, stated_ties
 from synthtab.privacy.fields import precision_of
 from synthtab.privacy.rules import LevelRules, check_keepable
 from synthtab.relational.recurrence import NEW
@@ -56,6 +56,9 @@ class StatedFindings(Findings):
         declared = {name: each.rules for name, each in self.asked.items()}
         measures = {name: schema.measures for name, schema in self.schema.schemas.items()}
         return tuple(map(self._rounding, stated_ties(self.layout, measures, declared)))
+
+    def follows(self, birth: Birth, tie: Total | Balance) -> bool:
+        return False
 
     def reference(self, link: Link) -> Reference:
         flags, meetings = (NEW, *[None] * link.nullable), stated_meetings(self.layout, link)
