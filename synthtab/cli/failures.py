@@ -77,7 +77,7 @@ def _is_result(path: Path) -> bool:
 
 
 def _name_or_gap(quoted: re.Match[str]) -> str:
-    return quoted[0] if quoted[1] else "'…'"
+    return quoted[0] if quoted[1] else "'...'"
 
 
 def _write(path: Path, kind: str, message: str) -> None:

@@ -176,7 +176,9 @@ def _table_section(layout: Layout, title: str, options: DatabaseOptions) -> Iter
     is_open = title not in (*options.copy, *options.synthesise)
     yield f"{'# ' * is_open}copy = {toml_value(table.copied)}"
     declared = options.keys.get(title, DeclaredKeys())
-    yield from _lines({"key": table.key, "unique": table.unique, "order": declared.order})
+    yield from _lines({"key": table.key, "order": declared.order})
+    # Columns that happen not to repeat in these rows may well do so in later ones.
+    yield f"{'# ' * (declared.unique is None)}unique = {toml_value(table.unique)}"
     if not declared.find_links:
         yield "find_links = false"
     if not declared.find_groups:

@@ -103,7 +103,8 @@ def test_the_last_result_is_gone_before_any_work_and_no_cell_takes_its_place(tmp
 
     with pytest.raises(SynthtabError), recorded(["generate", "--json", str(path)]):
         work()
-    assert error_in(path)["message"] == "Column 'job' has no value '…'. The model's nearest is '…'."
+    said = error_in(path)["message"]
+    assert said == "Column 'job' has no value '...'. The model's nearest is '...'."
 
 
 def test_a_copy_that_fails_is_withheld_or_else_must_not_be_released(synthtab):

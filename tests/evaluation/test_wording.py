@@ -9,10 +9,13 @@ from synthtab.evaluation.fidelity.bands import in_order
 from synthtab.evaluation.fidelity.columns import compare_columns
 from synthtab.evaluation.fidelity.pairs import compare_pairs, moments
 from synthtab.evaluation.fidelity.rules import check_rule
+from synthtab.evaluation.grades import Estimate
 from synthtab.evaluation.intake import build_study
 from synthtab.evaluation.privacy.identifiers import graded_overlap
+from synthtab.evaluation.privacy.risk import graded
 from synthtab.evaluation.study import Study
 from synthtab.evaluation.verdicts import differences
+from synthtab.evaluation.verdicts.privacy import attack_check
 from synthtab.rules import Lookup, parse_rules
 from synthtab.rules.terms import Term
 from tests.evaluation.people import judged, parsed
@@ -163,3 +166,9 @@ def test_surnames_that_match_more_than_strangers_do_are_no_pass(copied, status):
     identifiers = samples.schema_of(real.to_frame()).identifiers
     (found,) = graded_overlap({"last": real}, {"last": made}, identifiers, "en_US", np.arange(400))
     assert found.status == status
+
+
+def test_rows_that_repeat_by_nature_are_not_called_copies():
+    everyone = Estimate(1.0, 1.0, 1.0)
+    figure = attack_check(graded("exact_copies", everyone, everyone)).figure
+    assert figure == "none beyond chance: 100% of the real ones are alike"

@@ -4,7 +4,7 @@ from itertools import chain
 from typing import Annotated
 
 from synthtab.api.paths import check_outputs, name_of
-from synthtab.cli import database_flags, flags
+from synthtab.cli import database_flags, flags, report_flags
 from synthtab.cli.flags import option, place
 from synthtab.core.notices import notify
 
@@ -22,7 +22,7 @@ def run(
         str | None, place("Real rows that the generator never saw. Privacy tests need them.")
     ] = None,
     seed: Annotated[int, option(None, "N", "Gives the same report again.", min=0)] = 0,
-    reporting: flags.ReportFlags,
+    reporting: report_flags.ReportFlags,
     columns: flags.SchemaFlags,
     reading: flags.ReadFlags,
 ) -> None:

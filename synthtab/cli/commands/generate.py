@@ -2,7 +2,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
-from synthtab.cli import database_flags, flags
+from synthtab.cli import database_flags, flags, report_flags
 from synthtab.cli.flags import REPORT, file, option, place
 
 
@@ -26,7 +26,7 @@ def run(
     model: Annotated[Path | None, file("Also save the fitted model.")] = None,
     seed: flags.Seed = None,
     sampling: flags.SampleFlags,
-    reporting: flags.ReportFlags,
+    reporting: report_flags.ReportFlags,
     withhold: Annotated[
         bool,
         option(

@@ -70,7 +70,8 @@ class ColumnPlan:
             raise OutOfKeysError(
                 f"The column {name!r} is unique, but its pattern has only {capacity:,} values and "
                 f"{first + size:,} are needed{', with the earlier batches' * bool(first)}. Ask for "
-                "fewer rows, or give the column a longer pattern or drop it, in a schema file."
+                "fewer rows, or give the column a longer pattern in a schema file, or drop it "
+                "there or with --column."
             )
         if isinstance(self._format, Phones) and first + size > self._format.fictional:
             notify([_OUT_OF_FICTION.format(name, self._format.fictional)])

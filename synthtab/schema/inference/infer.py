@@ -10,7 +10,6 @@ import pandas as pd
 from synthtab import identifiers
 from synthtab.core.cells import Ints
 from synthtab.core.errors import SynthtabError, nearest_name
-from synthtab.core.wording import correction
 from synthtab.identifiers import Identifier
 from synthtab.relational.finding.declared import check_names
 from synthtab.schema import kinds
@@ -25,6 +24,7 @@ from synthtab.schema.inference.inventing import (
     with_own_values,
 )
 from synthtab.schema.inference.levels import LevelSearch
+from synthtab.schema.inference.notices import column_notices, redaction_notice
 from synthtab.schema.inference.settings import check_settings, with_layout
 from synthtab.schema.inference.thresholds import with_threshold
 from synthtab.schema.kinds import AnyFormat
@@ -106,8 +106,8 @@ def infer_schema(
             column = Column(name, column.header, DECLARED, Category(), Storage(), dropped=True)
             column = replace(column, identifier=identifier)
         columns.append(column)
-        notices += [_redaction_notice(column, settings)] if column.redacts else []
-        notices += _notices(column, values[name], decision, given[name], own)
+        notices += [redaction_notice(column, settings)] if column.redacts else []
+        notices += column_notices(column, values[name], decision, given[name], own)
     notices += identifiers.locale_notices(locale, [column.kind for column in columns])
     levels = tuple(None if level is None else str(level) for level in frame.columns.names)
     unreplaced = [*own_valued(columns), *(column.name for column in columns if column.dropped)]
@@ -249,57 +249,3 @@ def as_modelled(
             natural = "float64"
     storage = column.storage.with_common(values, rarity)
     return replace(column, format=fmt, storage=storage, blank=blank, natural_dtype=natural)
-
-
-def _notices(
-    column: Column,
-    values: Values,
-    decision: Decision[Format],
-    given: pd.Series,
-    rarity: RarityThreshold,
-) -> list[str]:
-    notices = []
-    if column.measure == "category" and (loss := _loss_to_rarity(column, values, rarity)):
-        notices.append(loss)
-    if decision.doubt and column.measure:
-        notices.append(decision.doubt)
-    if column.measure not in (None, "category") and (strays := decision.unread(values)):
-        notices.append(
-            f"{strays:,} of its values cannot be read as {column.kind}s, and are kept as labels "
-            'beside them. If all are labels, set kind = "category" in the schema file, or give '
-            f"{correction(column.name, 'category')}"
-        )
-    if not (column.dropped or own_valued([column])) and column.storage.dtype == "object":
-        lost = given.dtype != object and column.storage.categories is None
-        if "other" in column.storage.types or lost:
-            notices.append("its values are of a type that cannot be rebuilt, and come back as text")
-    return [f"Column {column.name!r}: {notice}." for notice in notices]
-
-
-def _redaction_notice(column: Column, settings: dict[str, Any]) -> str:
-    read_as = repr(column.stand_in) if column.stand_in else "blanks"
-    if settings.get("kind") == "category" or settings.keys() & {"categories", "examples"}:
-        read_as += ", except in a private fit, which takes a declared column as it is"
-    return (
-        f"Column {column.name!r}: some cells seem to hold {' and '.join(column.redacts)}, so they "
-        f"are read and written as {read_as}. If they point to nobody, set identifier = false in "
-        "the schema file."
-    )
-
-
-def _loss_to_rarity(column: Column, values: Values, rarity: RarityThreshold) -> str | None:
-    """A warning for a column of labels of which hardly any may be learned."""
-    common = rarity.is_common(values) & ~values.empty
-    rare = values.counts[~common & ~values.empty].sum() / max(values.counts[~values.empty].sum(), 1)
-    if rare < (0.9 if common.sum() > 1 else 0.5):
-        return None
-    outcomes = {0: "come out empty", 1: "hold one label throughout"}
-    outcome = outcomes.get(int(common.sum()), f"hold only the other {common.sum():,} labels")
-    if column.takes_new_labels:
-        outcome += ", or take invented labels where it can"
-    return (
-        f"{rare:.0%} of its filled cells hold a label that fewer than {rarity.min_count} subjects "
-        f"share. Those are never learned, so the column will {outcome}. Group them into broader "
-        "labels, lower --min-count, which protects less, or set drop = true in the schema file "
-        f"({correction(column.name, 'drop')})"
-    )
