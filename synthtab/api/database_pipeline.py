@@ -185,7 +185,7 @@ class DatabasePipeline(Run):
             for block in drawn:
                 before = [written[name] for name in block]
                 if keep and (sum(before) < keep or not all(before)):
-                    kept.append(block)
+                    kept.append({name: out.as_drawn(name, each) for name, each in block.items()})
                 yield block
                 written.update({name: len(frame) for name, frame in block.items()})
                 advance(done := written.total(), max(sum(expected.values()), done, 1))

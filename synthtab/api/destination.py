@@ -84,6 +84,11 @@ class Destination:
         (declared,) = Declarations.of(self._dialects).definitions
         return Declarations((declared, self.sink.definitions), self._cover_enums)
 
+    def as_drawn(self, name: str, frame: pd.DataFrame) -> pd.DataFrame:
+        """Without the dropped columns that were filled only because a database needs them."""
+        definition = self._dialects[name].definition
+        return frame.drop(columns=[*definition.dropped], errors="ignore") if definition else frame
+
     def prepare(self, schema: Schema | DatabaseSchema) -> None:
         """Say what will not be carried over, and refuse a copy that could not be loaded."""
         notices = list(self.sink.notices)

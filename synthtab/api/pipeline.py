@@ -182,7 +182,7 @@ class Pipeline(Run):
             nonlocal written
             for frame in self.frames(request, out):
                 if written < keep:
-                    kept.append(frame)
+                    kept.append(out.as_drawn(out.table, frame))
                 yield {out.table: frame}
                 advance(written := written + len(frame), max(expected, written, 1))
 

@@ -16,7 +16,8 @@ SHOP = """
 CREATE TABLE "plans.all" (plan_id INTEGER PRIMARY KEY, label TEXT);
 INSERT INTO "plans.all" VALUES (1, 'basic'), (2, 'plus');
 CREATE TABLE users (
-    user_id INTEGER PRIMARY KEY, plan_id INTEGER REFERENCES "plans.all", age INTEGER, "a=b.c" TEXT
+    user_id INTEGER PRIMARY KEY, plan_id INTEGER REFERENCES "plans.all", age INTEGER,
+    "a=b.c" TEXT NOT NULL
 );
 WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 40)
 INSERT INTO users SELECT i, 1 + i % 2, 20 + i * 7 % 31, 'level ' || (i % 3) FROM n;
@@ -55,6 +56,13 @@ def test_a_database_is_held_against_its_file(synthtab):
     assert "not name the table 'pay'" in run.err
     assert "not name the column 'plans.all.owner'" in run.err
     assert "'users.age', which the data no longer has" in run.err
+
+
+def test_a_dropped_column_that_a_database_must_be_given_does_not_fail_the_check(synthtab):
+    execute(SHOP)
+    line = "generate --database shop.db --table users --column a=b.c=drop --out copy.db"
+    synthtab(f"{line} --max-time 0 --seed 0 --no-report --json r.json")
+    assert json.loads(Path("r.json").read_text())["evidence"]["privacy"]["unchecked"] == []
 
 
 @pytest.mark.parametrize(

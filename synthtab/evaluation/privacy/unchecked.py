@@ -33,6 +33,8 @@ def search_unchecked(
             continue
         texts = Values.of(column).stripped()
         held = _roughly(texts)
+        if name in dropped and not held:  # as a SQL database has it
+            continue
         # Working out what chance explains is slow, and needless where nothing matches.
         suspects = {source: texts for source in secrets if not held.isdisjoint(known[source])}
         found = overlap(secrets, suspects, identifiers, schema.locale)

@@ -29,6 +29,10 @@ def test_without_one_privacy_passes(judge):
     assert (result.verdict.privacy, result.evidence.privacy.unchecked) == ("pass", ())
 
 
+def test_a_dropped_column_that_is_blank_holds_nothing(judge):
+    assert judge("email", email=None).evidence.privacy.unchecked == ()
+
+
 @pytest.mark.parametrize("cells", [REAL, [REAL[0].upper(), *INVENTED[1:]]])
 def test_real_identifiers_in_an_extra_column_fail(judge, cells):
     result = judge(**{REAL[0]: cells})
