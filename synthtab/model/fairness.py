@@ -83,7 +83,7 @@ class FairSampler(BalancedSampler):
             yield (
                 f"The rules or the model rule out {spelled(parity.target.conditions(outcome))} "
                 f"where {spelled(parity.conditions(group))}{more}. So the copy is not wholly "
-                "fair: only the other outcomes and groups were evened out."
+                "fair: the rest is as even as the groups' and the outcomes' own shares allow."
             )
         least = manifest.min_count / manifest.training_rows
         if (guessed := self._shares[self.parts[2] < least].sum()) > 0.001:

@@ -33,3 +33,14 @@ def test_gaps_and_costs_are_measured_and_few_subjects_stay_out_of_sight():
     assert outcome.gap.real == pytest.approx(rates["m",] - 5 / 60)
     assert max(outcome.gap.fair, found.models.fair.gap) < 0.12 < 0.4 < found.models.plain.gap
     assert 0.7 < found.models.fair.auc.value < found.models.plain.auc.value - 0.03
+
+
+def test_a_withheld_rate_does_not_follow_from_those_of_the_other_outcomes():
+    counts = {"f": [40, 40, 2], "m": [30, 30, 30]}
+    rows = [(sex, grade) for sex in counts for grade in np.repeat(list("abc"), counts[sex])]
+    real = TableProfile(pd.DataFrame(rows, columns=["sex", "grade"]), SchemaOptions())
+    asked = Conditions(fair=(Term("grade"), Term("sex")))
+    sides = real, real.rows, real, real.alike(None)
+    found = compare_fairness(asked.parity(real.rows), asked.met_by, *sides, 0)
+    withheld = [g.values for o in found.outcomes for g in o.groups if g.rate.real is None]
+    assert (withheld, found.models) == ([("f",)] * 2, None)

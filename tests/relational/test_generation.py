@@ -152,6 +152,11 @@ def test_balance_shares_out_rows_and_keeps_orders_whole(shop):
     assert_whole(made)
 
 
+def test_fairness_is_refused_where_it_would_cut_histories(shop):
+    with pytest.raises(SynthtabError, match="channel changes within a subject's history"):
+        shop[1].sample(10, fair="channel: segment")
+
+
 def test_given_rows_come_from_anywhere_in_a_history(shop):
     wanted = pd.DataFrame({"line": [3] * 150 + [None] * 150, "segment": "home"})
     made = shop[1].sample(given=wanted)

@@ -62,16 +62,22 @@ def compare_fairness(
         for places in zip(*np.unravel_index(shown, parity.shape), strict=True)
     ]
     told, outcomes = parity.outcomes(counts[1]), []
-    for name, bins in told.items():
-        hits = np.isin(found, bins)
+    marks = [np.isin(found, bins) for bins in told.values()]
+    is_safe = _with_seconds(np.array([are_enough(m) & are_enough(~m) for m in marks])[:, shown])
+    for (name, bins), hits, safe in zip(told.items(), marks, is_safe, strict=True):
         if count_subjects(hits.astype(np.int64), people, 2).min() >= least:
-            is_safe = (are_enough(hits) & are_enough(~hits))[shown]
             tallies = [(each[shown][:, bins].sum(1), each[shown].sum(1)) for each in counts]
-            outcomes.append(_outcome(name, names, tallies, is_safe, least))
+            outcomes.append(_outcome(name, names, tallies, safe, least))
     outcomes.sort(key=lambda outcome: -(outcome.gap.plain or 0))
     models = _predictors(parity, told[outcomes[0].name], unfair, study, shown) if outcomes else None
     withheld = int(counts[0].any(axis=1).sum()) - len(shown)
     return Fairness(target, tuple(sensitive), tuple(outcomes), withheld, models)
+
+
+def _with_seconds(is_safe: Bools) -> Bools:
+    """[outcomes, groups]. One withheld rate would follow from the others, so a second goes too."""
+    is_lone = (~is_safe).sum(axis=0) == 1
+    return np.asarray(is_safe & ~(is_lone & (is_safe.cumsum(axis=0) == is_safe.sum(axis=0))))
 
 
 def _name(bins: Bins, place: int, measure: Measure) -> str:

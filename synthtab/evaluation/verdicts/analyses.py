@@ -34,20 +34,22 @@ def regression_outcome(regression: Regression) -> str:
 
 
 def fairness_outcome(fairness: Fairness) -> str:
-    if not fairness.outcomes:
-        return "Too few real rows to compare the groups"
-    widest, models = fairness.outcomes[0], fairness.models
-    said = (
-        f"The gap between groups in {widest.name} is {points(widest.gap.fair)}, against "
-        f"{points(widest.gap.real)} in the real rows"
-    )
-    return said + (
-        f". A model trained on the copy has a gap of {points(models.fair.gap)} and an AUC of "
-        f"{models.fair.auc.value:.3f}, against {points(models.plain.gap)} and "
-        f"{models.plain.auc.value:.3f} from a plain sample"
-        if models
-        else ". Too few rows were held out to test a model on"
-    )
+    widest, models = next(iter(fairness.outcomes), None), fairness.models
+    said = ["The groups are too small to give a gap"]
+    if widest and None not in (widest.gap.fair, widest.gap.real):
+        said = [
+            f"The gap between groups in {widest.name} is {points(widest.gap.fair)}, against "
+            f"{points(widest.gap.real)} in the real rows"
+        ]
+    if models:
+        fair, plain = models.fair, models.plain
+        said.append(
+            f"A model trained on the copy has an AUC of {fair.auc.value:.3f}, against "
+            f"{plain.auc.value:.3f} from a plain sample"
+        )
+        if fair.gap is not None:
+            said.append(f"Its own gap is {points(fair.gap)}, against {points(plain.gap)}")
+    return ". ".join(said)
 
 
 def points(gap: float | None) -> str:
