@@ -35,6 +35,8 @@ class FitContext:
     tiles: Tiles | None = None  # of a coordinate
 
     def within(self, rows: Bools) -> Self:
+        if rows.all():
+            return self
         return replace(
             self,
             subjects=self.subjects[rows],

@@ -115,14 +115,16 @@ def _fixed_steps(grids: tuple[Grid, ...]) -> Floats:
 def number_grids(numbers: Floats, precision: Precision, in_seconds: bool) -> list[Grid]:
     """The grids that hold more numbers than chance would put there, coarsest first."""
     chain: list[Grid] = [precision]
+    on_finer = numbers[holds(precision, numbers)]
     for size in _sizes(numbers, precision, in_seconds):
         finer, lattice = chain[-1], Lattice(size)
         if isinstance(finer, Lattice) and not holds(finer, np.array([size]))[0]:
             continue
-        able = numbers[holds(finer, numbers) & (np.abs(numbers) >= size / 2)]
+        able = on_finer[np.abs(on_finer) >= size / 2]
         chances = np.minimum(finer.step(able) / size, 1)
         if _exceeds(holds(lattice, able)[chances < 0.99].sum(), chances[chances < 0.99]):
             chain.append(lattice)
+            on_finer = numbers[holds(lattice, numbers)]
     return [*([] if in_seconds else _endings(numbers, precision, chain)), *reversed(chain)]
 
 
@@ -172,10 +174,11 @@ def _endings(numbers: Floats, precision: Precision, chain: list[Grid]) -> Iterat
     endings, counts = np.unique(np.round(numbers % size, 2), return_counts=True)
     grids = chain[::-1]
     places = grid_of(grids, endings + size)
-    for ending, count, place in zip(endings, counts, places, strict=True):
+    common = counts > 0.05 * len(numbers)
+    for ending, count, place in zip(endings[common], counts[common], places[common], strict=True):
         step = float(grids[place].step(np.array([size]))[0])
         peers = counts[places == place].sum()
-        is_favoured = count > max(0.05 * len(numbers), 3 * peers * step / size)
+        is_favoured = count > 3 * peers * step / size
         if ending and is_favoured and _exceeds(count, np.full(peers, step / size)):
             yield Lattice(size, float(ending))
 

@@ -1,6 +1,6 @@
 """Giving each pair of coordinates its places and its tiles, as a table's codec is fitted."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -40,7 +40,7 @@ class Mapper:
             for place in places:
                 precedence.add(name, [place])
 
-    def added_to(self, context: FitContext, name: str, before: Sequence[str]) -> FitContext:
+    def added_to(self, context: FitContext, name: str, before: Collection[str]) -> FitContext:
         """Whichever coordinate of a point is drawn first cuts the strips."""
         if name not in self._points:
             return context

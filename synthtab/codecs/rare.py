@@ -144,7 +144,7 @@ def surplus(numbers: Floats, subjects: Ints, min_count: int) -> Bools:
     recurs = np.bincount(codes + 1, minlength=len(values) + 1)[1:] >= min_count
     rows = np.flatnonzero(np.append(recurs & (holders < min_count), False)[codes])
     found = np.zeros(len(numbers), dtype=bool)
-    for way in ways_of(subjects[rows]):
+    for way in ways_of(subjects[rows]) if len(rows) else ():
         found[rows] |= pd.Series(rows).groupby([codes[rows], way]).cumcount() >= min_count - 1
     return found
 

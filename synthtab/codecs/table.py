@@ -11,6 +11,7 @@ import numpy as np
 import torch
 import torch.nn.functional as F
 
+from synthtab.codecs.alike import Alike
 from synthtab.codecs.columns import Codec, fit_codec
 from synthtab.codecs.context import NO_LEVEL, FitContext, LevelContext
 from synthtab.codecs.field import Field
@@ -43,6 +44,7 @@ from synthtab.rules import (
     names,
 )
 from synthtab.rules.one_hot import OneHot
+from synthtab.rules.rule import by_column
 
 CHUNK_CELLS = 100_000
 CHUNK_STATES = 4_000_000
@@ -93,22 +95,26 @@ class TableCodec:
         ranks = {name: (name not in times, len(rows[name].factorise()[1])) for name in rows}
         order = precedence.ordered([*known, *sorted(rows, key=ranks.__getitem__)])
         columns: dict[str, Codec] = {}
+        alike, naming, before = (
+            Alike(rows, measures, order, residuals.best.values()),
+            by_column(rules),
+            {name: rows[name] for name in known},
+        )
         for name in (name for name in order if name not in known):
-            before = [*known, *columns]
-            alike = [other for other in before if measures[other] == measures[name] != "category"]
             predictors = residuals.predictors(name, before, MOST_RESIDUALS)
             sources = [source for predictor in predictors for source in names(predictor)]
-            earlier = {other: rows[other] for other in (*alike, *sources)}
-            named = list(_named(name, rules))
+            earlier = {other: rows[other] for other in (*alike.before(name), *sources)}
             subtotals = list(_subtotals(name, rows, residuals.best, earlier))
+            named = list(_named(name, naming.get(name, ())))
             least = rows[name].threshold(min_count)
             context = FitContext(
                 subjects, least, rng, earlier, predictors, named, name in quasi, subtotals
             )
             if known:
-                context = level.added_to(context, name, {n: rows[n] for n in before}, rules)
+                context = level.added_to(context, name, before, rules)
             context = mapper.added_to(context, name, before)
             columns[name] = fit_codec(rows[name], measures[name], context)
+            before[name] = rows[name]
         return cls(columns, tuple(rules))
 
     @cached_property
@@ -194,9 +200,15 @@ class TableCodec:
         states = sum(slot.states for slot in self.slots)
         return min(max(CHUNK_CELLS // len(self.slots), 512), max(CHUNK_STATES // states, 64), 8192)
 
+    @property
+    def encoded_rows(self) -> int:
+        """Encoding runs no network, so a wide table can spread each slot's cost over more rows."""
+        states = sum(slot.states for slot in self.slots)
+        return max(self.chunk_rows, min(4 * CHUNK_STATES // states, 1024))
+
     def constraint(self, name: str, known: AnyRows) -> Constraint:
         """What the rules leave open to a column, given the columns drawn before it."""
-        rules = [*self.closed_by(name, self.rules), *self._so_far.get(name, ())]
+        rules = [*self.rules_closed_by(name), *self._so_far.get(name, ())]
         constraints = [rule.constraint(name, known) for rule in rules]
         if self.schedule and TERM in known:
             labels = self.columns[name].fields[0].listing
@@ -207,6 +219,9 @@ class TableCodec:
         """The rules in which this column is the last to be drawn."""
         places = self._places
         return [rule for rule in rules if max(rule.columns, key=places.__getitem__) == name]
+
+    def rules_closed_by(self, name: str) -> list[AnyRule]:
+        return self.closed_by(name, self._naming.get(name, ()))
 
     def encode(
         self, rows: Rows, masked: Mapping[str, Bools] | None = None, past: Past | None = None
@@ -249,13 +264,17 @@ class TableCodec:
         return dict(found)
 
     @cached_property
+    def _naming(self) -> dict[str, list[AnyRule]]:
+        return by_column(self.rules)
+
+    @cached_property
     def _places(self) -> dict[str, int]:
         return {name: place for place, name in enumerate([*self.known, *self.columns])}
 
 
 def _named(name: str, rules: Sequence[AnyRule]) -> Iterator[Value]:
     """The numbers that rules single out, and the labels that lookups list."""
-    for rule in (rule for rule in rules if name in rule.columns):
+    for rule in rules:
         yield from (v for v in rule.named(name) if isinstance(v, float) or isinstance(rule, Lookup))
 
 

@@ -35,9 +35,14 @@ class Precision:
             return cls(0, FULL_DIGITS)
         magnitude = np.searchsorted(_POWERS, np.abs(numbers), side="right") - 1 - ALL_DECIMALS
         digits = np.full(len(numbers), FULL_DIGITS)
-        for tried in range(FULL_DIGITS - 1, 0, -1):
-            error = np.abs(_round(numbers, ALL_DECIMALS + FULL_DIGITS, tried) - numbers)
-            digits[error <= FLOAT_NOISE * np.abs(numbers)] = tried
+        left = np.arange(len(numbers))
+        for tried in range(1, FULL_DIGITS):
+            these = numbers[left]
+            error = np.abs(_round(these, ALL_DECIMALS + FULL_DIGITS, tried) - these)
+            fits = error <= FLOAT_NOISE * np.abs(these)
+            digits[left[fits]], left = tried, left[~fits]
+            if not len(left):
+                break
         needs = np.quantile([digits - 1 - magnitude, digits], 0.999, axis=1, method="higher")
         return cls(max(int(needs[0]), 0), int(needs[1]))
 
@@ -115,7 +120,7 @@ def _round(numbers: Array, decimals: int, digits: int) -> Array:
     up, down = look_up(tables.up, ranges), look_up(tables.down, ranges)
     rounded = xp.round(numbers * up / down) * down / up + 0.0
     rounded = xp.where(abs(rounded) <= LARGEST, rounded, numbers)
-    if xp is np:
+    if xp is np and (ranges.max(initial=0) > decimals + _EXACT_POWERS or decimals > _EXACT_POWERS):
         places = tables.places[ranges]
         far = (np.abs(places) > _EXACT_POWERS) & np.isfinite(numbers) & (numbers != 0)
         rounded[far] = [*map(_round_exactly, numbers[far].tolist(), places[far].tolist())]

@@ -22,9 +22,9 @@ from synthtab.evaluation.privacy import assess_privacy
 from synthtab.evaluation.privacy.prose import attack_prose
 from synthtab.evaluation.relational.run import judge_histories
 from synthtab.evaluation.results import Evaluation, Evidence, Sizes
-from synthtab.evaluation.study import MIN_COUNT
+from synthtab.evaluation.study import MIN_COUNT, MOST_JOINT
 from synthtab.evaluation.utility.results import Target
-from synthtab.evaluation.utility.targets import choose_targets
+from synthtab.evaluation.utility.targets import OUTCOME, TRIALS, choose_targets
 from synthtab.evaluation.utility.tstr import train_on_synthetic
 from synthtab.evaluation.verdicts import judge
 from synthtab.evaluation.verdicts.fidelity import share_findings
@@ -102,15 +102,24 @@ def evaluate(
     predicted: dict[str, Target | None] = {}
     if study.testable:
         progress("Pairs")
-        space, related = RowSpace(sample), moments(study, study.real)
-        pairs = compare_pairs(study, related) if len(study.shared) > 1 else None
+        joint = study
+        if len(whole.shared) > MOST_JOINT:
+            likely = [whole.shared[-1], *filter(OUTCOME.search, whole.shared)][:TRIALS]
+            joint = whole.narrowed(targets or likely).at_most(MOST_CELLS // MOST_JOINT)
+            joint = joint.evened() if schema.hierarchy else joint
+            notices += (
+                f"Pairs, detectors and predictions use {len(joint.shared)} of the "
+                f"{len(whole.shared):,} columns, drawn at random.",
+            )
+        space, related = RowSpace(sample), moments(joint, joint.real)
+        pairs = compare_pairs(joint, related) if len(joint.shared) > 1 else None
         mmd = compare_mmd(study, space)
         progress("Detection")
         with xgboost_loaded():
-            detection = detect(study, related.association)
+            detection = detect(joint, related.association)
             progress("Utility")
-            names = dict.fromkeys(targets) or choose_targets(study, related.association)
-            predicted = {name: train_on_synthetic(study, name) for name in names}
+            names = dict.fromkeys(targets) or choose_targets(joint, related.association)
+            predicted = {name: train_on_synthetic(joint, name) for name in names}
         if skipped := [name for name, result in predicted.items() if not result]:
             notices += (f"There was too little to predict {listed(skipped)} from, or to test on.",)
 

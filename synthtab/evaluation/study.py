@@ -1,7 +1,7 @@
 """The three tables in one numbering of labels, row keys, subjects and clusters."""
 
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -25,6 +25,7 @@ from synthtab.core.cells import (
 
 MIN_COUNT = 5
 MIN_ROWS = 30
+MOST_JOINT = 400  # columns that are compared in pairs, or given to a learner
 MIN_HOLDOUT = 15
 LARGEST_CLUSTER = 0.05
 LONGEST_BELIEVED = 10  # times the longest real history
@@ -177,8 +178,15 @@ class Study:
         """With these columns compared no more."""
         if not names:
             return self
-        keys = self.combinations(name for name in self.shared if name not in names)
-        return replace(self.renumbered(keys=keys), absent=self.absent.union(names))
+        absent = self.absent.union(names)
+        keys = self.combinations(name for name in self.shared if name not in absent)
+        return replace(self.renumbered(keys=keys), absent=absent)
+
+    def narrowed(self, wanted: Collection[str] = ()) -> Self:
+        """With the `wanted` columns, and random others up to `MOST_JOINT`."""
+        others = [name for name in self.shared if name not in wanted]
+        surplus = pick(len(others), max(len(self.shared) - MOST_JOINT, 0), self.rng("columns"))
+        return self.without([others[place] for place in surplus])
 
     def evened(self) -> Self:
         """With a sample of the rows of any extreme history, which no safe generator would copy."""

@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synthtab.core.cells import Bools
+from synthtab.core.cells import MOST_COLUMNS, Bools
 from synthtab.core.errors import SynthtabError
 from synthtab.io.dialect import Table
 from synthtab.io.subjects import SubjectKey
@@ -17,7 +17,6 @@ MOST_CELLS = 25_000_000
 MOST_TEXT_BYTES = 600_000_000
 CHUNK_BYTES = 8_000_000
 
-MOST_COLUMNS = 2_000
 LONGEST_CELL = 1_000_000
 LONGEST_LINE_MB = 200
 WORKBOOK_ROWS = 1_048_575  # Excel's own limits, less a row for the header

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from enum import Enum, auto
-from itertools import pairwise
+from itertools import filterfalse, pairwise
 
 Row = Sequence[str]  # stripped text
 
@@ -76,6 +76,8 @@ def starts_with_labels(rows: Sequence[Row]) -> bool:
         return False
     if set("".join(rows[0])) == {"-"}:  # no units, or a line ruled under the header
         return True
+    if not any(map(_UNIT.fullmatch, rows[0])) and any(map(_NUMBER_OR_DATE.fullmatch, rows[0])):
+        return False  # as most first rows show, without a look at the others
     cells = list(_first_cells(rows))
     votes = Counter(vote for _, _, vote in cells)
     if votes[_Vote.ALIKE]:
@@ -122,7 +124,7 @@ def _filled_places(row: Row) -> list[int]:
 
 
 def _column(rows: Sequence[Row], index: int) -> list[str]:
-    return [row[index] for row in rows if index < len(row) and not _is_missing(row[index])]
+    return [*filterfalse(_MISSING.fullmatch, [row[index] for row in rows if index < len(row)])]
 
 
 def _first_cells(rows: Sequence[Row]) -> Iterator[tuple[str, list[str], _Vote]]:
@@ -137,13 +139,14 @@ def _first_cells(rows: Sequence[Row]) -> Iterator[tuple[str, list[str], _Vote]]:
 def _vote(cell: str, below: Sequence[str]) -> _Vote:
     if not below:
         return _Vote.UNCLEAR
-    numeric = sum(bool(_NUMBER_OR_DATE.fullmatch(other)) for other in below) >= 0.8 * len(below)
+    numeric = len([*filter(_NUMBER_OR_DATE.fullmatch, below)]) >= 0.8 * len(below)
     if _NUMBER_OR_DATE.fullmatch(cell):
-        like_shape = [other for other in below if _shape(other) == _shape(cell)]
+        shape = _shape(cell)
+        like_shape = (other for other in below if _shape(other) == shape)
         if _PERIOD.fullmatch(cell):  # a year or a date may name a column of amounts
             numeric = False
-            like_shape = [other for other in like_shape if len(other) == 4 or len(cell) > 4]
-        return _Vote.NUMBER if numeric or like_shape else _Vote.UNLIKE
+            like_shape = (other for other in like_shape if len(other) == 4 or len(cell) > 4)
+        return _Vote.NUMBER if numeric or any(like_shape) else _Vote.UNLIKE
     if cell in below or _ADDRESS.fullmatch(cell):
         return _Vote.ALIKE
     if numeric:

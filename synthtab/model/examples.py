@@ -58,7 +58,7 @@ class Examples:
         self.validation = np.flatnonzero(aside)
 
     def encoded(self, which: Ints, pool: WorkerPool) -> Iterator[Batch]:
-        spans = pool.spans(len(which), self.codec.chunk_rows)
+        spans = pool.spans(len(which), self.codec.encoded_rows)
         return pool.map(self._encode, (which[span] for span in spans))
 
     def scored(self, pool: WorkerPool) -> tuple[Scored | None, Scored]:

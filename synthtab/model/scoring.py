@@ -114,7 +114,7 @@ def _scores_and_faults(
     for place, (name, column) in enumerate(codec.columns.items()):
         if len(column.fields) == 1 and not column.fields[0].grids:  # 2.5 is neither 2 nor 3
             is_fault[:, place] |= column.fields[0].precision.is_finer(inside[name].numbers)
-        for rule in codec.closed_by(name, codec.rules):
+        for rule in codec.rules_closed_by(name):
             is_fault[:, place] |= rule.broken(rows)
     distance = np.stack(distances, axis=1)
     return _by_column(codec, of_slots), (is_fault | (distance > 1e-9)) + np.log1p(distance)

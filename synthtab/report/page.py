@@ -23,6 +23,8 @@ from synthtab.rules.parity import FEWEST_COMPARED
 
 AnyProvenance = Provenance | DatabaseProvenance
 
+MOST_CHARTS = 150  # of single columns, the worst first
+
 _HERE = Path(__file__).parent
 TEMPLATES = (_HERE / "templates", _HERE.parents[1] / "reports" / "templates")  # wheel, checkout
 
@@ -38,7 +40,8 @@ def render_html(
     evidence = evaluation.evidence
     if isinstance(evidence, Evidence):
         whole, rows_only = "table", evidence.rows_only
-        anchors = {column.name: f"column-{n}" for n, column in enumerate(evidence.columns, 1)}
+        charted = evidence.columns[:MOST_CHARTS]
+        anchors = {column.name: f"column-{n}" for n, column in enumerate(charted, 1)}
     else:
         whole, rows_only = "database", False
         anchors = {table.name: f"table-{n}" for n, table in enumerate(evidence.tables, 1)}

@@ -1,8 +1,8 @@
 """What every rule can do: be checked, and narrow down the last of its columns to be drawn."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
-from typing import Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 
@@ -80,6 +80,18 @@ class Rule(Protocol):
 
     def named(self, column: str) -> tuple[Value, ...]:
         """The values of `column` that the rule singles out."""
+
+
+SomeRule = TypeVar("SomeRule", bound=Rule)
+
+
+def by_column(rules: Iterable[SomeRule]) -> dict[str, list[SomeRule]]:
+    """The rules that name each column, if any do."""
+    found: dict[str, list[SomeRule]] = {}
+    for rule in rules:
+        for name in dict.fromkeys(rule.columns):
+            found.setdefault(name, []).append(rule)
+    return found
 
 
 def stands(dirty: float, rows: int, by_chance: float) -> bool:

@@ -57,7 +57,7 @@ class DecodeState(Walker):
 
     def finish(self, name: str, cells: TensorCells) -> None:
         super().finish(name, cells)
-        for rule in self.codec.closed_by(name, self.codec.rules):
+        for rule in self.codec.rules_closed_by(name):
             self.stuck |= rule.broken(self.rows)
 
     @torch.no_grad()

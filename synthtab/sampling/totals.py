@@ -39,7 +39,7 @@ def _leading_to(totals: Collection[str], codec: TableCodec, done: Rows) -> list[
     needed = set(totals)
     for name in reversed(codec.columns):
         if name in needed and name not in done:
-            for rule in codec.closed_by(name, codec.rules):
+            for rule in codec.rules_closed_by(name):
                 if isinstance(rule, Formula) and rule.target == name and not rule.guard:
                     formulas.insert(0, rule)
                     needed.update(rule.columns)

@@ -95,8 +95,9 @@ class Column:
             numbers = self.format.read_any(values)
             sentinel = self.format.is_sentinel(numbers)
             foreign = sentinel & (values.typed == self.storage.is_text)
-            respelled = self.format.spell(numbers[foreign])
-            labels = pc.replace_with_mask(values.texts, foreign, respelled)
+            labels = values.texts
+            if foreign.any():
+                labels = pc.replace_with_mask(labels, foreign, self.format.spell(numbers[foreign]))
             numbers[sentinel] = np.nan
             blank = blank | among(values.texts, [(self.blank or "").strip()])
         is_label = np.isnan(numbers) & ~blank & (values.counts > 0)

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from synthtab.core.cells import Bools, Ints, countable
+from synthtab.core.cells import MOST_COLUMNS, Bools, Ints, countable
 from synthtab.core.errors import SynthtabError
 from synthtab.core.records import stored
 from synthtab.relational import find_history_rules
@@ -80,6 +80,11 @@ def check_frame(frame: object, role: str) -> None:
         raise SynthtabError(
             f"{role} must be a pandas DataFrame, but its type is {type(frame).__name__}. "
             "Read or convert it with pandas first."
+        )
+    if frame.shape[1] > MOST_COLUMNS:
+        raise SynthtabError(
+            f"{role} has {frame.shape[1]:,} columns, and the limit is {MOST_COLUMNS:,}. "
+            "Keep the columns that you need."
         )
 
 

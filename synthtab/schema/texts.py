@@ -18,7 +18,7 @@ def texts_of(strings: Iterable[str | None]) -> Texts:
 
 
 def flags(truths: pa.BooleanArray) -> Bools:
-    return truths.fill_null(False).to_numpy(zero_copy_only=False)
+    return _filled(truths, False)
 
 
 def matches(texts: Texts, pattern: str) -> Bools:
@@ -36,7 +36,7 @@ def extract(texts: Texts, pattern: str) -> dict[str, Texts]:
 
 
 def lengths(texts: Texts) -> Ints:
-    return pc.utf8_length(texts).fill_null(0).to_numpy().astype(np.int64)
+    return _filled(pc.utf8_length(texts), 0).astype(np.int64)
 
 
 def to_floats(texts: Texts) -> Floats:
@@ -61,16 +61,20 @@ def look_up(texts: Texts, meaning: Callable[[str], float]) -> Floats:
     """Call `meaning` once for each distinct text. Null gives NaN."""
     coded = texts.dictionary_encode()
     meanings = [*map(meaning, coded.dictionary.to_pylist()), np.nan]
-    return np.array(meanings, dtype=float)[coded.indices.fill_null(-1).to_numpy()]
+    return np.array(meanings, dtype=float)[_filled(coded.indices, -1)]
 
 
 def tally(texts: Texts, weights: NDArray[Any]) -> dict[str, int]:
     """The total weight of each text that has any, heaviest first."""
     coded = texts.dictionary_encode()
-    totals = np.bincount(coded.indices.fill_null(-1).to_numpy() + 1, weights, 1)[1:]
+    totals = np.bincount(_filled(coded.indices, -1) + 1, weights, 1)[1:]
     order = np.argsort(-totals, kind="stable")[: np.count_nonzero(totals)]
     return dict(zip(coded.dictionary.take(order).to_pylist(), map(int, totals[order]), strict=True))
 
 
 def commonest(texts: Texts, weights: NDArray[Any], default: str = "") -> str:
-    return next(iter(tally(texts, weights)), default)
+    return next(iter(tally(texts, weights)), default) if weights.any() else default
+
+
+def _filled(array: pa.Array, null: int) -> NDArray[Any]:
+    return (array.fill_null(null) if array.null_count else array).to_numpy(zero_copy_only=False)

@@ -122,8 +122,8 @@ def _evidence(databases: Databases, name: str, families: Histories | None) -> Ev
             replace(c, status="untested", unclear=False) if c.status == "pass" else c
             for c in columns
         )
-    elif count := len(study.shared) - 1:
-        pairs = compare_pairs(study, moments(study, study.real), ~np.eye(count + 1, dtype=bool))
+    elif count := len((joint := study.narrowed()).shared) - 1:
+        pairs = compare_pairs(joint, moments(joint, joint.real), ~np.eye(count + 1, dtype=bool))
     if families and is_testable(study) and (steps := compare_steps(families)):
         parents = Figures(*(int(count) or None for count in families.headcounts))
         status = worst(each.status for each in steps)

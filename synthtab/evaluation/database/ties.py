@@ -86,8 +86,10 @@ def _of_family(databases: Databases, table: str) -> Ties | None:
 def _compare(untested: Ties, study: Study, is_across: Callable[[str, str], bool]) -> Ties:
     if not is_testable(study):
         return untested
-    study = study.evened()
+    study = study.evened().narrowed()
     among = np.array([[is_across(a, b) for b in study.shared] for a in study.shared])
+    if not among.any():
+        return untested
     pairs = compare_pairs(study, moments(study, study.real), among)
     graded = tuple(
         replace(pair, status=GAP_LIMITS.grade(pair.gap - pair.allowance))

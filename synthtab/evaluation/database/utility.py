@@ -40,6 +40,7 @@ def predict(databases: Databases, targets: Sequence[str]) -> Iterator[Target]:
     graded, names_of = 0, {place: name for name, place in known.items()}
     for table in sorted(tables, key=lambda name: -databases.sizes(name)[0])[:MOST_TABLES]:
         if graded < CHOSEN and is_testable(study := _joined(databases, table)):
+            study = study.narrowed()
             key = databases.layout.tables[table].key
             own = [f"{table}.{n}" for n in databases.schema.schemas[table].measures if n not in key]
             own = [name for name in own if name in study.shared]

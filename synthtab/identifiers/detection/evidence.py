@@ -108,7 +108,7 @@ class ColumnEvidence:
     def share(self, test: str | Callable[[str], object]) -> float:
         """The share of distinct values that pass a test or match a pattern in full."""
         passes = re.compile(test, re.DOTALL).fullmatch if isinstance(test, str) else test
-        return sum(bool(passes(value)) for value in self.sample) / max(len(self.sample), 1)
+        return len([*filter(passes, self.sample)]) / max(len(self.sample), 1)
 
     def agreement(self, trait: Callable[[str], object]) -> float:
         """The share of distinct values that have the commonest trait."""
@@ -128,7 +128,9 @@ class ColumnEvidence:
 
 
 def codes_of(texts: pd.Series) -> Ints:
-    return pd.factorize(texts.mask(texts.isin(PLACEHOLDERS)))[0].astype(np.int64)
+    codes, distinct = pd.factorize(texts)
+    is_filled = ~distinct.isin(PLACEHOLDERS)
+    return np.append(np.where(is_filled, np.cumsum(is_filled) - 1, -1), -1)[codes]
 
 
 def subsample(rows: Ints, limit: int) -> Ints:

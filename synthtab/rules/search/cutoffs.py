@@ -11,8 +11,8 @@ from synthtab.core.cells import Bools, Floats, Ints, Rows, headcount, ways_of
 from synthtab.rules.cutoff import Cutoff
 from synthtab.rules.guard import Guard, Threshold
 from synthtab.rules.lookup import Among, Conditional
-from synthtab.rules.rule import EVIDENCE, stands
-from synthtab.rules.search.pairings import Coded
+from synthtab.rules.rule import EVIDENCE, by_column, stands
+from synthtab.rules.search.pairings import Coded, side_by_side
 from synthtab.rules.syntax import AnyRule
 from synthtab.rules.terms import FUNCTIONS, Term
 
@@ -52,16 +52,17 @@ def with_cutoffs(
     keys = [name for name in keys if not name.startswith(_OF_HISTORIES)] if columns else []
     ends = (end for name in keys for end in _ends(name, rows[name].numbers))
     tried = nlargest(MOST_TRIED, _promising(ends, columns), key=lambda each: each[0])
-    rules = list(found)
+    naming, replaced, cutoffs = by_column(found), set[AnyRule](), list[Cutoff]()
     for _, end, value, code in tried:
         pair = {end.name, value.term.column}
         if len(pair) < 2 or pair <= set(known):
             continue
         if cutoff := _cutoff(end, value, code, subjects, min_count):
-            listing = [rule for rule in found if _is_listed_by(cutoff, rule)]
-            if all(rule in listing for rule in found if pair <= set(rule.columns)):
-                rules = [*(rule for rule in rules if rule not in listing), cutoff]
-    return rules
+            rivals = [rule for rule in naming.get(end.name, ()) if pair <= set(rule.columns)]
+            if all(_is_listed_by(cutoff, rule) for rule in rivals):
+                replaced.update(rivals)
+                cutoffs.append(cutoff)
+    return [*(rule for rule in found if rule not in replaced), *cutoffs]
 
 
 def _ends(name: str, numbers: Floats) -> Iterator[_End]:
@@ -75,15 +76,32 @@ def _promising(
     ends: Iterator[_End], columns: Sequence[Coded]
 ) -> Iterator[tuple[float, _End, Coded, int]]:
     """The values that nearly all of the outermost rows have, with the evidence in those rows."""
+    if not columns:
+        return
+    table = side_by_side(columns)
+    starts = np.cumsum([0, *(len(column.values) for column in columns[:-1])])
+    all_shares = np.concatenate([column.shares for column in columns])
     for end in ends:
-        table = np.stack([column.codes[end.rows[:SCREENED_ROWS]] for column in columns])
-        codes = np.sort(table[:, :3])[:, 1]  # of the first three rows, one may be an exception
-        runs = ((table != codes[:, None]).cumsum(1) <= 2).sum(1)
-        for place in np.flatnonzero(codes >= 0).tolist():
-            share = columns[place].shares[codes[place]]
-            evidence = -runs[place] * np.log(share)
-            if share <= MOST_SHARE and (evidence > EVIDENCE or runs[place] == SCREENED_ROWS):
-                yield evidence, end, columns[place], codes[place]
+        codes = np.sort(table[end.rows[:3]], 0)[1]  # of three rows, one may be an exception
+        shares = all_shares[starts + codes]
+        is_open = (codes >= 0) & (shares <= MOST_SHARE)
+        runs = _runs(table, end.rows[:SCREENED_ROWS], codes, np.flatnonzero(is_open))
+        evidence = -runs * np.log(shares)
+        is_open &= (evidence > EVIDENCE) | (runs == SCREENED_ROWS)
+        for place in np.flatnonzero(is_open).tolist():
+            yield evidence[place], end, columns[place], codes[place]
+
+
+def _runs(table: Ints, rows: Ints, codes: Ints, going: Ints) -> Ints:
+    """How many of these rows come before each column's third exception. Most soon meet it."""
+    runs, misses = np.zeros(len(codes), np.int64), np.zeros(len(codes), np.int16)
+    for some in np.split(rows, [8, 32, 128]):
+        if len(some) and len(going):
+            so_far = (table[some][:, going] != codes[going]).cumsum(0, np.int16) + misses[going]
+            runs[going] += (so_far <= 2).sum(0)
+            misses[going] = so_far[-1]
+            going = going[so_far[-1] <= 2]
+    return runs
 
 
 def _cutoff(end: _End, value: Coded, code: int, subjects: Ints, min_count: int) -> Cutoff | None:

@@ -8,6 +8,7 @@ import numpy as np
 from synthtab.core.cells import DAY, Floats, Measure, Rows, take
 from synthtab.core.precision import Precision
 from synthtab.rules.formula import Formula
+from synthtab.rules.search.partners import MANY_COLUMNS, likeliest
 from synthtab.rules.terms import Expression, Product, Sum, past_among, previous_of
 
 SAMPLE = 3000
@@ -15,6 +16,8 @@ MOST_TERMS = 5
 NEIGHBOURS = 4
 FEW_RATES = 30  # values in a column of percentages
 MOST_RATES = 24
+MANY_TIMES = 24  # among more, a time is compared only with its neighbours in the table
+MOST_TRIALS = 10_000  # of a number against a time or a gap
 TIME_UNITS = (1, 60, 3600, DAY, 7 * DAY, 365.25 * DAY)
 
 Terms = tuple[tuple[str, float], ...]
@@ -129,14 +132,16 @@ def _varies(numbers: Floats) -> bool:
 def _from_times(sample: Rows, times: list[str], numbers: list[str]) -> Iterator[tuple[str, Sum]]:
     """One time from another; a number from a time, as an age is, or from the gap between two."""
     spans = [Sum(((name, sign),)) for name in times for sign in (1.0, -1.0)]
-    for later, earlier in permutations(times, 2):
+    for (one, later), (other, earlier) in permutations(enumerate(times), 2):
+        if len(times) > MANY_TIMES and abs(one - other) > NEIGHBOURS:
+            continue
         gaps = sample[later].numbers - sample[earlier].numbers
         if (gaps > 0).sum() >= (gaps < 0).sum():
             yield later, Sum(((earlier, 1.0),))
         spans.append(Sum(((later, 1.0), (earlier, -1.0))))
-    for span in spans:
+    for span, tried in zip(spans, _alike(spans, sample, numbers), strict=True):
         seconds = span.value(sample)
-        for name in numbers:
+        for name in tried:
             both = ~np.isnan(seconds + sample[name].numbers)
             if both.sum() < 10:
                 continue
@@ -151,6 +156,15 @@ def _from_times(sample: Rows, times: list[str], numbers: list[str]) -> Iterator[
                     yield later, Sum(((earlier, 1.0), (name, float(unit))))
 
 
+def _alike(spans: list[Sum], sample: Rows, numbers: list[str]) -> list[list[str]]:
+    """For each span, all the numbers or, if those are too many, the few that rise with it."""
+    if len(spans) * len(numbers) <= MOST_TRIALS:
+        return [numbers] * len(spans)
+    of_spans = _standardised(np.stack([span.value(sample) for span in spans], 1))[0]
+    of_numbers = _standardised(np.stack([sample[name].numbers for name in numbers], 1))[0]
+    return [[numbers[n] for n in likeliest(each - 0.3)] for each in of_spans.T @ of_numbers]
+
+
 def _spread(numbers: Floats) -> Floats:
     return np.abs(numbers - np.median(numbers, axis=-1, keepdims=True)).mean(-1)
 
@@ -159,19 +173,20 @@ def _regressions(
     table: Floats, names: list[str], most: int, past: Collection[str]
 ) -> Iterator[tuple[str, Terms]]:
     """Stepwise regressions of each column but the `past` on the others, with weights rounded."""
+    neighbours = NEIGHBOURS if len(names) <= MANY_COLUMNS else 1
     for number, block in enumerate(_blocks(table)):
         correlations, lengths = _correlations(block)
         for target, name in enumerate(names):
             if name in past:
                 continue
             if number == 0:
-                closest = np.argsort(-correlations[target], kind="stable")[: NEIGHBOURS + 1]
-                for other in closest[(closest != target) & (correlations[target, closest] > 0.3)]:
+                close = np.flatnonzero(correlations[target] > 0.3)
+                closest = close[np.argsort(-correlations[target, close], kind="stable")]
+                for other in (each for each in closest[: neighbours + 1] if each != target):
                     yield name, ((names[other], 1.0),)
                     yield names[other], ((name, 1.0),)
-            for chosen, weights, unexplained in _stepwise(correlations, target):
-                if unexplained > (0.5 if number == 0 else 0.02):
-                    continue
+            allowed = 0.5 if number == 0 else 0.02
+            for chosen, weights, unexplained in _stepwise(correlations, target, allowed):
                 weights = weights * lengths[target] / lengths[chosen]
                 sources = [names[place] for place in chosen]
                 if np.abs(np.rint(weights)).max() <= most:
@@ -182,13 +197,17 @@ def _regressions(
 
 
 def _correlations(block: Floats) -> tuple[Floats, Floats]:
+    unit, lengths = _standardised(block)
+    return unit.T @ unit, lengths
+
+
+def _standardised(block: Floats) -> tuple[Floats, Floats]:
     """With the length of each column, once centred. A blank counts as the mean."""
     gaps = np.isnan(block)
     centred = np.where(gaps, 0, block - np.nansum(block, 0) / np.maximum((~gaps).sum(0), 1))
     lengths = np.linalg.norm(centred, axis=0)
     lengths[lengths == 0] = 1
-    unit = centred / lengths
-    return unit.T @ unit, lengths
+    return centred / lengths, lengths
 
 
 def _proposal(name: str, sources: list[str], weights: Floats) -> Iterator[tuple[str, Terms]]:
@@ -200,26 +219,34 @@ def _proposal(name: str, sources: list[str], weights: Floats) -> Iterator[tuple[
 def _blocks(table: Floats) -> list[Floats]:
     """All rows, then small sets of the fullest: a dirty row or a blank spoils only some sets."""
     fullest = table[np.argsort(np.isnan(table).sum(1), kind="stable")]
-    edges = (0, 60, 120, 180, 300, 420, 900)
+    # Among many columns, a few rows can be explained in too many ways.
+    edges = (0, 60, 120, 180, 300, 420, 900) if table.shape[1] <= MANY_COLUMNS else (0, 120)
     parts = [fullest[start:end] for start, end in pairwise(edges)]
     return [table, *(part for part in parts if len(part) >= 20)]
 
 
-def _stepwise(correlations: Floats, target: int) -> Iterator[tuple[list[int], Floats, float]]:
-    """Add the most helpful column, again and again. Yields the columns, weights and error."""
+def _stepwise(
+    correlations: Floats, target: int, allowed: float
+) -> Iterator[tuple[list[int], Floats, float]]:
+    """Add the most helpful column, again and again.
+
+    Once the error is no more than is `allowed`, it yields the columns, weights and error.
+    """
     with_target, variances = correlations[target].copy(), correlations.diagonal().copy()
     chosen: list[int] = []
-    directions = np.empty((0, len(correlations)))
-    while len(chosen) < MOST_TERMS + 2 and variances[target] > 1e-13:
-        gains = np.where(variances > 1e-10, with_target**2 / np.maximum(variances, 1e-10), 0)
+    directions = np.empty((MOST_TERMS + 2, len(correlations)))
+    while len(chosen) < len(directions) and variances[target] > 1e-13:
+        gains = with_target**2 / np.where(variances > 1e-10, variances, np.inf)
         gains[target] = 0
-        best = int(gains.argmax())
+        best, so_far = int(gains.argmax()), directions[: len(chosen)]
         if gains[best] <= 0.01 * variances[target]:
             return
-        direction = (correlations[best] - directions[:, best] @ directions) / variances[best] ** 0.5
+        direction = (correlations[best] - so_far[:, best] @ so_far) / variances[best] ** 0.5
         with_target -= direction[target] * direction
         variances -= direction**2
-        directions = np.vstack([directions, direction])
+        directions[len(chosen)] = direction
         chosen.append(best)
-        weights = np.linalg.solve(directions[:, chosen], directions[:, target]).astype(float)
-        yield list(chosen), weights, float(variances[target])
+        if variances[target] <= allowed:
+            so_far = directions[: len(chosen)]
+            weights = np.linalg.solve(so_far[:, chosen], so_far[:, target]).astype(float)
+            yield list(chosen), weights, float(variances[target])

@@ -34,11 +34,15 @@ def find_one_hot(rows: Rows, subjects: Ints, known: Collection[str] = ()) -> lis
 
 def _groups(marked: dict[str, Bools], subjects: Ints, is_exact: bool) -> Iterator[list[str]]:
     """Each is taken out of `marked`. Neighbours are tried first, and then the commonest first."""
-    by_count = sorted(marked, key=lambda name: -marked[name].sum())
+    bits = {name: int.from_bytes(np.packbits(each).tobytes()) for name, each in marked.items()}
+    sizes = {name: each.bit_count() for name, each in bits.items()}
+    by_count = sorted(marked, key=lambda name: -sizes[name])
     for order, may_skip in ((list(marked), False), (by_count, True))[not is_exact :]:
         for place in (place for place, name in enumerate(order) if name in marked):
-            group = _apart([name for name in order[place:] if name in marked], marked, may_skip)
-            counts = np.array([marked[name].sum() for name in group])
+            group = _apart(
+                (name for name in order[place:] if name in marked), bits, sizes, may_skip
+            )
+            counts = np.array([sizes[name] for name in group])
             clashes = counts * (counts.sum() - counts) / len(subjects)  # that chance would give
             if not is_exact:
                 group = [n for n, each in zip(group, clashes, strict=True) if each >= OWN_EVIDENCE]
@@ -48,13 +52,16 @@ def _groups(marked: dict[str, Bools], subjects: Ints, is_exact: bool) -> Iterato
                 yield group
 
 
-def _apart(names: Sequence[str], marked: dict[str, Bools], may_skip: bool) -> list[str]:
+def _apart(
+    names: Iterator[str], bits: dict[str, int], sizes: dict[str, int], may_skip: bool
+) -> list[str]:
     """The first column, and each later one that is hardly ever marked with those before it."""
-    group, taken = [names[0]], marked[names[0]]
-    for name in names[1:]:
-        if np.count_nonzero(taken & marked[name]) <= 0.02 * np.count_nonzero(marked[name]):
+    group = [next(names)]
+    taken = bits[group[0]]
+    for name in names:
+        if (taken & bits[name]).bit_count() <= 0.02 * sizes[name]:
             group.append(name)
-            taken = taken | marked[name]
+            taken |= bits[name]
         elif not may_skip:
             break
     return group

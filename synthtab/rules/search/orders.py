@@ -1,13 +1,15 @@
 """Finding the pairs of columns of which one never exceeds the other."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 import numpy as np
 
-from synthtab.core.cells import DAY, Ints, Measure, Rows, headcount
+from synthtab.core.cells import DAY, Floats, Ints, Measure, Rows, headcount
 from synthtab.rules.order import Order
 from synthtab.rules.rule import EVIDENCE, stands
+from synthtab.rules.search.partners import MANY_COLUMNS, glance, likeliest
 from synthtab.rules.terms import Term
 
 SCREENED_ROWS = 2000
@@ -32,11 +34,23 @@ def _nearly_ordered(rows: Rows, names: list[str], measure: str) -> Iterator[tupl
     step = len(rows[names[0]]) // SCREENED_ROWS + 1
     table = np.stack([rows[name].numbers[::step] for name in names])
     table = table // DAY if is_time else table
-    for name, numbers in zip(names, table, strict=True):
-        close = (numbers > table).sum(1) <= 0.02 * (numbers <= table).sum(1) + 2
-        for other in np.flatnonzero(close):
-            if names[other] != name:
-                yield Term(name, is_time), Term(names[other], is_time)
+    few = glance(rows, names) if len(names) > MANY_COLUMNS else None
+    few = few // DAY if is_time and few is not None else few
+    for place, (name, numbers) in enumerate(zip(names, table, strict=True)):
+        others = np.arange(len(names)) if few is None else _closest_above(place, few)
+        highs = table[others]
+        close = (numbers > highs).sum(1) <= 0.02 * (numbers <= highs).sum(1) + 2
+        for other in others[close & (others != place)]:
+            yield Term(name, is_time), Term(names[other], is_time)
+
+
+def _closest_above(place: int, few: Floats) -> Ints:
+    """Of the columns that this one seldom exceeds, those that it would exceed most by chance."""
+    lows, lead = few[place], few.shape[1] // 8
+    others = np.flatnonzero((lows[:lead] > few[:, :lead]).sum(1) <= 2)
+    highs = few[others := others[others != place]]
+    misses, by_chance = ((each > highs).sum(1) for each in (lows, np.roll(lows, 1)))
+    return others[likeliest((by_chance + 1) / (misses + 1) * (misses <= 0.02 * len(lows) + 2))]
 
 
 def proven_order(
@@ -66,9 +80,11 @@ def _without_shortcuts(orders: list[Order], rows: Rows) -> list[Order]:
     """Drop `a <= c` where `a <= b` and `b <= c` say as much, `b` being a number in every row."""
     kept = {(order.low, order.high): order for order in orders}
     complete = {name for name, cells in rows.items() if not np.isnan(cells.numbers).any()}
-    middles = list(dict.fromkeys(o.low for o in orders if o.low.column in complete))
+    middles = defaultdict[Term, list[Term]](list)
+    for order in (order for order in orders if order.high.column in complete):
+        middles[order.low].append(order.high)
     for order in orders:
-        for middle in middles:
+        for middle in middles[order.low]:
             first, second = kept.get((order.low, middle)), kept.get((middle, order.high))
             if first and second and (first.strict or second.strict or not order.strict):
                 del kept[order.low, order.high]

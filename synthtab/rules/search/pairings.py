@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,11 +22,15 @@ from synthtab.core.cells import (
 )
 from synthtab.rules.lookup import Among, Conditional, Lookup
 from synthtab.rules.rule import EVIDENCE, stands
+from synthtab.rules.search.partners import MANY_COLUMNS, likeliest
 from synthtab.rules.terms import PARTS, Term, past_among
 
 MOST_NUMBERS = 2000
 SCREENED_CELLS = 2e8
 MOST_CASES = 5  # more conditionals on one pair of columns read better as a lookup
+GLANCED_CASES, GLANCED_TWINS = 32, 32
+
+Lines = np.recarray[Any, Any]
 
 
 @dataclass(frozen=True)
@@ -112,6 +117,12 @@ def learn_lookup(
     return _listing(keys, values, counts[counts.is_top & (counts.value >= 0)])
 
 
+def side_by_side(columns: Sequence[Coded], rows: Ints | slice = slice(None)) -> Ints:
+    """[rows, columns]: their codes, in as few bytes as will do."""
+    narrow = np.min_scalar_type(-max(len(column.values) for column in columns))
+    return np.stack([column.codes[rows].astype(narrow) for column in columns], axis=1)
+
+
 def _promising(keys: list[Coded], values: list[Coded]) -> Iterator[tuple[Coded, Coded]]:
     """The pairs in which rows that share a key nearly always share a value, for some key."""
     if not (keys and values):
@@ -119,9 +130,10 @@ def _promising(keys: list[Coded], values: list[Coded]) -> Iterator[tuple[Coded, 
     count = len(values[0].codes)
     size = max(int(SCREENED_CELLS / len(keys) / len(values)), 3000)
     sample = np.random.default_rng(0).permutation(count)[: min(size, 50_000)]
-    table = np.stack([value.codes[sample] for value in values], axis=1).astype(np.int32)
+    table = side_by_side(values, sample)
     surprises = np.stack([np.append(-np.log(v.shares), 0)[v.codes[sample]] for v in values], 1)
     surprises = surprises.astype(np.float32)
+    names, places = np.array([value.term.column for value in values]), np.arange(len(values))
     for key in keys:
         codes = key.codes[sample]
         order = np.argsort(codes, kind="stable")[(codes < 0).sum() :]
@@ -130,18 +142,36 @@ def _promising(keys: list[Coded], values: list[Coded]) -> Iterator[tuple[Coded, 
             continue
         first, second = order[twins], order[twins + 1]
         starts = np.flatnonzero(np.diff(codes[first], prepend=-1))
-        agree = table[first] == table[second]
-        evidence = np.add.reduceat(agree * surprises[first], starts)
+        others: Ints | slice = slice(None)
+        if len(values) > MANY_COLUMNS:
+            scores = _evidence_at_a_glance(first, second, starts, table, surprises)
+            others = likeliest(np.where(names == key.term.column, 0, scores))
+        own, own_surprises = table[:, others], surprises[:, others]
+        agree = own[first] == own[second]
+        evidence = np.add.reduceat(agree * own_surprises[first], starts)
         misses = np.add.reduceat(~agree, starts, dtype=np.int32)
         clean = misses <= 0.03 * np.diff(starts, append=len(first))[:, None]
         some = (clean & (evidence > EVIDENCE / 2)).any(0)
         most = (clean.mean(0) > 0.7) & (evidence.sum(0) > EVIDENCE / 2)
-        for place in np.flatnonzero(some | most):
+        for place in places[others][some | most]:
             if values[place].term.column != key.term.column:
                 yield key, values[place]
 
 
-def cross_tabulate(key: Coded, value: Coded, subjects: Ints) -> pd.DataFrame:
+def _evidence_at_a_glance(
+    first: Ints, second: Ints, starts: Ints, table: Ints, surprises: Floats
+) -> Floats:
+    """For each column: how unlikely its agreement is, in a few twins of each commoner key."""
+    sizes = np.diff(starts, append=len(first))
+    cases = np.argsort(-sizes, kind="stable")[:GLANCED_CASES]
+    starts, sizes = starts[cases, None], sizes[cases, None].clip(max=GLANCED_TWINS)
+    twins = starts + np.minimum(np.arange(sizes.max()), sizes - 1)  # the last fills up
+    leaders = first[starts[:, 0]]
+    misses = (table[second[twins]] != table[leaders, None]).sum(1, dtype=np.uint8)
+    return np.asarray(((misses <= sizes // 16) * surprises[leaders] * sizes).sum(0))
+
+
+def cross_tabulate(key: Coded, value: Coded, subjects: Ints) -> Lines:
     """A line for each pair of a common key and a value that occurs with it."""
     known, width = key.codes >= 0, len(value.values) + 1
     places, pairs = pd.factorize(key.codes[known] * width + value.codes[known] + 1, sort=True)
@@ -149,20 +179,19 @@ def cross_tabulate(key: Coded, value: Coded, subjects: Ints) -> pd.DataFrame:
     is_top = np.zeros(len(pairs), dtype=bool)
     order = np.lexsort((-rows, keys))
     is_top[order[np.diff(keys[order], prepend=-1) > 0]] = True
-    return pd.DataFrame(
-        {
-            "key": keys,
-            "value": pairs % width - 1,
-            "rows": rows,
-            "key_rows": np.bincount(keys, rows)[keys],
-            "subjects": count_subjects(places, subjects[known], len(pairs)),
-            "share": np.append(value.shares, 1)[pairs % width - 1],
-            "is_top": is_top,
-        }
-    )
+    fields = {
+        "key": keys,
+        "value": pairs % width - 1,
+        "rows": rows,
+        "key_rows": np.bincount(keys, rows)[keys],
+        "subjects": count_subjects(places, subjects[known], len(pairs)),
+        "share": np.append(value.shares, 1)[pairs % width - 1],
+        "is_top": is_top,
+    }
+    return np.rec.fromarrays(list(fields.values()), formats=None, names=list(fields))
 
 
-def _lookup(key: Coded, value: Coded, counts: pd.DataFrame, min_count: int) -> Lookup | None:
+def _lookup(key: Coded, value: Coded, counts: Lines, min_count: int) -> Lookup | None:
     top = counts[counts.is_top & (counts.value >= 0)]
     covered = counts.rows.sum()
     evidence = -((top.subjects - 1) * np.log(top.share)).sum()
@@ -170,9 +199,9 @@ def _lookup(key: Coded, value: Coded, counts: pd.DataFrame, min_count: int) -> L
     is_key = covered >= 0.5 * len(key.codes) or isinstance(key.values[0], str)
     # A column that tells only whether it is blank makes a conditional.
     telling = top[np.array([case is not None for case in key.values])[top.key]]
-    if telling.value.nunique() < 2 or evidence < 2 * EVIDENCE or not is_key:
+    if len(np.unique(telling.value)) < 2 or evidence < 2 * EVIDENCE or not is_key:
         return None
-    by_chance = covered - counts.groupby("value").rows.sum().drop(-1, errors="ignore").max()
+    by_chance = covered - np.bincount(counts.value + 1, counts.rows)[1:].max()
     dirty = covered - top.rows.sum()
     if stands(dirty, covered, by_chance):
         return _listing(key, value, top)
@@ -186,23 +215,26 @@ def _lookup(key: Coded, value: Coded, counts: pd.DataFrame, min_count: int) -> L
     return None
 
 
-def _listing(key: Coded, value: Coded, lines: pd.DataFrame) -> Lookup:
+def _listing(key: Coded, value: Coded, lines: Lines) -> Lookup:
     pairs = zip(lines.key, lines.value, strict=True)
     return Lookup(key.term, value.term, tuple((key.values[k], value.values[v]) for k, v in pairs))
 
 
-def conditionals_of(key: Coded, value: Coded, counts: pd.DataFrame) -> Iterator[Conditional]:
+def conditionals_of(key: Coded, value: Coded, counts: Lines) -> Iterator[Conditional]:
     cases: dict[Value, list[Value]] = defaultdict(list)
     proven: set[Value] = set()
-    for line in counts[counts.is_top & (counts.value >= 0)].itertuples():
-        case, dirty = key.values[line.key], line.key_rows - line.rows
+    top = counts[counts.is_top & (counts.value >= 0)]
+    dirty = top.key_rows - top.rows
+    evidence = -(top.subjects - 1) * np.log(top.share) - dirty * np.log(top.rows)
+    for place in np.flatnonzero(evidence >= EVIDENCE / 3):
+        line = top[place]
+        case = key.values[line.key]
         is_notable = not isinstance(case, float) or case == 0 or key.shares[line.key] >= 0.02
-        evidence = -(line.subjects - 1) * np.log(line.share) - dirty * np.log(line.rows)
         # A table offers thousands of cases, so one with exceptions is more often a mere tendency.
         by_chance = line.key_rows * (1 - line.share) / 3
-        if is_notable and evidence >= EVIDENCE / 3 and stands(dirty, line.key_rows, by_chance):
+        if is_notable and stands(dirty[place], line.key_rows, by_chance):
             cases[value.values[line.value]].append(case)
-            if evidence >= EVIDENCE:
+            if evidence[place] >= EVIDENCE:
                 proven.add(value.values[line.value])
     # Once one case proves the rule, others join it on less evidence.
     cases = {result: when for result, when in cases.items() if result in proven}

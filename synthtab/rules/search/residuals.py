@@ -1,5 +1,6 @@
 """Near-relations: columns that are easier to model as residuals from other columns."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -52,8 +53,11 @@ class ResidualSearch:
                 exact.setdefault(rule.target, Sum(((previous_of(rule.target), 1.0),)))
         sample = sample_of(rows)
         precisions = {name: Precision.of(cells.numbers) for name, cells in sample.items()}
+        sizes = {name: len(np.unique(cells.numbers)) for name, cells in sample.items()}
         self._options: dict[str, list[_Option]] = {name: [] for name in rows}
         for target, predictor in _totals_first(guesses(sample, measures, known)):
+            if sizes[target] < FEWEST_VALUES:
+                continue
             odds = _odds(sample[target].numbers, predictor, sample, precisions[target])
             gain = _mixed(np.ones(len(odds)), odds)[0] - TERM_PRICE * len(names(predictor))
             if gain > 0 and target not in exact:
@@ -66,7 +70,9 @@ class ResidualSearch:
 
     def predictors(self, column: str, earlier: Collection[str], most: int) -> list[Expression]:
         """The best, and then those that suit the rows which the ones before them miss."""
-        options = [o for o in self._options[column] if set(names(o.predictor)) <= set(earlier)]
+        options = [
+            o for o in self._options[column] if all(n in earlier for n in names(o.predictor))
+        ]
         chosen = [self.best[column]] if column in self.best else []
         if not (chosen and options):
             return chosen
@@ -109,15 +115,23 @@ def _least_regret(
         return next(ready, None)
 
     def regret(name: str) -> float:
+        if not waiting.keys().isdisjoint(precedence.needs.get(name, ())):
+            return np.inf
         now = best_now(name)
         return waiting[name][0].gain - (now.gain if now else 0) if waiting[name] else -1
 
+    followers = defaultdict[str, set[str]](set)  # those whose regret may change once it is placed
+    for name, found in waiting.items():
+        sources = (source for option in found for source in names(option.predictor))
+        for source in (*sources, *precedence.needs.get(name, ())):
+            followers[source].add(name)
+    regrets = {name: regret(name) for name in waiting}
     while waiting:
-        ready = (n for n in waiting if waiting.keys().isdisjoint(precedence.needs.get(n, ())))
-        name = min(ready, key=regret)
+        name = min(regrets, key=regrets.__getitem__)
         if option := best_now(name):
             yield name, option.predictor
-        del waiting[name]
+        del waiting[name], regrets[name]
+        regrets |= {other: regret(other) for other in followers[name] if other in waiting}
 
 
 def _mixed(odds: Floats, added: Floats) -> tuple[float, Floats]:
@@ -136,7 +150,7 @@ def _odds(numbers: Floats, predictor: Expression, sample: Rows, precision: Preci
     residual = predictor.residual(numbers, value)
     defined = np.isfinite(residual) & ((numbers != value) | (len(names(predictor)) > 1))
     odds = np.ones(len(numbers))
-    if len(values) >= FEWEST_VALUES and defined.sum() >= fewest:
+    if defined.sum() >= fewest:
         numbers, value, residual = numbers[defined], value[defined], residual[defined]
         steps = np.maximum(precision.step(numbers), np.nanmin(np.diff(values)))
         narrowed = np.abs(predictor.residual(numbers + steps, value) - residual) + 1e-300
@@ -146,10 +160,13 @@ def _odds(numbers: Floats, predictor: Expression, sample: Rows, precision: Preci
 
 def _cost(numbers: Floats, steps: Floats) -> Floats:
     """Each number's code length, by the density of the others around it."""
-    ordered = np.sort(numbers)
+    order = np.argsort(numbers)  # numbers in order are found several times as quickly
+    ordered, steps, costs = numbers[order], steps[order], np.empty(len(numbers))
     reach = round(len(numbers) ** 0.5 / 2)
-    rank = np.searchsorted(ordered, numbers)
-    low = np.minimum(ordered[np.maximum(rank - reach, 0)], numbers) - steps / 2
+    rank = np.searchsorted(ordered, ordered)
+    low = ordered[np.maximum(rank - reach, 0)] - steps / 2
     high = ordered[np.minimum(rank + reach, len(numbers) - 1)] + steps / 2
     others = np.searchsorted(ordered, high, "right") - np.searchsorted(ordered, low) - 1
-    return -np.log(np.maximum(others, 1) / len(numbers) * steps / np.maximum(high - low, steps))
+    shares = np.maximum(others, 1) / len(numbers) * steps / np.maximum(high - low, steps)
+    costs[order] = -np.log(shares)
+    return costs

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import replace
+from functools import lru_cache
 from typing import Self
 
 import numpy as np
@@ -183,6 +184,7 @@ def candidates(dates: Iterable[str]) -> list[tuple[Calendar, ...]]:
     return list(dict.fromkeys(readings))
 
 
+@lru_cache(4096)
 def _layouts(date: str) -> tuple[str, ...]:
     if re.fullmatch(r"[0-9]{8}", date):
         return ("%Y%m%d",)

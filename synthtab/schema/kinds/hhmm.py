@@ -20,6 +20,7 @@ from synthtab.schema.values import Values
 _FORMAT = re.compile(r"%-?H([.h]?)%M(\1%S)?")
 _DIGITS = r"\d{1,6}(\.0)?"
 _HEADER = r"time|hhmm|hrmn|hour|clock|\b(dep|arr|start|end|open|clos)|zeit|hora|heure"
+_FEWEST_TELLING = 8  # different times, even under a header that speaks of them
 _SENTINELS = 2  # different numbers that are no times, such as 9999
 
 
@@ -30,6 +31,8 @@ class Hhmm(TimeOfDay):
 
     @classmethod
     def attempt(cls, values: Values, hints: Hints) -> Decision[Self] | None:
+        if len(values) < _FEWEST_TELLING and not (hints.kind or "format" in hints.chosen):
+            return None
         digital = tx.matches(values.texts, _DIGITS) & (values.filled > 0)
         texts = pc.replace_substring_regex(values.texts, r"\.0$", "")
         if declared := _FORMAT.fullmatch(hints.chosen.get("format", "")):
@@ -101,7 +104,7 @@ def _keep_to_a_clock(seconds: Floats, header: str) -> bool:
     telling, late = int(np.count_nonzero(minutes % 50)), int(np.count_nonzero(minutes >= 45))
     words = header_words(header)
     if re.search(_HEADER, words) and not re.search(r"date|year|day$", words):
-        return len(set(hours)) >= 3 and telling >= 8 and bool(minutes.max() >= 30)
+        return len(set(hours)) >= 3 and telling >= _FEWEST_TELLING and bool(minutes.max() >= 30)
     if topic_of(words) or len(set(hours)) < 6:
         return False
     return telling >= 24 and late > 0.12 * len(minutes) and not minutes.all()

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -53,6 +54,8 @@ class Number(Format):
         has_mark = not typed and tx.matches(values.texts, r".*[.,].*").any()
         if not has_mark:
             marks = ["."] if typed else marks[:1]
+        elif "decimal" not in hints.chosen and _has_only_points(values):
+            marks = ["."]
         sample = values.sample(_SAMPLE) if len(values) > _SAMPLE else values
         formats = {mark: cls._learn(sample, mark) for mark in marks}
         numbers = {mark: fmt.read(values.texts) for mark, fmt in formats.items()}
@@ -103,7 +106,7 @@ class Number(Format):
         )
         zeros = counts * (sizes == 0) * ~tx.matches(parts.template, ".*-.*")
         zero = tx.commonest(values.texts, zeros)
-        return fmt if zero in ("", fmt.spell(np.zeros(1))[0].as_py()) else replace(fmt, zero=zero)
+        return fmt if not zero or zero == _zero_of(fmt) else replace(fmt, zero=zero)
 
     @property
     def kind(self) -> str:
@@ -230,6 +233,13 @@ class Number(Format):
         return pc.utf8_reverse(tx.join(last, rest))
 
 
+def _has_only_points(values: Values) -> bool:
+    """Whether the numbers are plain, and have points that no thousands separator could be."""
+    pointed = tx.matches(values.texts, r"-?\d+\.(\d\d?|\d{4,})")
+    plain = pointed | tx.matches(values.texts, r"-?\d+")
+    return bool(values.filled[pointed].any() and not values.filled[~plain].any())
+
+
 def _learn_templates(parts: Numerals, counts: Ints) -> tuple[str, str, list[str]]:
     """The usual positive and negative templates, and all that have their unit or none."""
     templates = parts.templates(counts) or ["#"]
@@ -240,6 +250,11 @@ def _learn_templates(parts: Numerals, counts: Ints) -> tuple[str, str, list[str]
     positive = next((t for t in own if not is_negative(t)), re.sub(r"[-−()]", "", own[0]))
     negative = next((t for t in own if is_negative(t)), "-" + positive.replace("+", ""))
     return positive, negative, [*own, "#", "-#"]
+
+
+@lru_cache(256)
+def _zero_of(fmt: Number) -> str:
+    return str(fmt.spell(np.zeros(1))[0].as_py())
 
 
 def _learn_width(parts: Numerals, counts: Ints, sizes: Floats) -> int:

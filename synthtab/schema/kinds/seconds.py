@@ -30,6 +30,8 @@ class TimeOfDay(Format):
 
     @classmethod
     def attempt(cls, values: Values, hints: Hints) -> Decision[Self] | None:
+        if not _may_hold_clocks(values):
+            return None
         parts = tx.extract(values.texts, _TIME_OF_DAY)
         if not fits(values, tx.lengths(parts["hour"]) > 0, hints):
             return None
@@ -67,6 +69,8 @@ class Duration(Format):
 
     @classmethod
     def attempt(cls, values: Values, hints: Hints) -> Decision[Self] | None:
+        if not _may_hold_clocks(values):
+            return None
         parts = tx.extract(values.texts, _DURATION)
         read = (tx.lengths(parts["hour"]) > 0) & (tx.lengths(parts["half"]) == 0)
         if not fits(values, read, hints):
@@ -94,3 +98,8 @@ class Duration(Format):
             words = tx.choose(np.abs(days) == 1, " day, ", " days, ")
             whole = tx.choose(days == 0, "", tx.join(tx.digits(days), words))
         return tx.join(whole, self.clock.spell(rest))
+
+
+def _may_hold_clocks(values: Values) -> bool:
+    """A clock's long pattern takes longer to compile than most columns take to search."""
+    return bool(tx.matches(values.texts, "(?s).*:.*").any())
