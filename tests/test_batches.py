@@ -151,6 +151,8 @@ def test_an_index_may_be_the_key_and_a_file_may_give_it(saved, synthtab):
         own.assign(id=keys).to_csv("given.csv", index=False)
         synthtab(f"sample --model {saved} --given given.csv --out made.parquet")
         assert pd.read_parquet("made.parquet").id.tolist() == expected
+    own.assign(mine=1).to_csv("given.csv", index=False)
+    assert "SQL table lacks" in synthtab(f"sample --model {saved} --given given.csv --out o.db").err
 
 
 def test_each_level_of_a_history_goes_on():

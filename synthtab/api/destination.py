@@ -20,6 +20,7 @@ from synthtab.io import Dialect, Sink
 from synthtab.io.definition import TableDefinition
 from synthtab.io.sql.url import DatabaseUrl
 from synthtab.schema import Schema
+from synthtab.schema.passed import unknown_columns
 
 
 @dataclass(frozen=True)
@@ -105,6 +106,14 @@ class Destination:
         if causes := refusals(definitions, kept):
             raise SynthtabError(" ".join(causes))
         notify([*notices, *unchecked(definitions)])
+
+    def check_given(self, schema: Schema, given: pd.DataFrame | None) -> None:
+        names = unknown_columns(schema.columns, given) if given is not None else ()
+        if names and isinstance(self.sink.path, DatabaseUrl):
+            raise SynthtabError(
+                f"The given rows have {names[0]!r}, which the model's SQL table lacks. Remove that "
+                "column, or write a file."
+            )
 
     def _inferred(self, schema: Schema | DatabaseSchema) -> dict[str, TableDefinition]:
         if isinstance(schema, Schema):

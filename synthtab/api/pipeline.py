@@ -69,6 +69,7 @@ class Pipeline(Run):
         )
         check_targets(profile.schema, report_options.targets)
         sample_options.check(profile)
+        out.check_given(profile.schema, sample_options.given)
         analyses = report_options.analyses
         analyses.of_table(profile, [], profile.alike(None), self.seed)
         out.prepare(profile.schema)

@@ -19,6 +19,7 @@ from synthtab.io import Dialect
 from synthtab.model.completion import Imputation, keys_from_index
 from synthtab.model.file import load_model
 from synthtab.model.fitted import FittedModel
+from synthtab.model.parts import Work, in_parts
 from synthtab.model.request import SampleOptions, SampleRequest
 from synthtab.sampling.particles import PARTICLES
 from synthtab.schema import Overrides
@@ -110,10 +111,10 @@ class Synthesizer(BaseSynthesizer[FittedModel]):
                 median number.
         """
         read = table_of(table)
-        imputation = Imputation(self._placed(read.rows * PARTICLES), read.frame, method)
-        frames = list(tracked("Imputing", imputation.frames(self._stream(seed)), read.rows))
+        imputation = Imputation(self._placed(read.rows * PARTICLES), method, self._stream(seed))
+        filled = self._in_parts("Imputing", read.frame, imputation)
         notify(imputation.notices)
-        return amended(read, pd.concat(frames))
+        return amended(read, filled)
 
     def score(self, table: Frame, y: object = None) -> float:
         """The mean log-likelihood of the rows, by which scikit-learn's searches compare models."""
@@ -128,7 +129,8 @@ class Synthesizer(BaseSynthesizer[FittedModel]):
     def score_table(self, table: Frame) -> Frame:
         """Each row's `log_likelihood`, `percentile` and `surprising_columns`, under its index."""
         read = table_of(table)
-        scores = self._placed(read.rows).score(read.frame)
+        model = self._placed(read.rows)
+        scores = self._in_parts("Scoring", read.frame, lambda rows, _: model.score(rows))
         return like(scores, Dialect(container=read.dialect.container))
 
     def exposure_bias(self, table: Frame, *, seed: int | None = None) -> Frame:
@@ -170,6 +172,10 @@ class Synthesizer(BaseSynthesizer[FittedModel]):
         schema = model.manifest.schema
         headers = schema.json.headers.values() or [column.header for column in schema.columns]
         return [header.label for header in headers]
+
+    def _in_parts(self, task: str, table: pd.DataFrame, work: Work) -> pd.DataFrame:
+        schema = self._model().manifest.schema
+        return in_parts(schema, table, work, lambda parts: tracked(task, parts, len(table)))
 
     def _placed(self, rows: int) -> FittedModel:
         return self._pipeline.placed(self._model(), rows)

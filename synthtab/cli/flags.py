@@ -16,6 +16,7 @@ from synthtab.core.notices import notify
 
 if TYPE_CHECKING:
     from synthtab.io import Table
+    from synthtab.io.spool import Spool
     from synthtab.model.options import FitOptions
     from synthtab.model.request import SampleOptions
     from synthtab.schema.profile import SchemaOptions
@@ -84,13 +85,18 @@ class ReadFlags:
         ),
     ] = None
 
-    def read_whole(self, path: Path, *, has_header: bool, strip: bool = True) -> "Table":
-        """Every row, however many. A table that goes with a model has a header if its table had."""
+    def read_whole(
+        self, path: Path, *, has_header: bool, strip: bool = True, spool: "Spool | None" = None
+    ) -> "Table":
+        """Every row, however many. A table that goes with a model has a header if its table had.
+
+        With a `spool`, the rows are in the table's `runs` only.
+        """
         from synthtab.io import read_table
 
         header = True if self.header is None and has_header else self.header
         limits = dict.fromkeys(("most_rows", "most_cells", "most_text_bytes"), sys.maxsize)
-        how: dict[str, Any] = vars(self) | limits | {"header": header}
+        how: dict[str, Any] = vars(self) | limits | {"header": header, "spool": spool}
         table = read_table(path, strip=strip, **how)
         notify(table.notices)
         return table

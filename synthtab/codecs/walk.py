@@ -32,19 +32,22 @@ class Walker(ABC):
             name: (told or {}).get(name) or TensorCells.blanks(field, self.zeros)
             for name, field in codec.known.items()
         }
+        self.parts: list[TensorCells] = []  # of the column in hand
 
     def walk(self, until: int | None = None) -> TensorRows:
         """Go on to the end, or until so many columns are done."""
         done = len(self.rows) - len(self.codec.known)
         for name, column in list(self.codec.columns.items())[done:until]:
-            by_rules, more = self.codec.constraint(name, self.rows), self.narrowing(name)
-            narrowed = reduce(and_, more, by_rules)
-            parts: list[TensorCells] = []
-            for _ in column.fields:
-                support = column.support(parts, self.rows, by_rules, self.zeros)
-                narrow = column.support(parts, self.rows, narrowed, self.zeros) if more else support
-                parts.append(self.fill(name, len(parts), support, narrow))
-            self.finish(name, column.join(parts))
+            self.parts, zeros = [], None
+            for part in range(len(column.fields)):
+                if zeros is not self.zeros:  # at first, and if the last slot has changed the rows
+                    by_rules, more = self.codec.constraint(name, self.rows), self.narrowing(name)
+                    narrowed, zeros = reduce(and_, more, by_rules), self.zeros
+                support = column.support(self.parts, self.rows, by_rules, zeros)
+                narrow = column.support(self.parts, self.rows, narrowed, zeros) if more else support
+                cells = self.fill(name, part, support, narrow)
+                self.parts.append(cells)
+            self.finish(name, column.join(self.parts))
         return {name: cells for name, cells in self.rows.items() if name in self.codec.columns}
 
     def narrowing(self, name: str) -> list[Constraint]:

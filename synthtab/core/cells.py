@@ -23,6 +23,8 @@ A `category` has labels only. A `time` is a date or timestamp, in seconds since 
 clock that the table's times share. `seconds` is a duration or a time of day.
 """
 
+_TEXT = pd.Index([""]).dtype  # object before pandas 3
+
 MOST_COLUMNS = 2_000
 DAY = 86_400
 NO_FIX = (0.0, 999.0, -999.0, 9999.0, -9999.0)
@@ -135,11 +137,16 @@ def concatenate(chunks: Sequence[Rows]) -> dict[str, Cells]:
 
 
 def _joined(parts: Sequence[pd.Categorical]) -> pd.Categorical:
-    if all(part.dtype is parts[0].dtype for part in parts):
+    dtype, *others = [part.dtype for part in parts if len(part.categories)] or [parts[0].dtype]
+    if all(other is dtype for other in others):
         codes = np.concatenate([part.codes for part in parts])
-        return pd.Categorical.from_codes(codes, dtype=parts[0].dtype, validate=False)
+        return pd.Categorical.from_codes(codes, dtype=dtype, validate=False)
     # An empty list of categories has no dtype to speak of, and so would agree with no other.
-    return union_categoricals([p.rename_categories(p.categories.astype(str)) for p in parts])
+    alike = (
+        p if p.categories.dtype == _TEXT else p.rename_categories(p.categories.astype(str))
+        for p in parts
+    )
+    return union_categoricals(list(alike))
 
 
 def ways_of(subjects: Ints) -> Ints:

@@ -1,6 +1,6 @@
 """A table that was read, and how its file was written."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
 from typing import Any, Literal, Self
 
@@ -87,6 +87,7 @@ class Table:
     dialect: Dialect
     rows: int  # the rows of data in the whole file
     notices: tuple[str, ...] = ()
+    runs: Callable[[], Iterable[pd.DataFrame]] = tuple  # all its rows, if they went to a spool
 
     @property
     def is_sample(self) -> bool:

@@ -9,16 +9,14 @@ from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
-import pandas as pd
-
 from synthtab.core.errors import SynthtabError, nearest_name
 from synthtab.core.wording import counted
 from synthtab.io import layout
 from synthtab.io.dialect import Dialect, Table
 from synthtab.io.layout import SAMPLE_ROWS, find_margins, skipped_rows
 from synthtab.io.limits import WORKBOOK_INTEGER, ReadLimits, check_width
-from synthtab.io.reservoir import Reservoir
-from synthtab.io.values import Piece, gather, join, spell
+from synthtab.io.reservoir import Reservoir, joined
+from synthtab.io.values import Piece, gather, spell
 
 _ERROR = re.compile(rb"""<(?:\w+:)?c( [^>]*?\bt=["']e["'][^>]*)>""")
 _NO_RESULT = re.compile(  # a formula whose result is empty text has the type "str"
@@ -47,13 +45,12 @@ def read_excel(
     reservoir = Reservoir(limits)
     reservoir.add(dict(enumerate(pieces)), len(body), names)
     notices += found.notices + renamed + skipped + _error_notices(path, sheet) + reservoir.finish()
-    frame = pd.DataFrame({name: join(reservoir.pieces(at)) for at, name in enumerate(names)})
     dialect = Dialect(
         header=found.header,
         written_names=layout.written_names(names, written) if found.header else (),
         sheet=sheet,
     )
-    return Table(frame, dialect, reservoir.rows, notices)
+    return reservoir.table(joined(names), dialect, notices)
 
 
 def sheets_in_use(path: Path) -> dict[str, bool]:

@@ -15,9 +15,9 @@ from synthtab.io.compression import packed
 from synthtab.io.dialect import Append, Dialect, Table
 from synthtab.io.layout import name_columns, written_names
 from synthtab.io.limits import ReadLimits, check_width
-from synthtab.io.reservoir import Reservoir
+from synthtab.io.reservoir import Reservoir, joined
 from synthtab.io.text import Text, whole_lines
-from synthtab.io.values import NESTED, gather, join, jsonable, spell, to_python
+from synthtab.io.values import NESTED, gather, jsonable, spell, to_python
 
 _BATCH_ROWS = 20_000
 _INFINITIES = {word: f'"{word}"' for word in ("Infinity", "-Infinity")}  # JSON has no such numbers
@@ -39,10 +39,8 @@ def read_jsonl(text: Text, limits: ReadLimits) -> Table:
         reservoir.add(pieces, len(batch), name_columns(list(keys))[0])
     sampled = reservoir.finish()
     names, renamed = name_columns(list(keys))
-    columns = {name: join(reservoir.pieces(at)) for at, name in enumerate(names)}
     dialect = Dialect(written_names=written_names(names, list(keys)))
-    frame = pd.DataFrame(columns, copy=False)
-    return Table(frame, dialect, reservoir.rows, text.notices + renamed + sampled)
+    return reservoir.table(joined(names), dialect, text.notices + renamed + sampled)
 
 
 def _batches(chunks: Iterable[bytes]) -> Iterator[list[dict[str, Any]]]:

@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 from synthtab.core.cells import MOST_COLUMNS, Bools
 from synthtab.core.errors import SynthtabError
 from synthtab.io.dialect import Table
+from synthtab.io.spool import Spool
 from synthtab.io.subjects import SubjectKey
 
 MOST_ROWS = 1_100_000  # a table beyond any of these three is sampled
@@ -59,6 +60,7 @@ class ReadLimits:
     chunk_bytes: int
     key: SubjectKey | None = None  # of the subjects that a sample keeps whole
     keep: RowFilter | None = None
+    spool: Spool | None = None  # which takes every row, in place of a sample
 
 
 def check_width(columns: int) -> None:

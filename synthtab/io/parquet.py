@@ -1,7 +1,7 @@
 """Parquet files, which keep their exact Arrow types."""
 
 import json
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from synthtab.io.dialect import Append, Dialect, Table
 from synthtab.io.layout import name_columns, written_names
 from synthtab.io.limits import ReadLimits, check_width
 from synthtab.io.reservoir import Reservoir
+from synthtab.io.values import Piece
 
 _BATCH_ROWS = 65_536
 
@@ -46,8 +47,12 @@ def read_parquet(path: Path, limits: ReadLimits) -> Table:
         arrow_schema=arrow.schema_text(named),
         index=tuple(index.levels.items()),
     )
-    series = {f.name: arrow.column_of(reservoir.pieces(at), f.type) for at, f in enumerate(named)}
-    return Table(pd.DataFrame(series, copy=False), dialect, reservoir.rows, notices)
+
+    def framed(pieces: Callable[[int], list[Piece]]) -> pd.DataFrame:
+        series = {f.name: arrow.column_of(pieces(at), f.type) for at, f in enumerate(named)}
+        return pd.DataFrame(series, copy=False)
+
+    return reservoir.table(framed, dialect, notices)
 
 
 def _batches(source: pq.ParquetFile, chunk_bytes: int) -> Iterator[tuple[list[pa.Array], int]]:

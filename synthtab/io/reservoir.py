@@ -1,7 +1,9 @@
 """Reservoir sampling: a random sample of the rows, or the subjects, that arrive chunk by chunk."""
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from itertools import compress
 
 import numpy as np
@@ -11,13 +13,17 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from synthtab.core.wording import counted
-from synthtab.io.dialect import SAMPLED
+from synthtab.io.dialect import SAMPLED, Dialect, Table
 from synthtab.io.limits import ReadLimits, check_cells
 from synthtab.io.subjects import Quotas
 from synthtab.io.values import NESTED, Piece, join, spell
 
 _SEED = 1_000_003
 _SLACK = 1.2  # how far the rows that are held may outgrow the limits before they are thinned
+RUN_CELLS = 500_000  # that come out of a spool together, or a chunk more
+
+Framing = Callable[[Callable[[int], list[Piece]]], pd.DataFrame]
+"""Makes a frame, given the pieces of the column at each position."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +61,8 @@ class Reservoir:
         self._threshold = np.inf  # the lowest priority that did not fit
         self._room = limits.rows
         self._held_rows = self._held_bytes = 0
+        self._spooled: list[tuple[int, list[int], Callable[[], Sequence[Piece]]]] = []
+        self._kinds = defaultdict[int, dict[object, Piece]](dict)  # an empty piece of each type
 
     def add(self, columns: Mapping[int, Piece], rows: int, names: Sequence[str]) -> None:
         """`columns` go by position. `names` are those known so far, and more may follow."""
@@ -63,6 +71,13 @@ class Reservoir:
             if (texts := _texts(cells)) is not None:
                 check_cells(names[position] if position < len(names) else position + 1, texts)
                 sizes += pc.binary_length(texts).fill_null(0).to_numpy()
+        if spool := self._limits.spool:
+            self._spooled.append((rows, list(columns), spool.put(list(columns.values()))))
+            self.rows += rows
+            for at, cells in columns.items():
+                kind = cells.type if isinstance(cells, pa.Array) else None
+                self._kinds[at].setdefault(kind, [] if kind is None else pa.nulls(0, kind))
+            return
         self._room = min(self._limits.rows, self._limits.cells // max(len(names), 1))
         named = {names[at]: cells for at, cells in columns.items() if at < len(names)}
         priorities = self._priorities(named, sizes)
@@ -82,9 +97,26 @@ class Reservoir:
         is_thinned = self._held_rows < self.rows and self._threshold < np.inf
         return (self._notice(),) if is_thinned else ()
 
+    def table(self, framed: Framing, dialect: Dialect, notices: tuple[str, ...]) -> Table:
+        def runs() -> Iterator[pd.DataFrame]:
+            chunks: list[tuple[int, dict[int, Piece]]] = []
+            for number, (rows, positions, fetch) in enumerate(self._spooled, 1):
+                chunks.append((rows, dict(zip(positions, fetch(), strict=True))))
+                cells = sum(size for size, _ in chunks) * len(self._kinds)
+                if cells >= RUN_CELLS or number == len(self._spooled):
+                    yield framed(partial(self._pieces_of, chunks))
+                    chunks = []
+
+        return Table(framed(self.pieces), dialect, self.rows, notices, runs)
+
+    def _pieces_of(self, chunks: Sequence[tuple[int, Mapping[int, Piece]]], at: int) -> list[Piece]:
+        """With the empty ones, so that every run has the whole table's types."""
+        own = (columns.get(at, pa.nulls(rows)) for rows, columns in chunks)
+        return [*self._kinds[at].values(), *own]
+
     def pieces(self, at: int) -> list[Piece]:
         """One column of the sample, in the file's order, with nulls where a chunk lacked it."""
-        return [chunk.columns.get(at, pa.nulls(len(chunk.priorities))) for chunk in self._chunks]
+        return self._pieces_of([(len(c.priorities), c.columns) for c in self._chunks], at)
 
     def _priorities(
         self, columns: Mapping[str, Piece], sizes: NDArray[np.int64]
@@ -128,6 +160,11 @@ class Reservoir:
             self._held_rows, self._held_bytes = kept, int(totals[kept - 1])
             for index, chunk in enumerate(self._chunks):  # in place: one chunk is held twice
                 self._chunks[index] = chunk.below(self._threshold)
+
+
+def joined(names: Sequence[str]) -> Framing:
+    """For pieces that `gather` made."""
+    return lambda of: pd.DataFrame({n: join(of(at)) for at, n in enumerate(names)}, copy=False)
 
 
 def _series(cells: Piece) -> pd.Series:

@@ -20,6 +20,7 @@ from synthtab.io.excel_output import workbook_writer
 from synthtab.io.formats import format_of, table_extension
 from synthtab.io.jsonl import jsonl_writer, read_jsonl
 from synthtab.io.parquet import parquet_writer, read_parquet
+from synthtab.io.spool import Spool
 from synthtab.io.subjects import SubjectKey
 from synthtab.io.text import Text
 
@@ -37,6 +38,7 @@ def read_table(
     may_be_empty: bool = False,
     key: SubjectKey | None = None,
     keep: limits.RowFilter | None = None,
+    spool: Spool | None = None,
     most_cells: int = limits.MOST_CELLS,
     most_rows: int = limits.MOST_ROWS,
     most_text_bytes: int = limits.MOST_TEXT_BYTES,
@@ -51,10 +53,13 @@ def read_table(
     A table beyond `most_cells`, `most_rows` or `most_text_bytes` gives a uniform random sample of
     its rows, in order: the same on every call, whatever `chunk_bytes` is. With a `key`, it is a
     sample of whole subjects, unless so few would fit that the longest must be cut short. Rows that
-    fail the test of `keep` are counted, and left out.
+    fail the test of `keep` are counted, and left out. With a `spool`, all the rows go there,
+    to be had from the table's `runs`, and its frame has none.
     """
     path = Path(path)
-    bounds = limits.ReadLimits(most_rows, most_cells, most_text_bytes, chunk_bytes, key, keep)
+    bounds = limits.ReadLimits(
+        most_rows, most_cells, most_text_bytes, chunk_bytes, key, keep, spool
+    )
     with explained(f"Cannot read {path}"):
         _check_file(path)
         match format_of(path):
@@ -71,7 +76,7 @@ def read_table(
                 table = read_parquet(path, bounds)
         if table.frame.columns.empty:
             raise SynthtabError("it has no columns. Pass a file that holds a table.")
-        if table.frame.empty and not may_be_empty:
+        if not (table.rows if spool else len(table.frame)) and not may_be_empty:
             raise SynthtabError("it has a header but no rows. Pass a file that holds the data.")
     pa.default_memory_pool().release_unused()  # or Arrow keeps the room that the chunks took
     return replace(table, dialect=replace(table.dialect, extension=table_extension(path)))

@@ -165,10 +165,14 @@ class _Body:
         kept, margins = find_margins(head, _texts(held[-SAMPLE_ROWS:]), self._detect_labels)
         self._pass_on(held[0 if self._head else kept.start : kept.stop])
         sampled = self._reservoir.finish()
-        columns = {name: _column(self._reservoir.pieces(index)) for index, name in enumerate(names)}
         filler = skipped_rows(self._empty + sum(map(len, self._gap)), self._repeated)
-        frame = pa.table(columns).to_pandas()
-        return Table(frame, dialect, self._reservoir.rows, filler + margins + sampled)
+        return self._reservoir.table(
+            lambda of: pa.table(
+                {name: _column(of(at)) for at, name in enumerate(names)}
+            ).to_pandas(),
+            dialect,
+            filler + margins + sampled,
+        )
 
     def _hold(self, table: pa.Table) -> None:
         self._held.append(table)
@@ -191,7 +195,9 @@ class _Body:
 
 
 def _column(pieces: Sequence[pa.Array]) -> pa.ChunkedArray:
-    return pa.chunked_array([cells.cast(pa.large_string()).fill_null("") for cells in pieces])
+    return pa.chunked_array(
+        [cells.cast(pa.large_string()).fill_null("") for cells in pieces], pa.large_string()
+    )
 
 
 def _texts(table: pa.Table) -> list[Row]:

@@ -1,5 +1,6 @@
 """Completing a user's own rows: blanks in real ones, and synthetic ones from given cells."""
 
+import functools
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 import torch
 
-from synthtab.core.cells import Bools, Cells, Rows, replaced, take
+from synthtab.core.cells import Bools, Cells, Rows, concatenate, replaced, take
 from synthtab.core.errors import SynthtabError, nearest_name
 from synthtab.core.wording import listed
 from synthtab.model.fitted import FittedModel
@@ -18,6 +19,7 @@ from synthtab.rules import AnyRule, Condition
 from synthtab.sampling import Partial, ParticleFilter
 from synthtab.schema import Column, Schema, recast
 from synthtab.schema.headers import named_columns
+from synthtab.schema.passed import unknown_columns
 from synthtab.schema.storage import Storage
 from synthtab.schema.values import MISSING_WORDS, Values
 
@@ -28,36 +30,40 @@ ALIKE = 0.75  # two names that are so alike are taken for one, misspelt
 class Imputation:
     """Fills the blanks of a table that has all the model's columns. No other cell changes."""
 
-    def __init__(self, model: FittedModel, table: pd.DataFrame, method: str) -> None:
+    def __init__(self, model: FittedModel, method: str, rng: np.random.Generator) -> None:
         if method not in METHODS:
             raise SynthtabError(f"The method must be {' or '.join(METHODS)}, but is {method!r}.")
-        self.model, self.table, self.schema = model, table, model.manifest.schema
-        self._flat = flat = self.schema.json.flat(table)
-        self.schema.check_whole(flat)
-        self.has_histories = has_histories(self.schema, flat) and len(table) > 0
-        codec = model.manifest.codec if self.has_histories else model.manifest.codec.alone
-        self.partial = _partial(self.schema, codec.columns, flat)
-        # A cell of JSON is never changed, so what it lacks is known to be missing.
-        for name in self.schema.json.fields.keys() & self.schema.measures.keys():
-            self.partial.known[name][:] = True
-        self.particle_filter = ParticleFilter(
-            model.network, codec, method == "best", shun_blanks=True
-        )
-        self.blanks = sum(int((~self.partial.known[name]).sum()) for name in self.schema.measures)
-        self.filled = 0
+        self.model, self.schema, self._guess = model, model.manifest.schema, method == "best"
+        self._seed, self.blanks, self.filled = int(rng.integers(2**62)), 0, 0
+        self._words: dict[str, str] = {}  # for a missing value, that columns have as a value
 
-    def frames(self, rng: np.random.Generator) -> Iterator[pd.DataFrame]:
-        numbers, seed = range(len(self.table)), int(rng.integers(2**62))
-        for chunk, rows in self._chunks(numbers, seed):
-            frame = self.table.iloc[chunk.start : chunk.stop].copy()
-            places = {name: place for place, name in enumerate(named_columns(frame))}
-            for column in (column for column in self.schema.columns if column.measure):
-                known = self.partial.known[column.name][chunk.start : chunk.stop]
-                if (new := ~known & ~rows[column.name].blank).any():
-                    old = frame.iloc[:, places[column.name]]
-                    frame.isetitem(places[column.name], _merged(column, old, rows, new))
-                    self.filled += int(new.sum())
-            yield frame
+    def __call__(self, table: pd.DataFrame, part: int) -> pd.DataFrame:
+        """A copy of this part of the table."""
+        schema, flat = self.schema, self.schema.json.flat(table)
+        schema.check_whole(flat)
+        is_nested, codec = has_histories(schema, flat) and len(table), self.model.manifest.codec
+        codec = codec if is_nested else codec.alone
+        partial = _partial(schema, codec.columns, flat)
+        # A cell of JSON is never changed, so what it lacks is known to be missing.
+        for name in schema.json.fields.keys() & schema.measures.keys():
+            partial.known[name][:] = True
+        self._note(partial)
+        particle_filter = ParticleFilter(self.model.network, codec, self._guess, shun_blanks=True)
+        seed = int(np.random.default_rng([self._seed, part]).integers(2**62))
+        if is_nested:
+            generator = torch.Generator(self.model.network.device).manual_seed(seed)
+            rows = HistoryImputation(particle_filter, schema, flat, partial).complete(generator)
+        else:
+            source = functools.partial(self._complete, particle_filter, partial.coded_as(codec))
+            chunks = self.model.chunks(range(len(table)), seed, source)
+            rows = concatenate([chunk for _, chunk in chunks])
+        frame, places = table.copy(), {n: place for place, n in enumerate(named_columns(table))}
+        for column in (column for column in schema.columns if column.measure):
+            if (new := ~partial.known[column.name] & ~rows[column.name].blank).any():
+                old = frame.iloc[:, places[column.name]]
+                frame.isetitem(places[column.name], _merged(column, old, rows, new))
+                self.filled += int(new.sum())
+        return frame
 
     @property
     def notices(self) -> Iterator[str]:
@@ -68,27 +74,31 @@ class Imputation:
             )
         if names := list(self.schema.json.columns):
             yield f"The JSON in {listed(names)} is left as it is, blanks included."
-        for name, cells in self.partial.rows.items():
-            used = cells[self.partial.known[name]].factorise()[1]
-            words = [value for value in used if value in MISSING_WORDS]
+        for name, word in self._words.items():
+            yield f"{word!r} in {name!r} counts as a value. Empty those cells to fill them."
+
+    def _note(self, partial: Partial) -> None:
+        self.blanks += sum(int((~partial.known[name]).sum()) for name in self.schema.measures)
+        for name, cells in partial.rows.items():
+            used = cells.labels.categories[np.unique(cells.labels.codes[cells.labels.codes >= 0])]
+            words = [value for value in used.tolist() if value in MISSING_WORDS]
             if words and name not in self.schema.json.fields:
-                yield f"{words[0]!r} in {name!r} counts as a value. Empty those cells to fill them."
+                self._words.setdefault(name, words[0])
 
-    def _chunks(self, numbers: range, seed: int) -> Iterable[tuple[range, Rows]]:
-        if not self.has_histories:
-            return self.model.chunks(numbers, seed, self._complete)
-        histories = HistoryImputation(self.particle_filter, self.schema, self._flat, self.partial)
-        generator = torch.Generator(self.model.network.device).manual_seed(seed)
-        return [(numbers, histories.complete(generator))]
-
-    def _complete(self, numbers: range, generator: torch.Generator) -> Rows:
-        partial = self.partial[numbers.start : numbers.stop]
+    def _complete(
+        self,
+        particle_filter: ParticleFilter,
+        whole: Partial,
+        numbers: range,
+        generator: torch.Generator,
+    ) -> Rows:
+        partial = whole[numbers.start : numbers.stop]
         lacking = np.flatnonzero(~partial.knows(self.schema.measures or partial.known))
         if not len(lacking):
             return partial.rows
-        completed = self.particle_filter.complete(partial[lacking], generator)
+        completed = particle_filter.complete(partial[lacking], generator)
         rows = replaced(partial.rows, lacking, completed)
-        for rule in self.particle_filter.codec.rules:
+        for rule in particle_filter.codec.rules:
             if (broken := partial.broken(rule, rows)).any():
                 rows |= {
                     name: partial.rows[name].where(broken, rows[name]) for name in rule.columns
@@ -150,15 +160,14 @@ def keys_from_index(given: pd.DataFrame, schema: Schema) -> tuple[pd.DataFrame, 
     return given, given.index if any(name is not None for name in given.index.names) else None
 
 
-def unknown_columns(schema: Schema, table: pd.DataFrame) -> list[str]:
-    return [n for n in named_columns(table) if n not in {*schema.measures, *schema.identifiers}]
-
-
 def check_given(vocabulary: Vocabulary, table: pd.DataFrame) -> None:
     """All that can be said of given rows before there is a model."""
     schema, names = vocabulary.schema, named_columns(table)
     others = [name for name in (*schema.measures, *schema.identifiers) if name not in names]
-    unknown, dropped = unknown_columns(schema, table), {c.name for c in schema.columns if c.dropped}
+    unknown, dropped = (
+        unknown_columns(schema.columns, table),
+        {c.name for c in schema.columns if c.dropped},
+    )
     for name in unknown:
         if name in schema.json.columns:
             raise SynthtabError(

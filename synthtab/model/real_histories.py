@@ -9,7 +9,6 @@ import torch
 from synthtab.codecs import HistoryEncoder, TableCodec
 from synthtab.codecs.histories import standing_alone
 from synthtab.core.cells import Bools, Cells, Ints, Rows, replaced, take
-from synthtab.core.notices import notify
 from synthtab.relational import Nesting, with_context
 from synthtab.relational.recurrence import AGAIN, NEW, blank_or_new, flags_of
 from synthtab.runtime.pool import WorkerPool
@@ -21,15 +20,13 @@ MOST_PASSES = 20  # each fills one more row of a run that has blanks
 
 
 def has_histories(schema: Schema, table: pd.DataFrame) -> bool:
-    """Without the key of each level, rows stand alone, and the user is told so."""
-    keys = (
-        [name for level in schema.hierarchy.levels for name in level.key]
-        if schema.hierarchy
-        else []
-    )
-    if lacking := [name for name in keys if name not in named_columns(table)]:
-        notify([f"The table lacks {lacking[0]!r}, so each row is taken alone, with no history."])
-    return bool(keys) and not lacking
+    """Without the key of each level, rows stand alone."""
+    return bool(schema.hierarchy) and not lacking_keys(schema, table)
+
+
+def lacking_keys(schema: Schema, table: pd.DataFrame) -> list[str]:
+    levels, names = schema.hierarchy.levels if schema.hierarchy else (), named_columns(table)
+    return [name for level in levels for name in level.key if name not in names]
 
 
 def nested(

@@ -11,7 +11,7 @@ from synthtab.core.notices import notify
 from synthtab.core.position import Position
 from synthtab.core.wording import listed
 from synthtab.identifiers.generation.generator import note_patterns
-from synthtab.model.completion import Given, check_given, unknown_columns
+from synthtab.model.completion import Given, check_given
 from synthtab.model.conditions import BalancedSampler, Conditions, Where
 from synthtab.model.fairness import FairSampler, check_fair
 from synthtab.model.fitted import FittedModel, Source
@@ -21,6 +21,7 @@ from synthtab.runtime.ranks import ALONE, Ranks
 from synthtab.sampling.particles import PARTICLES
 from synthtab.schema import Schema
 from synthtab.schema.headers import named_columns
+from synthtab.schema.passed import unknown_columns
 from synthtab.schema.profile import TableProfile, check_frame
 
 LEAST_KEPT = 0.02  # of the rows of histories that are drawn
@@ -139,7 +140,7 @@ class SampleRequest:
             self._fixed |= set(named_columns(options.given))
             self.source = Given(model, options.given, wanted.conditions)
             notify(["The given cells are copied into the output. Real ones stay real."])
-            if names := unknown_columns(model.manifest.schema, options.given):
+            if names := unknown_columns(model.manifest.schema.columns, options.given):
                 notify(
                     [f"The model does not draw {listed(names)}, so no other cell depends on it."]
                 )

@@ -54,8 +54,10 @@ class Mixture:
         """The log-probability that a draw within `bounds` falls in `cell`."""
         return self.log_mass(cell) - self.log_mass(bounds)
 
-    def sample(self, bounds: Tensor, generator: torch.Generator) -> tuple[Tensor, Tensor]:
-        """A view, and a score in it."""
+    def sample(
+        self, bounds: Tensor, generator: torch.Generator, quantiles: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        """A view, and a score in it: at uniform `quantiles` of its component, or at random ones."""
         centre, half = _by_view(bounds)
         side, below, above = self._tails(centre, half)
         masses = _narrowing(half)[0] * (self.weights * (above - below) + TINY)
@@ -64,7 +66,8 @@ class Mixture:
             tensor.flatten(0, 1).gather(0, chosen[None])[0]
             for tensor in (side, below, above, self.means, self.scales)
         )
-        share = torch.lerp(below, above, uniform(below, generator)).clamp(TINY, 1 - 1e-7)
+        along = uniform(below, generator) if quantiles is None else 0.5 + side * (quantiles - 0.5)
+        share = torch.lerp(below, above, along).clamp(TINY, 1 - 1e-7)
         normal = torch.special.ndtri(share.cpu() if share.is_mps else share)  # which MPS lacks
         return chosen // masses.shape[1], mean + side * scale * normal.to(mean.device)
 

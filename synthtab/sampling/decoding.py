@@ -8,7 +8,7 @@ from synthtab.nn import Mixture, Network
 from synthtab.nn.heads import RULED_OUT
 from synthtab.nn.mixture import choose, softmax
 from synthtab.runtime.devices import is_static
-from synthtab.sampling.prefix_tree import PrefixTree
+from synthtab.sampling.prefix_tree import PrefixTree, padded
 
 
 class DecodeState(Walker):
@@ -22,8 +22,9 @@ class DecodeState(Walker):
         count: int,
         generator: torch.Generator,
         context: Context | None = None,
+        most: int = 0,
     ) -> None:
-        """Without a `context`, each row stands alone."""
+        """Without a `context`, each row stands alone. `keep` may make them as many as `most`."""
         told, past = (context.told, context.past) if context else (None, None)
         super().__init__(codec, count, device := network.device, told)
         self.network, self.generator, self.context = network, generator, context
@@ -33,7 +34,9 @@ class DecodeState(Walker):
             if context
             else PrefixTree(count, device, shares=not is_static(device))
         )
-        self._hidden, self._cache = network.begin(self._tree.most_nodes, past)
+        self._hidden, self._cache = network.begin(
+            max(self._tree.most_nodes, most and padded(most)), past
+        )
         self._last: tuple[Tensor, Tensor] | None = None  # the last slot's states and scores
 
     def fill(
@@ -81,18 +84,21 @@ class DecodeState(Walker):
         hidden = self._hidden.index_select(0, self._tree.nodes[rows.to(device)])
         return self.network.heads.mixture_of(self._cache.slot, hidden, states.to(device))
 
-    def scores(self, rows: Tensor, states: Tensor, bounds: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def scores(
+        self, rows: Tensor, states: Tensor, bounds: Tensor, quantiles: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
         """For each of these rows: a view, a score within its bounds, and a log-weight of zero."""
         bounds = bounds[:, None].float().to(self.network.device)
-        drawn = self.mixture(rows, states).sample(bounds, self.generator)
+        quantiles = None if quantiles is None else quantiles[:, None].to(bounds)
+        drawn = self.mixture(rows, states).sample(bounds, self.generator, quantiles)
         views, scores = (each[:, 0].to(rows.device) for each in drawn)
         return views, scores, torch.zeros_like(scores)
 
     def keep(self, rows: Tensor) -> None:
-        """Go on with these rows, some perhaps several times, but no more than at the start."""
-        assert self._last
+        """Go on with these rows, some perhaps several times."""
         self._tree.keep(rows.to(self.network.device))
         self.rows = {name: cells[rows] for name, cells in self.rows.items()}
         self.stuck, self.zeros = self.stuck[rows], self.zeros[rows]
         self.context = self.context and self.context[rows]
-        self._last = self._last[0][rows], self._last[1][rows]
+        self._last = self._last and (self._last[0][rows], self._last[1][rows])
+        self.parts = [cells[rows] for cells in self.parts]

@@ -34,8 +34,9 @@ class ImportanceSampler(DecodeState):
         count: int,
         generator: torch.Generator,
         context: Context | None = None,
+        most: int = 0,
     ) -> None:
-        super().__init__(network, codec, count, generator, context)
+        super().__init__(network, codec, count, generator, context, most)
         self.conditions = conditions
         self.known: dict[str, Cells] = {}
         self.log_weights = np.zeros(count)
@@ -100,9 +101,7 @@ class ImportanceSampler(DecodeState):
         """Draw cells for some rows from `narrow`, a part of `support`. The others' mean nothing."""
         rows = np.flatnonzero(drawn)
         places, is_drawn = self.tensor(rows), self.tensor(drawn)
-        log_shares = logits[places.to(logits.device)].log_softmax(-1)
-        if narrow is not support:
-            log_shares += self._log_shares_left(support, narrow, places)
+        log_shares = self.log_shares(logits, support, narrow, rows)
         of_states, log_weights = self._pick(log_shares, tilt.states if tilt else None, rows)
         self.log_weights[rows] += log_weights
         states = self.zeros.long().index_copy(0, places, self.tensor(of_states.picked))
@@ -128,6 +127,16 @@ class ImportanceSampler(DecodeState):
             self.choices.append((of_states, of_bands[0] if of_bands else None))
         return cells
 
+    def log_shares(
+        self, logits: Tensor, support: FieldSupport, narrow: FieldSupport, rows: Ints
+    ) -> Tensor:
+        """[rows, states]: the log of the chance of each state, and of a cell within `narrow`."""
+        places = self.tensor(rows)
+        log_shares = logits[places.to(logits.device)].log_softmax(-1)
+        if narrow is not support and len(rows):
+            log_shares += self._log_shares_left(support, narrow, places)
+        return log_shares
+
     def feed(self, support: FieldSupport, cells: TensorCells) -> None:
         self._last = support.inputs(cells)
 
@@ -136,9 +145,10 @@ class ImportanceSampler(DecodeState):
         rows, encoded = self.tensor(np.flatnonzero(seen)), support.encode(cells, censor=False)
         states, device = encoded.state[rows], logits.device
         log_probs = logits[rows.to(device)].log_softmax(-1).gather(1, states[:, None].to(device))
-        if encoded.spans:
-            cell, bounds = (span[rows, None].float().to(device) for span in encoded.spans)
-            log_probs += self.mixture(rows, states).log_prob(cell, bounds)
+        if encoded.spans and (is_free := states >= support.first_grid).any():
+            cell, bounds = (span[rows[is_free], None].float().to(device) for span in encoded.spans)
+            mixture = self.mixture(rows[is_free], states[is_free])
+            log_probs[is_free.to(device)] += mixture.log_prob(cell, bounds)
         ignored = encoded.ignored[rows].to(device)
         self.log_weights[seen] += _floats(log_probs[:, 0].masked_fill(ignored, FAULT))
 

@@ -61,6 +61,12 @@ class Passed:
         return pd.concat([frame, self._others.iloc[self._chunk].set_axis(frame.index)], axis=1)
 
 
+def unknown_columns(columns: Sequence[Column], given: pd.DataFrame) -> list[str]:
+    """The given columns that the model does not write."""
+    written = {column.name for column in columns if not column.dropped}
+    return [name for name in named_columns(given) if name not in written]
+
+
 def _holds(column: Column, texts: pd.Series) -> bool:
     filled = texts[texts != ""].tolist()
     with suppress(ValueError, TypeError, OverflowError):

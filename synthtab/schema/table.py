@@ -1,6 +1,6 @@
 """The schema of a whole table, and the writer that spells rows its way."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import field, replace
 
@@ -95,18 +95,27 @@ class Schema:
             if column.measure and column.name in given
         }
 
-    def typed(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """A table of text, with its natural dtype for each column that loses no value by it."""
-        rows, frame = self.parse(frame), frame.copy()
-        places = {name: place for place, name in enumerate(named_columns(frame))}
-        for column in (c for c in self.columns if c.name in rows and not c.redacts):
+    def typed(self, frame: pd.DataFrame, names: Collection[str] | None = None) -> pd.DataFrame:
+        """A table of text, with natural dtypes in any of these columns that loses nothing."""
+        frame, places = frame.copy(), {n: place for place, n in enumerate(named_columns(frame))}
+        for name, cells in self.typed_columns(
+            frame, self.measures if names is None else names
+        ).items():
+            frame.isetitem(places[name], cells.set_axis(frame.index))
+        return frame
+
+    def typed_columns(self, frame: pd.DataFrame, names: Collection[str]) -> dict[str, pd.Series]:
+        rows, found = self.parse(frame) if names else {}, {}
+        for column in (
+            c for c in self.columns if c.name in rows and c.name in names and not c.redacts
+        ):
             with suppress(ValueError):
                 typed = column.render(rows, typed=True)
                 codes, values = column.parse(Values.of(typed)).factorise()
                 was_codes, was_values = rows[column.name].factorise()
                 if values == was_values and np.array_equal(codes, was_codes):
-                    frame.isetitem(places[column.name], typed.set_axis(frame.index))
-        return frame
+                    found[column.name] = typed
+        return found
 
     def check_whole(self, frame: pd.DataFrame) -> None:
         given = named_columns(frame)
@@ -121,15 +130,15 @@ class Schema:
         """The identifier columns that the frame has, as stripped text with "" for a blank."""
         given = named_columns(frame)
         names = [name for name in self.identifiers if name in given]
-        return dict(zip(names, self._texts(frame, names), strict=True))
+        return dict(zip(names, self.texts_of(frame, names), strict=True))
 
     def subjects(self, frame: pd.DataFrame) -> Ints:
         """Each row's subject or series, from 0. A row that names none is a subject of its own."""
         given = named_columns(frame)
         if self.series_key and set(given).issuperset(self.series_key):
-            return numbered([codes_of(texts) for texts in self._texts(frame, self.series_key)])
+            return numbered([codes_of(texts) for texts in self.texts_of(frame, self.series_key)])
         names = [name for name in (self.subject, *self.subject_fallbacks) if name in given]
-        return number_subjects(self._texts(frame, names), len(frame))
+        return number_subjects(self.texts_of(frame, names), len(frame))
 
     def people(self, frame: pd.DataFrame) -> Ints:
         """[rows, ways]: each row's subject, then its person by each key that the frame has.
@@ -137,7 +146,7 @@ class Schema:
         A series is nobody, so each of its rows counts.
         """
         given = set(named_columns(frame))
-        keys = (self._texts(frame, key) for key in self.person_keys if given.issuperset(key))
+        keys = (self.texts_of(frame, key) for key in self.person_keys if given.issuperset(key))
         return number_people(
             np.arange(len(frame)) if self.series_key else self.subjects(frame), keys
         )
@@ -147,10 +156,10 @@ class Schema:
         assert self.hierarchy
         given = named_columns(frame)
         names = [name for level in self.hierarchy.levels[1:] for name in level.key if name in given]
-        keys = dict(zip(names, map(codes_of, self._texts(frame, names)), strict=True))
+        keys = dict(zip(names, map(codes_of, self.texts_of(frame, names)), strict=True))
         return nest(self.hierarchy, subjects, keys, rows)
 
-    def _texts(self, frame: pd.DataFrame, names: Iterable[str]) -> Iterator[pd.Series]:
+    def texts_of(self, frame: pd.DataFrame, names: Iterable[str]) -> Iterator[pd.Series]:
         given, columns = named_columns(frame), {column.name: column for column in self.columns}
         return (columns[name].texts(given[name]) for name in names)
 

@@ -76,10 +76,15 @@ def test_two_processes_fit_histories_and_share_no_subject(tmp_path, monkeypatch,
     monkeypatch.chdir(tmp_path)
     kinds.orders().to_csv("orders.csv", index=False)
     assert "in 2 processes" in two_ranks("fit --table orders.csv --model m --max-time 1", said)
-    assert "in 2 parts" in two_ranks("sample --model m --subjects 75 --out made.parquet", said)
+    assert "in 2 parts" in two_ranks(
+        "sample --model m --subjects 75 --out made.parquet --position p", said
+    )
     made = pd.read_parquet("made.parquet")
     assert made.customer_id.nunique() == 75
     assert made.groupby("order_id")[["customer_id", "placed"]].nunique().max().max() == 1
+    later = Synthesizer.load("m").sample(subjects=75, position="p").astype(str)
+    for key in ("customer_id", "order_id"):
+        assert set(later[key]).isdisjoint(made[key].astype(str))
 
 
 def test_two_processes_fit_one_model_and_sample_disjoint_parts(tmp_path, monkeypatch, said):

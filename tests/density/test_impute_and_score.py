@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from synthtab import SynthtabError
+from synthtab.runtime.devices import static_shapes
 from tests.density.known import keeps_the_rules, known
 
 REAL = known(400, seed=2).set_axis(range(1000, 600, -1))
@@ -48,6 +49,13 @@ def test_the_table_keeps_its_own_dtypes(model, recast):
     assert list(map(str, filled.dtypes)) == list(map(str, holed.dtypes))
     assert set(filled.seats.astype(float)) == {1, 2, 3, 4}
     assert filled.height.astype(float).between(130, 220).all()
+
+
+def test_imputation_takes_a_gpus_course_too(model):
+    with static_shapes():
+        filled = model.impute(hidden(0.15)[:30], seed=0).dropna(subset=["city", "total"])
+    assert len(filled) > 27
+    assert keeps_the_rules(filled)
 
 
 def test_unseen_values_do_not_stop_imputation(model):

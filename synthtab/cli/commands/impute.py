@@ -4,7 +4,6 @@ from typing import Annotated
 
 from synthtab.cli import flags
 from synthtab.cli.flags import file, option
-from synthtab.cli.terminal import progress
 from synthtab.core.notices import notify
 from synthtab.core.wording import counted
 
@@ -25,21 +24,16 @@ def run(
     reading: flags.ReadFlags,
 ) -> None:
     """Fill a real table's blanks from the other cells of each row. The result is real data."""
-    import pandas as pd
-
-    from synthtab.cli.real_rows import RealRows
+    from synthtab.cli.real_rows import real_rows
     from synthtab.core import seeds
     from synthtab.model.completion import Imputation
     from synthtab.sampling.particles import PARTICLES
 
-    real, seed = RealRows(model, table, reading, out), seeds.settle(seed)
-    fitted, rows = real.model_on(device.value, PARTICLES), len(real.frame)
-    imputation = Imputation(fitted, real.frame, method.value)
-    frames: list[pd.DataFrame] = []
-    with progress("Imputing") as advance:
-        for frame in imputation.frames(seeds.stream(seed, "sample")):
-            frames.append(frame)
-            advance(sum(map(len, frames)), rows)
+    seed = seeds.settle(seed)
+    with real_rows(model, table, reading, out) as real:
+        fitted = real.model_on(device.value, PARTICLES)
+        imputation = Imputation(fitted, method.value, seeds.stream(seed, "sample"))
+        real.write("Imputing", imputation)
     notify(imputation.notices)
-    filled = f"{counted(imputation.filled, 'blank')} filled in {counted(rows, 'row')}"
-    real.write(real.as_read(pd.concat(frames)), f"{filled}, with seed {seed}")
+    filled = f"{counted(imputation.filled, 'blank')} filled in {counted(real.rows, 'row')}"
+    real.sum_up(f"{filled}, with seed {seed}")

@@ -62,6 +62,7 @@ def run(
                 table_out(part, stem_of(model), fitted.manifest.dialect, loading.options())
             )
             check_outputs({"--out": copies[-1].sink, **position}, [model, sampling.given])
+        copies[0].check_given(fitted.manifest.schema, options.given)
         copies[0].sink.check_room({copies[0].table: count})
         copies[0].prepare(fitted.manifest.schema)
         for number, copy in enumerate(copies):

@@ -3,7 +3,6 @@ from typing import Annotated
 
 from synthtab.cli import flags
 from synthtab.cli.flags import file
-from synthtab.cli.terminal import progress
 from synthtab.core.errors import SynthtabError
 from synthtab.core.wording import counted
 
@@ -19,14 +18,16 @@ def run(
     """Find outliers: add each row's likelihood, its percentile and its surprising columns."""
     import pandas as pd
 
-    from synthtab.cli.real_rows import RealRows
+    from synthtab.cli.real_rows import real_rows
 
-    real = RealRows(model, table, reading, out)
-    with progress("Scoring"):
-        scores = real.model_on(device.value).score(real.frame)
-    scores = scores.round({"log_likelihood": 3, "percentile": 2})
-    if taken := scores.columns.intersection(real.frame.columns).tolist():
-        raise SynthtabError(f"{table} already has a column {taken[0]!r}. Rename it.")
-    unlikely = f"{(scores.percentile < 1).sum():,} of {counted(len(scores), 'row')}"
-    scored = pd.concat([real.as_read(real.frame), scores], axis=1)
-    real.write(scored, f"{unlikely} are below the 1st percentile")
+    def scored(rows: pd.DataFrame, part: int) -> pd.DataFrame:
+        scores = fitted.score(rows).round({"log_likelihood": 3, "percentile": 2})
+        if taken := scores.columns.intersection(rows.columns).tolist():
+            raise SynthtabError(f"{table} already has a column {taken[0]!r}. Rename it.")
+        unlikely.append(int((scores.percentile < 1).sum()))
+        return pd.concat([rows, scores], axis=1)
+
+    with real_rows(model, table, reading, out) as real:
+        fitted, unlikely = real.model_on(device.value), list[int]()
+        real.write("Scoring", scored)
+    real.sum_up(f"{sum(unlikely):,} of {counted(real.rows, 'row')} are below the 1st percentile")
