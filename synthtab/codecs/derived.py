@@ -18,6 +18,7 @@ MOST_OFFSETS = 32
 RATES_TRIED = 8  # for each number of digits
 MOST_COPIED = 4
 LEAST_SHARE = 1 / 1000
+MOST_OFF_GRID = 0.05
 
 
 def find_due(
@@ -36,14 +37,22 @@ def find_derived(
     numbers: Floats, precision: Precision, finest: Grid, context: FitContext
 ) -> tuple[list[Expression], Bools]:
     """The derived values, and which of the numbers they give."""
-    candidates = [
-        *context.formulas,
+    guessed = [
         *_running(numbers, precision, context),
         *_predicted(numbers, precision, finest, context),
         *_shares(numbers, precision, context),
         *_copies(numbers, context.earlier),
     ]
-    return _in_use(candidates, numbers, precision, context)
+    fitting = (e for e in guessed if _keeps_to(finest, e.value(context.earlier), precision))
+    return _in_use([*context.formulas, *fitting], numbers, precision, context)
+
+
+def _keeps_to(grid: Grid, values: Floats, precision: Precision) -> bool:
+    """A meter that reads in fifths must not be offered odd tenths."""
+    if isinstance(grid, Precision):
+        return True
+    values = precision.round_as_money(values[np.isfinite(values)])
+    return bool((~holds(grid, values)).sum() <= MOST_OFF_GRID * len(values))
 
 
 def _in_use(
@@ -94,7 +103,7 @@ def _offsets(gaps: Floats, precision: Precision, finest: Grid, context: FitConte
     defined = ~np.isnan(gaps)
     places = min(precision.decimals, 9)
     gaps, subjects = np.round(gaps[defined], places) + 0.0, context.subjects[defined]
-    grids = [Precision(places, 15) if isinstance(finest, Precision) else finest]
+    grids = [Lattice(10.0**-places) if isinstance(finest, Precision) else finest]
     return find_point_masses(gaps, subjects, grids, context.min_count, FEW_OFFSETS)[:MOST_OFFSETS]
 
 
@@ -108,11 +117,14 @@ def _rates(numbers: Floats, value: Floats, precision: Precision) -> Iterator[flo
     for digits in (1, 2, 3, 4, 6):
         rates, counts = np.unique(Precision(30, digits).round(numbers / value), return_counts=True)
         for rate in rates[np.argsort(-counts, kind="stable")[:RATES_TRIED]].tolist():
+            steps = precision.step(numbers)
             found, *nearby = (
                 _gives(rate * nudge * value, numbers, precision)
                 for nudge in (1, 0.971, 0.987, 1.013, 1.029)
             )
-            chance = np.sum(nearby) / len(nearby)
+            # Among years, a factor is only a gap, and the next gap is about as common.
+            beside = [_gives(rate * value, numbers + k * steps, precision) for k in (-3, -2, 2, 3)]
+            chance = max(np.sum(each) / len(each) for each in (nearby, beside))
             if found.sum() > 2 * chance + 4 * np.sqrt(chance + 1):
                 yield rate
                 numbers, value = numbers[~found], value[~found]

@@ -32,6 +32,7 @@ from synthtab.geography.tiles import GRAIN, MARGIN, Tiles
 Unit = Literal["number", "seconds", "date"]
 
 FEW_VALUES = 100
+MANY_VALUES, CLOSE = 30, 0.1  # the latter is a predictor's error over that of the median
 MOST_POINT_MASSES = 300
 FEW_NEGATIVE = 0.25
 MOST_BLUR = 0.2  # of a round number
@@ -152,9 +153,23 @@ def _point_masses(
 ) -> list[float]:
     if context.quasi:
         return []
-    found = find_point_masses(numbers, context.subjects, grids, context.min_count, FEW_VALUES)
+    few = 0 if _is_closely_predicted(numbers, context) else FEW_VALUES
+    found = find_point_masses(numbers, context.subjects, grids, context.min_count, few)
     fresh = [mass for mass in found[:MOST_POINT_MASSES] if mass not in taken]
     return list(takewhile(lambda mass: (numbers == mass).mean() >= least_share, fresh))
+
+
+def _is_closely_predicted(numbers: Floats, context: FitContext) -> bool:
+    """Then a residual finds the right number among many more easily than a softmax does."""
+    if not context.predictors or len(np.unique(numbers)) < MANY_VALUES:
+        return False
+    predictor = context.predictors[0]
+    value = predictor.value(context.earlier)
+    residuals = predictor.residual(numbers, value)
+    if not np.isfinite(residuals).all():
+        return False
+    misses = numbers - predictor.restore(float(np.median(residuals)), value)
+    return bool(np.abs(misses).mean() < CLOSE * np.abs(numbers - np.median(numbers)).mean())
 
 
 def _span(

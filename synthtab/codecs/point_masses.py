@@ -16,14 +16,17 @@ FALSE_FINDS = 0.5  # how many a smooth column may get by chance
 def find_point_masses(
     numbers: Floats, subjects: Ints, grids: Sequence[Grid], min_count: int, few: int
 ) -> list[float]:
-    """Commonest first. Where `few` values make up the column, every common one counts."""
+    """Commonest first. Where `few` values make up the column, every common one counts.
+
+    If `few` is 0, not even a major share will do for a number that is like its neighbours.
+    """
     values, places, counts = np.unique(numbers, return_inverse=True, return_counts=True)
     chosen = count_subjects(places, subjects, len(values)) >= min_count
-    if len(values) > few and np.sort(counts)[-few:].sum() < 0.99 * len(numbers):
+    if np.sort(counts)[::-1][:few].sum() < 0.99 * len(numbers):
         chosen &= counts >= LEAST_SHARE * len(numbers)
         expected = 1.3 * _neighbours(values[chosen], values, counts, grids) + 0.1
         stands_out = pdtrc(counts[chosen] - 1, expected) < FALSE_FINDS / len(values)
-        chosen[chosen] = stands_out | (counts[chosen] > MAJOR_SHARE * len(numbers))
+        chosen[chosen] = stands_out | (counts[chosen] > MAJOR_SHARE * len(numbers)) & bool(few)
     masses: list[float] = values[chosen][np.argsort(-counts[chosen], kind="stable")].tolist()
     return masses
 

@@ -18,6 +18,7 @@ from synthtab.codecs.field import Field
 from synthtab.codecs.given import Given
 from synthtab.codecs.invented import Pools
 from synthtab.codecs.mapped import Mapper
+from synthtab.codecs.ordering import preferred_order
 from synthtab.codecs.scheduled import given_by, with_hidden
 from synthtab.codecs.support import Encoded
 from synthtab.codecs.views import MOST_RESIDUALS
@@ -37,6 +38,7 @@ from synthtab.rules import (
     Condition,
     Constraint,
     Expression,
+    Formula,
     Lookup,
     Precedence,
     ResidualSearch,
@@ -90,10 +92,9 @@ class TableCodec:
             precedence.add(name, names(predictor))
         mapper = Mapper(rows, measures, subjects, min_count, quasi, known, invented, rng)
         mapper.put_places_first(precedence)
-        # Times come first, since much depends on them; then the columns with the fewest values.
         times = {level.order, *(name for name in rows if measures[name] == "time")}
-        ranks = {name: (name not in times, len(rows[name].factorise()[1])) for name in rows}
-        order = precedence.ordered([*known, *sorted(rows, key=ranks.__getitem__)])
+        totals = {rule.target for rule in rules if isinstance(rule, Formula)}
+        order = precedence.ordered([*known, *preferred_order(rows, times, totals)])
         columns: dict[str, Codec] = {}
         alike, naming, before = (
             Alike(rows, measures, order, residuals.best.values()),

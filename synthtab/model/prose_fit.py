@@ -154,7 +154,7 @@ class ProseExamples:
 
         with worker_pool(device) as pool:
             sides, steps = (scored(seen), scored(unseen)), plan.validation_steps(count, 1)
-            stopping = EarlyStopping(network, *sides, steps, pool, ranks, deadline)
+            stopping = EarlyStopping(network, *sides, steps, pool, ranks, deadline, network)
             batch, own = math.ceil(plan.batch / ranks.count), rng.spawn(ranks.count)[ranks.own]
             gradient = LanguageGradient(network, training, batch, own, pool)
             history = ValidatedTrainer(network, plan, gradient, stopping, ranks=ranks).fit(on_step)

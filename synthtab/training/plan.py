@@ -24,6 +24,7 @@ class Plan:
     rate: float = 0.025
     decay: float = 0.05
     validations: int = VALIDATIONS  # after the early ones
+    starts_at_factors: bool = False
     muon: bool = True  # for the trunk's matrices; all else takes AdamW
     clip: float = math.inf  # of the gradient's norm; in a private fit, of each row's
     likelihood_weight: float = 1.0
@@ -86,6 +87,8 @@ def plan_for(
         architecture = lean(architecture)
     mmd_weight = Plan.mmd_weight * design_of(name).mmd
     plan = Plan(steps, batch, decay=decay_for(batch, rows), mmd_weight=mmd_weight)
+    if len(slots) > WIDE_SLOTS and design_of(name).has_lean_form and not slots[-1].depth:
+        plan = replace(plan, starts_at_factors=True)
     if slots[-1].depth:
         steps, validations = (round(FOR_HISTORIES * each) for each in (steps, VALIDATIONS))
         plan = replace(plan, steps=min(steps, MOST_STEPS), validations=validations)

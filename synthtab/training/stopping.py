@@ -115,7 +115,9 @@ class EarlyStopping(StoppingRule):
         pool: WorkerPool,
         ranks: Ranks = ALONE,
         deadline: float = math.inf,  # on `time.monotonic`
+        control: nn.Module | None = None,
     ) -> None:
+        """`control` is a network that cannot know which rows are trained on."""
         super().__init__()
         self.training, self.validation, self.steps = training, validation, steps
         self.pool, self.ranks, self.deadline = pool, ranks, deadline
@@ -124,7 +126,7 @@ class EarlyStopping(StoppingRule):
         self.limit = MEMORISATION_LIMIT + standard_error
         self.ending: Ending = "planned"
         self.keep(network)
-        self._untrained = None if training.owners is None else self._log_likelihoods(network)[1]
+        self._control = None if control is None else self._log_likelihoods(control)[1]
 
     def is_met(self, step: int, average: nn.Module) -> bool:
         if step in self.steps:
@@ -140,7 +142,7 @@ class EarlyStopping(StoppingRule):
 
     def validate(self, step: int, average: nn.Module) -> Validation:
         (seen, unseen), owners = self._log_likelihoods(average)
-        memorisation = _auc(*owners) - (_luck(owners, self._untrained) if self._untrained else 0)
+        memorisation = _auc(*owners) - (_luck(owners, self._control) if self._control else 0)
         latest = Validation(step, -seen, -unseen, memorisation)
         self.validations.append(latest)
         if self.kept is latest:
@@ -182,13 +184,13 @@ def _by_owner(of_rows: Tensor, owners: Tensor | None) -> Tensor:
     return of_rows if owners is None else owners.bincount(of_rows).float() / owners.bincount()
 
 
-def _luck(now: list[Tensor], untrained: list[Tensor]) -> float:
+def _luck(now: list[Tensor], control: list[Tensor]) -> float:
     """How much of an AUC is the luck of the split, as when a few unusual subjects are held out.
 
-    A network that has seen no row shows that luck. It serves as a control variate.
+    A network that treats both sides alike shows that luck. It serves as a control variate.
     """
-    ranks = torch.stack([torch.cat(each).argsort().argsort() for each in (now, untrained)])
-    return ranks.float().corrcoef()[0, 1].nan_to_num().item() * (_auc(*untrained) - 0.5)
+    ranks = torch.stack([torch.cat(each).argsort().argsort() for each in (now, control)])
+    return ranks.float().corrcoef()[0, 1].nan_to_num().item() * (_auc(*control) - 0.5)
 
 
 def _auc(high: Tensor, low: Tensor) -> float:

@@ -5,11 +5,13 @@ import math
 import numpy as np
 import torch
 
-from synthtab.nn import Network
+from synthtab.nn import Batch, Network
+from synthtab.runtime.devices import generator_on
 from synthtab.runtime.pool import WorkerPool
 from synthtab.runtime.ranks import ALONE, Ranks
-from synthtab.training.averaging import Module
+from synthtab.training.averaging import Module, frozen_copy
 from synthtab.training.checkpoint import Checkpoint
+from synthtab.training.factors import start_at_factors
 from synthtab.training.loop import OnStep, Trainer
 from synthtab.training.objective import Draw, TableGradient
 from synthtab.training.plan import Plan
@@ -59,11 +61,19 @@ class TableTrainer(ValidatedTrainer[Network]):
             count = min(math.ceil(SCORED_ROWS / ranks.count), first.rows)
             seen = Scored(first.take(torch.arange(count)))
         steps = plan.validation_steps(rows := sum(ranks.each(training.rows)), first.slots)
-        stopping = EarlyStopping(network, seen, validation, steps, pool, ranks, deadline)
+        control = frozen_copy(network)
+        if seen.owners is None:  # it knows how common each state is, from both sides alike
+            control.heads.start_at_frequencies(Batch.joined([seen.batch, validation.batch]))
+            ranks.broadcast(control.heads.bias.data)
+        stopping = EarlyStopping(network, seen, validation, steps, pool, ranks, deadline, control)
 
         counted = first.take(slice(COUNTED_ROWS))
         network.heads.start_at_frequencies(counted)
         ranks.broadcast(network.heads.bias.data)
+        if plan.starts_at_factors:
+            start_at_factors(network, counted, generator_on(torch.device("cpu"), rng))
+            for vectors in (network.state_vectors, network.score_vectors):
+                ranks.broadcast(vectors.data)
         if network.recall:
             network.recall.set_gains(counted, rows)
             for gains in (network.recall.state_gains, network.recall.score_gains):

@@ -77,6 +77,6 @@ def test_the_luck_of_a_split_by_subjects_is_not_taken_for_memorisation(noise):
     network, pool = untrained(codec)[0], WorkerPool(torch.device("cpu"))
     order, owners = log_probs(network, rows, pool).sum(1).argsort(), torch.arange(150) // 5
     unseen, seen = (Scored(rows.take(half), owners) for half in order.chunk(2))
-    stopping = EarlyStopping(network, seen, unseen, set(), pool)
+    stopping = EarlyStopping(network, seen, unseen, set(), pool, control=network)
     assert stopping.validate(1, network).memorisation == pytest.approx(0.5, abs=0.01)
     assert stopping.limit == pytest.approx(0.6 + (2 / 30 / 12) ** 0.5)
