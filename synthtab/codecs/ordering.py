@@ -6,6 +6,7 @@ import numpy as np
 from scipy.special import entr
 
 from synthtab.core.cells import Cells, Floats, Ints, Rows
+from synthtab.nn import MOST_ATTENDED
 
 FEWEST_COLUMNS, FEW_ROWS_A_COLUMN = 12, 200
 QUANTILES, LABELS = 12, 36
@@ -23,9 +24,13 @@ def preferred_order(
     instead. A neighbourhood shapes each feature of a house in a simple way, but it takes far more
     rows to learn the neighbourhood from all the features. A total counts double, since it is
     hard to draw several parts so that their sum suits an earlier cell.
+
+    A table too wide for attention keeps its own order, in which related columns are often neighbours.
     """
     names = sorted(rows, key=lambda name: len(rows[name].factorise()[1]))
-    if len(names) >= FEWEST_COLUMNS and len(rows[names[0]]) < FEW_ROWS_A_COLUMN * len(names):
+    if len(names) > MOST_ATTENDED:
+        names = list(rows)
+    elif len(names) >= FEWEST_COLUMNS and len(rows[names[0]]) < FEW_ROWS_A_COLUMN * len(names):
         weights = [TOTALS_WEIGHT if name in totals else 1 for name in names]
         told = _information([rows[name] for name in names]) * weights
         names = [names[place] for place in np.argsort(-told, kind="stable")]

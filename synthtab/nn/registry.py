@@ -13,6 +13,7 @@ from synthtab.nn.baselines.fvsbn import FVSBN
 from synthtab.nn.baselines.made import MADE
 from synthtab.nn.baselines.nade import NADE
 from synthtab.nn.baselines.rnn import RNN
+from synthtab.nn.pooled import Pooled
 from synthtab.nn.trade import TraDE
 from synthtab.nn.trunk import Architecture, Trunk
 
@@ -31,6 +32,8 @@ class Design:
     linear: bool = False  # numbers go in as they are, and come out of one Gaussian
 
 
+MOST_ATTENDED = 500  # slots: attention costs their square, so wider tables are pooled instead
+
 _PAPERS = partial(TraDE, static_attention=False)
 
 DESIGNS = {
@@ -43,6 +46,7 @@ DESIGNS = {
         partial(_PAPERS, positions="sinusoids"), mmd=True, by_slot=False
     ),
     "trade-no-positions": Design(partial(_PAPERS, positions=None), mmd=True, by_slot=False),
+    "pooled": Design(Pooled),
     "rnn": Design(RNN, widening=1.5),
     "rnn-lstm": Design(partial(RNN, cell=nn.LSTM), widening=1.5),
     "made": Design(MADE, widening=0.5, dense=True),

@@ -41,7 +41,7 @@ class Trainer(Generic[Module]):
         ranks: Ranks = ALONE,
     ) -> None:
         self.network, self.plan, self.gradient, self.stopping = network, plan, gradient, stopping
-        self.optimiser = Optimiser(network, plan.decay, muon=plan.muon)
+        self.optimiser = Optimiser(network, plan.decay, muon=plan.muon, input_rate=plan.input_rate)
         self.average: Module = frozen_copy(network)
         self.step, self.ranks = 0, ranks
         self._weights = weights = tuple(network.parameters())

@@ -5,22 +5,27 @@ matrix at a time in bf16, which is slow on a CPU without it.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
 MOMENTUM = 0.9
+INPUTS = "state_vectors", "score_vectors", "static_attention"
 RECALL_DECAY = 10  # times the usual, since a row's past tells it apart more readily than its cells
 
 
 class Optimiser:
-    def __init__(self, network: nn.Module, decay: float, *, muon: bool = True) -> None:
+    def __init__(
+        self, network: nn.Module, decay: float, *, muon: bool = True, input_rate: float = 1.0
+    ) -> None:
         matrices: dict[torch.Size, list[int]] = defaultdict(list)
         tables: list[int] = []
         biases: list[int] = []
         recalled: list[int] = []
+        inputs: list[int] = []
         for place, (name, parameter) in enumerate(network.named_parameters()):
             if not parameter.requires_grad:
                 continue
@@ -30,11 +35,14 @@ class Optimiser:
                 matrices[parameter.shape].append(place)
             elif name.startswith(("recall.", "briefing.")):
                 recalled.append(place)
+            elif input_rate != 1 and name.endswith(INPUTS):
+                inputs.append(place)
             else:
                 tables.append(place)
-        kinds: list[tuple[type[_AdamW | _Muon], list[int], float]]
+        kinds: list[tuple[Callable[[list[Tensor], float], _AdamW | _Muon], list[int], float]]
         kinds = [(_AdamW, tables, decay), (_AdamW, biases, 0)]
         kinds += [(_AdamW, recalled, min(RECALL_DECAY * decay, 1))] if recalled else []
+        kinds += [(partial(_AdamW, share=input_rate), inputs, decay)] if inputs else []
         kinds += [(_Muon, alike, decay) for alike in matrices.values()]
         weights = list(network.parameters())
         self.groups = [(kind([weights[p] for p in places], d), places) for kind, places, d in kinds]
@@ -52,8 +60,9 @@ class Optimiser:
 
 
 class _AdamW:
-    def __init__(self, members: list[Tensor], decay: float) -> None:
-        self.members, self.decay = members, decay
+    def __init__(self, members: list[Tensor], decay: float, share: float = 1.0) -> None:
+        """It takes this `share` of the rate, but decays as it would with all of it."""
+        self.members, self.decay, self.share = members, decay / share, share
         self.means = [torch.zeros_like(member) for member in members]
         self.squares = [torch.zeros_like(member) for member in members]
         self.steps = [member.new_zeros(()) for member in members]
@@ -72,7 +81,7 @@ class _AdamW:
             amsgrad=False,
             beta1=MOMENTUM,
             beta2=0.99,
-            lr=rate,
+            lr=self.share * rate,
             weight_decay=self.decay,
             eps=1e-8,
             maximize=False,

@@ -4,13 +4,15 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from synthtab.nn import Architecture, Slot, design_of, lean, sized
+from synthtab.nn import MOST_ATTENDED, Architecture, Slot, design_of, lean, sized
 
 FEWEST_STEPS, MOST_STEPS = 200, 4000
 WARM_UP = 20
 VALIDATIONS = 12
 WIDE_SLOTS = 32  # beyond which validations come closer together
 MOST_CLOSENESS = 6
+SCARCE = (20, 32, 4), (50, 32, 8), (100, 64, 8)  # below so many rows a slot: batch, Gaussians
+SCARCE_INPUT_RATE = 0.3
 LARGE_ROWS = 200_000
 FOR_HISTORIES = 1.5  # times the steps, since a row also has its past to learn from
 
@@ -25,6 +27,7 @@ class Plan:
     decay: float = 0.05
     validations: int = VALIDATIONS  # after the early ones
     starts_at_factors: bool = False
+    input_rate: float = 1.0  # the share of the rate for embeddings and static attention
     muon: bool = True  # for the trunk's matrices; all else takes AdamW
     clip: float = math.inf  # of the gradient's norm; in a private fit, of each row's
     likelihood_weight: float = 1.0
@@ -87,9 +90,34 @@ def plan_for(
         architecture = lean(architecture)
     mmd_weight = Plan.mmd_weight * design_of(name).mmd
     plan = Plan(steps, batch, decay=decay_for(batch, rows), mmd_weight=mmd_weight)
-    if len(slots) > WIDE_SLOTS and design_of(name).has_lean_form and not slots[-1].depth:
-        plan = replace(plan, starts_at_factors=True)
     if slots[-1].depth:
         steps, validations = (round(FOR_HISTORIES * each) for each in (steps, VALIDATIONS))
         plan = replace(plan, steps=min(steps, MOST_STEPS), validations=validations)
+    elif len(slots) > WIDE_SLOTS and (design_of(name).has_lean_form or name == "pooled"):
+        return _for_wide(rows, len(slots), architecture, plan)
+    return architecture, plan
+
+
+def _for_wide(
+    rows: int, slots: int, architecture: Architecture, plan: Plan
+) -> tuple[Architecture, Plan]:
+    """With few rows a slot, the memorisation limit ends training, so each row must go further.
+
+    AdamW moves a weight that many rows agree on by the full rate, whatever the batch. What a
+    single row adds to it grows with the root of the batch, so small batches learn more for as much
+    memorising. So do fewer Gaussians, and slower inputs, which are each slot's own.
+    """
+    plan = replace(plan, starts_at_factors=True)
+    if slots > MOST_ATTENDED:
+        architecture, plan = sized("pooled", layers=1), replace(plan, mmd_weight=0)
+    for most_rows, batch, components in SCARCE:
+        if rows < most_rows * slots and batch < plan.batch:
+            smaller = plan.batch // batch
+            return replace(architecture, components=components), replace(
+                plan,
+                steps=min(round(plan.steps * smaller**0.5), MOST_STEPS),
+                batch=batch,
+                input_rate=SCARCE_INPUT_RATE,
+                mmd_every=plan.mmd_every * smaller,
+            )
     return architecture, plan

@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
 from synthtab.nn import Batch, Network
 from synthtab.runtime.devices import generator_on
@@ -19,6 +20,7 @@ from synthtab.training.stopping import EarlyStopping, History, Scored
 from synthtab.training.store import Store
 
 SCORED_ROWS = 1500  # training rows whose likelihood is set against that of the validation rows
+SCORED_CELLS, FEWEST_SCORED_ROWS = 1_000_000, 500  # a very wide table has fewer scored
 COUNTED_ROWS = 20_000  # whose frequencies the heads start from
 
 
@@ -58,10 +60,11 @@ class TableTrainer(ValidatedTrainer[Network]):
         """`seen` are the training rows to set against the validation rows; by default, any."""
         first = training.block(0)
         if seen is None:
-            count = min(math.ceil(SCORED_ROWS / ranks.count), first.rows)
+            wanted = min(SCORED_ROWS, max(SCORED_CELLS // first.slots, FEWEST_SCORED_ROWS))
+            count = min(math.ceil(wanted / ranks.count), first.rows)
             seen = Scored(first.take(torch.arange(count)))
         steps = plan.validation_steps(rows := sum(ranks.each(training.rows)), first.slots)
-        control = frozen_copy(network)
+        control = _Marginals(network)
         if seen.owners is None:  # it knows how common each state is, from both sides alike
             control.heads.start_at_frequencies(Batch.joined([seen.batch, validation.batch]))
             ranks.broadcast(control.heads.bias.data)
@@ -81,3 +84,15 @@ class TableTrainer(ValidatedTrainer[Network]):
         batches = training.batches(math.ceil(plan.batch / ranks.count), rng)
         gradient = TableGradient(network, plan, batches, draw, int(rng.integers(2**62)), pool)
         super().__init__(network, plan, gradient, stopping, checkpoint, ranks)
+
+
+class _Marginals(nn.Module):
+    """A copy of an untrained network's heads, which take no notice of the cells before."""
+
+    def __init__(self, network: Network) -> None:
+        super().__init__()
+        self.heads, self.width = frozen_copy(network.heads), network.architecture.width
+
+    def forward(self, batch: Batch) -> Tensor:
+        hidden = batch.hint.new_zeros(()).expand(batch.slots, batch.rows, self.width)
+        return self.heads.log_prob(hidden, batch)
