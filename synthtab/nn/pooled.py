@@ -2,7 +2,7 @@
 
 import torch
 import torch.nn.functional as F
-from torch import Tensor, nn
+from torch import Tensor
 
 from synthtab.nn.layers import weight
 from synthtab.nn.trunk import Architecture, Cache, Trunk
