@@ -25,7 +25,7 @@ def preferred_order(
     rows to learn the neighbourhood from all the features. A total counts double, since it is
     hard to draw several parts so that their sum suits an earlier cell.
 
-    A table too wide for attention keeps its own order, in which related columns are often neighbours.
+    A table too wide for attention keeps its own order, where neighbours are often related.
     """
     names = sorted(rows, key=lambda name: len(rows[name].factorise()[1]))
     if len(names) > MOST_ATTENDED:

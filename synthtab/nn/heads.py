@@ -67,8 +67,9 @@ class Heads(nn.Module):
         has_past = slots[-1].depth > 0
         self.habits = nn.Parameter(torch.zeros(len(slots), LAGS, width)) if has_past else None
 
-        flat, means = torch.zeros(components), torch.linspace(-1.5, 1.5, components)
-        start = torch.cat([flat, means.view(-1, VIEWS).T.flatten(), flat - 0.8])
+        apart = min(components / 16, 1)  # fewer Gaussians start closer together, and wider
+        flat, means = torch.zeros(components), apart * torch.linspace(-1.5, 1.5, components)
+        start = torch.cat([flat, means.view(-1, VIEWS).T.flatten(), flat - 0.8 * apart])
         most_free = max(1, *(slot.free for slot in slots))
         self.mixture = nn.Parameter(torch.zeros(len(self.free), 3 * components, width))
         self.mixture_bias = nn.Parameter(start.repeat(len(self.free), 1))

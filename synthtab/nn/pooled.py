@@ -1,4 +1,4 @@
-"""A transformer layer whose attention is a plain mean, so that its cost is in line with the slots."""
+"""A transformer layer whose attention is a plain mean, so that it costs in line with the slots."""
 
 import torch
 import torch.nn.functional as F

@@ -73,7 +73,8 @@ class Trainer(Generic[Module]):
         self.step += 1
         self.gradient.compute(self.step, self._gradients)
         self.ranks.average(self._flat)
-        self._rate.fill_(self.plan.rate_at(self.step))
+        warmth = self.stopping.warmth if self.plan.cools else 1
+        self._rate.fill_(warmth * self.plan.rate_at(self.step))
         self._share.fill_(average_share(self.step))
         self.update()
 

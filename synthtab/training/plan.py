@@ -27,6 +27,7 @@ class Plan:
     decay: float = 0.05
     validations: int = VALIDATIONS  # after the early ones
     starts_at_factors: bool = False
+    cools: bool = False  # whether the rate also falls as memorisation nears its limit
     input_rate: float = 1.0  # the share of the rate for embeddings and static attention
     muon: bool = True  # for the trunk's matrices; all else takes AdamW
     clip: float = math.inf  # of the gradient's norm; in a private fit, of each row's
@@ -105,7 +106,8 @@ def _for_wide(
 
     AdamW moves a weight that many rows agree on by the full rate, whatever the batch. What a
     single row adds to it grows with the root of the batch, so small batches learn more for as much
-    memorising. So do fewer Gaussians, and slower inputs, which are each slot's own.
+    memorising. So do fewer Gaussians, and slower inputs, which are each slot's own. Small
+    batches leave the Gaussians too wide, unless the rate has cooled by the end.
     """
     plan = replace(plan, starts_at_factors=True)
     if slots > MOST_ATTENDED:
@@ -117,6 +119,7 @@ def _for_wide(
                 plan,
                 steps=min(round(plan.steps * smaller**0.5), MOST_STEPS),
                 batch=batch,
+                cools=True,
                 input_rate=SCARCE_INPUT_RATE,
                 mmd_every=plan.mmd_every * smaller,
             )

@@ -18,6 +18,7 @@ TOLERANCE = 0.025  # nats a slot
 TOLERANT_BELOW = 0.57  # above this memorisation, only a better loss will do
 CAUTION = 0.04  # or from this far below the limit, where few rows make that higher
 PATIENCE = 2
+COOLING_FROM, COOLED_AT = 0.05, 0.003  # below the limit
 
 Ending = Literal["planned", "converged", "memorising", "time", "interrupt"]
 
@@ -91,6 +92,11 @@ class StoppingRule:
         """Called after each step, with the running average of the weights."""
         return False
 
+    @property
+    def warmth(self) -> float:
+        """The share of the planned rate that a plan with cooling takes next."""
+        return 1.0
+
     def keep(self, network: nn.Module) -> None:
         self.best = [weight.detach().clone() for weight in network.parameters()]
 
@@ -139,6 +145,12 @@ class EarlyStopping(StoppingRule):
         ):
             self.ending = "time"
         return self.ending == "time"
+
+    @property
+    def warmth(self) -> float:
+        """As the root of the room under the limit, the rate falls about linearly with the steps."""
+        room = self.limit - self.validations[-1].memorisation if self.validations else math.inf
+        return math.sqrt(min(max(room, COOLED_AT) / COOLING_FROM, 1))
 
     def validate(self, step: int, average: nn.Module) -> Validation:
         (seen, unseen), owners = self._log_likelihoods(average)

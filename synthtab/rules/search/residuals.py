@@ -1,6 +1,5 @@
 """Near-relations: columns that are easier to model as residuals from other columns."""
 
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress
@@ -13,13 +12,15 @@ from synthtab.rules.formula import Formula
 from synthtab.rules.precedence import Precedence
 from synthtab.rules.rule import Rule
 from synthtab.rules.search.guesses import carries_on, guesses, sample_of
+from synthtab.rules.search.lineup import lined_up
 from synthtab.rules.terms import Expression, Sum, names, previous_of
 
-LEAST_GAIN = 0.3  # nats a cell: a residual blurs the fine detail of a column, so it must pay
+LEAST_GAIN = 0.25  # nats a cell: a residual blurs the fine detail of a column, so it must pay
 LEAST_FURTHER_GAIN = 0.03
 TERM_PRICE = 0.05
 FEWEST_VALUES = 20
 SPIKE_SHARE = 0.05
+AS_VARIED = 0.8
 
 
 @dataclass(frozen=True)
@@ -54,18 +55,21 @@ class ResidualSearch:
         sample = sample_of(rows)
         precisions = {name: Precision.of(cells.numbers) for name, cells in sample.items()}
         sizes = {name: len(np.unique(cells.numbers)) for name, cells in sample.items()}
+        guessed = guesses(sample, measures, known)
+        if not known:
+            guessed += _without_what_is_taken(guessed)
         self._options: dict[str, list[_Option]] = {name: [] for name in rows}
-        for target, predictor in _totals_first(guesses(sample, measures, known)):
+        for target, predictor in _totals_first(guessed, sizes):
             if sizes[target] < FEWEST_VALUES:
                 continue
             odds = _odds(sample[target].numbers, predictor, sample, precisions[target])
             gain = _mixed(np.ones(len(odds)), odds)[0] - TERM_PRICE * len(names(predictor))
-            if gain > 0 and target not in exact:
+            if gain > 0 and target not in exact and target not in known:
                 least = LEAST_GAIN
                 if carries_on(target, predictor):  # first rows neither gain nor lose by it
                     least *= 1 - sample[previous_of(target)].blank.mean()
                 self._options[target].append(_Option(predictor, odds, gain, least))
-        self.best = exact | dict(_least_regret(self._options, precedence))
+        self.best = exact | dict(_best_in_line(self._options, precedence))
         """The one predictor of each column whose sources must be drawn before it."""
 
     def predictors(self, column: str, earlier: Collection[str], most: int) -> list[Expression]:
@@ -89,49 +93,51 @@ class ResidualSearch:
         return chosen
 
 
-def _totals_first(guessed: list[tuple[str, Expression]]) -> list[tuple[str, Expression]]:
-    """Given `c = a + b`, drop `a = c - b`: the parts have the point masses and round amounts."""
+def _without_what_is_taken(guessed: list[tuple[str, Expression]]) -> list[tuple[str, Expression]]:
+    """`a + b` for each `a + b - c`, which would otherwise hide it."""
+    return [
+        (target, Sum(tuple(term for term in expression.terms if term[1] > 0)))
+        for target, expression in guessed
+        if isinstance(expression, Sum) and sorted(dict(expression.terms).values()) == [-1, 1, 1]
+    ]
+
+
+def _totals_first(
+    guessed: list[tuple[str, Expression]], sizes: Mapping[str, int]
+) -> list[tuple[str, Expression]]:
+    """Given `c = a + b`, drop `a = c - b`: the parts have the point masses and round amounts.
+
+    A part with as many values as the total has none to lose, and may come from either side, as
+    this month's balance and last month's may.
+    """
     relations = [(type(e), frozenset([target, *names(e)])) for target, e in guessed]
     is_total = [all(weight > 0 for _, weight in e.terms) or carries_on(t, e) for t, e in guessed]
     with_total = set(compress(relations, is_total))
     kept = (total or r not in with_total for r, total in zip(relations, is_total, strict=True))
-    return list(compress(guessed, kept))
+    turned = (
+        Formula(total, parts).turned(part)
+        for total, parts in compress(guessed, is_total)
+        if isinstance(parts, Sum) and len(parts.terms) == 2 and not carries_on(total, parts)
+        for part, weight in parts.terms
+        if weight == 1 and sizes[part] >= AS_VARIED * sizes[total]
+    )
+    also = [(each.target, each.expression) for each in turned if each]
+    return list(dict.fromkeys([*compress(guessed, kept), *also]))
 
 
-def _least_regret(
+def _best_in_line(
     options: dict[str, list[_Option]], precedence: Precedence
 ) -> Iterator[tuple[str, Expression]]:
-    """Line the columns up, taking next the one that loses least by not waiting for the others.
-
-    A chain such as twelve monthly balances then grows from one end, and every link is used.
-    """
     waiting = {
         name: sorted((o for o in found if o.gain > o.least_gain), key=lambda o: -o.gain)
         for name, found in options.items()
     }
-
-    def best_now(name: str) -> _Option | None:
+    gains = {name: [(o.gain, names(o.predictor)) for o in found] for name, found in waiting.items()}
+    for name in lined_up(gains, precedence.needs):
         ready = (o for o in waiting[name] if waiting.keys().isdisjoint(names(o.predictor)))
-        return next(ready, None)
-
-    def regret(name: str) -> float:
-        if not waiting.keys().isdisjoint(precedence.needs.get(name, ())):
-            return np.inf
-        now = best_now(name)
-        return waiting[name][0].gain - (now.gain if now else 0) if waiting[name] else -1
-
-    followers = defaultdict[str, set[str]](set)  # those whose regret may change once it is placed
-    for name, found in waiting.items():
-        sources = (source for option in found for source in names(option.predictor))
-        for source in (*sources, *precedence.needs.get(name, ())):
-            followers[source].add(name)
-    regrets = {name: regret(name) for name in waiting}
-    while waiting:
-        name = min(regrets, key=regrets.__getitem__)
-        if option := best_now(name):
+        if option := next(ready, None):
             yield name, option.predictor
-        del waiting[name], regrets[name]
-        regrets |= {other: regret(other) for other in followers[name] if other in waiting}
+        del waiting[name]
 
 
 def _mixed(odds: Floats, added: Floats) -> tuple[float, Floats]:
@@ -142,13 +148,17 @@ def _mixed(odds: Floats, added: Floats) -> tuple[float, Floats]:
 
 
 def _odds(numbers: Floats, predictor: Expression, sample: Rows, precision: Precision) -> Floats:
-    """For each cell that is no point mass. They are even where there is no residual, or a copy."""
+    """For each cell that is no point mass. They are even where there is no residual.
+
+    So they are where the cell is a copy of a source, which a derived value gives in any case.
+    """
     values, places, counts = np.unique(numbers, return_inverse=True, return_counts=True)
     free = ~np.isnan(numbers) & (counts[places] < SPIKE_SHARE * len(numbers))
     fewest = max(50, 0.1 * (~np.isnan(numbers)).sum())
     numbers, value = numbers[free], predictor.value(sample)[free]
     residual = predictor.residual(numbers, value)
-    defined = np.isfinite(residual) & ((numbers != value) | (len(names(predictor)) > 1))
+    copied = (sample[name].numbers[free] == numbers for name in names(predictor))
+    defined = np.isfinite(residual) & ~np.any(list(copied), axis=0)
     odds = np.ones(len(numbers))
     if defined.sum() >= fewest:
         numbers, value, residual = numbers[defined], value[defined], residual[defined]
