@@ -6,7 +6,6 @@ already estimates the row's factors.
 """
 
 import torch
-import torch.nn.functional as F
 from torch import Tensor
 
 from synthtab.nn import Batch, Network
@@ -14,7 +13,6 @@ from synthtab.nn import Batch, Network
 MOST_FACTORS = 32
 MOST_CELLS = 20_000_000  # of the matrix that is factored
 RARE = 10  # rows: a state that has fewer is hardly scaled up
-SIZE = 1.0  # of a cell's embedding, as a root mean square
 
 
 @torch.no_grad()
@@ -29,10 +27,11 @@ def start_at_factors(network: Network, batch: Batch, generator: torch.Generator)
     spreads = (cells.square().mean(0) + RARE / batch.rows).sqrt()
     loadings = _loadings(cells.div_(spreads), min(MOST_FACTORS, width // 2), generator)
     turn = torch.linalg.qr(torch.randn(width, loadings.shape[1], generator=generator)).Q
-    vectors = F.normalize(loadings @ turn.T, dim=(0, 1)) * SIZE * (batch.slots * width) ** 0.5
+    size = (batch.slots * width) ** 0.5  # so that a cell's embedding is about one in each channel
+    vectors = loadings @ turn.T * size / loadings.norm().clamp(min=1)
     of_states, of_scores = (vectors / spreads[:, None]).to(network.device).split(states)
-    network.state_vectors += of_states
-    network.score_vectors[:, 0] += of_scores
+    network.state_vectors.add_(of_states)
+    network.score_vectors[:, 0].add_(of_scores)
 
 
 def _loadings(cells: Tensor, most: int, generator: torch.Generator) -> Tensor:
