@@ -64,7 +64,8 @@ class RealRows:
                 sizes, read = zip(*((len(f), f) for f in (get() for _, get in pieces)), strict=True)
                 made, start = self._made(pd.concat(read), part, work), 0
                 typed &= schema.typed_columns(made, typed).keys()
-                heads.append(made.iloc[:0].copy())
+                # Built anew, since an empty slice would keep all of the part in memory.
+                heads.append(pd.DataFrame({n: pd.Series(dtype=d) for n, d in made.dtypes.items()}))
                 for (run, _), size in zip(pieces, sizes, strict=True):
                     runs[run].append(
                         self._spool.put_frame(made.iloc[start : (start := start + size)])
