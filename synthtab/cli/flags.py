@@ -173,8 +173,8 @@ class FitFlags:
         option(
             NETWORK,
             "NAME",
-            "One of trade, rnn, rnn-lstm, made, convnade, nade, nade-tied, fvsbn, or an ablation: "
-            "trade-no-mmd, trade-sinusoidal, trade-paper, trade-paper-no-mmd, "
+            "One of trade, pooled, rnn, rnn-lstm, made, convnade, nade, nade-tied, fvsbn, or an "
+            "ablation: trade-no-mmd, trade-sinusoidal, trade-paper, trade-paper-no-mmd, "
             "trade-paper-sinusoidal, trade-no-positions.",
         ),
     ] = "trade"

@@ -11,8 +11,8 @@ WARM_UP = 20
 VALIDATIONS = 12
 WIDE_SLOTS = 32  # beyond which validations come closer together
 MOST_CLOSENESS = 6
+MANY_SLOTS, INPUT_RATE = 20, 0.3  # beyond so many, embeddings start better and so can move less
 SCARCE = (20, 32, 4), (50, 32, 8), (100, 64, 8)  # below so many rows a slot: batch, Gaussians
-SCARCE_INPUT_RATE = 0.3
 LARGE_ROWS = 200_000
 FOR_HISTORIES = 1.5  # times the steps, since a row also has its past to learn from
 
@@ -94,8 +94,11 @@ def plan_for(
     if slots[-1].depth:
         steps, validations = (round(FOR_HISTORIES * each) for each in (steps, VALIDATIONS))
         plan = replace(plan, steps=min(steps, MOST_STEPS), validations=validations)
-    elif len(slots) > WIDE_SLOTS and (design_of(name).has_lean_form or name == "pooled"):
-        return _for_wide(rows, len(slots), architecture, plan)
+    elif len(slots) > MANY_SLOTS and (design_of(name).has_lean_form or name == "pooled"):
+        input_rate = INPUT_RATE if rows < LARGE_ROWS else 1
+        plan = replace(plan, starts_at_factors=True, input_rate=input_rate)
+        if len(slots) > WIDE_SLOTS:
+            return _for_wide(rows, len(slots), architecture, plan)
     return architecture, plan
 
 
@@ -106,10 +109,9 @@ def _for_wide(
 
     AdamW moves a weight that many rows agree on by the full rate, whatever the batch. What a
     single row adds to it grows with the root of the batch, so small batches learn more for as much
-    memorising. So do fewer Gaussians, and slower inputs, which are each slot's own. Small
-    batches leave the Gaussians too wide, unless the rate has cooled by the end.
+    memorising. So do fewer Gaussians. Small batches leave them too wide, unless the rate has cooled
+    by the end.
     """
-    plan = replace(plan, starts_at_factors=True)
     if slots > MOST_ATTENDED:
         architecture, plan = sized("pooled", layers=1), replace(plan, mmd_weight=0)
     for most_rows, batch, components in SCARCE:
@@ -120,7 +122,6 @@ def _for_wide(
                 steps=min(round(plan.steps * smaller**0.5), MOST_STEPS),
                 batch=batch,
                 cools=True,
-                input_rate=SCARCE_INPUT_RATE,
                 mmd_every=plan.mmd_every * smaller,
             )
     return architecture, plan

@@ -93,7 +93,7 @@ def test_only_wide_tables_change_their_plan_and_only_the_widest_lose_attention(r
     architecture, plan = plan_for(rows, slots(count), "trade")
     assert plan.batch <= rows
     assert architecture.name == ("pooled" if count > 500 else "trade")
-    assert plan.starts_at_factors == (count > 32)
+    assert plan.starts_at_factors == (count > 20)
     assert not plan.cools or (count > 32 and rows < 100 * count and plan.batch < 128)
 
 
