@@ -16,6 +16,7 @@ from synthtab.core.files import written_whole
 from synthtab.evaluation import STAGES
 from synthtab.evaluation.aggregates.results import Aggregate
 from synthtab.evaluation.queries.results import QueryResult
+from synthtab.evaluation.verdicts.private_fits import for_a_private_fit
 from synthtab.schema.parsed import ParsedTable
 from synthtab.schema.profile import TableProfile
 
@@ -131,7 +132,9 @@ def assess(
             min_count=profile.min_count,
             progress=lambda stage: advance(STAGES.index(stage), len(STAGES)),
         )
-    listener.evaluated(results := analysed.added_to(results))
+    results = analysed.added_to(results)
+    results = for_a_private_fit(results) if provenance and provenance.ledger else results
+    listener.evaluated(results)
     return Assessment(replace(results, notices=profile.drift + results.notices), provenance, title)
 
 

@@ -10,6 +10,7 @@ from synthtab.api.listener import QUIET, Listener
 from synthtab.database.profile import DatabaseProfile
 from synthtab.database.tables import Frames
 from synthtab.evaluation.database.run import evaluate_database
+from synthtab.evaluation.verdicts.private_fits import for_a_private_fit
 
 
 def assess_database(
@@ -28,5 +29,7 @@ def assess_database(
         results = evaluate_database(
             profile, synthetic, holdout, targets=targets, seed=seed, advance=advance
         )
-    listener.evaluated(results := analysed.added_to(results))
+    results = analysed.added_to(results)
+    results = for_a_private_fit(results) if provenance and provenance.ledger else results
+    listener.evaluated(results)
     return Assessment(replace(results, notices=profile.drift + results.notices), provenance, name)

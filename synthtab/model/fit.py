@@ -146,7 +146,7 @@ def _private_model(
     """Its baseline comes from its own rows, since no real one may be scored."""
     from synthtab.privacy.examples import OwnExamples
     from synthtab.privacy.fit import fit_privately
-    from synthtab.privacy.wording import notices, unused_thresholds
+    from synthtab.privacy.wording import notices, on_found_rules, unused_thresholds
 
     assert options.budget
     known, network = fit_privately(
@@ -169,6 +169,7 @@ def _private_model(
         baseline=baseline,
         hidden={},
         notices=(
+            *on_found_rules(known.ledger, known.found),
             *notices(known.ledger, known.codec, known.counts),
             *unused_thresholds(profile.overrides.thresholded),
         ),

@@ -13,7 +13,7 @@ from dataclasses import replace
 import numpy as np
 import opendp.prelude as dp
 
-from synthtab.core.cells import Floats, Ints
+from synthtab.core.cells import Bools, Floats, Ints
 from synthtab.core.notices import without_basic_config
 from synthtab.privacy.ledger import Budget, Entry, Ledger
 
@@ -24,6 +24,7 @@ with without_basic_config():
 ORDERS = range(2, 500)
 CONVERSION = "conversion to epsilon and delta"
 SLACK = 1 - 1e-9  # so that no rounding carries a sum past the budget
+WHOLE_VOTE = 1000  # in the integers that are noised
 
 dp.enable_features("contrib")
 
@@ -67,10 +68,19 @@ class Accountant:
     def noise_for(self, share: float) -> float:
         return math.sqrt(self.order / (2 * share * self._allowance))
 
-    def counts(self, purpose: str, column: str | None, counts: Ints, share: float) -> Floats:
-        """The counts of bins that are already known, with noise."""
+    def counts(
+        self, purpose: str, column: str | None, counts: Ints, share: float, reach: int = 1
+    ) -> Floats:
+        """The counts of bins that are already known, with noise.
+
+        `reach` is how far one unit can move them all, as a Euclidean distance.
+        """
         entry = Entry(purpose, column, 0, noise=self.noise_for(share))
-        return self._noised(counts, entry).astype(float)
+        return self._noised(counts, entry, reach).astype(float)
+
+    def votes(self, purpose: str, ballots: Bools, share: float) -> Floats:
+        """The sums of [units, choices], with noise. A unit that marks k gives each 1 / √k."""
+        return self.counts(purpose, None, tally(ballots), share, WHOLE_VOTE) / WHOLE_VOTE
 
     def common(self, purpose: str, column: str, keys: Ints, share: float) -> dict[int, int]:
         """The keys whose counts, with noise, reach a threshold. Commonest first."""
@@ -100,11 +110,11 @@ class Accountant:
         self._charge(Entry(purpose, None, float(cost), noise=noise, rate=rate, steps=steps))
         return noise
 
-    def _noised(self, counts: Ints, entry: Entry) -> Ints:
+    def _noised(self, counts: Ints, entry: Entry, reach: int = 1) -> Ints:
         """Charge the entry, at the ε that its noise costs, and add that discrete Gaussian noise."""
         space = dp.vector_domain(dp.atom_domain(T="i64")), dp.l2_distance(T="i64")
-        mechanism = dp.m.make_gaussian(*space, scale=entry.noise)
-        self._charge(replace(entry, epsilon=self.order * mechanism.map(1)))
+        mechanism = dp.m.make_gaussian(*space, scale=reach * entry.noise)
+        self._charge(replace(entry, epsilon=self.order * mechanism.map(reach)))
         return np.array(mechanism(counts.tolist()), np.int64)
 
     def _charge(self, entry: Entry) -> None:
@@ -115,6 +125,12 @@ class Accountant:
         ):
             raise RuntimeError(f"The budget has no room left for {entry.purpose}.")
         self.entries.append(replace(entry, table=self.table))
+
+
+def tally(ballots: Bools) -> Ints:
+    """Weights are rounded down, so no ballot is longer than a whole vote."""
+    weights = (WHOLE_VOTE / np.sqrt(ballots.sum(1).clip(min=1))).astype(np.int64)
+    return np.array([weights[marks].sum() for marks in ballots.T])
 
 
 def _threshold(noise: float, most: float) -> tuple[int, float]:

@@ -7,6 +7,7 @@ import copy
 import math
 import os
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -14,7 +15,10 @@ from torch import Tensor
 from torch.func import functional_call, vjp, vmap
 
 from synthtab.core.cells import Ints
-from synthtab.nn import Architecture, Batch, Network, sized
+from synthtab.nn import Architecture, Batch, Network, design_of, lean, sized
+from synthtab.nn.heads import Prediction
+from synthtab.nn.mixture import VIEWS
+from synthtab.privacy.start import is_lean
 from synthtab.privacy.units import Units
 from synthtab.runtime.devices import row_by_row
 from synthtab.runtime.graphs import Graphed
@@ -22,22 +26,29 @@ from synthtab.runtime.pool import WorkerPool
 from synthtab.training import Plan
 
 MOST_CELLS = 15_000_000  # that a fit sees, which bounds its time
+MOST_FLAT_CELLS = 8_000_000
 PIECE_NUMBERS = {"cpu": 4_000_000, "gpu": 250_000_000}  # of gradients, held at once
 
 
 def private_plan_for(
-    count: int, epsilon: float, slots: int, name: str
+    count: int, epsilon: float, slots: int, name: str, *, is_flat: bool = False
 ) -> tuple[Architecture, Plan]:
-    """`count` is the noised one. What stands out from the noise grows with its product with ε."""
+    """`count` is the noised one. What stands out from the noise grows with its product with ε.
+
+    A flat table's network has a better start, so it is smaller and takes longer strides.
+    """
+    growth, cells = (0.3, MOST_FLAT_CELLS) if is_flat else (0.4, MOST_CELLS)
     strength = count * epsilon / 40_000
-    steps = min(max(round(200 * strength**0.4), 20), 1000)
+    steps = min(max(round(200 * strength**growth), 20), 1000)
     # Smaller batches would need so little noise that Rényi accounting turns wasteful.
-    rate = min(0.45 * epsilon**0.6 / math.sqrt(steps), MOST_CELLS / (slots * count * steps), 1)
+    rate = min(0.45 * epsilon**0.6 / math.sqrt(steps), cells / (slots * count * steps), 1)
     width = 16 if strength < 3 else 32
     # A gradient's length grows with the root of the slots, and most rows are clipped a little.
     plan = Plan(
         steps, rate=1 / width, decay=0.1, muon=False, clip=math.sqrt(slots), sampling_rate=rate
     )
+    if is_flat and design_of(name).has_lean_form:
+        return lean(sized(name, width, layers=1, components=VIEWS)), replace(plan, rate=1.6 / width)
     return sized(name, width, layers=1, components=8), plan
 
 
@@ -92,6 +103,8 @@ class ClippedSum:
     def __init__(self, network: Network, bound: float) -> None:
         # A functional call swaps a module's weights for a while, so each thread needs its own.
         self._shell, self._bound = copy.deepcopy(network), bound
+        if is_lean(network):
+            self._shell.heads.register_forward_hook(_damped)
         self._weights = {name: weight.detach() for name, weight in network.named_parameters()}
         self._total = torch.zeros(sum(map(Tensor.numel, network.parameters()))).to(network.device)
         self._pieces: dict[int, tuple[Batch, Tensor]] = {}  # the rows, and which of them count
@@ -118,6 +131,16 @@ class ClippedSum:
         self._total += clipped(
             row_gradients(self._shell, self._weights, piece), self._bound, counts
         )
+
+
+def _damped(heads: object, inputs: object, prediction: Prediction) -> Prediction:
+    """The same, but with less of a gradient for the means of narrow components.
+
+    Theirs would crowd all other columns out of a row's bound (compare Seitzer and others, 2022).
+    """
+    mixture = prediction.mixture
+    means = torch.lerp(mixture.means.detach(), mixture.means, mixture.scales.detach().sqrt())
+    return prediction._replace(mixture=replace(mixture, means=means))
 
 
 def row_gradients(shell: Network, weights: dict[str, Tensor], batch: Batch) -> list[Tensor]:

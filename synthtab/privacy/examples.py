@@ -18,6 +18,7 @@ from synthtab.sampling import HistorySampler, sample_encoded
 ALONE_SHARE = 0.1
 FIRST_SHARE = 0.1  # of the others, or how a long history begins would seldom be seen
 EARLY_ROWS = 100  # of a history, from which frequencies are counted: it is drawn row after row
+KEPT_CELLS = 1_000_000  # of a table that is encoded once, and not for each step
 FEWEST_SUBJECTS, HISTORY_ROWS = 256, 20_000  # that are drawn at a time
 
 
@@ -28,6 +29,9 @@ def real_examples(
 
     It may also give way to its subject's first row.
     """
+    if table.nesting is None and len(table.owners) * len(codec.slots) <= KEPT_CELLS:
+        whole = codec.encode(table.rows)
+        return lambda rows: whole.take(torch.from_numpy(rows))
     if table.nesting is None:
         return lambda rows: codec.encode(take(table.rows, rows))
     with worker_pool(torch.device("cpu")) as pool:

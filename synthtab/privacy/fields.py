@@ -133,12 +133,17 @@ class CodecFinder:
     ) -> QuantileMap | None:
         """Of the numbers that are none of the point masses."""
         looked_at = self.accountant, self.column.name, numbers
+        span = limits
         if not np.isfinite(limits).all():
             edges = ERAS if self.column.measure == "time" else MAGNITUDES
             if not (found := find_range(*looked_at, edges, RANGE * self.part)):
                 return None
-            limits = max(found[0], limits[0]), min(found[1], limits[1])
-        return quantiles.find_quantile_map(*looked_at, limits, precision, ROUND * self.part)
+            span = max(found[0], limits[0]), min(found[1], limits[1])
+            # A tail may go on for one more bin, but a number's does not cross zero.
+            low, high = span if edges is ERAS else np.outer(span, [1 / 4, 4])
+            limits = max(np.min(low), limits[0]), min(np.max(high), limits[1])
+        share = MOST_ROUNDS * ROUND * self.part
+        return quantiles.find_quantile_map(*looked_at, span, precision, share, limits)
 
 
 def count_codec(masses: tuple[float, ...], scale: QuantileMap | None) -> Codec:

@@ -4,15 +4,16 @@ Clipping shrinks the gradients of unusual rows most, so a privately trained netw
 values too common. Correcting that uses the released counts alone, and costs nothing more.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 
 import numpy as np
 import torch
 from torch import Tensor
 
 from synthtab.codecs import TableCodec
+from synthtab.codecs.columns import Codec
 from synthtab.codecs.views import LAYOUTS
-from synthtab.core.cells import Rows, take
+from synthtab.core.cells import Floats, Rows, take
 from synthtab.nn import Batch, Network
 from synthtab.nn.mixture import VIEWS
 from synthtab.privacy.accounting import Accountant
@@ -21,6 +22,7 @@ ROUNDS = 12
 DRAWN_ROWS, FEWEST_SCORES = 4096, 100
 ROUNDS_A_DRAW = 3  # of histories, which are slow to draw
 LARGEST_MOVE = 1.5  # of a logit, in one round
+LAST_RESORT = 1e-3  # the count of a state that is only for rows with no other
 LEANING = 5.0  # of a logit, towards the residuals
 
 
@@ -28,18 +30,39 @@ def find_counts(
     accountant: Accountant, codec: TableCodec, rows: Rows, share: float
 ) -> tuple[float, ...]:
     """Noised counts of all states, slot after slot, floored at a tenth of the noise."""
+    counts = column_counts(accountant, codec, rows, share / len(codec.slots), codec.columns)
+    return tuple(np.concatenate(list(counts.values())).tolist())
+
+
+def column_counts(
+    accountant: Accountant, codec: TableCodec, rows: Rows, each: float, wanted: Collection[str]
+) -> dict[str, Floats]:
+    """The same for some of the columns, where `each` is the share of one slot."""
+    if not wanted:
+        return {}
     counts = [np.zeros(slot.states, np.int64) for slot in codec.slots]
     for start in range(0, len(next(iter(rows.values()))), codec.chunk_rows):
         encoded = codec.encode_slots(take(rows, slice(start, start + codec.chunk_rows)))
         for total, slot in zip(counts, encoded, strict=True):
             total += np.bincount(slot.state[~slot.ignored].numpy(), minlength=len(total))
-    names = [name for name, column in codec.columns.items() for _ in column.fields]
-    each = share / len(counts)
-    noised = [
-        accountant.counts("frequencies", name, total, each)
-        for name, total in zip(names, counts, strict=True)
-    ]
-    return tuple(np.concatenate(noised).clip(min=accountant.noise_for(each) / 10).tolist())
+    totals, noised = iter(counts), {}
+    for name, column in codec.columns.items():
+        own = [next(totals) for _ in column.fields]
+        if name in wanted:
+            slots = [accountant.counts("frequencies", name, total, each) for total in own]
+            noised[name] = np.concatenate(slots).clip(min=accountant.noise_for(each) / 10)
+    return noised
+
+
+def carried_over(counts: Floats, old: Codec, new: Codec) -> Floats | None:
+    """The counts of a column whose states are the same or fewer, but for a blank of last resort."""
+    before, after = old.fields[0], new.fields[0]
+    if (before.points, before.grids, before.labels) == (after.points, after.grids, after.labels):
+        return counts
+    if after.grids or after.derived:
+        return None
+    known = dict(zip(before.states.values, counts.tolist(), strict=True))
+    return np.array([known.get(value, LAST_RESORT) for value in after.states.values])
 
 
 @torch.no_grad()

@@ -9,11 +9,11 @@ from scipy.special import ndtr
 
 from synthtab.codecs.columns import Codec, Moment, Single
 from synthtab.codecs.field import Field, Residual
-from synthtab.codecs.grids import Lattice, Monthly, grid_of
+from synthtab.codecs.grids import WEEKDAYS, Lattice, Monthly, grid_of
 from synthtab.codecs.pace import Pace
 from synthtab.codecs.quantile_map import QuantileMap
 from synthtab.core.cells import DAY, Cells, Floats
-from synthtab.privacy.fields import NUMBERS, ROUND, CodecFinder, has_two_fields
+from synthtab.privacy.fields import NUMBERS, ROUND, CodecFinder, Span, has_two_fields, precision_of
 from synthtab.privacy.quantiles import SCORES, stretched, through
 from synthtab.rules import Sum
 from synthtab.rules.terms import previous_of
@@ -24,6 +24,7 @@ MOST_STEPS = 8
 CLOSE, MONTH = DAY / 4, 28 * DAY
 MOST_PARTS = NUMBERS + ROUND
 MOSTLY = 0.8
+REACH = 1.5  # times the longest gap that was seen between two times of a row
 # Of a pace. It begins below zero, so that a row may fall on the day of the last.
 EXPONENTIAL = QuantileMap.through(-np.log(ndtr(-SCORES)) - 0.01, SCORES)
 
@@ -32,35 +33,51 @@ def find_order_codec(
     finder: CodecFinder, cells: Cells, domain: Domain, gaps: Floats, depth: int, pace: Pace | None
 ) -> Codec:
     """For the column that orders a level. No unit may have more than one of the `gaps`."""
-    found = replace(Gaps.find(finder, gaps), pace=pace)
+    found = replace(Gaps.find(finder, gaps, previous_of(finder.column.name)), pace=pace)
     # The first unit of a group may lie anywhere from the last of the group before.
     found = replace(found, are_regular=depth == 1 and bool(found.steps) and not found.quantile_map)
     # A history that keeps a pace would leap to a common date, however far off that is.
     finder = replace(finder, has_point_masses=not pace)
     codec = finder.codec(cells, domain, whole=has_two_fields(finder.column) and found.are_close)
-    if isinstance(codec, Single):
-        return Single(found.added_to(codec.field))
-    if codec.clock:
-        days = replace(found, steps=(0.0, *(step // DAY * DAY for step in found.steps)))
-        clocks = Gaps(found.previous, tuple(step % DAY for step in found.steps), None)
-        return Moment(days.added_to(codec.date), clocks.added_to(codec.clock))
-    if found.usual_step >= MONTH and (grid := _day_of_month(finder, cells.numbers)):
-        return Moment(found.by_months(codec.date, grid), None)
-    return Moment(found.added_to(codec.date), None)
+    is_monthly = isinstance(codec, Moment) and not codec.clock and found.usual_step >= MONTH
+    if is_monthly and (grid := _day_of_month(finder, cells.numbers)):
+        return Moment(found.by_months(codec.fields[0], grid), None)
+    return found.in_codec(codec)
+
+
+def find_following_codec(
+    finder: CodecFinder, codec: Codec, earlier: str, gaps: Floats, since: Span, domain: Domain
+) -> Codec:
+    """For a time that comes after an `earlier` one, whose span is `since`."""
+    found, field = Gaps.find(finder, gaps, earlier), codec.fields[0]
+    lengths = *found.steps, *([found.quantile_map.number(SCORES[-1])] if found.quantile_map else ())
+    if not (lengths and codec.span and isinstance(codec, Moment)):
+        return codec
+    found = replace(found, are_regular=not found.quantile_map)
+    found = replace(found, reach=(0.0, REACH * max(lengths)))
+    ends = min(codec.span[0], since[0]), max(codec.span[1], since[1] + max(lengths))
+    span = max(ends[0], domain.low), float(min(ends[1], domain.high))
+    # It would leap to a common date, however far off that is.
+    field = replace(field, points=(), grids=WEEKDAYS, span=span, quantile_map=_even(span, DAY))
+    if codec.clock and found.are_close:
+        precision, grid = precision_of(finder.column)
+        return found.in_codec(Single(replace(field, grids=(grid,), precision=precision)))
+    return found.in_codec(replace(codec, date=field))
 
 
 @dataclass(frozen=True)
 class Gaps:
-    """From `previous(x)` to x."""
+    """From `previous(x)` to x, or from one time of a row to a later one."""
 
     previous: str
     steps: tuple[float, ...]  # the commonest, first
     quantile_map: QuantileMap | None  # of the others
     are_regular: bool = False  # if so none lies beyond the steps: a jump would cut a series short
     pace: Pace | None = None  # its end is still to be set
+    reach: Span | None = None  # of the others, if it is less than the column's span allows
 
     @classmethod
-    def find(cls, finder: CodecFinder, gaps: Floats) -> Self:
+    def find(cls, finder: CodecFinder, gaps: Floats, previous: str) -> Self:
         column = finder.column
         unit = DAY if isinstance(column.format, Time) and not has_two_fields(column) else 1
         finder = replace(finder, column=replace(column, name=f"gaps of {column.name}"))
@@ -68,7 +85,7 @@ class Gaps:
         steps = unit * field.point_masses[field.point_masses >= 0][:MOST_STEPS]
         if scale := field.quantile_map:
             scale = QuantileMap.through(unit * np.array(scale.numbers), np.array(scale.scores))
-        return cls(previous_of(column.name), tuple(steps.tolist()), scale)
+        return cls(previous, tuple(steps.tolist()), scale)
 
     @property
     def usual_step(self) -> float:
@@ -80,6 +97,15 @@ class Gaps:
         """Whether times follow each other within hours, so that a date says little."""
         median = self.quantile_map.number(0.0) if self.quantile_map else np.nan
         return bool(np.fmin(self.usual_step, median) < CLOSE)
+
+    def in_codec(self, codec: Codec) -> Codec:
+        if isinstance(codec, Single):
+            return Single(self.added_to(codec.field))
+        if not codec.clock:
+            return Moment(self.added_to(codec.date), None)
+        days = replace(self, steps=(0.0, *(step // DAY * DAY for step in self.steps)))
+        clocks = Gaps(self.previous, tuple(step % DAY for step in self.steps), None)
+        return Moment(days.added_to(codec.date), clocks.added_to(codec.clock))
 
     def added_to(self, field: Field) -> Field:
         """The common gaps become derived values, and the others a residual."""
@@ -93,7 +119,8 @@ class Gaps:
         if self.are_regular:
             residuals.append(Residual(last, _even(self.steps, step / 2)))
         elif self.quantile_map:
-            residuals.append(Residual(last, stretched(self.quantile_map, low - high, high - low)))
+            reach = self.reach or (low - high, high - low)
+            residuals.append(Residual(last, stretched(self.quantile_map, *reach)))
         if self.pace and field.quantile_map and not self.are_regular:
             end = min(high, float(field.quantile_map.number(SCORES[-1]))) + step
             residuals.insert(0, Residual(replace(self.pace, end=end), EXPONENTIAL))

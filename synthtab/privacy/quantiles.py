@@ -1,7 +1,7 @@
 """A column's quantile map, from histograms that close in on where its numbers lie."""
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, ndtri
 
 from synthtab.codecs.quantile_map import TAIL_KNOTS, QuantileMap
 from synthtab.core.cells import DAY, Floats
@@ -10,6 +10,11 @@ from synthtab.privacy.accounting import Accountant
 
 BINS = 16
 MOST_ROUNDS = 4
+ROUND = 0.15  # of what a column's quantiles may cost
+FEWEST_BINS, MOST_BINS = 4, 24  # of the last histogram, beside those of the tails
+FULL = 6.0  # in deviations of the noise: the numbers in each of those
+TAILS = np.array([0.1, 0.4, 1.3, 4])  # how far its outer bins reach, in widths of the bulk
+DOUBTS = np.array([1, 1.5, 2, 3, 3])  # in deviations: what each must hold, the farther the more
 CROWDED = 0.3  # a bin with more of the numbers calls for another round
 FAINT = 3.0  # in deviations of the noise: an outer bin with fewer numbers is taken as empty
 LEAST_KEPT = 0.75  # of the numbers: a round that loses more has bins too fine for the noise
@@ -37,15 +42,65 @@ def find_quantile_map(
     span: tuple[float, float],
     precision: Precision,
     share: float,
+    limits: tuple[float, float],
 ) -> QuantileMap:
-    """Each round costs `share`, and its bins hold equal parts of the last round's estimate."""
+    """Cheap rounds close in on the bulk of the numbers within `span`, and lose their tails.
+
+    So the last takes all that is left of `share`, and has wider and wider bins out to `limits`.
+    """
+    each = ROUND * share
+    bulk, total, rounds = _closing_in(accountant, column, numbers, span, precision, each)
+    noise = accountant.noise_for(share := share - rounds * each)
+    bins = int(np.clip(total / (FULL * noise), FEWEST_BINS, MOST_BINS))
+    inner = bulk.number(ndtri(np.linspace(0, 1, bins + 1)).clip(*SCORES[[0, -1]]))
+    beyond = (inner[-1] - inner[0]) * TAILS
+    cuts = np.concatenate([inner[0] - beyond, inner, inner[-1] + beyond]).clip(*limits)
+    edges, counts = histogram(accountant, column, numbers, cuts, precision, share)
+    middles = (edges[:-1] + edges[1:]) / 2
+    far = np.searchsorted(beyond, np.maximum(inner[0] - middles, middles - inner[-1]))
+    first, end = fullest(counts - noise * DOUBTS[far])
+    counts = counts[first:end].clip(min=noise / 10)
+    if counts.sum() < FAINT * noise * np.sqrt(len(counts)):
+        return bulk
+    return through(edges[first : end + 1], np.append(0, counts.cumsum() / counts.sum()))
+
+
+def histogram(
+    accountant: Accountant,
+    column: str,
+    numbers: Floats,
+    cuts: Floats,
+    precision: Precision,
+    share: float,
+) -> tuple[Floats, Floats]:
+    """The edges and the noised counts. The outer bins also count what lies beyond them."""
+    edges = between_numbers(cuts, precision)
+    places = np.searchsorted(edges[1:-1], numbers, side="right")
+    exact = np.bincount(places, minlength=len(edges) - 1)
+    return edges, accountant.counts("quantiles", column, exact, share)
+
+
+def fullest(excess: Floats) -> tuple[int, int]:
+    """The first and the end of the run with the greatest sum."""
+    sums = np.append(0, excess.cumsum())
+    end = 1 + int(np.argmax((sums - np.minimum.accumulate(sums))[1:]))
+    return int(np.argmin(sums[:end])), end
+
+
+def _closing_in(
+    accountant: Accountant,
+    column: str,
+    numbers: Floats,
+    span: tuple[float, float],
+    precision: Precision,
+    share: float,
+) -> tuple[QuantileMap, float, int]:
+    """A map, the numbers in it, and the rounds taken. Bins hold equal parts of the last map."""
     edges, below, cuts = np.array(span), np.array([0.0, 1.0]), first_cuts(*span, precision)
-    faint, total = FAINT * accountant.noise_for(share), 0.0
-    for _ in range(MOST_ROUNDS):
-        cuts = between_numbers(cuts, precision)
-        places = np.searchsorted(cuts[1:-1], numbers, side="right")
-        exact = np.bincount(places, minlength=len(cuts) - 1)
-        counts = accountant.counts("quantiles", column, exact, share)
+    faint, total, rounds = FAINT * accountant.noise_for(share), 0.0, 0
+    while rounds < MOST_ROUNDS:
+        rounds += 1
+        cuts, counts = histogram(accountant, column, numbers, cuts, precision, share)
         clear = np.flatnonzero(counts > faint)
         if not len(clear) or counts[clear[0] : clear[-1] + 1].sum() < LEAST_KEPT * total:
             break
@@ -57,7 +112,7 @@ def find_quantile_map(
             break
         # The outer bins stay, or the tails would never be trimmed.
         cuts = np.append(np.interp(np.linspace(0, 1, BINS + 1), below, edges), edges[[1, -2]])
-    return through(edges, below)
+    return through(edges, below), total, rounds
 
 
 def find_count_map(

@@ -1,4 +1,4 @@
-"""The rules of a private fit, which are not searched for, and the order that they call for."""
+"""The rules that a private fit is given, and the order that they call for."""
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass

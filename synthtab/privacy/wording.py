@@ -8,6 +8,7 @@ from synthtab.codecs import TableCodec
 from synthtab.core.wording import listed
 from synthtab.privacy.ledger import Ledger
 from synthtab.privacy.levels import are_declared
+from synthtab.privacy.search.evidence import CLEAN, PROVING
 from synthtab.privacy.table import PrivateTable
 from synthtab.relational import Hierarchy
 from synthtab.rules.syntax import TRY
@@ -113,6 +114,16 @@ def notices(ledger: Ledger, codec: TableCodec, counts: Iterable[float]) -> Itera
             f"{so}. Rows that name none were not used."
         )
     yield NO_SEED
+
+
+def on_found_rules(ledger: Ledger, rules: Sequence[str]) -> Iterator[str]:
+    if rules:
+        noise = next(entry.noise for entry in ledger.entries if entry.purpose == PROVING)
+        yield (
+            f"These rules were found with noise, which could hide about {CLEAN * noise:,.0f} "
+            f"exceptions to each: {'; '.join(rules)}. If one is false, switch it off in a schema "
+            "file. Where a lookup has no common key for a value, the key is left blank."
+        )
 
 
 def on_lost_cells(

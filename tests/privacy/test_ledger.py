@@ -104,6 +104,13 @@ def test_quantiles_are_found_wherever_the_numbers_lie(centre):
     np.testing.assert_allclose((found - centre) / spread, [-1, 0, 1], atol=0.3)
 
 
+def test_a_long_tail_outlasts_the_noise():
+    frame = pd.DataFrame({"fare": np.random.default_rng(0).lognormal(2, 0.8, 5000).round(3)})
+    scales = [disclosed(frame, 0.5).codec.columns["fare"].field.quantile_map for _ in range(3)]
+    found = np.median([scale.number(np.array([0, 1.64])) for scale in scales], axis=0)
+    np.testing.assert_allclose(found, frame.fare.quantile([0.5, 0.95]), rtol=0.35)
+
+
 @pytest.mark.parametrize("most", [100, 1e6, 1e12])
 def test_a_generous_declared_range_does_no_harm(most):
     frame = pd.DataFrame({"age": np.random.default_rng(0).integers(18, 90, 3000)})

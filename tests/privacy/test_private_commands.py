@@ -10,6 +10,8 @@ import pandas as pd
 import pytest
 
 from synthtab import Synthesizer, SynthtabError
+from synthtab.evaluation.results import Evaluation, Finding
+from synthtab.evaluation.verdicts.private_fits import INSTEAD, for_a_private_fit
 from synthtab.privacy.table import PrivateTable
 from synthtab.schema import Overrides
 from synthtab.schema.profile import SchemaOptions, TableProfile
@@ -50,10 +52,20 @@ def test_the_terminal_the_report_and_the_model_tell_the_guarantee(folder):
     assert said.count("no seed repeats it") == 1
     assert "outside the guarantee" in said
     assert "This report is outside the privacy guarantee" in page
+    assert "for longer" not in said + page
     told = json.loads((folder / "r.json").read_text())["provenance"]["ledger"]
     ledger = Synthesizer.load(folder / "m").ledger
     assert [entry["epsilon"] for entry in told["entries"]] == [e.epsilon for e in ledger.entries]
     assert f"{len(ledger.entries)} items" in page
+
+
+def test_the_advice_is_what_a_private_fit_can_follow():
+    usual = [Finding("fidelity", "warn", (), "", f"Beware. {advice}") for advice in INSTEAD]
+    evaluation = Evaluation(None, None, tuple(usual), (), (), 0, None)
+    said = " ".join(finding.advice for finding in for_a_private_fit(evaluation).findings)
+    assert said.count("Beware.") == len(usual)
+    assert "higher epsilon" in said
+    assert not any(words in said for words in ("longer", "less training", "generator"))
 
 
 def test_a_saved_model_repeats_its_samples_and_answers_questions(folder):

@@ -21,6 +21,7 @@ from synthtab.evaluation.verdicts.aggregates import aggregate_checks, aggregate_
 from synthtab.evaluation.verdicts.judgement import (
     FAULTS,
     FIT_BETTER,
+    KEEP_THE_RULE,
     MOST_OF_A_KIND,
     Judgement,
     detector_check,
@@ -261,7 +262,7 @@ def rule_findings(rules: Sequence[RuleResult]) -> Iterator[Finding]:
                 f"{listed(rule.columns[1:])} is not the usual one for their "
                 f"{listed(rule.columns[:1])}, against {percent(rule.real_strays or 0)} of the real."
             )
-        advice = "Have the generator keep the rule, or drop those rows."
+        advice = KEEP_THE_RULE
         yield Finding("fidelity", rule.status, rule.columns, text, advice)
 
 

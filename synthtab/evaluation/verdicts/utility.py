@@ -58,7 +58,7 @@ def _finding(target: Target) -> Finding:
     neglected = [one.column for one in target.importances if one.real - one.synthetic > 0.1][:2]
     if neglected:
         text += f" It learns too little from {listed(neglected)}."
-    advice = "Check any such model on real rows, or fit the generator for longer or on more rows."
+    advice = f"Check any such model on real rows. {judgement.FIT_BETTER}"
     return Finding("utility", target.status, (target.column, *neglected), text, advice)
 
 

@@ -18,9 +18,10 @@ from synthtab.privacy.quantiles import (
     ERAS,
     MOST_ROUNDS,
     POWERS,
-    between_numbers,
     find_range,
     first_cuts,
+    fullest,
+    histogram,
     through,
 )
 from synthtab.schema import Column
@@ -72,7 +73,7 @@ class ThriftyFinder(CodecFinder):
                 break
         edges, counts = self._histogram(numbers, cuts, precision, left)
         edges = _widened(edges, counts).clip(min(span[0], edges[0]), max(span[1], edges[-1]))
-        first, end = _fullest(counts - FAINT * (noise := self._noise(left)))
+        first, end = fullest(counts - FAINT * (noise := self._noise(left)))
         counts = counts[first:end].clip(min=noise / 10)
         if counts.sum() < (CLEAR + 1) * noise * np.sqrt(len(counts)):
             return None
@@ -92,13 +93,8 @@ class ThriftyFinder(CodecFinder):
     def _histogram(
         self, numbers: Floats, cuts: Floats, precision: Precision, parts: float
     ) -> tuple[Floats, Floats]:
-        """The outer bins also count what lies beyond them."""
-        edges = between_numbers(cuts, precision)
-        places = np.searchsorted(edges[1:-1], numbers, side="right")
-        exact = np.bincount(places, minlength=len(edges) - 1)
-        return edges, self.accountant.counts(
-            "quantiles", self.column.name, exact, parts * self.part
-        )
+        looked_at = self.accountant, self.column.name, numbers
+        return histogram(*looked_at, cuts, precision, parts * self.part)
 
     def _noise(self, parts: float) -> float:
         return self.accountant.noise_for(parts * self.part)
@@ -118,10 +114,3 @@ def _widened(edges: Floats, counts: Floats) -> Floats:
         return edges
     low, high = (edges[-2] - edges[1]) * counts[[0, -1]] / max(counts[1:-1].clip(min=0).sum(), 1)
     return np.array([min(edges[0], edges[1] - low), *edges[1:-1], max(edges[-1], edges[-2] + high)])
-
-
-def _fullest(excess: Floats) -> tuple[int, int]:
-    """The first and the end of the run with the greatest sum."""
-    sums = np.append(0, excess.cumsum())
-    end = 1 + int(np.argmax((sums - np.minimum.accumulate(sums))[1:]))
-    return int(np.argmin(sums[:end])), end
