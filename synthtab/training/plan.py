@@ -113,7 +113,7 @@ def _for_wide(
     by the end.
     """
     if slots > MOST_ATTENDED:
-        architecture, plan = sized("pooled", layers=1), replace(plan, mmd_weight=0)
+        architecture, plan = sized("pooled", 32, layers=1), replace(plan, mmd_weight=0)
     for most_rows, batch, components in SCARCE:
         if rows < most_rows * slots and batch < plan.batch:
             smaller = plan.batch // batch

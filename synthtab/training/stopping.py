@@ -131,6 +131,7 @@ class EarlyStopping(StoppingRule):
         standard_error = math.sqrt((1 / counts[0] + 1 / counts[1]) / 12)  # of the AUC
         self.limit = MEMORISATION_LIMIT + standard_error
         self.ending: Ending = "planned"
+        self._seconds = 0.0  # that the latest validation took, and so the last one will need
         self.keep(network)
         self._control = None if control is None else self._log_likelihoods(control)[1]
 
@@ -140,9 +141,8 @@ class EarlyStopping(StoppingRule):
             if self.kept not in self.validations[-PATIENCE:]:
                 self.ending = "memorising" if latest.memorisation > self.limit else "converged"
                 return True
-        if self.deadline < math.inf and any(
-            self.ranks.each(int(time.monotonic() >= self.deadline))
-        ):
+        is_late = time.monotonic() + self._seconds >= self.deadline
+        if self.deadline < math.inf and any(self.ranks.each(int(is_late))):
             self.ending = "time"
         return self.ending == "time"
 
@@ -153,7 +153,9 @@ class EarlyStopping(StoppingRule):
         return math.sqrt(min(max(room, COOLED_AT) / COOLING_FROM, 1))
 
     def validate(self, step: int, average: nn.Module) -> Validation:
+        started = time.monotonic()
         (seen, unseen), owners = self._log_likelihoods(average)
+        self._seconds = time.monotonic() - started
         memorisation = _auc(*owners) - (_luck(owners, self._control) if self._control else 0)
         latest = Validation(step, -seen, -unseen, memorisation)
         self.validations.append(latest)
