@@ -84,6 +84,8 @@ class Cells:
     def factorise(self) -> tuple[Ints, list[Value]]:
         """The distinct values, and each cell's place among them."""
         of_numbers, numbers = pd.factorize(self.numbers, sort=True)
+        if of_numbers.min(initial=0) == 0:
+            return of_numbers, numbers.tolist()
         of_labels, used = pd.factorize(self.labels.codes, sort=True)
         labels = [None if code < 0 else self.labels.categories[code] for code in used.tolist()]
         places = np.where(of_numbers < 0, len(numbers) + of_labels, of_numbers)

@@ -93,8 +93,8 @@ def _variants(
         change = np.median(np.abs(numbers - sample[previous_of(target)].numbers)[defined])
         slacks = [slack for slack in slacks if not slack or 2 * slack < change]
     is_single = _are_single(numbers, precisions[target])
+    rounded = [float(f"{middle:.{digits}g}") for digits in (1, 2, 3, 4, 6, 10)]
     for slack in dict.fromkeys(slacks):
-        rounded = [float(f"{middle:.{digits}g}") for digits in (1, 2, 3, 4, 6, 10)]
         for constant in dict.fromkeys([expression.neutral, *rounded, float(centre)]):
             formula = Formula(target, replace(expression, constant=constant), float(f"{slack:.2g}"))
             yield replace(formula, is_single=is_single and not slack)
@@ -102,10 +102,12 @@ def _variants(
 
 def _are_single(numbers: Floats, precision: Precision) -> bool:
     """Whether these are 32-bit floats, with more digits than any such float is sure to hold."""
+    if precision.digits < 8 or precision.decimals <= 0:
+        return False
     numbers = numbers[np.abs(numbers) < 1e38][:300]
     narrow = numbers.astype(np.float32)
     is_held = (narrow == numbers) | (narrow.astype(str).astype(float) == numbers)
-    return precision.digits >= 8 and precision.decimals > 0 and bool(is_held.all())
+    return bool(is_held.all())
 
 
 def _is_long(expression: Expression) -> bool:
