@@ -96,11 +96,8 @@ class TableCodec:
         totals = {rule.target for rule in rules if isinstance(rule, Formula)}
         order = precedence.ordered([*known, *preferred_order(rows, times, totals)])
         columns: dict[str, Codec] = {}
-        alike, naming, before = (
-            Alike(rows, measures, order, residuals.best.values()),
-            by_column(rules),
-            {name: rows[name] for name in known},
-        )
+        alike = Alike(rows, measures, order, residuals.best.values())
+        naming, before = by_column(rules), {name: rows[name] for name in known}
         for name in (name for name in order if name not in known):
             predictors = residuals.predictors(name, before, MOST_RESIDUALS)
             sources = [source for predictor in predictors for source in names(predictor)]

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from synthtab.core.cells import Bools, Cells, Ints, Measure, Rows, count_subjects, take
+from synthtab.core.cells import Bools, Cells, Floats, Ints, Measure, Rows, count_subjects, take
 from synthtab.core.records import stored
 from synthtab.relational.nesting import Nesting
 from synthtab.rules.terms import previous_of
@@ -53,8 +53,9 @@ def find_habits(
     labelled = labelled[:MOST_KIND_COLUMNS]
     choices = [*combinations(labelled, 1), *combinations(labelled, 2)]
     kinds = {columns: _joint([coded[name][0] for name in columns]) for columns in choices}
+    searches = {columns: _Repeats(subjects, each) for columns, each in kinds.items()}
     for name in (name for name in measures if measures[name] == "number" and choices):
-        repeats = {key: _repeats(rows[name], subjects, each) for key, each in kinds.items()}
+        repeats = {key: search.of(rows[name].numbers) for key, search in searches.items()}
         columns = max(choices, key=lambda key: repeats[key][1])
         hits, excess = repeats[columns]
         if excess < LEAST_SHARE * len(subjects) + 4 * np.sqrt(hits.sum()):
@@ -72,16 +73,19 @@ def _joint(columns: Sequence[Ints]) -> Ints:
     return pd.factorize(sum(codes * MOST_LABELS**place for place, codes in enumerate(columns)))[0]
 
 
-def _repeats(cells: Cells, subjects: Ints, kinds: Ints) -> tuple[Bools, int]:
-    """The rows that repeat the last number of their kind, and how many more do than by chance."""
+class _Repeats:
+    def __init__(self, subjects: Ints, kinds: Ints) -> None:
+        rows = pd.Series(np.arange(len(kinds)))
+        self._last = rows.groupby([subjects, kinds]).shift(fill_value=-1).to_numpy()
+        self._shuffled = np.empty(len(kinds), np.int64)  # among the rows of each kind
+        luck = np.random.default_rng(0).random(len(kinds))
+        self._shuffled[np.argsort(kinds, kind="stable")] = np.lexsort([luck, kinds])
 
-    def hits(numbers: pd.Series) -> Bools:
-        is_same = numbers == numbers.groupby([subjects, kinds]).shift()
-        return np.asarray(is_same & (numbers != numbers.shift()))
+    def of(self, numbers: Floats) -> tuple[Bools, int]:
+        """The rows that repeat the last number of their kind, and how many more than by chance."""
+        found = self._hits(numbers)
+        return found, int(found.sum() - self._hits(numbers[self._shuffled]).sum())
 
-    numbers = pd.Series(cells.numbers)
-    shuffled = np.empty(len(kinds))  # among the rows of each kind
-    luck = np.random.default_rng(0).random(len(kinds))
-    shuffled[np.argsort(kinds, kind="stable")] = cells.numbers[np.lexsort([luck, kinds])]
-    found = hits(numbers)
-    return found, int(found.sum() - hits(pd.Series(shuffled)).sum())
+    def _hits(self, numbers: Floats) -> Bools:
+        is_same = (numbers == numbers[self._last]) & (self._last >= 0)
+        return np.asarray(is_same & (numbers != np.append(np.nan, numbers[:-1])))

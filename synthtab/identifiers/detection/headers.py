@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 from typing import Literal
 
 Topic = Literal["person", "staff", "record", "thing", "quantity"]
@@ -47,6 +48,7 @@ _TOPICS = {word: topic for topic, words in _VOCABULARY.items() for word in words
 _GLUED = re.compile(r"(.+?)(id|key|no|nr|nbr|num|number|nummer|code|ref|name|番号|编号|번호)")
 
 
+@lru_cache(4096)
 def header_words(header: str) -> str:
     """`CustomerID`, `customer_id` and `customerid` all become `customer id`."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", header)

@@ -16,10 +16,12 @@ from synthtab.rules.rule import EVIDENCE, stands
 from synthtab.rules.search.formulas import is_proven, step_of
 from synthtab.rules.search.guesses import Terms, carries_on, sample_of
 from synthtab.rules.search.pairings import Coded
+from synthtab.rules.search.partners import MANY_COLUMNS, glance, likeliest
 from synthtab.rules.terms import Sum, Term, names, past_among, previous_of
 
 FEWEST_VALUES = 20  # a column with fewer is a status
 MOST_CASES = 50
+MOST_GUARDS = 30  # columns of labels, in a wide table
 LEAST_SHARE = 0.005  # of the rows, for an amount to be worth trying
 LEAST_UNCHANGED = 0.05
 
@@ -38,13 +40,17 @@ def find_balances(
     numeric = [name for name in numeric if name not in past]
     precedence, sample = Precedence(formulas, known), sample_of(rows)
     guards = [(column, _cases(column)) for column in columns if column.term.column not in past]
+    if len(guards) > MANY_COLUMNS:
+        guards = [each for each in guards if each[0].term.column not in numeric][:MOST_GUARDS]
+    few = glance(sample, numeric) if past and len(numeric) > MANY_COLUMNS else None
     found: list[Formula] = []
     for target in (name for name in numeric if previous_of(name) in known):
         own = [formula for formula in formulas if formula.target == target]
         is_open = _with_last(target, rows)
         for formula in own:
             is_open &= np.isnan(formula.expression.value(rows))
-        steps = list(_steps(target, numeric, sample)) if is_open.any() else []
+        amounts = numeric if few is None else _likely_amounts(target, numeric, sample, few)
+        steps = list(_steps(target, amounts, numeric, sample)) if is_open.any() else []
         guarded = list(_by_cases(target, steps, rows, subjects, guards, is_open, precedence))
         found += [*guarded, *_openings([*own, *guarded], rows, subjects)]
     return found
@@ -54,7 +60,18 @@ def _with_last(target: str, rows: Rows) -> Bools:
     return ~np.isnan(rows[target].numbers + rows[previous_of(target)].numbers)
 
 
-def _steps(target: str, numeric: Sequence[str], sample: Rows) -> Iterator[Formula]:
+def _likely_amounts(target: str, numeric: Sequence[str], sample: Rows, few: Floats) -> list[str]:
+    """Of the columns in a glance, those that most often have the size of the target's change."""
+    change = np.abs(np.subtract(*glance(sample, [target, previous_of(target)])))
+    gaps = (np.abs(np.abs(few) - each) / each for each in (change, np.roll(change, 1)))
+    with np.errstate(divide="ignore"):
+        hits, chance = ((each < 1e-3).sum(1) for each in gaps)
+    return [numeric[place] for place in likeliest(hits - 2 * chance)]
+
+
+def _steps(
+    target: str, likely: Collection[str], numeric: Sequence[str], sample: Rows
+) -> Iterator[Formula]:
     """The last cell, alone or with one or two amounts, where that fits many rows."""
     numbers, last = sample[target].numbers, previous_of(target)
     if len(np.unique(numbers[~np.isnan(numbers)])) < FEWEST_VALUES:
@@ -70,17 +87,18 @@ def _steps(target: str, numeric: Sequence[str], sample: Rows) -> Iterator[Formul
         )
         return bool(found > 3 * by_chance + max(LEAST_SHARE * len(left), 3))
 
-    signed = {
-        (name, sign): sign * sample[name].numbers
-        for name, sign in product(numeric, (1.0, -1.0))
-        if name != target
-    }
-    singles = [term for term, amounts in signed.items() if recurs(change, amounts)]
+    def signed(term: tuple[str, float]) -> Floats:
+        return term[1] * sample[term[0]].numbers
+
+    def terms_of(columns: Collection[str]) -> list[tuple[str, float]]:
+        return [term for term in product(columns, (1.0, -1.0)) if term[0] != target]
+
+    singles = [term for term in terms_of(likely) if recurs(change, signed(term))]
     may_stay = bool(singles or np.mean(change == 0) >= LEAST_UNCHANGED)
     parts: list[Terms] = [()] * may_stay + [(term,) for term in singles]
-    for first in (term for term in signed if term[0] in dict(singles)):
-        fees = (term for term in signed if term[0] != first[0])
-        parts += [(first, fee) for fee in fees if recurs(change - signed[first], signed[fee])]
+    for first in (term for term in terms_of(likely) if term[0] in dict(singles)):
+        fees = (term for term in terms_of(numeric) if term[0] != first[0])
+        parts += [(first, fee) for fee in fees if recurs(change - signed(first), signed(fee))]
     for slack, terms in product(slacks, parts):
         yield Formula(target, Sum(tuple(sorted([(last, 1.0), *terms]))), slack)
 

@@ -42,9 +42,11 @@ def guesses(
     found += _from_numbers(sample, numbers, past)
     formulas = (each for guess in found for each in facing_drawn(Formula(*guess), known))
     found = [(formula.target, formula.expression) for formula in formulas]
-    for name in (name for name in varied if previous_of(name) in known):
-        # A regression's weight, such as 0.999, would hide the steps that recur.
-        found = [guess for guess in found if Formula(*guess).columns != (name, previous_of(name))]
+    carried = [name for name in varied if previous_of(name) in known]
+    # A regression's weight, such as 0.999, would hide the steps that recur.
+    steps = {(name, previous_of(name)) for name in carried}
+    found = [guess for guess in found if Formula(*guess).columns not in steps]
+    for name in carried:
         last = ((previous_of(name), 1.0),)
         found += [(name, Sum(last)), *[(name, Product(last))] * (name in numbers)]
     return list(dict.fromkeys(found))
