@@ -187,6 +187,8 @@ def rows_to_meet(subjects: Ints, wanted: int) -> int:
 
 
 def _rows_to_meet(subjects: Ints, wanted: int) -> int:
+    if 0 < wanted == len(set(subjects[:wanted].tolist())):
+        return wanted
     met: set[int] = set()
     for place, subject in enumerate(subjects):
         met.add(subject)
