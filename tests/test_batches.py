@@ -144,6 +144,14 @@ def test_given_keys_and_columns_pass_through_with_their_dtypes(saved, dtype):
     assert made.id.astype(float).nunique() == 4
 
 
+def test_a_key_of_ones_own_may_be_all_that_is_given(saved):
+    model, own = Synthesizer.load(saved), pd.DataFrame({"ticket": [7, 5, 9]})
+    assert model.sample(given=own).ticket.equals(own.ticket)
+    assert list(model.sample(given=own.set_index("ticket")).index) == [7, 5, 9]
+    with pytest.raises(SynthtabError, match="a column 'ticket', and the model has not"):
+        model.sample(given=own.assign(ticket=7))
+
+
 def test_an_index_may_be_the_key_and_a_file_may_give_it(saved, synthtab):
     own = pd.DataFrame({"plan": ["a", "b"]}, pd.Index([9, 4], name="id"))
     assert Synthesizer.load(saved).sample(given=own).id.to_dict() == {0: 9, 1: 4}

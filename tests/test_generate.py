@@ -1,5 +1,6 @@
 """`synthtab.generate`: the command's work, on all that Python can give it."""
 
+import json
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -81,11 +82,44 @@ def test_a_dict_goes_to_sql_and_a_url_comes_back(shop):
     assert "age" in st.inspect("copy.db", name="people")["columns"]
 
 
+def test_a_dropped_column_stays_out_though_a_sql_copy_must_have_it(people):
+    with closing(sqlite3.connect("real.db")) as real:
+        people.to_sql("people", real, index=False, dtype={"zip": "TEXT NOT NULL"})
+    asked = {"schema": {"columns": {"zip": {"drop": True}}}, "name": "people", **QUICK}
+    with closing(sqlite3.connect("copy.db")) as copy:
+        people[:0].to_sql("people", copy, index=False, dtype={"zip": "TEXT NOT NULL"})
+    result = st.generate("real.db", out="copy.db", **asked)
+    assert list(result.synthetic) == list(result.model.sample(1)) == ["person_id", "age", "floor"]
+
+
 def test_given_rows_keep_their_keys_and_a_position_is_saved(people):
     given = pd.DataFrame({"person_id": [7, 9], "floor": "2"}).set_index("person_id")
     made = st.generate(people, given=given, position="position.json", **QUICK).synthetic
     assert made[["person_id", "floor"]].equals(given.reset_index())
     assert [path.name for path in Path().iterdir()] == ["position.json"]
+
+
+def test_a_report_says_that_given_cells_are_not_judged(people):
+    result = st.generate(people[["age", "floor"]], given=people[["age"]], seed=1, max_time=0)
+    assert "cells that were given" in result.assessment.to_html()
+
+
+def test_a_refusal_withdraws_an_earlier_result_and_no_other_file(people):
+    Path("old.json").write_text('{"verdict": {"privacy": "pass"}}')
+    Path("data.json").write_text(data := people.to_json(orient="records", lines=True))
+    for path in ("old.json", "data.json"):
+        with pytest.raises(SynthtabError, match="scale="):
+            st.generate(people, scale=2, json=path)
+    written = json.loads(Path("old.json").read_text())
+    assert (written["verdict"]["privacy"], written["error"]["kind"]) == ("fail", "refused")
+    assert Path("data.json").read_text() == data
+
+
+def test_an_index_that_is_left_out_is_named(people, caplog):
+    table = people.set_index("person_id")[["floor"]]
+    st.inspect(table)
+    st.Synthesizer(max_time=0).fit(table)
+    assert sum("person_id" in said and "is left out" in said for said in caplog.messages) == 2
 
 
 def test_an_unedited_schema_changes_no_row(people):

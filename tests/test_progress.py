@@ -3,13 +3,18 @@
 import os
 import sys
 from contextlib import redirect_stderr
+from pathlib import Path
 
 import nbclient
 import pytest
 from nbformat import v4 as notebooks
 
 from synthtab.api import progress
+from synthtab.api.pipeline import Pipeline
 from synthtab.api.progress import tracked
+from synthtab.model import history_frames
+from synthtab.model.file import load_model
+from synthtab.model.request import SampleOptions
 
 CHUNKS = ["ab", "cd"]
 
@@ -41,6 +46,16 @@ def test_a_terminal_shows_long_work_unless_silenced(monkeypatch, caplog, patienc
         while b"end" not in shown:
             shown += seen.read(4096)
     assert (b"Sampling" in shown) == shows
+
+
+def test_a_sample_of_subjects_is_done_only_at_its_end(monkeypatch):
+    monkeypatch.setattr(history_frames, "BLOCK_ROWS", 10)
+    model = load_model(Path(__file__).parent / "saved" / "format-4.synthtab")
+    pipeline, options, shares = Pipeline(0), SampleOptions(subjects=6), []
+    request = pipeline.request(model, options, options.count())
+    list(pipeline.frames(request, lambda done, total: shares.append(done / total)))
+    assert 0 < shares[0] < shares[-1] == 1
+    assert shares == sorted(set(shares))
 
 
 def test_a_notebook_shows_a_bar_and_then_clears_it():

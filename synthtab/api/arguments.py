@@ -9,12 +9,10 @@ from pathlib import Path
 from typing import Any
 
 from synthtab.api.database_reading import Database, DatabaseReader
-from synthtab.api.frames import FROM_TEXT, Frame, table_of, tables_of
+from synthtab.api.frames import FROM_TEXT, Frame, note_index, table_of, tables_of
 from synthtab.api.inputs import Real, RealData
 from synthtab.api.reading import SubjectReader
 from synthtab.core.errors import SynthtabError
-from synthtab.core.notices import notify
-from synthtab.core.wording import listed
 from synthtab.io import Table, is_delimited, open_source
 from synthtab.io.choosing import chosen
 from synthtab.io.formats import is_workbook
@@ -48,8 +46,7 @@ class RealFrames:
 
     def read_table(self, reader: SubjectReader) -> Table:
         table = self._tables[self.stem]
-        if levels := [str(level) for level in table.frame.index.names if level is not None]:
-            notify([f"The index {listed(levels)} is left out. To keep it, use reset_index()."])
+        note_index(table.frame)
         return table
 
     def read_database(self, reader: DatabaseReader) -> Database:

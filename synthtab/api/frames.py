@@ -1,7 +1,7 @@
 """Polars frames and Arrow tables: into pandas for the work, and back in their type and schema."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
@@ -77,9 +77,19 @@ def like(frame: pd.DataFrame, dialect: Dialect) -> Frame:
     if dialect.container.startswith("polars") and not find_spec("polars"):
         notify(["The model was fitted on a Polars frame. With no Polars here, it gives pandas."])
         return frame
-    # Only pandas has an index.
-    frame = frame.reset_index([n for n in frame.index.names if n is not None and n not in frame])
-    return _assembled(frame, dialect, arrow.stored_fields(dialect.arrow_schema), {})
+    return _assembled(with_index(frame), dialect, arrow.stored_fields(dialect.arrow_schema), {})
+
+
+def with_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """A named index becomes columns, since it may hold a key and only pandas has one."""
+    levels = _named_levels(frame)
+    return frame.reset_index(levels) if levels else frame
+
+
+def note_index(frame: pd.DataFrame) -> None:
+    """Of one table that is to be learned."""
+    if levels := [*map(str, _named_levels(frame))]:
+        notify([f"The index {listed(levels)} is left out. To keep it, use reset_index()."])
 
 
 def passing(dialect: Dialect, given: Table, schema: Schema) -> Dialect:
@@ -128,6 +138,10 @@ def type_name(value: object) -> str:
     """As its users write it, such as `polars.Series`."""
     kind = type(value)
     return f"{kind.__module__.partition('.')[0]}.{kind.__name__}".removeprefix("builtins.")
+
+
+def _named_levels(frame: pd.DataFrame) -> list[Hashable]:
+    return [name for name in frame.index.names if name is not None and name not in frame]
 
 
 def _as_read(cells: pd.Series) -> pd.Series:

@@ -6,12 +6,11 @@ from inspect import signature
 from pathlib import Path
 from typing import Any, TypeGuard, TypeVar
 
-import pandas as pd
-
 from synthtab.api.analyses import Analyses
 from synthtab.api.arguments import Given, Names, in_keywords, names, path_of, real_of
 from synthtab.api.database_synthesizer import DatabaseSynthesizer
-from synthtab.api.frames import Frame, table_of
+from synthtab.api.failures import is_result, recorded_at
+from synthtab.api.frames import Frame, table_of, with_index
 from synthtab.api.generation import Generation
 from synthtab.api.job import Job
 from synthtab.api.listener import Listener
@@ -105,7 +104,9 @@ def generate(
 
     The others are as for `Synthesizer` and `DatabaseSynthesizer`.
     """
-    with in_keywords(arguments := dict(locals())):
+    arguments, results = dict(locals()), path_of(json, "json")
+    earlier = results if results and is_result(results) else None
+    with recorded_at(earlier), in_keywords(arguments):
         real = real_of(arguments)
         synthesizer: DatabaseSynthesizer | Synthesizer
         columns: DatabaseOptions | SchemaOptions
@@ -116,11 +117,10 @@ def generate(
             synthesizer = _made(Synthesizer, arguments)
             columns = synthesizer._schema_options
         page = None if isinstance(report, bool) else path_of(report, "report")
-        results = path_of(json, "json")
         is_judged = report not in (False, None) or json is not None or withhold
         if (queries or regression) and not is_judged:
             raise SynthtabError("queries= and regression= need a report. Leave out report=False.")
-        partial = None if given is None else _with_index(table_of(given, "The given rows").frame)
+        partial = None if given is None else with_index(table_of(given, "The given rows").frame)
         place = out if isinstance(out, str) else path_of(out, "out")
         loading = Loading(replace, cover_enums)
         job = Job(
@@ -165,12 +165,6 @@ class _Notices(Listener):
 
 def _made(kind: type[T], arguments: Mapping[str, Any]) -> T:
     return kind(**{name: arguments[name] for name in signature(kind).parameters})
-
-
-def _with_index(given: pd.DataFrame) -> pd.DataFrame:
-    """A named index becomes columns, since it may hold a key and is written to `out` too."""
-    levels = [name for name in given.index.names if name is not None and name not in given]
-    return given.reset_index(levels) if levels else given
 
 
 def _is_file(given: object) -> TypeGuard[str | Path]:

@@ -55,7 +55,8 @@ class Generation:
 
 def _as_given(copy: Destination, manifest: AnyManifest) -> Frame:
     """The same, wherever it was written."""
-    tables, is_typed = whole_tables(copy.kept), copy.sink.needs_types
+    tables = {name: copy.as_drawn(name, rows) for name, rows in whole_tables(copy.kept).items()}
+    is_typed = copy.sink.needs_types
     if not isinstance(manifest, DatabaseManifest):
         rows = tables[copy.table]
         return like(untyped(rows, manifest.schema) if is_typed else rows, manifest.dialect)

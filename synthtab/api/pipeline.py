@@ -11,6 +11,7 @@ from synthtab.api.assessment import Assessment, assess, sourced
 from synthtab.api.destination import Declarations, Destination
 from synthtab.api.frames import storable
 from synthtab.api.holdout import split
+from synthtab.api.progress import Advance
 from synthtab.api.provenance import provenance_of
 from synthtab.api.run import KEPT_ROWS, OUTSIDE, ReportOptions, Run
 from synthtab.core.errors import SynthtabError
@@ -34,6 +35,9 @@ CHECKED_ROWS = 2_000  # enough to see a column that came out blank or all one va
 UNCONDITIONAL_REPORT = (
     "The rows that were asked for differ from the real table on purpose, so the report judges "
     "a sample with no conditions from the same model in their place."
+)
+GIVEN_UNJUDGED = (
+    "The copy also holds the cells that were given, which no verdict covers. Real ones stay real."
 )
 
 
@@ -108,6 +112,7 @@ class Pipeline(Run):
         if len(synthetic) >= KEPT_ROWS and not request.source:
             caveats.append(f"The report looks at the copy's first {len(synthetic):,} rows.")
         notify(caveats)
+        caveats += [GIVEN_UNJUDGED] * (request.given is not None)
         provenance = provenance_of(model.manifest, self._fit_seconds, caveats)
         targets, name = report_options.targets, out.sink.path.name
         copies = [synthetic, *map(profile.alike, further)]
@@ -162,7 +167,7 @@ class Pipeline(Run):
         return SampleRequest(self.placed(model, rows * options.passes), options, rows, *batch)
 
     def frames(
-        self, request: SampleRequest, out: Destination | None = None
+        self, request: SampleRequest, advance: Advance, out: Destination | None = None
     ) -> Iterator[pd.DataFrame]:
         """This rank's share of a sample."""
         manifest, name = request.model.manifest, out.table if out else ""
@@ -172,20 +177,23 @@ class Pipeline(Run):
         blocks = declarations.met_by(
             ({name: frame} for frame in drawn), None, kept, request.rng, request.position
         )
-        return (block[name] for block in blocks)
+        rows, total = 0, max(len(self.ranks.share(request.count)), 1)
+        for block in blocks:
+            yield block[name]
+            advance(request.done(rows := rows + len(block[name])), total)
 
     def write(self, request: SampleRequest, out: Destination, keep: int = 1) -> pd.DataFrame:
         """Write this rank's share of a sample. Returns its first `keep` rows, or a few more."""
-        written, expected = 0, 0 if request.by_subjects else len(self.ranks.share(request.count))
+        written = 0
         kept: list[pd.DataFrame] = []
 
         def blocks() -> Iterator[Frames]:
             nonlocal written
-            for frame in self.frames(request, out):
+            for frame in self.frames(request, advance, out):
                 if written < keep:
                     kept.append(out.as_drawn(out.table, frame))
                 yield {out.table: frame}
-                advance(written := written + len(frame), max(expected, written, 1))
+                written += len(frame)
 
         with self.listener.progress("Sampling") as advance:
             self.gate.write(out.sink, blocks())

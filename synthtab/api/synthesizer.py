@@ -10,9 +10,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from synthtab.api.base import UNUSED_Y, BaseSynthesizer
-from synthtab.api.frames import Frame, amended, like, passing, table_of
+from synthtab.api.frames import Frame, amended, like, note_index, passing, table_of
 from synthtab.api.pipeline import Pipeline
-from synthtab.api.progress import tracked
+from synthtab.api.progress import progress_if_long, tracked
 from synthtab.core.notices import notify
 from synthtab.core.position import Position
 from synthtab.io import Dialect
@@ -57,6 +57,7 @@ class Synthesizer(BaseSynthesizer[FittedModel]):
         options = self._options_to_fit()
         notify([UNUSED_Y] * (y is not None))
         read = table_of(table)
+        note_index(read.frame)
         profile = TableProfile(read.frame, self._schema_options, is_private=bool(options.budget))
         return self._newly_fitted(self._pipeline.fit(profile, options, read.dialect))
 
@@ -96,8 +97,8 @@ class Synthesizer(BaseSynthesizer[FittedModel]):
 
         def draw(rng: np.random.Generator, at: Position) -> Frame:
             request = SampleRequest(model, options, count, rng, at)
-            chunks = tracked("Sampling", self._pipeline.frames(request), count)
-            drawn = pd.concat(chunks, ignore_index=True)
+            with progress_if_long("Sampling") as advance:
+                drawn = pd.concat(self._pipeline.frames(request, advance), ignore_index=True)
             drawn = drawn if index is None else drawn.set_axis(index)
             return like(drawn, passing(dialect, read, schema) if read else dialect)
 

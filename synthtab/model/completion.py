@@ -168,6 +168,7 @@ def check_given(vocabulary: Vocabulary, table: pd.DataFrame) -> None:
         unknown_columns(schema.columns, table),
         {c.name for c in schema.columns if c.dropped},
     )
+    is_stray = len(unknown) == len(names) and not any(map(_is_key, names.values()))
     for name in unknown:
         if name in schema.json.columns:
             raise SynthtabError(
@@ -175,17 +176,21 @@ def check_given(vocabulary: Vocabulary, table: pd.DataFrame) -> None:
                 "instead, under the names that inspect shows."
             )
         is_slip = get_close_matches(name.lower(), map(str.lower, others), cutoff=ALIKE)
-        if name not in dropped and (is_slip or len(unknown) == len(names)):
+        if name not in dropped and (is_slip or is_stray):
             raise SynthtabError(
                 f"The given rows have a column {name!r}, and the model has not. "
                 f"{nearest_name(name, others)} A column of your own passes through if its name "
-                "is unlike the model's, and the rows have one of those too."
+                "is unlike the model's, and the rows have a key or one of the model's columns."
             )
     for name, cells in _partial(schema, schema.measures, table).rows.items():
         codes, values = cells.factorise()
         for code, value in enumerate(values):
             if value is not None and not vocabulary.has(name, value):
                 _refuse(codes == code, vocabulary.lacking(name, value))
+
+
+def _is_key(cells: pd.Series) -> bool:
+    return len(cells) > 1 and bool(cells.notna().all()) and cells.astype(str).is_unique
 
 
 def _refuse(rows: Bools, cause: str, start: int = 0) -> None:

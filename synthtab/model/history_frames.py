@@ -70,6 +70,7 @@ class HistoryFrames:
     ) -> None:
         self.manifest, self.device = model.manifest, model.network.device
         self.count, self.by_subjects = len(ranks.share(count)), by_subjects
+        self.done = 0  # of the count
         self.selection, self.ranks, self._author = selection, ranks, model.author
         # All ranks invent from one stream, so that their keys differ, and draw from their own.
         self._inventing, *own = map(
@@ -102,6 +103,7 @@ class HistoryFrames:
             units = [block.nesting.units(depth)[order] for depth in depths]
             rows = pools.spread(take(block.rows, order), units[0], self._rng, fixed)
             prose = self._author.write(rows, len(order), self._rng, units)
+            self.done += self._size(block)
             yield writer.render(rows, len(order), units, prose)
 
     def _size(self, block: Histories) -> int:

@@ -134,6 +134,7 @@ class SampleRequest:
         wanted = Conditions.read(vocabulary, options.where, options.balance, options.fair)
         self.source: Source | None = None  # None draws on no condition
         self._selection: Selection | None = None
+        self._histories: HistoryFrames | None = None
         self._fixed = {name for condition in wanted.conditions for name in condition.columns}
         self._fixed |= {wanted.balanced.column} if wanted.balanced else set()
         if options.given is not None:
@@ -168,8 +169,12 @@ class SampleRequest:
                 position=self.position,
                 given=self.given,
             )
-        sample = HistoryFrames(model, count, self.by_subjects, self._selection, rng, ranks)
-        return sample.frames(typed, self.position)
+        self._histories = HistoryFrames(model, count, self.by_subjects, self._selection, rng, ranks)
+        return self._histories.frames(typed, self.position)
+
+    def done(self, rows: int) -> int:
+        """How much of `count` is made by the `rows` that were drawn so far."""
+        return self._histories.done if self._histories else rows
 
 
 def _if_common(selection: Selection, count: int) -> Selection | None:
