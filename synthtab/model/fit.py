@@ -32,6 +32,7 @@ from synthtab.training import (
     plan_for,
     stored_rows,
 )
+from synthtab.training.plan import WIDE_SLOTS
 
 MUCH_HIDDEN = 0.1
 UNUSED = "The schema file's examples count only in a fit with an epsilon."
@@ -224,6 +225,12 @@ def training_notices(
             "Even the earliest weights tell training rows from others too well "
             f"(AUC {history.kept.memorisation:.2f}; the limit is {history.limit:.2f}). "
             "Read the report's privacy section before you share anything."
+        )
+    elif history and len(hidden) > WIDE_SLOTS and history.is_stopped_at_once:
+        yield (
+            f"The table has too few rows for its {len(hidden):,} columns: the model began to "
+            "memorise them before it had learned much of how the columns go together. More rows "
+            "would help, as would leaving out columns."
         )
     if history and history.ending in ("time", "interrupt"):
         cause = "The time cap" if history.ending == "time" else "Ctrl-C"

@@ -40,6 +40,11 @@ class History:
     limit: float  # on memorisation
     ending: Ending
 
+    @property
+    def is_stopped_at_once(self) -> bool:
+        """Whether the memorisation limit left only the weights of the first two validations."""
+        return self.ending == "memorising" and self.kept in self.validations[:2]
+
 
 class Scorable(Protocol):
     """Rows that memorisation is judged by. Its length is the number of their owners."""

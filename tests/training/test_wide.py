@@ -6,11 +6,12 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
+from synthtab.model.fit import training_notices
 from synthtab.nn import Architecture, Network, Slot, log_probs
 from synthtab.runtime.pool import WorkerPool
 from synthtab.training import Plan, Scored, TableTrainer, plan_for, stored_rows
 from synthtab.training.factors import start_at_factors
-from synthtab.training.stopping import Validation
+from synthtab.training.stopping import History, Validation
 from tests.making import codec_of, drawer, table, untrained
 
 CPU = torch.device("cpu")
@@ -103,3 +104,13 @@ def test_the_weights_of_a_very_wide_table_grow_in_line_with_its_columns():
         return sum(w.numel() for w in Network(slots(count), sizes, torch.Generator()).parameters())
 
     assert weights(2000) < 2.01 * weights(1000)
+
+
+@pytest.mark.parametrize(
+    ("columns", "kept", "is_told"), [(90, 0, True), (90, 3, False), (9, 0, False)]
+)
+def test_a_user_is_told_when_the_limit_left_a_wide_table_unlearned(columns, kept, is_told):
+    checks = tuple(Validation(step, 1, 1, 0.55) for step in range(5))
+    history = History(checks, checks[kept], 0.61, "memorising")
+    notices = training_notices(history, dict.fromkeys(map(str, range(columns)), 0.0), (), 5)
+    assert ("too few rows for its 90 columns" in "".join(notices)) == is_told
