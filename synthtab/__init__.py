@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from synthtab.api.judging import evaluate
     from synthtab.api.synthesizer import Synthesizer
 
-__version__ = "0.6.0"
+__version__ = "0.7.0"
 __all__ = [
     "Assessment",
     "DatabaseSynthesizer",

@@ -206,8 +206,9 @@ def test_a_missing_file_is_named(tmp_path):
 
 @pytest.mark.parametrize("name", DESIGNS)
 def test_saved_weights_of_each_architecture_still_mean_the_same(name):
-    """The file holds the weights of every architecture, and what each made of the same rows."""
-    saved = safetensors.torch.load_file(SAVED / "format-2-architectures.safetensors")
+    """The files hold the weights of every architecture, and what each made of the same rows."""
+    files = map(safetensors.torch.load_file, SAVED.glob("format-*-architectures.safetensors"))
+    saved = {key: tensor for file in files for key, tensor in file.items()}
     own = {key.partition("/")[2]: saved[key] for key in saved if key.startswith(f"{name}/")}
     expected, network = own.pop("expected"), Network(SLOTS, tiny(name), torch.Generator())
     network.load_state_dict({weight_name(key): each for key, each in own.items()})

@@ -21,7 +21,7 @@ from synthtab.nn import Network
 from synthtab.schema import Overrides
 from synthtab.schema.profile import SchemaOptions
 
-FORMAT = 6
+FORMAT = 7
 MANIFEST, WEIGHTS = "model.json", "weights.safetensors"
 PROSE = "prose."  # before the names of the language models' weights
 
