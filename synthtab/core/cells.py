@@ -25,7 +25,6 @@ clock that the table's times share. `seconds` is a duration or a time of day.
 
 _TEXT = pd.Index([""]).dtype  # object before pandas 3
 
-MOST_COLUMNS = 2_000
 DAY = 86_400
 NO_FIX = (0.0, 999.0, -999.0, 9999.0, -9999.0)
 """What is written for a coordinate that is not known. It is nobody's place, so it may be stored."""

@@ -7,12 +7,13 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from synthtab.core.cells import MOST_COLUMNS, Bools
+from synthtab.core.cells import Bools
 from synthtab.core.errors import SynthtabError
 from synthtab.io.dialect import Table
 from synthtab.io.spool import Spool
 from synthtab.io.subjects import SubjectKey
 
+MOST_COLUMNS = 2_000
 MOST_ROWS = 1_100_000  # a table beyond any of these three is sampled
 MOST_CELLS = 25_000_000
 MOST_TEXT_BYTES = 600_000_000

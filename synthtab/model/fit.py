@@ -50,7 +50,8 @@ def fit_model(
 ) -> FittedModel:
     if options.budget:
         return _private_model(profile, options, dialect, seed, device, checkpoint, on_step)
-    deadline = time.monotonic() + (math.inf if options.max_time is None else options.max_time)
+    cap = math.inf if options.max_time is None else options.max_time
+    deadline = max(profile.begun + cap, time.monotonic() + cap / 2)
     _check_subjects(profile)
     rng, min_count = seeds.stream(seed, "fit"), profile.min_count
     prose = ProseFit(profile, seeds.stream(seed, "prose"), deadline, on_step)

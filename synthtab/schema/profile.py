@@ -1,5 +1,6 @@
 """All that is decided about a table before any training: its schema, subjects and rules."""
 
+import time
 from collections.abc import Iterable
 from dataclasses import field, replace
 from functools import cached_property, partial
@@ -8,7 +9,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from synthtab.core.cells import MOST_COLUMNS, Bools, Ints, countable
+from synthtab.core.cells import Bools, Ints, countable
 from synthtab.core.errors import SynthtabError
 from synthtab.core.records import stored
 from synthtab.relational import find_history_rules
@@ -81,11 +82,6 @@ def check_frame(frame: object, role: str) -> None:
             f"{role} must be a pandas DataFrame, but its type is {type(frame).__name__}. "
             "Read or convert it with pandas first."
         )
-    if frame.shape[1] > MOST_COLUMNS:
-        raise SynthtabError(
-            f"{role} has {frame.shape[1]:,} columns, and the limit is {MOST_COLUMNS:,}. "
-            "Keep the columns that you need."
-        )
 
 
 class TableProfile(ParsedTable):
@@ -93,6 +89,7 @@ class TableProfile(ParsedTable):
         self, frame: pd.DataFrame, options: SchemaOptions, *, is_private: bool = False
     ) -> None:
         check_frame(frame, "The table")
+        self.begun = time.monotonic()
         self.min_count, self.is_private = options.min_count, is_private
         options.check(frame)
         search = JsonSearch(frame, options.overrides, options.min_count, [options.subject or ""])

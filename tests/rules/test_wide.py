@@ -1,13 +1,9 @@
 """Tables with too many columns to try every pair."""
 
 import numpy as np
-import pandas as pd
-import pytest
 
-from synthtab import Synthesizer
 from synthtab.codecs.alike import Alike
 from synthtab.core.cells import Cells
-from synthtab.core.errors import SynthtabError
 from synthtab.evaluation.study import MOST_JOINT, Study
 from synthtab.rules import ResidualSearch, find_rules, names
 from synthtab.rules.search.partners import MANY_COLUMNS
@@ -81,8 +77,3 @@ def test_the_report_pairs_some_columns_and_keeps_the_targets():
     assert len(narrow.shared) == MOST_JOINT < len(study.shared)
     assert set(targets) <= set(narrow.shared)
     assert narrow.narrowed() is narrow
-
-
-def test_a_frame_with_too_many_columns_is_refused():
-    with pytest.raises(SynthtabError, match="2,001 columns, and the limit is 2,000"):
-        Synthesizer(seed=0).fit(pd.DataFrame(np.zeros((30, 2001))))
