@@ -26,6 +26,7 @@ JOBS = [
     ("cli/test_architectures.py",),
     ("test_synthesizer.py",),
     ("test_json.py",),
+    ("test_tour.py",),
     ("test_static.py",),
 ]
 

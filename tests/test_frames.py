@@ -94,7 +94,7 @@ def test_any_flat_frame_comes_back_as_it_was(frame):
     table = table_of(arrow := pa.table(frame))  # with views for strings and bytes
     back = like(table.frame, table.dialect)
     assert back.schema == arrow.schema
-    assert_frame_equal(pl.DataFrame(back), frame, check_dtypes=False, check_exact=True)
+    assert_frame_equal(pl.DataFrame(back).cast(frame.schema), frame, check_exact=True)
 
 
 @pytest.mark.parametrize(
