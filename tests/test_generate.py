@@ -99,9 +99,14 @@ def test_given_rows_keep_their_keys_and_a_position_is_saved(people):
     assert [path.name for path in Path().iterdir()] == ["position.json"]
 
 
-def test_a_report_says_that_given_cells_are_not_judged(people):
-    result = st.generate(people[["age", "floor"]], given=people[["age"]], seed=1, max_time=0)
-    assert "cells that were given" in result.assessment.to_html()
+def test_a_copy_around_real_rows_is_withheld(people):
+    table = people.assign(height=np.random.default_rng(2).integers(150, 200, 120))
+    table = table[["age", "floor", "height"]]
+    given = table[table.age.between(35, 55) & table.height.between(165, 185)]
+    result = st.generate(table, given=given, withhold=True, out="copy.csv", seed=1, max_time=0)
+    assert result.assessment.verdict["privacy"] == "fail"
+    assert "given rows match rare real rows" in result.assessment.to_html()
+    assert not Path("copy.csv").exists()
 
 
 def test_a_refusal_withdraws_an_earlier_result_and_no_other_file(people):

@@ -37,7 +37,7 @@ class RealFrames:
     def __init__(self, given: Given, name: str | None, include: Names, exclude: Names) -> None:
         self.is_database = isinstance(given, Mapping)
         self.stem = name or "data"
-        self.name = name or ("the tables" if self.is_database else "the table")
+        self.name = name or ""
         tables = tables_of(given) if self.is_database else {self.stem: table_of(given)}
         with explained("Cannot choose among the tables"):
             wanted = chosen(dict.fromkeys(tables), names(include), names(exclude))

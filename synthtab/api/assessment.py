@@ -15,7 +15,9 @@ from synthtab.api.listener import QUIET, Listener
 from synthtab.core.files import written_whole
 from synthtab.evaluation import STAGES
 from synthtab.evaluation.aggregates.results import Aggregate
+from synthtab.evaluation.privacy.given import GivenCells
 from synthtab.evaluation.queries.results import QueryResult
+from synthtab.evaluation.verdicts.given import with_given
 from synthtab.evaluation.verdicts.private_fits import for_a_private_fit
 from synthtab.schema.parsed import ParsedTable
 from synthtab.schema.profile import TableProfile
@@ -119,6 +121,7 @@ def assess(
     title: str = "Synthetic table",
     provenance: report.Provenance | None = None,
     analysed: Analysed = NOT_ANALYSED,
+    given: GivenCells | None = None,
 ) -> Assessment:
     """The pipeline's last stage. It is kept apart from the others, since it needs no torch."""
     with listener.progress("Evaluating") as advance:
@@ -132,7 +135,7 @@ def assess(
             min_count=profile.min_count,
             progress=lambda stage: advance(STAGES.index(stage), len(STAGES)),
         )
-    results = analysed.added_to(results)
+    results = analysed.added_to(with_given(results, given) if given else results)
     results = for_a_private_fit(results) if provenance and provenance.ledger else results
     listener.evaluated(results)
     return Assessment(replace(results, notices=profile.drift + results.notices), provenance, title)

@@ -20,7 +20,8 @@ from synthtab.database.conforming import Kept
 from synthtab.database.tables import Frames
 from synthtab.evaluation import check_learner, check_targets, share_warnings
 from synthtab.evaluation.fairness.run import compare_fairness
-from synthtab.identifiers import overlap
+from synthtab.evaluation.privacy.given import search_given
+from synthtab.identifiers import Overlap, overlap
 from synthtab.io import Dialect, Table, check_format, write_table
 from synthtab.model.fairness import FairSampler
 from synthtab.model.fit import fit_model
@@ -35,9 +36,6 @@ CHECKED_ROWS = 2_000  # enough to see a column that came out blank or all one va
 UNCONDITIONAL_REPORT = (
     "The rows that were asked for differ from the real table on purpose, so the report judges "
     "a sample with no conditions from the same model in their place."
-)
-GIVEN_UNJUDGED = (
-    "The copy also holds the cells that were given, which no verdict covers. Real ones stay real."
 )
 
 
@@ -98,7 +96,7 @@ class Pipeline(Run):
             again = self.request(model, sample_options, rows, number)
             further.append(self.write(again, place, KEPT_ROWS if analyses.formulas else 1))
         self._remove_checkpoint()
-        self._check_identifiers([profile, unseen], synthetic)
+        self.listener.checked(overlaps := _overlaps([profile, unseen], synthetic))
         written = synthetic
         if request.source:  # those rows differ on purpose, so only others can show a fault
             size = min(len(profile.frame), KEPT_ROWS if report_options.wanted else CHECKED_ROWS)
@@ -112,7 +110,6 @@ class Pipeline(Run):
         if len(synthetic) >= KEPT_ROWS and not request.source:
             caveats.append(f"The report looks at the copy's first {len(synthetic):,} rows.")
         notify(caveats)
-        caveats += [GIVEN_UNJUDGED] * (request.given is not None)
         provenance = provenance_of(model.manifest, self._fit_seconds, caveats)
         targets, name = report_options.targets, out.sink.path.name
         copies = [synthetic, *map(profile.alike, further)]
@@ -121,8 +118,13 @@ class Pipeline(Run):
             sides = profile, fair.pilot, written, unseen
             found = compare_fairness(fair.parity, fair.asked.met_by, *sides, self.seed)
             own = replace(own, fairness=found)
+        given = None
+        if request.given is not None:
+            whole = profile.alike(table.frame)
+            given = search_given(whole, request.given, overlaps, profile.min_count)
+        tables = profile, synthetic, unseen
         assessment = assess(
-            profile, synthetic, unseen, targets, self.seed, self.listener, name, provenance, own
+            *tables, targets, self.seed, self.listener, name, provenance, own, given
         )
         return sourced(assessment, rows=table.rows)
 
@@ -203,11 +205,6 @@ class Pipeline(Run):
         self.gate.then(self._save_position)
         return pd.concat(kept, ignore_index=True)
 
-    def _check_identifiers(self, real: Sequence[ParsedTable], synthetic: ParsedTable) -> None:
-        schema = synthetic.schema
-        known = {name: pd.concat(part.texts[name] for part in real) for name in real[0].texts}
-        self.listener.checked(overlap(known, synthetic.texts, schema.identifiers, schema.locale))
-
     def _check_private(self, table: Table, options: FitOptions) -> None:
         if options.budget and self.ranks.count > 1:
             raise SynthtabError("A private fit runs in one process. Start it without torchrun.")
@@ -220,6 +217,12 @@ class Pipeline(Run):
     def _remove_checkpoint(self) -> None:
         if self.checkpoint and self.ranks.own == 0:
             self.checkpoint.remove()
+
+
+def _overlaps(real: Sequence[ParsedTable], synthetic: ParsedTable) -> tuple[Overlap, ...]:
+    schema = synthetic.schema
+    known = {name: pd.concat(part.texts[name] for part in real) for name in real[0].texts}
+    return overlap(known, synthetic.texts, schema.identifiers, schema.locale)
 
 
 def _noised_size(count: int, of_subjects: bool, options: SampleOptions) -> str:
