@@ -12,6 +12,7 @@ from synthtab.density.fit import mmd
 from synthtab.density.network import ArrayNetwork
 from synthtab.density.options import PRESETS, density_options
 from synthtab.nn import sized
+from tests.making import shaken
 
 COVARIANCE = [[1, 0.9], [0.9, 1]]
 ROWS = np.random.default_rng(0).multivariate_normal([0, 5], COVARIANCE, 3000)
@@ -85,6 +86,28 @@ def test_a_change_of_units_only_shifts_the_scores(unit):
     np.testing.assert_allclose(scaled + 2 * np.log(unit), plain, atol=0.01)
 
 
+def test_anchored_components_learn_a_spike_and_sharp_edges():
+    rng = np.random.default_rng(0)
+    bit = rng.random(4000) < 0.3
+    spiked = rng.random(4000) + 40 * (rng.random(4000) < np.where(bit, 0.5, 0.05))
+    rows = np.column_stack([bit, spiked])
+    true = -stats.bernoulli.entropy([0.3, 0.5, 0.05]) @ [1, 0.3, 0.7]
+    small = {"width": 16, "components": 64, "steps": 150, "rate": 0.04, "batch": 128}
+    model = DensityEstimator("nade", seed=0, anchored=True, octaves=0, **small).fit(rows)
+    assert model.score_samples(rows).mean() == pytest.approx(true, abs=0.1)
+    made = model.sample(4000)
+    assert made[:, 0].mean() == pytest.approx(0.3, abs=0.03)
+    assert stats.ks_2samp(made[:, 1], spiked).statistic < 0.05
+
+
+def test_a_window_reaches_so_many_cells_back():
+    """With no layers, nothing else carries a cell past the next."""
+    generator, sizes = torch.Generator().manual_seed(0), sized("trade-paper-sinusoidal", 8, 0)
+    network = shaken(ArrayNetwork(torch.ones(7).bool(), sizes, generator, window=3), generator)
+    logits = network.predict(torch.tensor([[0.0] * 7, [0, 1, 0, 0, 0, 0, 0]])).means[:, 0]
+    assert (logits.diff().abs() > 1e-5).nonzero()[:, 0].tolist() == [2, 3, 4]
+
+
 def test_counts_get_a_warning(caplog):
     DensityEstimator("nade", steps=1).fit(np.column_stack([ROWS[:, 0], ROWS[:, 1].round()]))
     assert "Columns [1] hold whole numbers" in caplog.text
@@ -116,6 +139,8 @@ def test_samples_differ_unless_seeded_and_any_count_will_do(linear):
         (lambda: DensityEstimator(preset="pow"), "power, gas"),
         (lambda: DensityEstimator(step=5), "nearest is 'steps'"),
         (lambda: DensityEstimator(steps=0.5), "whole number"),
+        (lambda: DensityEstimator(window=-1), "whole number, 0 or more"),
+        (lambda: DensityEstimator(anchored="yes"), "True or False"),
         (lambda: DensityEstimator(rate="fast"), "above 0"),
         (lambda: DensityEstimator(width=30), "multiple of 8"),
         (lambda: DensityEstimator("trade-paper", heads=3), "cannot share"),

@@ -8,6 +8,8 @@ from benchmarks.papers import (
     digits,
     exposure,
     likelihood,
+    mmd,
+    nades,
     noise,
     outliers,
     samples,
@@ -18,7 +20,18 @@ from benchmarks.papers.datasets import MissingError
 
 EXPERIMENTS = {
     module.__name__.rpartition(".")[2]: module
-    for module in (likelihood, toys, digits, samples, outliers, noise, ablations, exposure)
+    for module in (
+        likelihood,
+        toys,
+        digits,
+        nades,
+        samples,
+        outliers,
+        noise,
+        mmd,
+        ablations,
+        exposure,
+    )
 }
 
 

@@ -1,5 +1,6 @@
 """What every experiment is handed: the data, the size of the run, and where results go."""
 
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -43,6 +44,18 @@ class Bench:
 def fitted(split: Split, architecture: str | None, seed: int, **settings: Any) -> DensityEstimator:
     checked = split.validation[: 400_000 // split.validation.shape[1]]
     return DensityEstimator(architecture, seed=seed, **settings).fit(split.train, checked)
+
+
+def timed(split: Split, **settings: Any) -> tuple[DensityEstimator, str]:
+    """A fit of seed 0, and the CPU seconds of all its threads."""
+    started = time.process_time()
+    model = DensityEstimator(seed=0, **settings).fit(split.train, split.validation)
+    return model, f"{time.process_time() - started:.0f}"
+
+
+def seen(settings: dict[str, Any]) -> list[str]:
+    """The steps of a fit, and the rows that they take in."""
+    return [f"{settings['steps']:,}", f"{settings['steps'] * settings['batch']:,}"]
 
 
 def over_rows(scores: np.ndarray, decimals: int = 2) -> str:

@@ -22,12 +22,12 @@ def _rows(bench: Bench, split: Split) -> Iterator[list[str]]:
     steps = bench.size(1000, 50)
     for name, published in PAPER.items():
         clean = np.array([_score(name, split, seed, steps) for seed in bench.seeds])
-        noisy = np.array([_score(name, _noisy(split, seed), seed, steps) for seed in bench.seeds])
+        spoilt = np.array([_score(name, noisy(split, seed), seed, steps) for seed in bench.seeds])
         label = name if name == "NSF" else f"`{name}`"
-        yield [label, *map(over_seeds, (clean, noisy, clean - noisy)), published]
+        yield [label, *map(over_seeds, (clean, spoilt, clean - spoilt)), published]
 
 
-def _noisy(split: Split, seed: int) -> Split:
+def noisy(split: Split, seed: int) -> Split:
     """The noise is a standard normal. Validation rows get it too, since no clean ones are known."""
     rng = np.random.default_rng(seed)
     train, validation = (

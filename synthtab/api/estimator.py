@@ -14,7 +14,7 @@ from synthtab.api.progress import progress_if_long
 from synthtab.core import seeds
 from synthtab.core.cells import Floats
 from synthtab.core.errors import SynthtabError
-from synthtab.density.fit import log_probs, train_on_array
+from synthtab.density.fit import log_probs, new_network, train_on_array
 from synthtab.density.network import ArrayNetwork
 from synthtab.density.options import DensityOptions, check_settings, density_options
 from synthtab.density.standardiser import Standardiser
@@ -83,8 +83,8 @@ class DensityEstimator(Estimator):
         parts = [self._tensor(each) for each in (training, checked)]
         if not len(parts[1]):
             raise SynthtabError("The validation array has no rows. Give some, or leave it out.")
-        cpu, binary = torch.device("cpu"), torch.from_numpy(standardiser.binary)
-        network = ArrayNetwork(binary, self._options.sizes, generator_on(cpu, rng)).to(self._device)
+        start = generator_on(torch.device("cpu"), rng)
+        network = new_network(training, standardiser.binary, self._options, start).to(self._device)
         with seeded_dropout(self._device, rng), progress_if_long("Training") as advance:
             generator = generator_on(self._device, rng)
             network = train_on_array(network, parts[0], parts[1], self._options, generator, advance)

@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 import torch
 from torch import Tensor, nn
 
+from synthtab.core.cells import Bools, Floats
 from synthtab.core.errors import SynthtabError
+from synthtab.density.anchors import anchors_of
 from synthtab.density.network import ArrayNetwork
 from synthtab.density.options import DensityOptions
 from synthtab.nn.mixture import uniform
@@ -18,6 +20,19 @@ from synthtab.training.plan import VALIDATIONS
 
 BANDWIDTHS = 1, 2, 4, 8, 16
 SCORED_CELLS = 16_384  # at once
+
+
+def new_network(
+    rows: Floats, binary: Bools, options: DensityOptions, generator: torch.Generator
+) -> ArrayNetwork:
+    return ArrayNetwork(
+        torch.from_numpy(binary),
+        options.sizes,
+        generator,
+        octaves=options.octaves,
+        window=options.window,
+        anchors=anchors_of(rows, binary, options.components) if options.anchored else None,
+    )
 
 
 def train_on_array(

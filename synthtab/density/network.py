@@ -7,7 +7,7 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor, nn
 
-from synthtab.nn.layers import FEATURES, fourier_features, weight
+from synthtab.nn.layers import OCTAVES, fourier_features, weight
 from synthtab.nn.mixture import choose, uniform
 from synthtab.nn.registry import design_of
 from synthtab.nn.trunk import Architecture
@@ -56,18 +56,28 @@ class ArrayNetwork(nn.Module):
     """Rows are [rows, columns]: standardised numbers, and 0 or 1 in the `binary` columns."""
 
     binary: Tensor
+    anchors: Tensor | None
 
     def __init__(
-        self, binary: Tensor, architecture: Architecture, generator: torch.Generator
+        self,
+        binary: Tensor,
+        architecture: Architecture,
+        generator: torch.Generator,
+        *,
+        octaves: int = OCTAVES,
+        window: int = 0,
+        anchors: Tensor | None = None,
     ) -> None:
+        """With `anchors`, a component's mean and scale are learned in units of its own span."""
         super().__init__()
         self.design = design = design_of(architecture.name)
         self.register_buffer("binary", binary[:, None], persistent=False)
         width, own = architecture.width, len(binary) if design.by_slot else 1
         components = 1 if design.linear or binary.all() else architecture.components
-        self.has_features = not (design.linear or binary.all())
+        self.octaves = 0 if design.linear or binary.all() else octaves
+        self.register_buffer("anchors", anchors if components > 1 else None, persistent=False)
 
-        inputs = (FEATURES if self.has_features else 1) - design.tied
+        inputs = 1 + 2 * self.octaves - design.tied
         self.value_vectors = weight(own, inputs, width, scale=0.3, generator=generator)
         self.slot_vectors = weight(own, 1, width, scale=0.3, generator=generator)
         if design.dense:  # where hundreds of these would add up to one restless bias
@@ -76,7 +86,10 @@ class ArrayNetwork(nn.Module):
         self.heads = nn.Parameter(torch.zeros(own, 3 * components, width))
         flat, means = torch.zeros(components), torch.linspace(-2, 2, components + 2)[1:-1]
         start = torch.cat([means, flat, flat - math.log(components) / 2])
-        self.bias = nn.Parameter(start[:, None].repeat(own, 1, 1))
+        self.bias = nn.Parameter(start[:, None].repeat(own, 1, 1) * (self.anchors is None))
+        self.window_vectors = (
+            weight(window, width, scale=window**-0.5, generator=generator) if window else None
+        )
 
     def forward(self, rows: Tensor, inputs: Tensor | None = None) -> Tensor:
         """[rows, columns]: the log-density of each cell, after its row's cells or `inputs`'s."""
@@ -84,6 +97,10 @@ class ArrayNetwork(nn.Module):
 
     def predict(self, rows: Tensor) -> Conditionals:
         inputs = F.pad(self._embed(rows.T[:-1], slice(-1)), (0, 0, 0, 0, 1, 0))
+        if self.window_vectors is not None:
+            window = len(self.window_vectors)
+            recent = F.pad(rows.T[:-1], (0, 0, window, 0)).unfold(0, window, 1)
+            inputs = inputs + recent @ self.window_vectors
         return self._conditionals(self.trunk(inputs + self.slot_vectors), slice(None))
 
     @torch.no_grad()
@@ -93,6 +110,9 @@ class ArrayNetwork(nn.Module):
         for cache.slot, start in enumerate(starts.split(1)):
             own, last = slice(cache.slot, cache.slot + 1), slice(cache.slot - 1, cache.slot)
             x = start + self._embed(drawn[-1], last) if drawn else start
+            if drawn and self.window_vectors is not None:
+                recent = torch.cat(drawn[-len(self.window_vectors) :])
+                x = x + recent.T @ self.window_vectors[-len(recent) :]
             drawn.append(self._conditionals(self.trunk(x, cache), own).sample(generator))
         return torch.cat(drawn).T
 
@@ -101,9 +121,7 @@ class ArrayNetwork(nn.Module):
         vectors = self._each(self.value_vectors)[columns]
         if self.design.tied:
             vectors = torch.cat([self.heads[columns, :1], vectors], dim=1)
-        return torch.bmm(
-            (fourier_features(x[:, None]) if self.has_features else x[:, None]).mT, vectors
-        )
+        return torch.bmm(fourier_features(x[:, None], self.octaves).mT, vectors)
 
     def _conditionals(self, hidden: Tensor, columns: slice) -> Conditionals:
         bias, heads = self._each(self.bias)[columns], self._each(self.heads)[columns]
@@ -111,6 +129,9 @@ class ArrayNetwork(nn.Module):
         means, logits, log_scales = raw.chunk(3, dim=1)
         if self.design.linear:
             log_scales = bias[:, -1:].expand_as(means)
+        if self.anchors is not None:
+            centres, widths = self.anchors[:, columns]
+            means, log_scales = centres.addcmul(widths, means), log_scales + widths.log()
         log_scales = log_scales.clamp(*LOG_SCALES)
         return Conditionals(means, logits.log_softmax(1), log_scales, self.binary[columns])
 

@@ -9,10 +9,11 @@ import numpy as np
 
 from synthtab.core.errors import SynthtabError, nearest_name
 from synthtab.nn import Architecture, design_of, sized
-from synthtab.nn.layers import STATIC_HEADS
+from synthtab.nn.layers import OCTAVES, STATIC_HEADS
 from synthtab.training.plan import Plan, decay_for
 
 _WHOLE = "width", "layers", "heads", "components", "steps", "batch", "mmd_every"
+_COUNTS = "octaves", "window"
 _POSITIVE = "epochs", "rate", "clip", "temperature"
 
 
@@ -24,6 +25,9 @@ class DensityOptions:
     heads: int = 2
     components: int = 16
     dropout: float = 0.0
+    octaves: int = OCTAVES  # of the sines and cosines that embed a number
+    window: int = 0  # earlier cells that a convolution adds to each cell's input
+    anchored: bool = False  # whether each component keeps to a span of its column
     steps: int | None = None  # None follows from `epochs`, or else from the number of rows
     epochs: float | None = None
     batch: int = 256
@@ -139,6 +143,10 @@ def _check(name: str, value: Any) -> None:
     number = float(value) if isinstance(value, Real) else math.nan
     if name == "optimiser":
         rule, is_kept = '"muon" or "adam"', value in ("muon", "adam")
+    elif name == "anchored":
+        rule, is_kept = "True or False", isinstance(value, bool | np.bool_)
+    elif name in _COUNTS:
+        rule, is_kept = "a whole number, 0 or more", isinstance(value, Integral) and number >= 0
     elif name in _WHOLE:
         rule, is_kept = "a whole number above 0", isinstance(value, Integral) and number > 0
     elif name in _POSITIVE:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from benchmarks.papers import datasets, likelihood, toys
+from benchmarks.papers import datasets, likelihood, mmd, toys
 from benchmarks.papers.bench import Bench
 
 
@@ -85,6 +85,13 @@ def test_bsds300_comes_as_it_is(tmp_path):
     split = datasets.bsds300(tmp_path)
     assert sizes(split) == [(9, 63), (4, 63), (5, 63)]
     assert np.array_equal(split.test, normal(5, 63))
+
+
+def test_the_energy_distance_of_two_normals_is_known():
+    """For a shift of 2 it is twice E|N(2, 2)| less twice E|N(0, 2)|."""
+    first, second = normal(2, 1000, 1)
+    assert mmd.energy_distance(first, second) == pytest.approx(0, abs=10)
+    assert mmd.energy_distance(first, second + 2) == pytest.approx(1944, rel=0.1)
 
 
 def test_the_checkerboard_fills_half_of_the_square():

@@ -19,16 +19,16 @@ pytestmark = pytest.mark.parametrize("name", DESIGNS)
 TOLERANCE = 0.1 if devices.has_bf16("cpu") else 1e-4
 
 
-def network_of(name, binary):
-    generator = torch.Generator().manual_seed(0)
-    network = ArrayNetwork(torch.tensor(binary), sized(name, 16, components=3), generator)
+def network_of(name, binary, **settings):
+    generator, sizes = torch.Generator().manual_seed(0), sized(name, 16, components=3)
+    network = ArrayNetwork(torch.tensor(binary), sizes, generator, **settings)
     return shaken(network, generator), generator
 
 
 @settings(max_examples=4)
-@given(columns=st.integers(1, 30))
-def test_each_column_sees_all_earlier_ones_and_no_other(name, columns):
-    network, generator = network_of(name, [False] * columns)
+@given(columns=st.integers(1, 30), window=st.integers(0, 40))
+def test_each_column_sees_all_earlier_ones_and_no_other(name, columns, window):
+    network, generator = network_of(name, [False] * columns, window=window)
     rows = torch.randn(8, columns, generator=generator)
     before = network.predict(rows).means
     for column in range(columns):
@@ -60,8 +60,9 @@ def test_cached_steps_equal_the_full_pass(name):
     torch.testing.assert_close(torch.cat(steps), network.trunk(x), atol=TOLERANCE, rtol=TOLERANCE)
 
 
-def test_samples_follow_the_probabilities_of_the_full_pass(name):
-    network, generator = network_of(name, [True] * 4)
+@pytest.mark.parametrize("window", [0, 2])
+def test_samples_follow_the_probabilities_of_the_full_pass(name, window):
+    network, generator = network_of(name, [True] * 4, window=window)
     every = torch.tensor(list(product([0.0, 1.0], repeat=4)))
     numbers = network.sample(8000, generator) @ torch.tensor([8.0, 4, 2, 1])
     shares = torch.bincount(numbers.long(), minlength=16) / 8000
