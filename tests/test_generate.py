@@ -1,6 +1,7 @@
 """`synthtab.generate`: the command's work, on all that Python can give it."""
 
 import json
+import re
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -107,6 +108,15 @@ def test_a_copy_around_real_rows_is_withheld(people):
     assert result.assessment.verdict["privacy"] == "fail"
     assert "given rows match rare real rows" in result.assessment.to_html()
     assert not Path("copy.csv").exists()
+
+
+def test_the_bars_of_a_fair_copy_share_a_scale_that_holds_the_real_rates(people):
+    table = people[["zip"]].assign(old=(people.zip == "01234") ^ (people.age > 60))
+    page = st.generate(table, fair="old: zip", seed=1, max_time=0).assessment.to_html()
+    bars = re.findall(r'([\d.]+)%</span><i class="\w+" style="width:([\d.]+)%', page)
+    rates, widths = np.array(bars, float).T
+    assert len(bars) == 6
+    assert widths == pytest.approx(100 * rates / rates.max(), abs=1)
 
 
 def test_a_refusal_withdraws_an_earlier_result_and_no_other_file(people):

@@ -97,6 +97,16 @@ def test_a_large_distance_is_no_plain_pass_and_order_follows_the_distance(real, 
     assert distances == sorted(distances, reverse=True)
 
 
+def test_relations_that_seem_lost_are_no_plain_pass():
+    def table(size, seed, tie):
+        a, b = np.random.default_rng(seed).normal(size=(2, size))
+        return pd.DataFrame({"a": a, "b": tie * a + b}).round(2)
+
+    results = judged(table(200, 0, 0.4), table(200, 1, 0), table(20, 2, 0.4))
+    (check,) = (each for each in results.checks if each.section == "pairs")
+    assert (check.status, check.unclear) == ("pass", True)
+
+
 def test_the_commonest_few_of_many_labels_do_not_grade_a_pair():
     real = products(0)
     commonest = real.code.value_counts().index[0]

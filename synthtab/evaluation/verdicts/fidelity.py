@@ -127,7 +127,11 @@ def _checks(evidence: Evidence) -> Iterator[Check]:
     yield Check("fidelity", "Columns", status, figure, status == "pass" and unclear > 0)
     yield from shown_in("aggregates", aggregate_checks(evidence.aggregates))
     if pairs:
-        yield Check("fidelity", "Pairs of columns", pairs.status, _reason(pairs), section="pairs")
+        seem_lost = pairs.kept is not None and 1 - pairs.kept.value > LOST_LIMITS.fail
+        is_unclear = pairs.status == "pass" and seem_lost
+        yield Check(
+            "fidelity", "Pairs of columns", pairs.status, _reason(pairs), is_unclear, "pairs"
+        )
     yield from shown_in("places", point_checks(evidence.points))
     if detection:
         for name, one in (("Detector", detection.plain), ("Sharp detector", detection.sharp)):
