@@ -8,7 +8,7 @@ from scipy.special import entr
 from synthtab.core.cells import Cells, Floats, Ints, Rows
 from synthtab.nn import MOST_ATTENDED
 
-FEWEST_COLUMNS, FEW_ROWS_A_COLUMN = 12, 200
+FEWEST_COLUMNS, FEW_ROWS_A_COLUMN = 21, 200
 QUANTILES, LABELS = 12, 36
 MOST_ROWS, MOST_PARTNERS = 4000, 100
 TOTALS_WEIGHT = 2

@@ -19,11 +19,11 @@ def rng():
 
 
 def houses(rng, count):
-    """A district, which has the most labels, shapes twelve features. A serial shapes nothing."""
+    """A district, which has the most labels, shapes twenty features. A serial shapes nothing."""
     district = rng.integers(0, 12, count)
-    is_typical = rng.random((12, count)) < 0.7
-    typical = rng.integers(0, 3, (12, 12))[:, district]
-    features = np.where(is_typical, typical, rng.integers(0, 3, (12, count))).astype(str)
+    is_typical = rng.random((20, count)) < 0.7
+    typical = rng.integers(0, 3, (20, 12))[:, district]
+    features = np.where(is_typical, typical, rng.integers(0, 3, (20, count))).astype(str)
     columns = {f"feature {i}": cells for i, cells in enumerate(features)}
     return table(serial=rng.random(count).round(3), **columns, district=district.astype(str))
 
@@ -34,7 +34,7 @@ def test_with_few_rows_the_column_that_tells_most_comes_first(rng):
 
 
 def test_with_many_rows_the_columns_with_the_fewest_values_come_first(rng):
-    assert list(codec_of(*houses(rng, 3000)).columns)[-2:] == ["district", "serial"]
+    assert list(codec_of(*houses(rng, 4500)).columns)[-2:] == ["district", "serial"]
 
 
 def test_monthly_balances_are_drawn_in_the_order_that_they_came_about(rng):

@@ -313,7 +313,7 @@ def test_series_keep_what_a_part_of_their_key_fixes_and_hide_what_one_row_has():
 
 
 def test_balanced_series_use_the_real_keys_first(stores):
-    made = stores[1].sample(len(stores[0]), balance="store")
+    made = stores[1].sample(len(stores[0]), seed=0, balance="store")
     assert made.groupby(["store", "dept"]).ngroups == 30
     assert set(made.dept) == set("abcde")
 
