@@ -61,7 +61,8 @@ class Disclosure:
         )
         public = *taken_as_public(schema, table.domains), *levels_taken_as_public(table)
         ledger = accountant.ledger(schema.subject, count, public)
-        released = {name: released_of(codec, name) for name in codec.columns}
+        stated = replace(codec, rules=table.rules)  # a found rule names only what was released
+        released = {name: released_of(stated, name) for name in codec.columns}
         found = tuple(str(rule) for rule in codec.rules if rule not in table.rules)
         return cls(table.public.holding(released), codec, counts, sizes, plan, ledger, found)
 

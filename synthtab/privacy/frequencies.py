@@ -73,6 +73,8 @@ def init_biases(network: Network, counts: Iterable[float]) -> None:
 @torch.no_grad()
 def favour_residuals(network: Network, codec: TableCodec) -> None:
     """Begin with little weight on a number's own view, which would leap far along a history."""
+    if network.heads.linear:  # it has one Gaussian, whose mean stands where the logits would
+        return
     fields = [field for column in codec.columns.values() for field in column.fields if field.grids]
     for field, bias in zip(fields, network.heads.mixture_bias, strict=True):
         logits = bias.chunk(3)[0].view(VIEWS, -1)

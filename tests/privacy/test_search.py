@@ -48,9 +48,9 @@ def rides(rows=ROWS):
     )
 
 
-def disclosed(frame, epsilon=EPSILON, subject="", **overrides):
+def disclosed(frame, epsilon=EPSILON, subject="", architecture="trade", **overrides):
     options = SchemaOptions(Overrides(**overrides), subject)
-    return Disclosure.of(PrivateTable(TableProfile(frame, options)), Budget(epsilon), "trade")
+    return Disclosure.of(PrivateTable(TableProfile(frame, options)), Budget(epsilon), architecture)
 
 
 def untrained_copy(known):
@@ -118,6 +118,18 @@ def test_a_found_rule_yields_to_those_that_are_declared_or_off():
     known = disclosed(rides()[["city", "state", "plan", "card"]], **rules)
     assert "city -> state" not in known.found
     assert set(untrained_copy(known).query("state == 'east'").card) == {"paper"}
+
+
+def test_the_labels_that_a_found_rule_names_keep_their_order_in_the_dtype():
+    order = ("south", "east", "north")
+    frame = rides()[["city", "state"]].astype({"state": pd.CategoricalDtype(order, ordered=True)})
+    assert disclosed(frame).schema.columns[1].storage.categories == order
+
+
+@pytest.mark.parametrize("architecture", ["trade", "pooled", "fvsbn"])
+def test_a_private_network_starts_at_the_released_quantiles(architecture):
+    frame = pd.DataFrame({"level": np.random.default_rng(0).normal(size=1000).round(3)})
+    assert abs(untrained_copy(disclosed(frame, architecture=architecture)).level.median()) < 0.5
 
 
 def test_one_subject_with_many_rows_makes_no_rule():
