@@ -29,6 +29,7 @@ class Examples:
     codec: TableCodec
     training: Ints  # shuffled
     validation: Ints
+    share_subjects = False  # whether some that are scored as strangers have the same subject
 
     def __init__(self, profile: TableProfile, rng: np.random.Generator) -> None:
         people, least = profile.people, profile.min_count
@@ -56,6 +57,7 @@ class Examples:
         aside = set_aside(profile.subjects, wanted, rng)
         self.training = rng.permutation(np.flatnonzero(~aside))[:MOST_TRAINING_ROWS]
         self.validation = np.flatnonzero(aside)
+        self.share_subjects = bool(np.bincount(profile.subjects).max() > 1)
 
     def encoded(self, which: Ints, pool: WorkerPool) -> Iterator[Batch]:
         spans = pool.spans(len(which), self.codec.encoded_rows)

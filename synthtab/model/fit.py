@@ -132,6 +132,7 @@ def train(
                 deadline,
                 checkpoint and checkpoint.of_fit(seed, fingerprint),
                 seen and seen.share(ranks),
+                examples.share_subjects,
             ).fit(on_step)
     return network, history, validation
 

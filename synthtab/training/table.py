@@ -56,16 +56,23 @@ class TableTrainer(ValidatedTrainer[Network]):
         deadline: float = math.inf,
         checkpoint: Checkpoint | None = None,
         seen: Scored | None = None,
+        share_subjects: bool = False,
     ) -> None:
-        """`seen` are the training rows to set against the validation rows; by default, any."""
+        """`seen` are the training rows to set against the validation rows; by default, any.
+
+        If rows with no owners `share_subjects`, the larger side's subjects would shape the
+        frequencies of a control, and so there is none.
+        """
         first = training.block(0)
         if seen is None:
             wanted = min(SCORED_ROWS, max(SCORED_CELLS // first.slots, FEWEST_SCORED_ROWS))
             count = min(math.ceil(wanted / ranks.count), first.rows)
             seen = Scored(first.take(torch.arange(count)))
         steps = plan.validation_steps(rows := sum(ranks.each(training.rows)), first.slots)
-        control = _Marginals(network)
-        if seen.owners is None:  # it knows how common each state is, from both sides alike
+        control = None if share_subjects else _Marginals(network)
+        if (
+            control and seen.owners is None
+        ):  # it knows how common each state is, from both sides alike
             control.heads.start_at_frequencies(Batch.joined([seen.batch, validation.batch]))
             ranks.broadcast(control.heads.bias.data)
         stopping = EarlyStopping(network, seen, validation, steps, pool, ranks, deadline, control)

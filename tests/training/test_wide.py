@@ -67,7 +67,8 @@ def test_a_pooled_network_learns_the_traits_within_the_memorisation_limit(survey
     assert history.kept.validation_loss < 0.85 * if_independent
 
 
-def test_validation_rows_that_happen_to_be_unusual_are_not_taken_for_memorisation(survey):
+@pytest.mark.parametrize("share_subjects", [False, True])
+def test_unusual_validation_rows_pass_for_luck_only_among_strangers(survey, share_subjects):
     codec, rows, _ = survey
     network, pool = untrained(codec)[0], WorkerPool(CPU)
     network.heads.start_at_frequencies(rows)
@@ -75,8 +76,8 @@ def test_validation_rows_that_happen_to_be_unusual_are_not_taken_for_memorisatio
     unusual, others = rows.take(order[:300:3]), rows.take(order[300:])
     with stored_rows([others], CPU) as store:
         rest = Plan(1), drawer(codec), np.random.default_rng(0), pool
-        stopping = TableTrainer(network, store, Scored(unusual), *rest).stopping
-    assert stopping.validate(0, network).memorisation < stopping.limit
+        run = TableTrainer(network, store, Scored(unusual), *rest, share_subjects=share_subjects)
+    assert (run.stopping.validate(0, network).memorisation > run.stopping.limit) == share_subjects
 
 
 def test_the_rate_cools_only_near_the_limit(trainer):
