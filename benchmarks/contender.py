@@ -13,10 +13,14 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
+import numpy as np
 import pandas as pd
 
 Sample = Callable[[int], pd.DataFrame]
 Fit = Callable[[pd.DataFrame], Sample]
+
+AIM_ROUNDS, AIM_LAST_ITERATIONS = 4, 500  # the rounds are for each column
+AIM_LIMITS = {"max_model_size": 0.5, "n_iters": 50, "n_jobs": 1}
 
 
 def synthtab(seed: int, subject: str | None = None) -> Fit:
@@ -68,6 +72,40 @@ def private_argn(seed: int, epsilon: float) -> Fit:
     return lambda table: TabularARGN(random_state=seed, **options).fit(table).sample
 
 
+def aim(seed: int, epsilon: float) -> Fit:
+    """It is given each column's labels and bins, and a bin comes out as one of its real cells."""
+    from dpmm.models.aim import AIMGM
+
+    rng = np.random.RandomState(seed)
+
+    def cells_for(drawn: pd.Series, bins: pd.Series, real: pd.Series) -> pd.Series:
+        sizes, rows = np.bincount(bins), np.argsort(bins.to_numpy())
+        return real.iloc[rows[sizes.cumsum()[drawn] - 1 - rng.randint(sizes[drawn])]].array
+
+    def fit(table: pd.DataFrame) -> Sample:
+        bins = table.apply(binned)
+        domain, rounds = bins.nunique().to_dict(), AIM_ROUNDS * table.shape[1]
+        model = AIMGM(epsilon, 1e-6, rounds, domain=domain, random_state=rng, **AIM_LIMITS)
+        model.fit(bins)
+        mechanism = model.generator
+        mechanism.engine.iters = AIM_LAST_ITERATIONS
+        mechanism.model = mechanism.engine.estimate(mechanism.measures)
+        return lambda rows: model.generate(rows)[list(table)].apply(
+            lambda drawn: cells_for(drawn, bins[drawn.name], table[drawn.name])
+        )
+
+    return fit
+
+
+def binned(cells: pd.Series) -> pd.Series:
+    """Many numbers are cut into deciles, apart from any that a tenth of the rows hold."""
+    codes = pd.Series(pd.factorize(cells, use_na_sentinel=False)[0])
+    if cells.dtype.kind in "ifM" and cells.nunique() > 20:
+        is_rare = codes.map(codes.value_counts(normalize=True)) < 0.1
+        codes[is_rare] = -1 - pd.qcut(cells[is_rare], 10, labels=False, duplicates="drop")
+    return pd.Series(pd.factorize(codes, use_na_sentinel=False)[0])
+
+
 def sdv(synthesizer: str) -> Fit:
     from sdv import single_table
     from sdv.metadata import Metadata
@@ -88,7 +126,7 @@ CONTENDERS: dict[str, Callable[[int], Fit]] = {
     "CTGAN": lambda seed: sdv("CTGANSynthesizer"),
     "TVAE": lambda seed: sdv("TVAESynthesizer"),
 }
-PRIVATE = {"synthtab": private_synthtab, "TabularARGN": private_argn}
+PRIVATE = {"synthtab": private_synthtab, "TabularARGN": private_argn, "AIM": aim}
 
 
 def read(path: str) -> pd.DataFrame:
@@ -106,7 +144,7 @@ def peak_memory() -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("name", choices=CONTENDERS)
+    parser.add_argument("name", choices=CONTENDERS | PRIVATE)
     parser.add_argument("seed", type=int)
     parser.add_argument("source")
     parser.add_argument("target")
@@ -124,9 +162,9 @@ def main() -> None:
     else:
         fit = PRIVATE[name](seed, epsilon) if epsilon else CONTENDERS[name](seed)
     table = read(options.source)
-    started = time.perf_counter()
+    started, used = time.perf_counter(), time.process_time()
     sample = fit(table)
-    costs["fit"] = time.perf_counter() - started
+    costs["fit"], costs["cpu"] = time.perf_counter() - started, time.process_time() - used
     sample(len(table)).to_csv(options.target, index=False)
     costs["memory"] = peak_memory()
     if options.rows:

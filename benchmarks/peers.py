@@ -25,9 +25,10 @@ ENVIRONMENTS = {
         "--no-deps mostlyai-engine==2.7.3",
     ],
     "sdv": [f"{TORCH} sdv==2.0.0"],
+    "aim": ["dpmm==0.1.9"],  # for Python 3.11 at the latest
 }
 PAIR, SDV = ("synthtab", "TabularARGN"), ("Gaussian copula", "CTGAN", "TVAE")
-HOMES = {"TabularARGN": "argn"} | dict.fromkeys(SDV, "sdv")
+HOMES = {"TabularARGN": "argn", "AIM": "aim"} | dict.fromkeys(SDV, "sdv")
 SLOW, SLOW_TABLES = ("CTGAN", "TVAE"), 2  # they get the smallest tables only
 ROWS = 1_000_000  # that each of the pair draws
 QUALITY = ["Table", "Generator", "Detector", "Sharp detector"]
