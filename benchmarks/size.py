@@ -16,7 +16,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
-from benchmarks.common import Cost, detection, publish, synthtab
+from benchmarks.common import Cost, publish, synthtab
 
 HEADING = ("Job", "Size", "Seconds", "Peak memory (MiB)", "Result")
 
@@ -78,11 +78,10 @@ def row(job: str, size: str, cost: Cost, result: str = "") -> list[str]:
 
 def generating(job: str, path: Path, write: Callable[[Path, int], str]) -> Iterator[list[str]]:
     for tenths in (1, 10):
-        size, results = apart(write, path, tenths), path.with_name("found.json")
+        size = apart(write, path, tenths)
         outputs = "--out", path.with_stem("out"), "--report", path.with_name("report.html")
-        cost = synthtab("generate", "--table", path, *outputs, "--json", results, "--seed", 0)
-        auc = detection(results.read_text("utf-8"))[0]
-        yield row(f"`generate`, {job}", size, cost, f"detector {auc:.2f}")
+        cost = synthtab("generate", "--table", path, *outputs, "--seed", 0)
+        yield row(f"`generate`, {job}", size, cost)
 
 
 def streaming(folder: Path) -> Iterator[list[str]]:
