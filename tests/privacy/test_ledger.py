@@ -67,8 +67,9 @@ def test_delta_covers_the_exact_chance_that_a_lone_value_is_released(epsilon, de
 
 def test_lone_values_are_released_as_often_as_is_charged_for():
     accountant, lone = Accountant(Budget(100, 0.01), thresholds=1), 20_000
-    released = accountant.common("test", "x", np.arange(lone), 0.01)
+    released = accountant.common("test", "x", np.arange(lone), 0.001)
     entry = accountant.entries[-1]
+    assert lone * entry.delta > 50, "The noise has no seed, so chance must not decide the test."
     assert min(released.values()) == entry.threshold
     assert len(released) == pytest.approx(lone * entry.delta, abs=6 * (lone * entry.delta) ** 0.5)
 
