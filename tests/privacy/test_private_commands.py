@@ -52,7 +52,7 @@ def test_the_terminal_the_report_and_the_model_tell_the_guarantee(folder):
     assert said.count("no seed repeats it") == 1
     assert "outside the guarantee" in said
     assert "This report is outside the privacy guarantee" in page
-    assert "for longer" not in said + page
+    assert not any(usual in said + page for usual in INSTEAD)
     told = json.loads((folder / "r.json").read_text())["provenance"]["ledger"]
     ledger = Synthesizer.load(folder / "m").ledger
     assert [entry["epsilon"] for entry in told["entries"]] == [e.epsilon for e in ledger.entries]

@@ -14,7 +14,7 @@ Told = TypeVar("Told", Check, Finding)
 
 FAULTS = ("warn", "fail")
 MOST_OF_A_KIND = 3
-FIT_BETTER = "Fit the generator for longer or on more rows."
+FIT_BETTER = "Fit the generator on more rows or fewer columns, and with no time limit."
 KEEP_THE_RULE = "Have the generator keep the rule, or drop those rows."
 
 
