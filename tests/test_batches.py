@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from string import ascii_uppercase
 
 import numpy as np
 import pandas as pd
@@ -16,6 +17,7 @@ from synthtab.identifiers.generation.addresses import Addresses, IpAddresses, Ur
 from synthtab.identifiers.generation.embedding import MARKS, Embedding, Piece
 from synthtab.identifiers.generation.keys import Serial
 from synthtab.identifiers.generation.own import OwnValues
+from synthtab.identifiers.generation.people import Names
 from synthtab.identifiers.generation.repeats import ON_ITS_OWN
 from synthtab.identifiers.generation.shapes import Shape, Shapes
 from tests.database.databases import assert_sound
@@ -77,6 +79,17 @@ def test_blanks_among_given_keys_get_none_of_those(identifier, are_blank, ranks)
     assert made.is_unique
     assert made.mask(are_blank, "").equals(own)
     assert made.ne("").all()
+
+
+@pytest.mark.parametrize(
+    ("kind", "fmt"),
+    [("middle_name", Names({"{m}": 1.0}, "mixed")), ("text", OwnValues(values=("A", "B")))],
+)
+def test_a_blank_is_filled_though_the_given_rows_have_every_value(kind, fmt):
+    own = pd.Series([*ascii_uppercase, ""])
+    made = drawn(Identifier(kind, "", fmt, ON_ITS_OWN), [len(own)], own={"k": own})
+    assert made[:-1].tolist() == list(ascii_uppercase)
+    assert made.iloc[-1] in set(ascii_uppercase)
 
 
 @pytest.fixture(scope="module")

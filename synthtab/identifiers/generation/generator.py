@@ -1,5 +1,6 @@
 """Drawing replacements. Each row gets a number in each column, and the number gives the value."""
 
+import math
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from graphlib import TopologicalSorter
@@ -18,6 +19,8 @@ from synthtab.identifiers.generation.plan import ColumnPlan
 from synthtab.identifiers.generation.pools import FakerPools, Texts, WriteContext, check_locale
 from synthtab.identifiers.generation.repeats import ON_ITS_OWN
 from synthtab.identifiers.kinds import Identifier
+
+MOST_TRIES = 20  # for a value that no row was given, where values may repeat
 
 
 class IdentifierGenerator:
@@ -96,11 +99,15 @@ class IdentifierGenerator:
         return whole
 
     def _around_given(self, name: str, invented: pd.Series, modelled: Rows) -> pd.Series:
-        """An invented text that some row was given gives way to one of a later batch."""
+        """An invented text that some row was given gives way to one of a later batch.
+
+        Where values may repeat, as initials do, the given rows may well have them all.
+        """
         given, rows = self._given[name], np.arange(self._drawn - len(invented), self._drawn)
         texts, is_blank = given.texts[rows], given.texts[rows] == ""
         texts[is_blank], skipped = invented.to_numpy()[is_blank], 0
-        while (clashes := is_blank & given.has(texts)).any():
+        tries = math.inf if self._plans[name].context.repeating == "never" else MOST_TRIES
+        while (tries := tries - 1) >= 0 and (clashes := is_blank & given.has(texts)).any():
             skipped += self._total_rows * (2 if self._plans[name].repeats.same_person else 1)
             cells = take(modelled, clashes)
             others = self._plans[name].write(rows[clashes], cells, skipped=skipped)
