@@ -165,6 +165,13 @@ def test_a_key_of_ones_own_may_be_all_that_is_given(saved):
         model.sample(given=own.assign(ticket=7))
 
 
+@pytest.mark.parametrize("rows", ["Ann Lee,a\nBo Wu,b\nCy Ng,a", "Ann Lee,17\nBo Wu,3\nCy Ng,9"])
+def test_a_given_file_with_no_header_is_refused(saved, synthtab, rows):
+    Path("given.csv").write_text(rows)
+    run = synthtab(f"sample --model {saved} --given given.csv --out made.csv")
+    assert (run.status, "Add a header" in run.err, "Ann" in run.err) == (2, True, False)
+
+
 def test_an_index_may_be_the_key_and_a_file_may_give_it(saved, synthtab):
     own = pd.DataFrame({"plan": ["a", "b"]}, pd.Index([9, 4], name="id"))
     assert Synthesizer.load(saved).sample(given=own).id.to_dict() == {0: 9, 1: 4}

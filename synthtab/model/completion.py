@@ -168,7 +168,13 @@ def check_given(vocabulary: Vocabulary, table: pd.DataFrame) -> None:
         unknown_columns(schema.columns, table),
         {c.name for c in schema.columns if c.dropped},
     )
-    is_stray = len(unknown) == len(names) and not any(map(_is_key, names.values()))
+    is_foreign = len(unknown) == len(names)  # and so its header may be a row of real cells
+    if is_foreign and any(_is_cell(name, vocabulary) for name in names if name not in dropped):
+        raise SynthtabError(
+            "The given rows have none of the model's columns, and their header looks like a row of "
+            "cells. Add a header that names the columns."
+        )
+    is_stray = is_foreign and not any(map(_is_key, names.values()))
     for name in unknown:
         if name in schema.json.columns:
             raise SynthtabError(
@@ -180,13 +186,19 @@ def check_given(vocabulary: Vocabulary, table: pd.DataFrame) -> None:
             raise SynthtabError(
                 f"The given rows have a column {name!r}, and the model has not. "
                 f"{nearest_name(name, others)} A column of your own passes through if its name "
-                "is unlike the model's, and the rows have a key or one of the model's columns."
+                "is unlike the model's, and the rows have a key or one of the model's columns.",
+                cell_free="The given rows have none of the model's columns." * is_foreign,
             )
     for name, cells in _partial(schema, schema.measures, table).rows.items():
         codes, values = cells.factorise()
         for code, value in enumerate(values):
             if value is not None and not vocabulary.has(name, value):
                 _refuse(codes == code, vocabulary.lacking(name, value))
+
+
+def _is_cell(name: str, vocabulary: Vocabulary) -> bool:
+    """Whether it is one of the model's labels, or has no letter, as a number or a date has none."""
+    return not any(map(str.isalpha, name)) or any(name in own for own in vocabulary.labels.values())
 
 
 def _is_key(cells: pd.Series) -> bool:
