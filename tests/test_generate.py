@@ -57,6 +57,30 @@ def test_a_file_gives_the_rows_of_the_command(synthtab, people):
     assert result._repr_html_() == "<pre>Generation(120 rows, seed=1)</pre>"
 
 
+def test_a_column_of_a_file_has_one_type_in_every_batch(people):
+    pay = [f"{each:,}" for each in 500 + 10 * people.age]
+    people.assign(pay=pay, release=np.resize(["1.1", "1.10", "beta"], 120)).to_csv("t.csv")
+    result = st.generate("t.csv", **QUICK)
+    assert all(result.model.sample(1).dtypes.equals(result.synthetic.dtypes) for _ in range(6))
+    own = pd.DataFrame({"person_id": ["7", "9"], "mine": ["1.50", "NA"]})
+    assert result.model.sample(given=own)[list(own)].equals(own)
+
+
+def test_a_foreign_key_of_a_file_has_the_type_of_its_parent():
+    model = st.DatabaseSynthesizer.load(Path(__file__).parent / "saved/format-7-database.synthtab")
+    schema = model._model().manifest.schema
+    for link in schema.source.links:
+        own, theirs = ({c.name: c for c in schema.origins(t)} for t in (link.table, link.parent))
+        assert own[link.columns[0]].natural_dtype == theirs[link.keys[0]].natural_dtype
+
+
+def test_given_keys_never_lose_their_zeros(people):
+    real, given = pl.from_pandas(people), pl.DataFrame({"person_id": ["007", "009"]})
+    assert st.generate(real, given=given, **QUICK).synthetic.select("person_id").equals(given)
+    with pytest.raises(SynthtabError, match="do not fit its Parquet type"):
+        st.generate(real, given=given, out="copy.parquet", **QUICK)
+
+
 def test_replicates_are_kept_as_they_are_written(people):
     real = pl.from_pandas(people)
     result = st.generate(real, where="age >= 40", replicates=2, out="copy.parquet", **QUICK)

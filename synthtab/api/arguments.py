@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from synthtab.api.database_reading import Database, DatabaseReader
-from synthtab.api.frames import FROM_TEXT, Frame, note_index, table_of, tables_of
+from synthtab.api.frames import Frame, note_index, table_of, tables_of
+from synthtab.api.from_text import FROM_TEXT
 from synthtab.api.inputs import Real, RealData
 from synthtab.api.reading import SubjectReader
 from synthtab.core.errors import SynthtabError

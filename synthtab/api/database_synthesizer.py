@@ -67,7 +67,8 @@ class DatabaseSynthesizer(BaseSynthesizer[DatabaseModel]):
             )
             return whole_tables(tracked("Sampling", blocks, sum(sizes.values()), rows_in))
 
-        return tables_like(self._batch(draw, seed, position), model.manifest.dialects)
+        drawn = self._batch(draw, seed, position)
+        return tables_like(drawn, model.manifest.dialects, model.manifest.schema)
 
     @classmethod
     def load(cls, path: str | Path, *, device: str = "auto") -> Self:

@@ -1,7 +1,7 @@
 """Polars frames and Arrow tables: into pandas for the work, and back in their type and schema."""
 
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
@@ -12,13 +12,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from synthtab.api.from_text import FROM_TEXT, as_read
 from synthtab.core.errors import SynthtabError
 from synthtab.core.notices import notify
 from synthtab.core.wording import listed
+from synthtab.database.schema import DatabaseSchema
 from synthtab.io import Dialect, Table, arrow
 from synthtab.io.dialect import Enumeration
-from synthtab.schema import Schema
-from synthtab.schema.values import MISSING_WORDS
+from synthtab.schema import Column, Schema
 
 Frame: TypeAlias = Any
 """A pandas DataFrame, a Polars DataFrame or LazyFrame, or an Arrow Table or RecordBatch."""
@@ -28,10 +29,6 @@ _Column: TypeAlias = tuple[pa.Field, pa.Array | pa.ChunkedArray]
 @dataclass(frozen=True, eq=False)
 class _ArrowTable(Table):
     source: pa.Table = None
-
-
-FROM_TEXT = "text"  # the container of a file whose cells have no types
-_PLAIN_NUMBER = r"-?(0|[1-9]\d{0,14})(\.\d+)?([eE][-+]?\d+)?"
 
 
 def table_of(frame: Frame, role: str = "The table") -> Table:
@@ -68,16 +65,32 @@ def array_like(given: Any) -> Any:
     return frame.astype({n: float for n in frame if pd.api.types.is_numeric_dtype(frame[n])})
 
 
-def like(frame: pd.DataFrame, dialect: Dialect) -> Frame:
-    """In the type and schema of the table with this dialect. Other columns get natural types."""
+def like(
+    frame: pd.DataFrame,
+    dialect: Dialect,
+    columns: Iterable[Column] = (),
+    given: Table | None = None,
+) -> Frame:
+    """In the type and schema of the table with this dialect. Other columns get natural types.
+
+    The `given` columns that are not modelled, such as keys, keep their own types.
+    """
     if dialect.container is None:
         return frame
+    known = {column.name: column for column in columns}
+    modelled = {name for name, column in known.items() if column.measure}
+    theirs = with_index(given.frame).items() if given else ()
+    passed = {str(name) for name, cells in theirs if cells.notna().any()} - modelled
     if dialect.container == FROM_TEXT:
-        return pd.DataFrame({name: _as_read(cells) for name, cells in frame.items()})
+        own = {n: as_read(cells, known.get(n)) for n, cells in frame.items() if n not in passed}
+        return pd.DataFrame(dict(frame.items()) | own)
     if dialect.container.startswith("polars") and not find_spec("polars"):
         notify(["The model was fitted on a Polars frame. With no Polars here, it gives pandas."])
         return frame
-    return _assembled(with_index(frame), dialect, arrow.stored_fields(dialect.arrow_schema), {})
+    fields = {n: f for n, f in arrow.stored_fields(dialect.arrow_schema).items() if n not in passed}
+    types = arrow.stored_fields(given.dialect.arrow_schema if given else None)
+    fields |= {name: field for name, field in types.items() if name in passed}
+    return _assembled(with_index(frame), dialect, fields, {})
 
 
 def with_index(frame: pd.DataFrame) -> pd.DataFrame:
@@ -92,15 +105,6 @@ def note_index(frame: pd.DataFrame) -> None:
         notify([f"The index {listed(levels)} is left out. To keep it, use reset_index()."])
 
 
-def passing(dialect: Dialect, given: Table, schema: Schema) -> Dialect:
-    """In which the given columns that are not modelled, such as keys, have their own types."""
-    own = arrow.stored_fields(given.dialect.arrow_schema)
-    passed = [name for name in map(str, given.frame) if name not in schema.measures]
-    fields = {n: f for n, f in arrow.stored_fields(dialect.arrow_schema).items() if n not in passed}
-    fields |= {name: own[name] for name in passed if name in own}
-    return replace(dialect, arrow_schema=arrow.schema_text(pa.schema(fields.values())))
-
-
 def amended(table: Table, frame: pd.DataFrame) -> Frame:
     """The table as it was given, with those of the frame's columns that differ from its own."""
     if not isinstance(table, _ArrowTable):
@@ -111,10 +115,13 @@ def amended(table: Table, frame: pd.DataFrame) -> Frame:
 
 
 def tables_like(
-    frames: Mapping[str, pd.DataFrame], dialects: Mapping[str, Dialect]
+    frames: Mapping[str, pd.DataFrame], dialects: Mapping[str, Dialect], schema: DatabaseSchema
 ) -> dict[str, Frame]:
     """Each table as `tables_of` was given it."""
-    return {name: like(_indexed(frames[name], each), each) for name, each in dialects.items()}
+    return {
+        name: like(_indexed(frames[name], each), each, schema.origins(name))
+        for name, each in dialects.items()
+    }
 
 
 def storable(dialect: Dialect, *schemas: Schema) -> Dialect:
@@ -142,16 +149,6 @@ def type_name(value: object) -> str:
 
 def _named_levels(frame: pd.DataFrame) -> list[Hashable]:
     return [name for name in frame.index.names if name is not None and name not in frame]
-
-
-def _as_read(cells: pd.Series) -> pd.Series:
-    """As `pandas.read_csv` gives them, but a code keeps its zeros, and "NA" may be a label."""
-    if not pd.api.types.is_string_dtype(cells):
-        return cells
-    filled = cells.mask(cells.isin(("", *MISSING_WORDS)))
-    if filled.notna().any() and filled.dropna().str.fullmatch(_PLAIN_NUMBER).all():
-        return pd.to_numeric(filled.astype(object).where(filled.notna()))
-    return cells.mask(cells == "")
 
 
 def _is_polars(given: object) -> bool:

@@ -120,7 +120,8 @@ def generate(
         is_judged = report not in (False, None) or json is not None or withhold
         if (queries or regression) and not is_judged:
             raise SynthtabError("queries= and regression= need a report. Leave out report=False.")
-        partial = None if given is None else with_index(table_of(given, "The given rows").frame)
+        read = None if given is None else table_of(given, "The given rows")
+        partial = with_index(read.frame) if read else None
         place = out if isinstance(out, str) else path_of(out, "out")
         loading = Loading(replace, cover_enums)
         job = Job(
@@ -150,7 +151,7 @@ def generate(
             outcome.assessment.to_json(results)
         if outcome.assessment and page:
             outcome.assessment.to_html(page)
-        return Generation.of(outcome, synthesizer._after(outcome.run))
+        return Generation.of(outcome, synthesizer._after(outcome.run), read)
 
 
 class _Notices(Listener):

@@ -14,6 +14,7 @@ from synthtab.api.job import Outcome
 from synthtab.api.memory import untyped
 from synthtab.api.synthesizer import Synthesizer
 from synthtab.core.wording import counted
+from synthtab.io import Table
 from synthtab.model.database.fitted import DatabaseManifest
 from synthtab.model.file import AnyManifest
 
@@ -36,9 +37,11 @@ class Generation:
     _size: str
 
     @classmethod
-    def of(cls, outcome: Outcome, model: Synthesizer | DatabaseSynthesizer) -> Self:
+    def of(
+        cls, outcome: Outcome, model: Synthesizer | DatabaseSynthesizer, given: Table | None
+    ) -> Self:
         manifest = outcome.run.model.manifest
-        first, *others = (_as_given(copy, manifest) for copy in outcome.copies)
+        first, *others = (_as_given(copy, manifest, given) for copy in outcome.copies)
         size = counted(sum(map(rows_in, outcome.copies[0].kept)), "row")
         if isinstance(manifest, DatabaseManifest):
             size += f" in {counted(len(first), 'table')}"
@@ -53,15 +56,15 @@ class Generation:
         return f"<pre>{escape(repr(self))}</pre>{page}"
 
 
-def _as_given(copy: Destination, manifest: AnyManifest) -> Frame:
+def _as_given(copy: Destination, manifest: AnyManifest, given: Table | None) -> Frame:
     """The same, wherever it was written."""
     tables = {name: copy.as_drawn(name, rows) for name, rows in whole_tables(copy.kept).items()}
     is_typed = copy.sink.needs_types
     if not isinstance(manifest, DatabaseManifest):
-        rows = tables[copy.table]
-        return like(untyped(rows, manifest.schema) if is_typed else rows, manifest.dialect)
+        rows = untyped(tables[copy.table], manifest.schema) if is_typed else tables[copy.table]
+        return like(rows, manifest.dialect, manifest.schema.columns, given)
     for name in tables if is_typed else ():
         form = manifest.schema.form(name)
         others = (each.column for own in (form.borrowed, form.stand_ins) for each in own.values())
         tables[name] = untyped(tables[name], manifest.schema.schemas[name], others)
-    return tables_like(tables, manifest.dialects)
+    return tables_like(tables, manifest.dialects, manifest.schema)

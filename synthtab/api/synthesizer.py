@@ -10,7 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from synthtab.api.base import UNUSED_Y, BaseSynthesizer
-from synthtab.api.frames import Frame, amended, like, note_index, passing, table_of
+from synthtab.api.frames import Frame, amended, like, note_index, table_of
 from synthtab.api.pipeline import Pipeline
 from synthtab.api.progress import progress_if_long, tracked
 from synthtab.core.notices import notify
@@ -100,7 +100,7 @@ class Synthesizer(BaseSynthesizer[FittedModel]):
             with progress_if_long("Sampling") as advance:
                 drawn = pd.concat(self._pipeline.frames(request, advance), ignore_index=True)
             drawn = drawn if index is None else drawn.set_axis(index)
-            return like(drawn, passing(dialect, read, schema) if read else dialect)
+            return like(drawn, dialect, schema.columns, read)
 
         return self._batch(draw, seed, position)
 

@@ -1,6 +1,6 @@
 """All that is known of a database but its models, and reading tables by it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import field, replace
 
 import numpy as np
@@ -17,7 +17,7 @@ from synthtab.database.linked import Linked, LinkedTable, follow, nesting_of
 from synthtab.database.tables import Frames, RelatedTables
 from synthtab.relational import Hierarchy, Level, nest
 from synthtab.relational.recurrence import blank_or_new, flags_of
-from synthtab.schema import Schema
+from synthtab.schema import Column, Schema
 from synthtab.schema.headers import index_of, named_columns
 
 
@@ -46,6 +46,18 @@ class DatabaseSchema:
     def shown_in(self, table: str) -> list[Schema]:
         """The schemas that have the columns of one of the user's tables."""
         return [schema for name, schema in self.schemas.items() if self.shown_as(name) == table]
+
+    def origins(self, table: str) -> Iterator[Column]:
+        """Its columns. One that repeats the cells of another table is as that table has it."""
+        for name in self.form(table).headers:
+            home, there, passed = table, name, set[tuple[str, str]]()
+            while there in self.form(home).borrowed and (home, there) not in passed:
+                passed.add((home, there))
+                source = self.form(home).borrowed[there].sources[0]
+                home, there = self.layout.link(source.via[-1]).parent, source.column
+            stand_ins = (each.column for each in self.form(home).stand_ins.values())
+            own = (*self.schemas[home].columns, *stand_ins)
+            yield from (replace(each, name=name) for each in own if each.name == there)
 
     def measures(self, table: str) -> dict[str, Measure]:
         """Of all the table's cells: its modelled columns, and the flags of its identifiers."""

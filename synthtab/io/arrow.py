@@ -102,4 +102,8 @@ def cast(series: pd.Series, field: pa.Field) -> pa.Array:
         cells = cells.cast(kind.value_type).dictionary_encode()
     if cells.null_count and not field.nullable:
         raise pa.ArrowInvalid("missing cells")
-    return cells.cast(kind)
+    made = cells.cast(kind)
+    is_text = types.is_string(cells.type) or types.is_large_string(cells.type)
+    if is_text and types.is_integer(kind) and not made.cast(cells.type).equals(cells):
+        raise pa.ArrowInvalid("a key such as 007 would lose its zeros")
+    return made
