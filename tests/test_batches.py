@@ -1,6 +1,8 @@
 """Batches that can be appended, and the user's own keys."""
 
 import json
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 from string import ascii_uppercase
 
@@ -10,7 +12,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from synthtab import DatabaseSynthesizer, Synthesizer, SynthtabError
+from synthtab import DatabaseSynthesizer, Synthesizer, SynthtabError, generate
 from synthtab.core.position import Position
 from synthtab.identifiers import Identifier, IdentifierGenerator
 from synthtab.identifiers.generation.addresses import Addresses, IpAddresses, Urls
@@ -127,6 +129,42 @@ def test_keys_that_run_out_are_refused_with_a_file_and_start_over_without(saved,
     model._position = Position.from_json(json.loads(before))
     assert model.sample(2).id.tolist() == [1, 2]
     assert "Keys start over" in caplog.text
+
+
+def test_learned_values_that_run_short_start_over_unless_there_is_a_file(saved, tmp_path, caplog):
+    model = Synthesizer.load(saved)
+    filed = [model.sample(250, position=tmp_path / "position.json") for _ in range(2)]
+    assert pd.concat(filed).seat.is_unique
+    assert "Keys start over" not in caplog.text
+    _, second = model.sample(250), model.sample(250)
+    assert (second.id[0], second.seat.max() < 420 < filed[1].seat.max()) == (1, True)
+    assert "too few values for unique(seat)" in caplog.text
+
+
+def seating():
+    seats = np.random.default_rng(0).permutation(100)[:60]
+    halls = np.array(list("abcde"))[seats % 5]
+    return pd.DataFrame({"user_id": range(1, 61), "hall": halls, "seat": seats // 5})
+
+
+def test_later_calls_on_a_database_do_not_dwindle(caplog):
+    schema = {"tables": {"users": {"unique": [["hall", "seat"]]}}}
+    model = DatabaseSynthesizer(0, max_time=0, schema=schema).fit({"users": seating()})
+    assert [len(model.sample(0.5)["users"]) for _ in range(2)] == [30, 30]
+    assert "must be unique in table 'users'" in caplog.text
+
+
+def test_the_keys_of_a_sql_table_go_on_from_generate_but_given_ones_stay(tmp_path):
+    with closing(sqlite3.connect(path := tmp_path / "real.db")) as real:
+        columns = "user_id INTEGER PRIMARY KEY, hall TEXT, seat INTEGER, UNIQUE (hall, seat)"
+        real.execute(f"CREATE TABLE users ({columns})")
+        seating().to_sql("users", real, if_exists="append", index=False)
+    asked = {"rows": 30, "where": "seat >= 2"}
+    result = generate(path, name="users", seed=0, max_time=0, report=False, **asked)
+    both = pd.concat([result.synthetic, result.model.sample(**asked)])
+    assert not both.duplicated(["hall", "seat"]).any()
+    own = both[["user_id"]].tail(2)
+    assert result.model.sample(given=own).user_id.tolist() == own.user_id.tolist()
 
 
 def test_the_command_goes_on_from_a_file_whatever_the_seed(saved, synthtab):

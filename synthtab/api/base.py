@@ -130,8 +130,10 @@ class BaseSynthesizer(Estimator, Generic[Model]):
             return drawn
         if seed is not None:
             return draw(*Position().next_batch(own_seed))
+        position = self._position.copy()
+        position.may_start_over = True
         try:
-            drawn = draw(*(position := self._position.copy()).next_batch(own_seed))
+            drawn = draw(*position.next_batch(own_seed))
         except OutOfKeysError as error:
             drawn = draw(*(position := self._position.without_keys()).next_batch(own_seed))
             notify([f"Keys start over, so these rows cannot be appended to the last. {error}"])

@@ -16,6 +16,7 @@ from synthtab.api.provenance import provenance_of
 from synthtab.api.run import KEPT_ROWS, OUTSIDE, ReportOptions, Run
 from synthtab.core.errors import SynthtabError
 from synthtab.core.notices import notify
+from synthtab.core.position import Position
 from synthtab.database.conforming import Kept
 from synthtab.database.tables import Frames
 from synthtab.evaluation import check_learner, check_targets, share_warnings
@@ -172,13 +173,15 @@ class Pipeline(Run):
         self, request: SampleRequest, advance: Advance, out: Destination | None = None
     ) -> Iterator[pd.DataFrame]:
         """This rank's share of a sample."""
-        manifest, name = request.model.manifest, out.table if out else ""
+        manifest = request.model.manifest
+        definition = manifest.dialect.definition  # a position has its keys under its title
+        name = out.table if out else definition.title if definition else ""
         drawn = request.frames(typed=bool(out and out.sink.needs_types), ranks=self.ranks)
         declarations = out.declarations if out else Declarations.of({name: manifest.dialect})
         kept = {name: Kept(manifest.schema, manifest.codec.rules, manifest.codec.pools.labels)}
-        blocks = declarations.met_by(
-            ({name: frame} for frame in drawn), None, kept, request.rng, request.position
-        )
+        # A given key is not mended because an earlier batch had it.
+        taken = request.position if request.given is None else Position()
+        blocks = declarations.met_by(({name: f} for f in drawn), None, kept, request.rng, taken)
         rows, total = 0, max(len(self.ranks.share(request.count)), 1)
         for block in blocks:
             yield block[name]

@@ -12,7 +12,7 @@ from synthtab.core.errors import SynthtabError
 
 
 class OutOfKeysError(SynthtabError):
-    """A unique column's pattern or type has too few values."""
+    """A unique column's pattern or type has too few values, or earlier batches have taken them."""
 
 
 class Position:
@@ -24,11 +24,14 @@ class Position:
     def __init__(self) -> None:
         self.seed: int | None = None  # of the invented values, whichever seed draws the rows
         self.counts = Counter[str]()
+        self.may_start_over = False  # whether the caller prefers that to a batch that suffers
         self._marks: list[Ints] = []
         self._parts = defaultdict[str, Position](Position)
 
     def __getitem__(self, name: str) -> "Position":
-        return self._parts[name]
+        part = self._parts[name]
+        part.may_start_over = self.may_start_over
+        return part
 
     def next_batch(self, seed: int, replicate: int = 0) -> tuple[np.random.Generator, "Position"]:
         """The random stream of a copy's next batch, and that copy's part."""
@@ -43,6 +46,11 @@ class Position:
         for name, copy in self._parts.items():
             bare[name].counts = copy.counts.copy()
         return bare
+
+    def run_short(self, of: str) -> None:
+        """Earlier batches have left too few learned values of something that must be unique."""
+        if self.may_start_over:
+            raise OutOfKeysError(f"Earlier batches have left too few values for {of}.")
 
     def reach(self, name: str, count: int) -> None:
         self.counts[name] = max(self.counts[name], count)

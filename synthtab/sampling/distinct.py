@@ -7,6 +7,7 @@ import numpy as np
 from synthtab.core.cells import Bools, Cells, Ints, Rows, replaced, take
 from synthtab.core.notices import notify
 from synthtab.core.position import Position
+from synthtab.core.wording import joined
 from synthtab.rules.distinct import Distinct, marks_of
 
 MOST_ROUNDS = 12
@@ -23,6 +24,7 @@ class Sieve:
         self._draw, self._is_exhausted, self._is_told = draw, False, False
         self._taken = {rule: position[str(rule)] for rule in rules}
         self._seen = {rule: set(taken.marks.tolist()) for rule, taken in self._taken.items()}
+        self._position, self._is_first = position, not any(self._seen.values())
         self._next = {
             rule: {n: n + rule.stride for n in taken["numbers"].marks.view(float).tolist()}
             for rule, taken in self._taken.items()
@@ -67,6 +69,8 @@ class Sieve:
 
     def _moved_on(self, rows: Rows, waiting: Ints) -> Rows:
         """Each takes the next free number, which may lie past all real ones."""
+        if not self._is_first:
+            self._position.run_short(joined([*map(str, self._seen)]))
         self._is_exhausted, rows = True, dict(rows)
         for rule, following in self._next.items():
             (name,) = rule.columns

@@ -42,8 +42,9 @@ class DatabaseSampler:
         self._linked = schema.copied()
         # What unique sets have taken: in all batches or, if they link to drawn rows, in this one.
         self._used, self._used_here = position or Position(), Position()
-        self._is_first = True
+        self._earlier, self._is_first = self._used.copy(), True
         self.left_out = Counter[str]()  # rows of each table
+        self.repeated = Counter[str]()  # of those, the ones that an earlier batch had
 
     def draw(self, subjects: Mapping[str, int]) -> Linked:
         """So many rows of each of these roots, with all that they own."""
@@ -128,6 +129,8 @@ class DatabaseSampler:
             targets = [k.parent for k in layout.links_from(name) if k.name in unique.parts]
             is_lasting = all(layout.tables[each].copied for each in targets)
             used = (self._used if is_lasting else self._used_here)[name][repr(unique.parts)]
+            earlier = self._earlier[name][repr(unique.parts)].marks
+            self.repeated[name] += int(np.isin(marks[kept & ~is_blank], earlier).sum())
             kept[kept] = is_blank[kept] | ~(
                 pd.Index(marks[kept]).duplicated() | np.isin(marks[kept], used.marks)
             )

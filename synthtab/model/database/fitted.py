@@ -100,6 +100,9 @@ class DatabaseModel:
         )
         for subjects in self._blocks(sizes):
             yield writer.render(sampler.draw(subjects))
+        for name, count in sampler.repeated.items():
+            if count > MANY_LEFT_OUT * sizes[name]:
+                position.run_short(f"what must be unique in table {name!r}")
         notify(
             f"Table {name!r}: {count:,} rows were left out, because they found no row to refer to "
             "or no way to keep the rules, or repeated what must be unique. A schema file can "
