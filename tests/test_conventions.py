@@ -102,6 +102,12 @@ def test_a_loaded_database_names_its_columns():
     assert clone(loaded).get_params() == loaded.get_params()
 
 
+def test_a_fitted_model_can_be_sent_to_another_process():
+    model = Synthesizer.load(SAVED / "format-1.synthtab")
+    model.sample(5)
+    assert pickle.loads(pickle.dumps(model)).sample(5).equals(model.sample(5))
+
+
 def test_cross_validation_scores_a_synthesizer():
     model = Synthesizer(0, max_time=0)
     scores = cross_val_score(model, TABLE, cv=2, error_score="raise")
