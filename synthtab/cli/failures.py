@@ -9,6 +9,7 @@ from pathlib import Path
 from synthtab.api.failures import is_result, recorded_at, write_failure
 
 _INPUTS = {"--table", "--database", "--real"}
+_JUDGING = {"generate", "evaluate"}  # the commands that take --json
 
 
 @contextmanager
@@ -37,8 +38,8 @@ def _json_path(words: Sequence[str]) -> Path | None:
         if not path.exists():
             return path
         # With no input named, --json may have been taken for the way to name one.
-        is_meant = path.suffix.lower() == ".json" and not _INPUTS.isdisjoint(parts)
-        if (is_meant and path.is_file()) or is_result(path):
+        is_meant = parts[0] in _JUDGING and not _INPUTS.isdisjoint(parts)
+        if (is_meant and path.suffix.lower() == ".json" and path.is_file()) or is_result(path):
             return path
     return None
 

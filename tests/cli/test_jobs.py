@@ -89,6 +89,7 @@ def test_a_refusal_replaces_the_last_result(synthtab, line, message):
     "line",
     [
         "generate --json in.json",
+        "inspect --table t.csv --json in.json",
         "generate --table in.json --json ./in.json",
         "generate --table t.csv --schema=in.json --json in.json",
         "generate --database sqlite:///in.json --json in.json --wrong",
