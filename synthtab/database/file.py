@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
 from typing import Any
 
 from synthtab import identifiers
@@ -21,7 +20,6 @@ from synthtab.schema.file import (
     introduction,
     rules_section,
     toml_value,
-    write_sections,
 )
 from synthtab.schema.overrides import check_keys, column_list, overrides_from, read_schema_file
 
@@ -67,15 +65,6 @@ def read_database_options(
         strict_schema=bool(strict_schema),
         corrections=read_corrections(column or ()),
     )
-
-
-def write_database_schema(
-    schema: DatabaseSchema,
-    path: str | Path,
-    options: DatabaseOptions,
-    rules: Mapping[str, Sequence[tuple[str, str]]] | None = None,
-) -> None:
-    write_sections(database_sections(schema, options, rules or {}), path)
 
 
 def database_sections(

@@ -29,15 +29,6 @@ _MEANINGS = {
 }
 
 
-def write_schema(
-    schema: Schema,
-    path: str | Path,
-    rules: Sequence[tuple[str, str]] = (),
-    declared: Overrides | None = None,
-) -> None:
-    write_sections(schema_sections(schema, rules, declared or Overrides()), path)
-
-
 def schema_sections(
     schema: Schema, rules: Sequence[tuple[str, str]], declared: Overrides
 ) -> list[Iterable[str]]:

@@ -5,13 +5,14 @@ from dataclasses import replace
 import pytest
 
 from synthtab.core.errors import SynthtabError
-from synthtab.database.file import read_database_options, write_database_schema
+from synthtab.database.file import read_database_options
 from synthtab.database.finding import find_layout
 from synthtab.database.options import DatabaseOptions, DeclaredKeys, ForeignKey
 from synthtab.database.profile import DatabaseProfile
 from synthtab.schema import read_overrides
 from tests.database.maker import Maker
 from tests.database.styles import bank
+from tests.schema.files import write_database_schema
 
 ODD = 'cards"\n[tables.accounts]\ncopy = true\x1b'
 FRAMES = {ODD if name == "cards" else name: frame for name, frame in bank(Maker()).items()}

@@ -9,9 +9,10 @@ import pytest
 import synthtab
 from synthtab.codecs import TableCodec, hide_rare_labels, surplus
 from synthtab.core.records import to_json
-from synthtab.schema import infer_schema, read_overrides, write_schema
+from synthtab.schema import infer_schema, read_overrides
 from synthtab.schema.profile import SchemaOptions, TableProfile
 from tests.identifiers.samples import people
+from tests.schema.files import write_schema
 
 ROWS = 600
 OWN = slice(0, 119, 4)  # the rows of the person who recurs

@@ -7,9 +7,10 @@ import pytest
 
 from synthtab.core.errors import SynthtabError
 from synthtab.relational import Level
-from synthtab.schema import infer_schema, read_overrides, write_schema
+from synthtab.schema import infer_schema, read_overrides
 from synthtab.schema.profile import SchemaOptions, TableProfile
 from tests.relational.kinds import SALES, WEEKS, orders, panel, visits
+from tests.schema.files import write_schema
 
 ORDERS = orders(customers=40)
 CUSTOMER = '[[levels]]\nkey = ["customer_id"]\n'

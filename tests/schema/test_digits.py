@@ -9,11 +9,11 @@ from hypothesis import strategies as st
 from synthtab.core.cells import DAY, Cells
 from synthtab.core.errors import SynthtabError
 from synthtab.schema import Overrides, infer_schema
-from synthtab.schema.file import write_schema
 from synthtab.schema.inference.public import PublicSchema
 from synthtab.schema.kinds.layouts import layout_of
 from synthtab.schema.overrides import read_overrides
 from synthtab.schema.values import RarityThreshold
+from tests.schema.files import write_schema
 from tests.schema.trips import come_back, infer, render
 
 ROWS = 120

@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 from synthtab.core.cells import Cells, take
 from synthtab.core.errors import SynthtabError
 from synthtab.core.records import from_json, to_json
-from synthtab.schema import Overrides, Schema, read_overrides, write_schema
+from synthtab.schema import Overrides, Schema, read_overrides
 from synthtab.schema.documents.search import MOST_FIELDS, ShapeSearch, bounded
 from synthtab.schema.documents.syntax import Spacing, read_json
 from synthtab.schema.profile import SchemaOptions, TableProfile
+from tests.schema.files import write_schema
 
 ROWS = 120
 TAGS = ["bulk", "eco", "gift", "kids", "new", "red"]

@@ -11,10 +11,10 @@ from hypothesis import strategies as st
 
 import synthtab
 from synthtab import SynthtabError
-from synthtab.schema import write_schema
 from synthtab.schema.corrections import read_corrections
 from synthtab.schema.inference.changes import change_in
 from synthtab.schema.profile import SchemaOptions, TableProfile
+from tests.schema.files import write_schema
 
 ROWS = 60
 EMAILS = [f"person{row}@corp.com" for row in range(ROWS)]

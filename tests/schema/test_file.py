@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 from synthtab.core.errors import SynthtabError
 from synthtab.io import read_table
-from synthtab.schema import Overrides, infer_schema, read_overrides, write_schema
+from synthtab.schema import Overrides, infer_schema, read_overrides
+from tests.schema.files import write_schema
 from tests.schema.trips import come_back, infer, stored, table
 
 EXAMPLE = Path(__file__).parents[2] / "examples" / "customers.csv"

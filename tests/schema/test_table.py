@@ -7,7 +7,8 @@ import pandas as pd
 import pytest
 
 from synthtab.core.errors import SynthtabError
-from synthtab.schema import FEWEST_ROWS, infer_schema, write_schema
+from synthtab.schema import FEWEST_ROWS, infer_schema
+from tests.schema.files import write_schema
 from tests.schema.trips import come_back, infer, render, stored, table
 
 

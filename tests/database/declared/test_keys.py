@@ -11,7 +11,7 @@ import pytest
 import torch
 
 from synthtab.database.declared import declared_keys, with_declarations, with_table_declarations
-from synthtab.database.file import read_database_options, write_database_schema
+from synthtab.database.file import read_database_options
 from synthtab.database.finding import find_layout
 from synthtab.database.options import DatabaseOptions, DeclaredKeys, ForeignKey
 from synthtab.database.profile import DatabaseProfile
@@ -24,6 +24,7 @@ from synthtab.privacy.table import PrivateTable
 from synthtab.schema import Overrides
 from synthtab.schema.profile import SchemaOptions, TableProfile
 from tests.database.layouts import check_sound, copied, links_of
+from tests.schema.files import write_database_schema
 
 
 @pytest.fixture
