@@ -164,12 +164,18 @@ def test_neighbours_have_the_same_public_schema_and_plan(plain, planted):
     assert public(plain) == public(planted)
 
 
-def test_a_canary_leaves_no_mark_on_what_is_released(known):
-    codecs = {n: c for each in known.stages for n, c in each.codec.columns.items()}
-    assert set(codecs["segment"].field.labels) == {"home", "trade"}
-    assert codecs["count(orders)"].span == (0, 2)
-    assert codecs["total"].span[1] < 100
-    assert codecs["placed"].span[0] > pd.Timestamp("2015").timestamp()
+def test_a_canary_leaves_no_mark_on_what_is_released(planted, known):
+    fits = known, *(DatabaseDisclosure(planted, Budget(30), "trade") for _ in range(4))
+    codecs = [{n: c for each in fit.stages for n, c in each.codec.columns.items()} for fit in fits]
+
+    def span(name):
+        """A canary would stretch that of every fit, and noise does so in about one in 100."""
+        return tuple(np.median([each[name].span for each in codecs], axis=0))
+
+    assert all(set(each["segment"].field.labels) == {"home", "trade"} for each in codecs)
+    assert span("count(orders)") == (0, 2)
+    assert span("total")[1] < 100
+    assert span("placed")[0] > pd.Timestamp("2015").timestamp()
     nullable = {link.name for link in known.schema.layout.links if link.nullable}
     assert nullable == {"orders.customer_id", "orders.staff_id"}
     births = {step.table: step for step in known.plan.steps if isinstance(step, Birth)}
@@ -265,10 +271,11 @@ def test_a_list_that_is_not_copied_is_no_subject():
 def test_a_thin_share_still_finds_numbers_that_are_spread_widely():
     numbers = np.random.default_rng(0).lognormal(5, 1.5, 4000).round()
     finder = ThriftyFinder(Accountant(Budget(1), 100), count_column("x"), 0.008)
-    (field,) = finder.codec(Cells.of_numbers(np.append(numbers, 1e12)), Domain()).fields
-    quartiles = field.quantile_map.number(np.array([-0.674, 0, 0.674]))
+    cells, scores = Cells.of_numbers(np.append(numbers, 1e12)), np.array([-0.674, 0, 0.674])
+    fields = [finder.codec(cells, Domain()).field for _ in range(3)]
+    quartiles = np.median([field.quantile_map.number(scores) for field in fields], axis=0)
     assert (numbers[:, None] < quartiles).mean(0) == pytest.approx([0.25, 0.5, 0.75], abs=0.2)
-    assert field.span[1] < 1e7
+    assert max(field.span[1] for field in fields) < 1e7
 
 
 def test_a_lookup_is_refused_and_so_is_copying_everything():

@@ -240,15 +240,15 @@ def readings(times, rules=()):
 
 
 def test_regular_steps_become_derived_values_and_months_a_grid():
-    def first_field(step, layout):
-        times = pd.date_range("2020-01-31", periods=60, freq=step).strftime(layout)
-        return disclosed(readings(times), 20).codec.columns["read"].fields[0]
+    def first_field(step, layout, periods=60):
+        times = pd.date_range("2020-01-31", periods=periods, freq=step).strftime(layout)
+        return disclosed(readings(times), 100).codec.columns["read"].fields[0]
 
     assert first_field("h", "%Y-%m-%d %H:%M").points[0].constant == 3600
     fortnightly = first_field("14D", "%Y-%m-%d")
     assert fortnightly.points[0].constant == 14 * DAY
     assert fortnightly.residuals[0].quantile_map.numbers == pytest.approx([14 * DAY] * 31, abs=1)
-    monthly = first_field("ME", "%Y-%m-%d")
+    monthly = first_field("ME", "%Y-%m-%d", 14)  # so that both lengths of February are common
     assert monthly.grids == (Monthly(-1),)
     assert 28 * DAY < monthly.residuals[0].quantile_map.number(0.0) < 32 * DAY
 

@@ -24,8 +24,10 @@ PLANTED = {
 
 
 def customers(rows):
-    days = np.random.default_rng(1).integers(0, 900, rows)
+    """They spend under $64, so no tail that noise adds goes beyond $256."""
+    days, cents = np.random.default_rng(1).integers([0, 2000], [900, 6000], (rows, 2)).T
     return people(rows).assign(
+        spend=[f"${amount:.2f}" for amount in cents / 100],
         joined=(np.datetime64("2020-01-01") + days).astype(str),
         flagged="no",
         remark="none",

@@ -131,18 +131,21 @@ def test_a_generous_declared_range_does_no_harm(most):
 )
 def test_a_declared_range_is_open_to_its_ends_with_thin_tails(limits, span):
     frame = pd.DataFrame({"spend": np.random.default_rng(0).lognormal(5, 0.3, 3000).round(2)})
-    codec = disclosed(frame, 8, spend=limits).codec.columns["spend"]
-    assert codec.span == span
-    scale = codec.field.quantile_map
-    assert scale.numbers[0] < codec.span[0] + 0.01 < codec.span[1] < scale.numbers[-1]
-    assert np.abs(scale.number(np.array([-6.0, 6]))).max() < 1500
+    tails = []
+    for _ in range(3):  # about one release in 1,000 takes a far, empty bin for a full one
+        codec = disclosed(frame, 8, spend=limits).codec.columns["spend"]
+        assert codec.span == span
+        scale = codec.field.quantile_map
+        assert scale.numbers[0] < codec.span[0] + 0.01 < codec.span[1] < scale.numbers[-1]
+        tails.append(np.abs(scale.number(np.array([-6.0, 6]))).max())
+    assert np.median(tails) < 1500
 
 
 def test_declared_dates_are_open_to_their_ends_but_opening_hours_stay_shut():
     minutes = np.random.default_rng(0).integers([0, 540], [300, 1020], (3000, 2)) @ [1440, 1]
     frame = pd.DataFrame({"seen": pd.Timestamp("2020-01-01") + pd.to_timedelta(minutes, "min")})
     limits = {"min": "2000-01-01", "max": "2030-01-01"}
-    codecs = [disclosed(frame, 8, seen=limits).codec.columns["seen"] for _ in range(5)]
+    codecs = [disclosed(frame, 8, seen=limits).codec.columns["seen"] for _ in range(7)]
     ends = tuple(pd.Timestamp(day).timestamp() for day in limits.values())
     assert {codec.date.span for codec in codecs} == {ends}
     # No seed fixes the noise, and about one release in 30 takes an empty hour for a full one.

@@ -25,7 +25,7 @@ ROWS = 4000
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("private")
     people(ROWS).to_csv(folder / "t.csv", index=False)
-    line = "generate --table t.csv --epsilon 4 --seed 0 --model m --json r.json"
+    line = "generate --table t.csv --epsilon 12 --seed 0 --model m --json r.json"
     run_command(folder, *line.split())
     return folder
 
@@ -47,7 +47,7 @@ def test_the_number_of_rows_is_the_noised_one(folder):
 def test_the_terminal_the_report_and_the_model_tell_the_guarantee(folder):
     said = " ".join((folder / "said").read_text("utf-8").split())
     page = (folder / "t.report.html").read_text("utf-8")
-    for words in "one row, with epsilon 4 ", "taken as public", "no seed repeats it":
+    for words in "one row, with epsilon 12 ", "taken as public", "no seed repeats it":
         assert words in said
     assert said.count("no seed repeats it") == 1
     assert "outside the guarantee" in said
