@@ -147,11 +147,25 @@ def seating():
     return pd.DataFrame({"user_id": range(1, 61), "hall": halls, "seat": seats // 5})
 
 
-def test_later_calls_on_a_database_do_not_dwindle(caplog):
+def test_batches_of_a_database_are_whole_until_the_values_run_out(tmp_path, caplog):
     schema = {"tables": {"users": {"unique": [["hall", "seat"]]}}}
     model = DatabaseSynthesizer(0, max_time=0, schema=schema).fit({"users": seating()})
-    assert [len(model.sample(0.5)["users"]) for _ in range(2)] == [30, 30]
+    filed = pd.concat(model.sample(0.5, position=tmp_path / "p")["users"] for _ in range(2))
+    assert len(filed.drop_duplicates(["hall", "seat"])) == 60
+    assert [len(model.sample(0.7)["users"]) for _ in range(2)] == [42, 42]
+    assert "Keys start over" not in caplog.text
+    assert len(model.sample(0.7)["users"]) == 42
     assert "must be unique in table 'users'" in caplog.text
+
+
+def test_a_row_refers_to_another_target_if_an_earlier_batch_had_its_own(tmp_path):
+    desks = pd.DataFrame({"desk_id": range(1, 201), "floor": np.resize(list("abc"), 200)})
+    users = seating()[["user_id", "hall"]].assign(desk_id=range(1, 181, 3))
+    schema = {"tables": {"users": {"unique": [["desk_id"]]}}}
+    model = DatabaseSynthesizer(0, max_time=0, schema=schema, copy="desks")
+    model.fit({"users": users, "desks": desks})
+    filed = pd.concat(model.sample(position=tmp_path / "p")["users"] for _ in range(2))
+    assert filed.desk_id.nunique() == 120
 
 
 def test_the_keys_of_a_sql_table_go_on_from_generate_but_given_ones_stay(tmp_path):

@@ -1,6 +1,6 @@
 """Drawing a table whose parents are drawn already, so that each row's place is known."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +24,7 @@ class Apart:
 
     scopes: Ints
     columns: Sequence[str]
+    is_free: Callable[[Ints, Rows], Bools]  # of the rows' tries, those that no earlier block has
 
 
 class ChildSampler:
@@ -86,6 +87,8 @@ class ChildSampler:
         good = np.flatnonzero(~tries.stuck)
         if not self._apart:
             return good[np.unique(rows[good], return_index=True)[1]]
+        for each in self._apart:
+            good = good[each.is_free(rows[good], take(tries.rows, good))]
         chosen: dict[int, int] = {}
         marks = zip(*self._marks(rows[good], take(tries.rows, good)), strict=True)
         for place, row, own in zip(good.tolist(), rows[good].tolist(), marks, strict=True):

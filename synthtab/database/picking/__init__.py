@@ -2,7 +2,7 @@
 
 from synthtab.database.picking.demand import in_demand
 from synthtab.database.picking.depths import depths, pick_above
-from synthtab.database.picking.picker import pick
+from synthtab.database.picking.picker import Veto, pick
 from synthtab.database.picking.wanted import choose_wanted, popularity
 
-__all__ = ["choose_wanted", "depths", "in_demand", "pick", "pick_above", "popularity"]
+__all__ = ["Veto", "choose_wanted", "depths", "in_demand", "pick", "pick_above", "popularity"]

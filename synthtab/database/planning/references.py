@@ -16,8 +16,8 @@ from synthtab.database.joining import combined
 from synthtab.database.layout import Layout, Link
 from synthtab.database.linked import Linked, follow, is_drawn, subjects_of
 from synthtab.database.meetings import Meeting
-from synthtab.database.picking import depths, in_demand, pick, pick_above
-from synthtab.database.planning.uniqueness import Unique
+from synthtab.database.picking import Veto, depths, in_demand, pick, pick_above
+from synthtab.database.planning.uniqueness import Taken
 from synthtab.relational.recurrence import AGAIN, NEW
 from synthtab.rules.order import Order
 from synthtab.rules.terms import applied
@@ -98,7 +98,7 @@ class Reference:
         self,
         linked: Linked,
         layout: Layout,
-        uniques: Sequence[Unique],
+        uniques: Sequence[Taken],
         given: Rows,
         rng: np.random.Generator,
     ) -> tuple[Ints, Bools]:
@@ -109,9 +109,15 @@ class Reference:
             pointers = np.where(places < len(self.keys), places, -1)
             return pointers, (pointers < 0) & (not link.nullable)
         flags = table.rows.get(self.flag, Cells.of_labels([NEW] * table.size))
-        scopes = (each.scopes(table, [link.name]) for each in uniques)
-        apart = [each for each in scopes if each is not None]
-        pointers = self._picked(linked, layout, flags, apart, {**given, **table.rows}, rng)
+        scopes = {each: each.unique.scopes(table, [link.name]) for each in uniques}
+        closed = {each: codes for each, codes in scopes.items() if codes is not None}
+
+        def is_free(askers: Ints, picks: Ints) -> Bools:
+            tried, fits = {link.name: Cells.of_numbers(picks)}, np.full(len(picks), True)
+            return np.all([fits, *(each.allows(table, askers, tried) for each in closed)], axis=0)
+
+        apart, rows = list(closed.values()), {**given, **table.rows}
+        pointers = self._picked(linked, layout, flags, apart, is_free, rows, rng)
         if link.role == "late" and not link.nullable and (pointers < 0).any():
             pointers = self._completed(linked, layout, pointers, apart, rng)
         return pointers, (pointers < 0) & (not link.nullable)
@@ -122,6 +128,7 @@ class Reference:
         layout: Layout,
         flags: Cells,
         apart: Sequence[Ints],
+        is_free: Veto,
         rows: Rows,
         rng: np.random.Generator,
     ) -> Ints:
@@ -137,7 +144,7 @@ class Reference:
             named = {name for rule in self.orders for name in rule.columns}
             pairs = take({name: rows[name] for name in named}, askers)
             pairs |= {name: theirs[x][picks] for name, x in wishes.items()}
-            fits = np.full(len(picks), True) if link.parent != link.table else askers != picks
+            fits = is_free(askers, picks) & ((askers != picks) | (link.parent != link.table))
             for others in (taken[name] for name in self.unlike if name in taken):
                 fits &= others[askers] != picks
             return fits & ~np.any([rule.broken(pairs) for rule in self.orders], axis=0)

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator, Mapping
 import numpy as np
 import pandas as pd
 
-from synthtab.core.cells import Bools, Cells, Ints
+from synthtab.core.cells import Bools, Cells, Ints, Rows
 from synthtab.core.records import stored
 from synthtab.database.linked import LinkedTable
 from synthtab.database.schema import DatabaseSchema
@@ -27,9 +27,32 @@ class Unique:
         return np.where(is_blank, table.size + np.arange(table.size), pd.factorize(marks)[0])
 
     def marks(self, table: LinkedTable) -> tuple[Ints, Bools]:
-        links = {n: table.pointers[n] for n in self.parts if n in table.pointers}
-        rows = {n: Cells.of_numbers(np.where(to < 0, np.nan, to)) for n, to in links.items()}
-        return marks_of([(table.rows | rows)[part] for part in self.parts], table.size)
+        return marks_of([_cells(table, part, slice(None)) for part in self.parts], table.size)
+
+
+class Taken:
+    """The values of a unique set that earlier blocks and batches hold."""
+
+    def __init__(self, unique: Unique, marks: Ints) -> None:
+        self.unique, self._marks = unique, pd.Index(marks).unique()
+        self.refused = set[int]()  # the rows that have tried for one of them
+
+    def allows(self, table: LinkedTable, rows: Ints, tried: Rows) -> Bools:
+        """Whether each of these rows may have the cells that it has `tried`, beside its others."""
+        if self._marks.empty:
+            return np.ones(len(rows), bool)
+        parts = [tried[n] if n in tried else _cells(table, n, rows) for n in self.unique.parts]
+        marks, is_blank = marks_of(parts, len(rows))
+        is_free: Bools = is_blank | (self._marks.get_indexer(marks) < 0)
+        self.refused.update(rows[~is_free].tolist())
+        return is_free
+
+
+def _cells(table: LinkedTable, part: str, rows: Ints | slice) -> Cells:
+    if part not in table.pointers:
+        return table.rows[part][rows]
+    pointers = table.pointers[part][rows]
+    return Cells.of_numbers(np.where(pointers < 0, np.nan, pointers))
 
 
 def uniques_of(schema: DatabaseSchema, table: str, labelled: Mapping[str, str]) -> list[Unique]:

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ from synthtab.core.position import Position
 from synthtab.database.linked import Linked, LinkedTable, fill_implied
 from synthtab.database.planning.references import Reference
 from synthtab.database.planning.steps import Birth, Plan, Sifting, Stage, Step, tally
+from synthtab.database.planning.uniqueness import Taken, Unique
 from synthtab.database.schema import DatabaseSchema
 from synthtab.nn import Network
 from synthtab.relational import Nesting, known_at
@@ -24,7 +26,8 @@ from synthtab.sampling.children import Apart, ChildSampler
 class DatabaseSampler:
     """A row refers to rows of its own block or, if that has none of a table, of the last that had.
 
-    A row that finds no way to keep its rules, or no row to refer to, is left out.
+    A row that finds no way to keep its rules, no row to refer to or no unique value that is
+    still free, is left out.
     """
 
     def __init__(
@@ -44,7 +47,7 @@ class DatabaseSampler:
         self._used, self._used_here = position or Position(), Position()
         self._earlier, self._is_first = self._used.copy(), True
         self.left_out = Counter[str]()  # rows of each table
-        self.repeated = Counter[str]()  # of those, the ones that an earlier batch had
+        self.repeated = Counter[str]()  # of those, the ones whose values earlier batches had
 
     def draw(self, subjects: Mapping[str, int]) -> Linked:
         """So many rows of each of these roots, with all that they own."""
@@ -54,6 +57,11 @@ class DatabaseSampler:
         tables += list(self._linked) * self._is_first
         self._lost: dict[str, Bools] = {}  # of the tables that are still to be sifted
         self._given: dict[str, Rows] = {}
+        self._taken = {
+            name: [Taken(each, self._part(name, each).marks) for each in uniques]
+            for name, uniques in self._plan.uniques.items()
+            if name in tables
+        }
         for step in self._plan.steps:
             model = next(models) if isinstance(step, Stage) else None
             if (step.link.table if isinstance(step, Reference) else step.table) in tables:
@@ -98,9 +106,13 @@ class DatabaseSampler:
         given = stage.given_cells(self._linked, layout)
         self._given[stage.table] = {**self._given.get(stage.table, {}), **given}
         apart = [
-            Apart(scopes, [part for part in unique.parts if part in stage.own])
-            for unique in self._plan.uniques[stage.table]
-            if (scopes := unique.scopes(table, stage.own)) is not None
+            Apart(
+                scopes,
+                [part for part in taken.unique.parts if part in stage.own],
+                partial(taken.allows, table),
+            )
+            for taken in self._taken[stage.table]
+            if (scopes := taken.unique.scopes(table, stage.own)) is not None
         ]
         nesting = stage.nesting(self._linked, layout)
         with worker_pool(network.device) as pool:
@@ -113,7 +125,7 @@ class DatabaseSampler:
     def _refer(self, reference: Reference) -> None:
         link, table = reference.link, self._linked[reference.link.table]
         if link.name not in table.pointers:  # as a copied table's are
-            uniques, given = self._plan.uniques[link.table], self._given.get(link.table, {})
+            uniques, given = self._taken[link.table], self._given.get(link.table, {})
             table.pointers[link.name], is_lost = reference.pointers(
                 self._linked, self._layout, uniques, given, self._rng
             )
@@ -124,18 +136,17 @@ class DatabaseSampler:
 
     def _sift(self, name: str, subjects: Mapping[str, int]) -> None:
         table, layout, kept = self._linked[name], self._layout, ~self._lost.pop(name)
-        for unique in (each for each in self._plan.uniques[name] if table.has(each.parts)):
+        refused = set[int]()
+        for taken in (each for each in self._taken[name] if table.has(each.unique.parts)):
+            unique, rows = taken.unique, np.flatnonzero(kept)
             marks, is_blank = unique.marks(table)
-            targets = [k.parent for k in layout.links_from(name) if k.name in unique.parts]
-            is_lasting = all(layout.tables[each].copied for each in targets)
-            used = (self._used if is_lasting else self._used_here)[name][repr(unique.parts)]
-            earlier = self._earlier[name][repr(unique.parts)].marks
-            self.repeated[name] += int(np.isin(marks[kept & ~is_blank], earlier).sum())
-            kept[kept] = is_blank[kept] | ~(
-                pd.Index(marks[kept]).duplicated() | np.isin(marks[kept], used.marks)
-            )
-            if all(layout.root_of(each) not in subjects for each in targets):
-                used.mark(marks[kept])
+            is_first = is_blank[rows] | ~pd.Index(marks[rows]).duplicated()
+            kept[rows] = is_first & taken.allows(table, rows, {})
+            if len(self._earlier[name][repr(unique.parts)].marks):
+                refused |= taken.refused
+            if all(layout.root_of(each) not in subjects for each in self._targets(name, unique)):
+                self._part(name, unique).mark(marks[kept])
+        self.repeated[name] += int((~kept[list(refused)]).sum())
         self.left_out[name] += table.size - int(kept.sum())
         table.size, table.rows = int(kept.sum()), take(table.rows, kept)
         table.pointers = {link: pointers[kept] for link, pointers in table.pointers.items()}
@@ -143,6 +154,14 @@ class DatabaseSampler:
         if owner := layout.owner(name):
             parent = self._linked[owner.parent]
             parent.rows[self._births[name].count] = tally(table.pointers[owner.name], parent.size)
+
+    def _targets(self, name: str, unique: Unique) -> list[str]:
+        return [link.parent for link in self._layout.links_from(name) if link.name in unique.parts]
+
+    def _part(self, name: str, unique: Unique) -> Position:
+        """Where the values that this set has taken are marked."""
+        is_lasting = all(self._layout.tables[each].copied for each in self._targets(name, unique))
+        return (self._used if is_lasting else self._used_here)[name][repr(unique.parts)]
 
     def _finished(self, name: str) -> LinkedTable:
         table = self._linked[name]
