@@ -2,9 +2,14 @@
 
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
 
+from synthtab.core.files import folder_beside, move_whole
 from synthtab.core.notices import notify
 from synthtab.io.sinks import Block, Sink
+
+Step = Callable[[], None]
 
 
 class Gate(ExitStack):
@@ -12,7 +17,8 @@ class Gate(ExitStack):
 
     def __init__(self, *, is_shut: bool = False) -> None:
         super().__init__()
-        self._is_shut, self._waiting = is_shut, list[Callable[[], None]]()
+        self._is_shut, self._waiting = is_shut, list[Step]()
+        self._last = list[Step]()
 
     def write(self, sink: Sink, blocks: Iterable[Block]) -> None:
         if self._is_shut:
@@ -21,7 +27,17 @@ class Gate(ExitStack):
         else:
             notify(sink.write(blocks))
 
-    def then(self, step: Callable[[], None]) -> None:
+    def save(self, path: Path, write: Callable[[Path], None], announce: Step) -> None:
+        """A draft of this file goes through last, since loading a copy may still fail."""
+        if self._is_shut:
+            folder = self.enter_context(folder_beside(path))
+            write(folder / path.name)
+            self._last += [partial(move_whole, folder, [path]), announce]
+        else:
+            write(path)
+            announce()
+
+    def then(self, step: Step) -> None:
         """Take the step now, or once the gate is open."""
         if self._is_shut:
             self._waiting.append(step)
@@ -30,5 +46,6 @@ class Gate(ExitStack):
 
     def open(self) -> None:
         self._is_shut = False
-        while self._waiting:
-            self._waiting.pop(0)()
+        for steps in self._waiting, self._last:
+            while steps:
+                steps.pop(0)()

@@ -105,8 +105,8 @@ class Run:
         notify(model.manifest.notices)
         self.listener.trained(model.manifest, self._fit_seconds, self.ranks.count)
         if save_to and self.ranks.own == 0:
-            self.gate.then(partial(save_model, model, save_to))
-            self.gate.then(partial(self.listener.wrote_model, save_to, is_private))
+            announce = partial(self.listener.wrote_model, save_to, is_private)
+            self.gate.save(save_to, partial(save_model, model), announce)
         return model
 
     def _device_for(self, cells: float) -> torch.device:
