@@ -13,6 +13,7 @@ from synthtab.cli.terminal import progress, say, wrote
 from synthtab.core.notices import notify
 from synthtab.io import Table, check_format, is_delimited, write_table
 from synthtab.io.formats import format_of
+from synthtab.io.parquet import with_nans
 from synthtab.io.spool import Spool
 from synthtab.model.file import load_model
 from synthtab.model.fitted import FittedModel
@@ -49,6 +50,7 @@ class RealRows:
         self._model, self._table, self._spool, self._out = model, table, spool, out
         self._needs_types = is_delimited(path) and not is_delimited(out)
         self._is_spaced = format_of(path) in ("delimited", "excel")
+        self._parquet = path if format_of(path) == format_of(out) == "parquet" else None
 
     def model_on(self, device: str, passes: int = 1) -> FittedModel:
         """On the device that should take each row through the network so many times."""
@@ -74,7 +76,8 @@ class RealRows:
         dtypes = pd.concat(heads).dtypes
         frames = (_gathered(runs[run]).astype(dtypes) for run in sorted(runs))
         frames = (schema.typed(frame, typed) for frame in frames)
-        notify(write_table(frames, self._out, self._table.dialect))
+        exact = with_nans(frames, self._parquet) if self._parquet else frames
+        notify(write_table(exact, self._out, self._table.dialect))
 
     def sum_up(self, summary: str) -> None:
         wrote(self._out, f": {summary}.")

@@ -89,7 +89,7 @@ def natural_field(name: str, series: pd.Series) -> pa.Field:
 
 def cast(series: pd.Series, field: pa.Field) -> pa.Array:
     kind = field.type
-    if is_nested(kind):
+    if is_nested(kind) and getattr(series.dtype, "pyarrow_dtype", None) != kind:
         cells = from_json(as_text(series), kind)
     elif kind == pa.uuid():
         keys = [UUID(key).bytes if key else None for key in as_text(series).to_pylist()]
@@ -101,7 +101,9 @@ def cast(series: pd.Series, field: pa.Field) -> pa.Array:
     if types.is_dictionary(kind) and not types.is_dictionary(cells.type):
         cells = cells.cast(kind.value_type).dictionary_encode()
     if cells.null_count and not field.nullable:
-        raise pa.ArrowInvalid("missing cells")
+        if not types.is_floating(kind):
+            raise pa.ArrowInvalid("missing cells")
+        cells = cells.cast(kind).fill_null(float("nan"))
     made = cells.cast(kind)
     is_text = types.is_string(cells.type) or types.is_large_string(cells.type)
     if is_text and types.is_integer(kind) and not made.cast(cells.type).equals(cells):

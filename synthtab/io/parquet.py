@@ -1,9 +1,10 @@
 """Parquet files, which keep their exact Arrow types."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import IO
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from synthtab.core.errors import SynthtabError
 from synthtab.io import arrow
 from synthtab.io.dialect import Append, Dialect, Table
 from synthtab.io.layout import name_columns, written_names
-from synthtab.io.limits import ReadLimits, check_width
+from synthtab.io.limits import CHUNK_BYTES, ReadLimits, check_width
 from synthtab.io.reservoir import Reservoir
 from synthtab.io.values import Piece
 
@@ -25,17 +26,16 @@ def read_parquet(path: Path, limits: ReadLimits) -> Table:
     reservoir = Reservoir(limits)
     with path.open("rb") as file:
         try:
-            # Spark's INT96 times reach the year 9999, and would wrap around as nanoseconds.
-            source = pq.ParquetFile(
-                file, buffer_size=2**16, pre_buffer=False, coerce_int96_timestamp_unit="us"
-            )
+            source = _opened(file)
             index = _SavedIndex(source.schema_arrow, source.metadata.num_rows)
             fields = index.fields
             _check_fields(fields)
             names, renamed = name_columns([index.levels.get(f.name) or f.name for f in fields])
-            for columns, rows in _batches(source, limits.chunk_bytes):
-                columns = index.columns(columns, reservoir.rows, rows)
-                reservoir.add(dict(enumerate(columns)), rows, names)
+            known: dict[int, pa.Array] = {}
+            for batch in _batches(source, limits.chunk_bytes):
+                held = [_held(cells, at, known) for at, cells in enumerate(batch.columns)]
+                columns = index.columns(held, reservoir.rows, len(batch))
+                reservoir.add(dict(enumerate(columns)), len(batch), names)
         except (pa.ArrowException, OSError, UnicodeError) as error:
             raise SynthtabError(
                 "it is damaged, or not a Parquet file. Copy or export it again."
@@ -55,14 +55,60 @@ def read_parquet(path: Path, limits: ReadLimits) -> Table:
     return reservoir.table(framed, dialect, notices)
 
 
-def _batches(source: pq.ParquetFile, chunk_bytes: int) -> Iterator[tuple[list[pa.Array], int]]:
-    known: dict[int, pa.Array] = {}
+def with_nans(frames: Iterable[pd.DataFrame], path: Path) -> Iterator[pd.DataFrame]:
+    """The frames have the file's rows and begin with its columns. They get its NaNs back.
+
+    Neither NumPy nor JSON tells NaN from null, so such columns come in Arrow's types.
+    """
+    with path.open("rb") as file:
+        source = _opened(file)
+        index = _SavedIndex(source.schema_arrow, source.metadata.num_rows)
+        floats = {at: f.type for at, f in enumerate(index.fields) if _has_floats(f.type)}
+        waiting = {at: pa.chunked_array([], kind) for at, kind in floats.items()}
+        batches = _batches(source, CHUNK_BYTES)
+        for frame in frames:
+            while any(len(cells) < len(frame) for cells in waiting.values()):
+                columns = index.columns(next(batches).columns, 0, 0)
+                waiting = {
+                    at: pa.chunked_array([*cells.chunks, columns[at]])
+                    for at, cells in waiting.items()
+                }
+            exact = frame.copy(deep=False)
+            for at, cells in waiting.items():
+                exact.isetitem(at, _with_nans(frame.iloc[:, at], cells[: len(frame)]))
+                waiting[at] = cells[len(frame) :]
+            yield exact
+
+
+def _has_floats(kind: pa.DataType) -> bool:
+    kind = getattr(kind, "storage_type", kind)
+    parts = (kind.field(at).type for at in range(kind.num_fields))
+    return pa.types.is_floating(kind) or any(map(_has_floats, parts))
+
+
+def _with_nans(series: pd.Series, stored: pa.ChunkedArray) -> pd.Series:
+    """A blank that has been filled stays so."""
+    is_blank, is_null = series.isna().to_numpy(), stored.is_null().to_numpy()
+    if pd.api.types.is_float_dtype(series):
+        stored = pa.array(series.to_numpy(), mask=is_blank & is_null)
+    elif not arrow.is_nested(stored.type) or (is_blank != is_null).any():
+        return series
+    return pd.Series(pd.arrays.ArrowExtensionArray(stored), series.index)
+
+
+def _opened(file: IO[bytes]) -> pq.ParquetFile:
+    # Spark's INT96 times reach the year 9999, and would wrap around as nanoseconds.
+    return pq.ParquetFile(
+        file, buffer_size=2**16, pre_buffer=False, coerce_int96_timestamp_unit="us"
+    )
+
+
+def _batches(source: pq.ParquetFile, chunk_bytes: int) -> Iterator[pa.RecordBatch]:
     for number in range(source.num_row_groups):
         group = source.metadata.row_group(number)
         row_bytes = 1 + group.total_byte_size // max(group.num_rows, 1) + 8 * group.num_columns
         rows = min(chunk_bytes // row_bytes + 1, _BATCH_ROWS)
-        for batch in source.iter_batches(rows, row_groups=[number], use_threads=False):
-            yield [_held(cells, at, known) for at, cells in enumerate(batch.columns)], len(batch)
+        yield from source.iter_batches(rows, row_groups=[number], use_threads=False)
 
 
 def _held(cells: pa.Array, position: int, known: dict[int, pa.Array]) -> pa.Array:

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from synthtab import Synthesizer
@@ -60,6 +62,28 @@ def test_a_file_in_parts_is_scored_and_imputed_as_a_frame_is(synthtab, monkeypat
     assert filled.equals(Synthesizer.load(path).impute(table, seed=0))
     assert not filled.equals(table)
     assert filled.mask(table == "", "").equals(table)
+
+
+@pytest.mark.usefixtures("little_room")
+@pytest.mark.parametrize("command", ["impute", "score"])
+def test_nan_and_null_pass_through_parquet_as_they_are(synthtab, command):
+    path, cells = SAVED / "format-1.synthtab", [0.1, np.nan, None, np.inf]
+    schema, table = load_model(path).manifest.schema, read_table(path.with_suffix(".csv")).frame[:4]
+    real = pa.table(typed := schema.typed(table))
+    name = typed.select_dtypes("number").columns[0]
+    real = real.drop_columns(name).append_column(name, pa.array([np.nan, *typed[name][1:]], "f8"))
+    own = {
+        pa.field("mixed", pa.float32()): cells,
+        pa.field("required", pa.float64(), nullable=False): [np.nan] * 4,
+        pa.field("vector", pa.list_(pa.float64())): [cells, None, [], cells],
+    }
+    for field, values in own.items():
+        real = real.append_column(field, pa.array(values, field.type))
+    pq.write_table(real, "t.parquet", row_group_size=3)
+    assert synthtab(f"{command} --model {path} --table t.parquet --out o.parquet").status == 0
+    made, names = pq.read_table("o.parquet"), [field.name for field in own]
+    assert repr(made.select(names).to_pylist()) == repr(real.select(names).to_pylist())
+    assert np.isnan(made[name][0].as_py()) == (command == "score")
 
 
 def test_a_column_is_typed_only_if_every_part_allows(synthtab, monkeypatch):
