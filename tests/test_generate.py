@@ -77,8 +77,18 @@ def test_a_foreign_key_of_a_file_has_the_type_of_its_parent():
 def test_given_keys_never_lose_their_zeros(people):
     real, given = pl.from_pandas(people), pl.DataFrame({"person_id": ["007", "009"]})
     assert st.generate(real, given=given, **QUICK).synthetic.select("person_id").equals(given)
+
+
+@pytest.mark.parametrize(
+    "cells", [{"person_id": ["007", "9"]}, {"person_id": [2**40, None]}, {"age": ["old", "young"]}]
+)
+def test_given_cells_that_parquet_cannot_hold_are_refused_before_training(people, cells):
+    people.astype({"person_id": "int32"}).to_parquet("real.parquet")
+    asked = {"given": pd.DataFrame(cells).assign(floor="2"), "model": "m", **QUICK}
+    schema = {"columns": {"age": {"drop": True}}}
     with pytest.raises(SynthtabError, match="do not fit its Parquet type"):
-        st.generate(real, given=given, out="copy.parquet", **QUICK)
+        st.generate("real.parquet", schema=schema, out="copy.parquet", **asked)
+    assert not Path("m").exists()
 
 
 def test_replicates_are_kept_as_they_are_written(people):

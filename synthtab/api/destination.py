@@ -20,7 +20,7 @@ from synthtab.io import Dialect, Sink
 from synthtab.io.definition import TableDefinition
 from synthtab.io.sql.url import DatabaseUrl
 from synthtab.schema import Schema
-from synthtab.schema.passed import unknown_columns
+from synthtab.schema.passed import Passed, unknown_columns
 
 
 @dataclass(frozen=True)
@@ -108,7 +108,10 @@ class Destination:
         notify([*notices, *unchecked(definitions)])
 
     def check_given(self, schema: Schema, given: pd.DataFrame | None) -> None:
-        names = unknown_columns(schema.columns, given) if given is not None else ()
+        if given is None:
+            return
+        self.sink.check_cells(Passed(schema.columns, given, typed=self.sink.needs_types).unchanged)
+        names = unknown_columns(schema.columns, given)
         if names and isinstance(self.sink.path, DatabaseUrl):
             raise SynthtabError(
                 f"The given rows have {names[0]!r}, which the model's SQL table lacks. Remove that "

@@ -61,6 +61,9 @@ class KeepingSink(Sink):
     def check_room(self, rows: Mapping[str, int]) -> None:
         self._inner.check_room(rows)
 
+    def check_cells(self, columns: Mapping[str, pd.Series]) -> None:
+        self._inner.check_cells(columns)
+
     def write(self, blocks: Iterable[Block]) -> tuple[str, ...]:
         return self._inner.write(self._kept(blocks))
 

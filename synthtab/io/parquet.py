@@ -153,6 +153,13 @@ def parquet_writer(path: Path, dialect: Dialect, first: pd.DataFrame) -> Iterato
         yield append
 
 
+def check_cells(columns: Mapping[str, pd.Series], dialect: Dialect) -> None:
+    """Refuse what the writer would."""
+    for name, field in arrow.stored_fields(dialect.arrow_schema).items():
+        if name in columns:
+            _cast(columns[name], field)
+
+
 def _cast(series: pd.Series, field: pa.Field) -> pa.Array:
     try:
         return arrow.cast(series, field)

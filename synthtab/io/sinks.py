@@ -16,10 +16,11 @@ import pandas as pd
 from synthtab.core.errors import SynthtabError
 from synthtab.core.files import folder_beside, move_whole, written_whole
 from synthtab.core.notices import by_table
+from synthtab.io import parquet
 from synthtab.io.definition import TableDefinition
 from synthtab.io.dialect import Append, Dialect
 from synthtab.io.excel_output import is_sheet_name, workbook_writer
-from synthtab.io.formats import is_table_file, is_workbook
+from synthtab.io.formats import format_of, is_table_file, is_workbook
 from synthtab.io.sources import holds_table
 from synthtab.io.sql.url import DatabaseUrl, Location, location
 from synthtab.io.tables import check_format, explained, is_delimited, table_writer, write_table
@@ -46,6 +47,10 @@ class Sink(Protocol):
 
     def check_room(self, rows: Mapping[str, int]) -> None:
         """Refuse tables of these sizes, if they would not fit."""
+
+    def check_cells(self, columns: Mapping[str, pd.Series]) -> None:
+        """Refuse these cells of its only table, if the types of their columns cannot hold them."""
+        return
 
     def write(self, blocks: Iterable[Block]) -> tuple[str, ...]:
         """Every table must be in some block, if only with no rows. Returns notices."""
@@ -111,6 +116,10 @@ class FileSink(_SinkOfFiles):
 
     def check_room(self, rows: Mapping[str, int]) -> None:
         check_format(self.path, sum(rows.values()))
+
+    def check_cells(self, columns: Mapping[str, pd.Series]) -> None:
+        if format_of(self.path) == "parquet":
+            parquet.check_cells(columns, self._dialect)
 
     def write(self, blocks: Iterable[Block]) -> tuple[str, ...]:
         frames = (frame for block in blocks for frame in block.values())

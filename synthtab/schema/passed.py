@@ -40,6 +40,12 @@ class Passed:
         self._others = given.loc[:, [name not in own for name in cells]]
         self._chunk = slice(first, first)
 
+    @property
+    def unchanged(self) -> dict[str, pd.Series]:
+        """The cells that are written just as they were given."""
+        own = {n: cells[self.texts[n].ne("").to_numpy()] for n, cells in self._cells.items()}
+        return own | named_columns(self._others)
+
     def advance(self, count: int) -> None:
         self._chunk = slice(self._chunk.stop, self._chunk.stop + count)
 
