@@ -134,6 +134,18 @@ def test_given_rows_keep_their_keys_and_a_position_is_saved(people):
     assert [path.name for path in Path().iterdir()] == ["position.json"]
 
 
+@pytest.mark.parametrize("out", ["copy.csv", "copy.db"])
+def test_a_named_index_of_given_rows_comes_back_as_from_sample(people, out):
+    own = {"ticket": ["b", "a"], "age": [-1, -2], "person_id": [7, 9], "floor": "2"}
+    given = pd.DataFrame(own).set_index(["ticket", "age", "person_id"])
+    result = st.generate(people, given=given, out=out, **QUICK)
+    made, sampled = result.synthetic, result.model.sample(given=given)
+    assert made.index.tolist() == [("b", -1), ("a", -2)]
+    assert list(made) == list(sampled)
+    assert made[["person_id", "floor"]].equals(sampled[["person_id", "floor"]])
+    assert out != "copy.csv" or pd.read_csv(out).ticket.tolist() == ["b", "a"]
+
+
 def test_a_copy_around_real_rows_is_withheld(people):
     table = people.assign(height=np.random.default_rng(2).integers(150, 200, 120))
     table = table[["age", "floor", "height"]]

@@ -10,7 +10,7 @@ from synthtab.api.analyses import Analyses
 from synthtab.api.arguments import Given, Names, in_keywords, names, path_of, real_of
 from synthtab.api.database_synthesizer import DatabaseSynthesizer
 from synthtab.api.failures import is_result, recorded_at
-from synthtab.api.frames import Frame, table_of, with_index
+from synthtab.api.frames import Frame, table_of
 from synthtab.api.generation import Generation
 from synthtab.api.job import Job
 from synthtab.api.listener import Listener
@@ -121,7 +121,7 @@ def generate(
         if (queries or regression) and not is_judged:
             raise SynthtabError("queries= and regression= need a report. Leave out report=False.")
         read = None if given is None else table_of(given, "The given rows")
-        partial = with_index(read.frame) if read else None
+        partial = read.frame if read else None
         place = out if isinstance(out, str) else path_of(out, "out")
         loading = Loading(replace, cover_enums)
         job = Job(

@@ -15,6 +15,7 @@ from synthtab.api.memory import untyped
 from synthtab.api.synthesizer import Synthesizer
 from synthtab.core.wording import counted
 from synthtab.io import Table
+from synthtab.model.completion import keys_from_index, own_levels
 from synthtab.model.database.fitted import DatabaseManifest
 from synthtab.model.file import AnyManifest
 
@@ -62,6 +63,9 @@ def _as_given(copy: Destination, manifest: AnyManifest, given: Table | None) -> 
     is_typed = copy.sink.needs_types
     if not isinstance(manifest, DatabaseManifest):
         rows = untyped(tables[copy.table], manifest.schema) if is_typed else tables[copy.table]
+        if given and (index := keys_from_index(given.frame, manifest.schema)[1]) is not None:
+            levels = own_levels(given.frame, manifest.schema)  # which a file has as columns
+            rows = rows.drop(columns=levels, errors="ignore").set_axis(index)
         return like(rows, manifest.dialect, manifest.schema.columns, given)
     for name in tables if is_typed else ():
         form = manifest.schema.form(name)

@@ -24,11 +24,14 @@ from synthtab.evaluation.fairness.run import compare_fairness
 from synthtab.evaluation.privacy.given import search_given
 from synthtab.identifiers import Overlap, overlap
 from synthtab.io import Dialect, Table, check_format, write_table
+from synthtab.io.sql.url import DatabaseUrl
+from synthtab.model.completion import keys_from_index, own_levels
 from synthtab.model.fairness import FairSampler
 from synthtab.model.fit import fit_model
 from synthtab.model.fitted import FittedModel
 from synthtab.model.options import FitOptions
 from synthtab.model.request import SampleOptions, SampleRequest
+from synthtab.schema import Schema
 from synthtab.schema.parsed import ParsedTable
 from synthtab.schema.profile import SchemaOptions, TableProfile
 from synthtab.training import training_cells
@@ -71,6 +74,9 @@ class Pipeline(Run):
             table.frame, schema_options, share, self.seed, is_private, is_capped=is_usual
         )
         check_targets(profile.schema, report_options.targets)
+        if sample_options.given is not None:
+            unindexed = _unindexed(sample_options.given, profile.schema, out)
+            sample_options = replace(sample_options, given=unindexed)
         sample_options.check(profile)
         out.check_given(profile.schema, sample_options.given)
         analyses = report_options.analyses
@@ -220,6 +226,14 @@ class Pipeline(Run):
     def _remove_checkpoint(self) -> None:
         if self.checkpoint and self.ranks.own == 0:
             self.checkpoint.remove()
+
+
+def _unindexed(given: pd.DataFrame, schema: Schema, out: Destination) -> pd.DataFrame:
+    """A file has no index, so it gets the user's own levels as columns."""
+    given, _ = keys_from_index(given, schema)
+    is_file = not isinstance(out.sink.path, DatabaseUrl) and out.sink.files
+    levels = own_levels(given, schema) if is_file else []
+    return (given.reset_index(levels) if levels else given).reset_index(drop=True)
 
 
 def _overlaps(real: Sequence[ParsedTable], synthetic: ParsedTable) -> tuple[Overlap, ...]:

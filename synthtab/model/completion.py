@@ -1,7 +1,7 @@
 """Completing a user's own rows: blanks in real ones, and synthetic ones from given cells."""
 
 import functools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 
@@ -158,6 +158,13 @@ def keys_from_index(given: pd.DataFrame, schema: Schema) -> tuple[pd.DataFrame, 
     keys = [name for name in given.index.names if name in schema.identifiers and name not in given]
     given = given.reset_index(keys) if keys else given
     return given, given.index if any(name is not None for name in given.index.names) else None
+
+
+def own_levels(given: pd.DataFrame, schema: Schema) -> list[Hashable]:
+    """The named levels of its index that neither the model nor the given rows have as columns."""
+    written = {*(c.name for c in schema.columns if not c.dropped), *schema.json.columns}
+    named = (name for name in given.index.names if name is not None)
+    return [name for name in named if str(name) not in written and name not in given]
 
 
 def check_given(vocabulary: Vocabulary, table: pd.DataFrame) -> None:
