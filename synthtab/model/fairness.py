@@ -20,7 +20,6 @@ from synthtab.runtime.pool import worker_pool
 from synthtab.sampling import ConditionalSampler
 
 PILOT_ROWS = 5_000, 100_000  # fewest and most, of the plain sample that gives the shares
-TRIAL_ROWS = 512  # from which a small part learns to draw its rows
 MOST_RAISED = 100  # times its share, for a part that the model expects no real row in
 FITTING_STEPS = 200
 
@@ -58,16 +57,16 @@ class FairSampler(BalancedSampler):
             own = *self.parity.conditions(part[0]), *self.parity.target.conditions(part[1])
             seed = self._seed + part[0] * len(self.parity.target) + part[1]
             generator = torch.Generator(network.device).manual_seed(seed)
-            conditions, trial = (*self.asked.conditions, *own), max(TRIAL_ROWS, int(sizes[part]))
+            conditions, is_seen = (*self.asked.conditions, *own), self._before[part] > 0
             try:
                 found = ConditionalSampler(
-                    network, manifest.codec.alone, conditions, generator, trial
+                    network, manifest.codec.alone, conditions, generator, int(sizes[part])
                 )
-                found.sample(1, generator)  # a rule may forbid the pair through a later column
+                if not is_seen:  # a rule may forbid the pair through a later column
+                    found.sample(1, generator)
             except SynthtabError:
                 return None
             least = min(1, sizes[part] / count * self._real_rows / MOST_RAISED)
-            is_seen = self._before[part] > 0
             return found if is_seen or found.share * manifest.training_rows >= least else None
 
         with worker_pool(network.device) as pool:

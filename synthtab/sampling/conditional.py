@@ -25,6 +25,7 @@ MOST_ROUNDS = 12  # that found something
 MOST_FRUITLESS = 100_000  # rows
 SETTLED_ESS = 0.1  # of a round's rows: from here on, a round that gains little is the last
 CUT_WEIGHT = 0.01  # the share of all weight that lies above the ceiling, and is lost
+FEWEST_TRIED = 512  # rows of a trial round, however few are wanted
 LEAST_ACCEPTED = 1 / 2000
 
 
@@ -56,9 +57,9 @@ class ConditionalSampler:
         codec: TableCodec,
         conditions: Sequence[Condition],
         generator: torch.Generator,
-        trial_rows: int | None = None,
+        wanted: int | None = None,
     ) -> None:
-        """Where few rows are wanted, fewer `trial_rows` than a whole chunk will do."""
+        """Where few rows are `wanted`, the trial rounds are smaller and fewer."""
         self.network, self.codec, self.conditions = network, codec, conditions
         named = {name for condition in conditions for name in condition.columns}
         names = list(codec.columns)
@@ -66,10 +67,10 @@ class ConditionalSampler:
         slots = sum(len(codec.columns[name].fields) for name in names[: self._tilted_columns])
         self._tilts = [ProposalTilt.neutral(slot) for slot in codec.slots[:slots]]
 
-        size = min(trial_rows or codec.chunk_rows, codec.chunk_rows)
-        log_weights = self._adapt(size, generator)
-        self._log_ceiling = _ceiling(log_weights)
-        self._accepted = float(np.exp(log_weights - self._log_ceiling).clip(max=1).mean())
+        most = np.inf if wanted is None else wanted
+        size = int(min(max(most, FEWEST_TRIED), codec.chunk_rows))
+        log_weights = self._adapt(size, most, generator)
+        self._log_ceiling, self._accepted = _ceiling(log_weights), _accepted(log_weights)
         if self._accepted < LEAST_ACCEPTED:
             raise self._refusal("Too few rows meet")
         options = np.prod([condition.options for condition in conditions])
@@ -95,7 +96,7 @@ class ConditionalSampler:
                 raise self._refusal("No row that keeps the table's rules meets")
         return concatenate(chunks)
 
-    def _adapt(self, size: int, generator: torch.Generator) -> Floats:
+    def _adapt(self, size: int, wanted: float, generator: torch.Generator) -> Floats:
         """Learn the tilts, and return the log-weights of a round drawn with them."""
         rounds, fruitless, last_ess = 0, 0, 0.0
         patience = MOST_FRUITLESS * size // self.codec.chunk_rows
@@ -108,7 +109,9 @@ class ConditionalSampler:
             weights, rounds = normalised(decoder.log_weights), rounds + 1
             rows = float(ess(weights))
             is_settled = rows > 0.8 * size or SETTLED_ESS * size < rows < 1.15 * last_ess
-            if is_settled or rounds == MOST_ROUNDS:
+            # Another round would cost more than drawing all the wanted rows as things are.
+            is_enough = rows > SETTLED_ESS * size and wanted < _accepted(decoder.log_weights) * size
+            if is_settled or is_enough or rounds == MOST_ROUNDS:
                 return decoder.log_weights
             # Where one row has nearly all the weight, the runners-up still show the way.
             weights = _tempered(decoder.log_weights)
@@ -144,6 +147,11 @@ def _tempered(log_weights: Floats) -> Floats:
         if ess(weights := normalised(power * log_weights)) >= 30:
             break
     return weights
+
+
+def _accepted(log_weights: Floats) -> float:
+    """The share of such rows that would be accepted."""
+    return float(np.exp(log_weights - _ceiling(log_weights)).clip(max=1).mean())
 
 
 def _ceiling(log_weights: Floats) -> float:

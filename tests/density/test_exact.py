@@ -67,6 +67,17 @@ def test_conditional_rows_follow_the_exact_conditional(small, texts, query):
     assert sampler.share == pytest.approx(every.query(query).chance.sum(), rel=0.06)
 
 
+def test_a_few_rows_take_fewer_trial_rounds_and_are_as_exact(small):
+    network, codec, _, measures, every = small
+    found, steps, generator = conditions(measures, "c = 2"), [], torch.Generator().manual_seed(0)
+    with network.trunk.register_forward_hook(lambda *_: steps.append(1)):
+        ConditionalSampler(network, codec, found, generator, wanted=500)
+        many = len(steps)
+        sampler = ConditionalSampler(network, codec, found, generator, wanted=10)
+    assert len(steps) - many < many
+    assert distance(sampler.sample(20_000, generator), every, "c == 2") < 0.025
+
+
 def test_a_condition_on_the_last_column_does_move_the_earlier_ones(small):
     """So the test above would catch a sampler that only masked the last column."""
     network, codec, generator, _, every = small
