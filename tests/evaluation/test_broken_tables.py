@@ -123,6 +123,7 @@ def test_progress_hears_of_every_stage():
 
 
 def test_importing_loads_no_heavy_library():
-    script = "import sys, synthtab.evaluation; print({'xgboost', 'torch'} & set(sys.modules))"
+    heavy = {"xgboost", "torch", "scipy.stats", "sqlalchemy"}
+    script = f"import sys, synthtab.evaluation.queries.run; print({heavy} & set(sys.modules))"
     done = subprocess.run([sys.executable, "-c", script], capture_output=True, check=True)
     assert done.stdout.strip() == b"set()"

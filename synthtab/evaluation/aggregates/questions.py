@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.stats import rankdata
+import pandas as pd
 
 from synthtab.core.cells import Bools, Floats, Ints
 from synthtab.evaluation.aggregates.facts import Facts, Grouping
@@ -31,7 +31,7 @@ class Numbers:
     def __init__(self, columns: Mapping[str, Floats], is_synthetic: Bools) -> None:
         self.names = list(columns)
         values = np.array([*columns.values()]).reshape(len(columns), len(is_synthetic)).T
-        ranks = rankdata(values, axis=0, nan_policy="omit") if columns else values
+        ranks = pd.DataFrame(values).rank().to_numpy()
         self.filled = np.ascontiguousarray(~np.isnan(values), dtype=float)
         self.values, self.ranks = (np.nan_to_num(each.copy(order="C")) for each in (values, ranks))
         self.deviation, self.rank_deviation = (

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from synthtab.core.errors import SynthtabError
 from synthtab.core.wording import listed
-from synthtab.io.sql.connection import DUCKDB_ALONE
+from synthtab.io.sql.duckdb_settings import DUCKDB_ALONE
 
 if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection

@@ -13,6 +13,7 @@ from typing import Any
 import sqlalchemy as sa
 
 from synthtab.core.errors import SynthtabError
+from synthtab.io.sql.duckdb_settings import DUCKDB_ALONE
 from synthtab.io.sql.errors import plain_errors
 from synthtab.io.sql.url import DatabaseUrl
 
@@ -21,12 +22,6 @@ LOCK_SECONDS = 5  # that a SQLite file's lock is waited for
 
 _DRIVERS = {"postgresql": "psycopg", "mysql": "pymysql", "duckdb": "duckdb_sqlalchemy"}
 _POSTGRESQL = ("TimeZone = 'UTC'", "DateStyle = ISO", "standard_conforming_strings = on")
-DUCKDB_ALONE = {
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    "enable_external_access": False,
-    "python_enable_replacements": False,
-}
 
 
 @contextmanager
