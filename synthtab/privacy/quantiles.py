@@ -11,7 +11,7 @@ from synthtab.privacy.accounting import Accountant
 BINS = 16
 MOST_ROUNDS = 4
 ROUND = 0.15  # of what a column's quantiles may cost
-FEWEST_BINS, MOST_BINS = 4, 24  # of the last histogram, beside those of the tails
+FEWEST_BINS, MOST_BINS = 4, 48  # of the last histogram, beside those of the tails
 FULL = 6.0  # in deviations of the noise: the numbers in each of those
 TAILS = np.array([0.1, 0.4, 1.3, 4])  # how far its outer bins reach, in widths of the bulk
 DOUBTS = np.array([1, 1.5, 2, 3, 3])  # in deviations: what each must hold, the farther the more
@@ -52,7 +52,7 @@ def find_quantile_map(
     bulk, total, rounds = _closing_in(accountant, column, numbers, span, precision, each)
     noise = accountant.noise_for(share := share - rounds * each)
     bins = int(np.clip(total / (FULL * noise), FEWEST_BINS, MOST_BINS))
-    inner = bulk.number(ndtri(np.linspace(0, 1, bins + 1)).clip(*SCORES[[0, -1]]))
+    inner = bulk.number(ndtri(_shares_below(bins)).clip(*SCORES[[0, -1]]))
     beyond = (inner[-1] - inner[0]) * TAILS
     cuts = np.concatenate([inner[0] - beyond, inner, inner[-1] + beyond]).clip(*limits)
     edges, counts = histogram(accountant, column, numbers, cuts, precision, share)
@@ -63,6 +63,16 @@ def find_quantile_map(
     if counts.sum() < FAINT * noise * np.sqrt(len(counts)):
         return bulk
     return through(edges[first : end + 1], np.append(0, counts.cumsum() / counts.sum()))
+
+
+def _shares_below(bins: int) -> Floats:
+    """Numbers are taken as even within a bin, which overstates a tail that thins out.
+
+    So the more bins the noise allows, the narrower the outer ones are beside the others.
+    """
+    even = np.linspace(0, 1, bins + 1)
+    narrowing = (1 - np.cos(np.pi * even)) / 2
+    return even + bins / MOST_BINS * (narrowing - even)
 
 
 def histogram(
