@@ -1,7 +1,8 @@
 """The lookups and conditional values that are worth a test, from a few noised cross tables."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import combinations
 from math import ceil, sqrt
 
@@ -15,7 +16,8 @@ from synthtab.rules.terms import Term
 
 # Shares of the budget: for choosing the pairs, for each table, and for each lookup's keys.
 CHOICE, TABLE, KEYS = 0.015, 0.004, 0.008
-MOST_TABLES, MOST_LOOKUPS, MOST_COLUMNS, MOST_CELLS = 14, 6, 60, 50_000
+MOST_TABLES, MOST_LOOKUPS, MOST_COLUMNS, MOST_CELLS = 19, 6, 60, 50_000
+KEPT_FOR_AMOUNTS = 5  # of the tables, which many related categories would otherwise use up
 FAINT, CLEAR = 3.0, 4.5  # in deviations of the noise
 MOSTLY = 0.75  # of a column's rows, whose keys a lookup must fix
 MANY_VALUES, NAMESAKES = 8, 0.02  # among many states, a few have a small city of the same name
@@ -41,6 +43,15 @@ class Coded:
     def is_notable(self, code: int) -> bool:
         return not self.is_amount or self.is_nothing(code) or self.shares[code] >= NOTABLE
 
+    @cached_property
+    def notable(self) -> "Coded":
+        """With the values that are not notable among the others."""
+        kept = [code for code in range(len(self.values)) if self.is_notable(code)]
+        new = np.full(len(self.shares), len(kept))
+        new[kept] = range(len(kept))
+        values, shares = tuple(self.values[code] for code in kept), np.bincount(new, self.shares)
+        return replace(self, values=values, shares=shares, codes=new[self.codes])
+
 
 Case = tuple[Coded, int]
 
@@ -59,13 +70,13 @@ class PairingSearch:
         """The columns of a group count as one, so that no table is spent on what is known."""
         seen: list[tuple[Coded, Coded]] = []
         for first, second in self._dependent():
+            if len(seen) >= MOST_TABLES - KEPT_FOR_AMOUNTS * (not _has_amount(first, second)):
+                continue
             pair = {self._grouped[first], self._grouped[second]}
             if len(pair) == 1 or any(pair == {self._grouped[c] for c in old} for old in seen):
                 continue
             seen.append((first, second))
             yield from self._of_table(first, second)
-            if len(seen) == MOST_TABLES:
-                break
         for group in self._groups.subsets():
             # Each is tied to the one that is drawn first, or two could be drawn at odds.
             first_case, *others = sorted(group, key=lambda c: (self._columns.index(c[0]), c[1]))
@@ -97,14 +108,16 @@ class PairingSearch:
         if not pairs:
             return []
         distances, usual, reach = [], [], ceil(sqrt(len(pairs)))  # a unit moves each by one
-        for first, second in pairs:
+        for pair in pairs:
+            # Two amounts often rise together, but a rule can only tie their notable values.
+            first, second = (c.notable if all(c.is_amount for c in pair) else c for c in pair)
             expected = self._evidence.count * np.outer(first.shares, second.shares)
             distances.append(np.abs(_crossed(first, second) - expected.round().astype(int)).sum())
             usual.append(np.sqrt(2 / np.pi * expected).sum())
         noised = self._accountant.counts(PURPOSE, None, np.array(distances), CHOICE, reach) - usual
         least = max(CLEAN * reach * self._accountant.noise_for(CHOICE), 4 * self._telling)
         ranked = (pairs[place] for place in np.argsort(-noised) if noised[place] >= least)
-        return sorted(ranked, key=lambda pair: any(each.is_amount for each in pair))
+        return sorted(ranked, key=lambda pair: _has_amount(*pair))
 
     @property
     def _telling(self) -> float:
@@ -174,6 +187,10 @@ class PairingSearch:
         rows = self._evidence.count * (key.shares * listed.any(1)) @ ~listed @ value.shares
         is_telling = rows >= self._telling and listed[is_single].any(0).sum() > 1
         return float(rows) if is_lookup and is_telling else 0
+
+
+def _has_amount(first: Coded, second: Coded) -> bool:
+    return first.is_amount or second.is_amount
 
 
 def _crossed(first: Coded, second: Coded) -> Ints:
