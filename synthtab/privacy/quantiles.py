@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from synthtab.codecs.quantile_map import TAIL_KNOTS, QuantileMap
-from synthtab.core.cells import DAY, Floats
+from synthtab.core.cells import DAY, Floats, Ints
 from synthtab.core.precision import Precision
 from synthtab.privacy.accounting import Accountant
 
@@ -17,6 +17,7 @@ TAILS = np.array([0.1, 0.4, 1.3, 4])  # how far its outer bins reach, in widths 
 DOUBTS = np.array([1, 1.5, 2, 3, 3])  # in deviations: what each must hold, the farther the more
 CROWDED = 0.3  # a bin with more of the numbers calls for another round
 FAINT = 3.0  # in deviations of the noise: an outer bin with fewer numbers is taken as empty
+ALONE = 1.6  # times that, for a bin whose neighbours are empty
 LEAST_KEPT = 0.75  # of the numbers: a round that loses more has bins too fine for the noise
 SCORES = np.linspace(-3, 3, 25 + 2 * TAIL_KNOTS)
 TAIL_END = 6.0, 15.0  # the least and the greatest score at which a declared tail turns steep
@@ -111,7 +112,7 @@ def _closing_in(
     while rounds < MOST_ROUNDS:
         rounds += 1
         cuts, counts = histogram(accountant, column, numbers, cuts, precision, share)
-        clear = np.flatnonzero(counts > faint)
+        clear = clear_bins(counts, faint)
         if not len(clear) or counts[clear[0] : clear[-1] + 1].sum() < LEAST_KEPT * total:
             break
         counts = np.where(counts > faint / 2, counts, faint / 30)[clear[0] : clear[-1] + 1]
@@ -123,6 +124,13 @@ def _closing_in(
         # The outer bins stay, or the tails would never be trimmed.
         cuts = np.append(np.interp(np.linspace(0, 1, BINS + 1), below, edges), edges[[1, -2]])
     return through(edges, below), total, rounds
+
+
+def clear_bins(counts: Floats, faint: float) -> Ints:
+    """The bins that hold numbers. One that stands alone needs more, as it may lie very far out."""
+    is_clear = counts > faint
+    has_neighbour = np.convolve(is_clear, [1, 0, 1])[1:-1] > 0
+    return np.flatnonzero(is_clear & has_neighbour | (counts > ALONE * faint))
 
 
 def find_count_map(

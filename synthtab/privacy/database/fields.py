@@ -32,6 +32,7 @@ WIDE_ERAS: Floats = ERAS[::6]
 WIDE_MAGNITUDES: Floats = np.concatenate([-POWERS[::-2], [0], POWERS[::2]])
 FEWEST_BINS, CROWDED = 6, 0.35
 CLEAR, FAINT, FULL = 2.5, 1.2, 6.0  # in deviations of the noise: the numbers in a bin
+BESIDE_MASSES = 5.0  # the same, of free numbers in a column that may well have none
 
 
 class ThriftyFinder(CodecFinder):
@@ -75,7 +76,7 @@ class ThriftyFinder(CodecFinder):
         edges = _widened(edges, counts).clip(min(span[0], edges[0]), max(span[1], edges[-1]))
         first, end = fullest(counts - FAINT * (noise := self._noise(left)))
         counts = counts[first:end].clip(min=noise / 10)
-        if counts.sum() < (CLEAR + 1) * noise * np.sqrt(len(counts)):
+        if counts.sum() < (BESIDE_MASSES if masses else CLEAR + 1) * noise * np.sqrt(len(counts)):
             return None
         return through(edges[first : end + 1], np.append(0, counts.cumsum() / counts.sum()))
 
