@@ -8,7 +8,8 @@ from synthtab.codecs import TableCodec
 from synthtab.core.wording import listed
 from synthtab.privacy.ledger import Ledger
 from synthtab.privacy.levels import are_declared
-from synthtab.privacy.search.evidence import CLEAN, PROVING
+from synthtab.privacy.search.evidence import CLEAN, DIRT, PROVING
+from synthtab.privacy.search.pairings import NAMESAKES
 from synthtab.privacy.table import PrivateTable
 from synthtab.relational import Hierarchy
 from synthtab.rules.syntax import TRY
@@ -120,9 +121,10 @@ def on_found_rules(ledger: Ledger, rules: Sequence[str]) -> Iterator[str]:
     if rules:
         noise = next(entry.noise for entry in ledger.entries if entry.purpose == PROVING)
         yield (
-            f"These rules were found with noise, which could hide about {CLEAN * noise:,.0f} "
-            f"exceptions to each: {'; '.join(rules)}. If one is false, switch it off in a schema "
-            "file. Where a lookup has no common key for a value, the key is left blank."
+            f"These rules were found with noise: {'; '.join(rules)}. Each may have about "
+            f"{CLEAN * noise:,.0f} exceptions, and {DIRT:.1%} of the rows more ({NAMESAKES:.0%} "
+            "for a lookup of many values). If one is false, switch it off in a schema file. "
+            "Where a lookup has no common key for a value, the key is left blank."
         )
 
 

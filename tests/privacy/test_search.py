@@ -96,7 +96,26 @@ def test_the_search_is_in_the_ledger_and_an_independent_accountant_agrees(found)
     assert found.ledger.epsilon <= EPSILON
     spent = found.ledger.by_purpose
     assert 0 < spent["search for rules"] + spent["proof of rules"] < 0.15 * EPSILON
-    assert "city -> state" in next(on_found_rules(found.ledger, found.found))
+    notice = next(on_found_rules(found.ledger, found.found))
+    assert "city -> state" in notice
+    assert "0.2% of the rows more" in notice
+
+
+def test_amounts_get_their_turn_among_many_related_categories():
+    rng = np.random.default_rng(0)
+    mood, is_cash, stops = rng.random(ROWS), rng.random(ROWS) < 0.4, rng.random(ROWS) < 0.5
+    answers = {
+        f"q{n}": np.where(mood + rng.random(ROWS) / 2 < 0.7, "low", "high") for n in range(7)
+    }
+    frame = pd.DataFrame(answers).assign(
+        payment=np.where(is_cash, "cash", "card"),
+        tip=(~is_cash * rng.uniform(1, 9, ROWS)).round(2),
+        detour=(stops * rng.uniform(1, 9, ROWS)).round(2),
+        wait=(stops * rng.uniform(1, 9, ROWS)).round(2),
+    )
+    made = untrained_copy(disclosed(frame))
+    assert (made.tip[made.payment == "cash"] == 0).all()
+    assert (made.wait[made.detour == 0] == 0).all()
 
 
 def test_tendencies_are_no_rules():

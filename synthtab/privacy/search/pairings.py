@@ -131,7 +131,9 @@ class PairingSearch:
         for key, value, counts in sorted(ways, key=lambda way: -len(way[0].values)):
             if lookup := self._lookup(key, value, counts):
                 yield lookup
-                return
+                if not key.is_amount:
+                    return
+                break  # it says nothing of the key's free numbers, which a condition may rule out
         fixed = {pair for way in ways for pair in self._fixing(*way)}
         for key, value, counts in ways:
             for case, result in self._fixing(key, value, counts):
