@@ -49,7 +49,8 @@ class Coded:
         kept = [code for code in range(len(self.values)) if self.is_notable(code)]
         new = np.full(len(self.shares), len(kept))
         new[kept] = range(len(kept))
-        values, shares = tuple(self.values[code] for code in kept), np.bincount(new, self.shares)
+        values = tuple(self.values[code] for code in kept)
+        shares = np.bincount(new, self.shares).astype(float)
         return replace(self, values=values, shares=shares, codes=new[self.codes])
 
 
