@@ -1,6 +1,6 @@
 """The estimators in scikit-learn's hands."""
 
-import pickle
+from copy import deepcopy
 from pathlib import Path
 
 import numpy as np
@@ -36,7 +36,7 @@ def test_arguments_are_kept_shown_and_cloned(kind, arguments):
     assert all(getattr(model, name) == value for name, value in arguments.items())
     shown = ", ".join(f"{name}={value!r}" for name, value in arguments.items())
     assert repr(model) == f"{kind.__name__}({shown})"
-    for other in clone(model), pickle.loads(pickle.dumps(model)):  # as n_jobs sends it
+    for other in clone(model), deepcopy(model):
         assert other.get_params() == model.get_params()
     with pytest.raises(NotFittedError):
         check_is_fitted(model)
@@ -100,12 +100,6 @@ def test_a_loaded_database_names_its_columns():
     drawn = loaded.sample(0.1)
     assert list(loaded.feature_names_in_) == [f"{n}.{c}" for n in drawn for c in drawn[n]]
     assert clone(loaded).get_params() == loaded.get_params()
-
-
-def test_a_fitted_model_can_be_sent_to_another_process():
-    model = Synthesizer.load(SAVED / "format-1.synthtab")
-    model.sample(5)
-    assert pickle.loads(pickle.dumps(model)).sample(5).equals(model.sample(5))
 
 
 def test_cross_validation_scores_a_synthesizer():

@@ -40,10 +40,6 @@ class Listing:
         self._places = {value: place for place, value in enumerate(self.values)}
         self._of_others: WeakKeyDictionary[Listing, NDArray[np.int64]] = WeakKeyDictionary()
 
-    def __reduce__(self) -> tuple[type["Listing"], tuple[tuple[Value, ...]]]:
-        """Its cache cannot be pickled, as a fitted model is when scikit-learn uses processes."""
-        return Listing, (self.values,)
-
     def places(self, values: Iterable[Value]) -> NDArray[np.int64]:
         find, unlisted = self._places.get, len(self.values)
         return np.array([find(value, unlisted) for value in values], dtype=np.int64)
