@@ -60,7 +60,7 @@ def adds_up(table):
 
 @pytest.fixture(scope="module")
 def bank(tmp_path_factory):
-    real, path = statements(), tmp_path_factory.mktemp("bank") / "bank.synthtab"
+    real, path = statements(250), tmp_path_factory.mktemp("bank") / "bank.synthtab"
     Synthesizer(0).fit(real).save(path)
     model = Synthesizer.load(path)
     return real, model, model.sample(subjects=150), load_model(path).manifest
