@@ -11,9 +11,9 @@ from synthtab.codecs.grids import WEEKDAYS, Grid, Lattice
 from synthtab.codecs.quantile_map import QuantileMap
 from synthtab.core.cells import DAY, Cells, Floats, Value
 from synthtab.core.precision import FULL_DIGITS, Precision
-from synthtab.privacy import quantiles
 from synthtab.privacy.accounting import Accountant
-from synthtab.privacy.quantiles import ERAS, MAGNITUDES, MOST_ROUNDS, find_range, stretched
+from synthtab.privacy.histograms import Histogram, Span, stretched
+from synthtab.privacy.quantiles import ERAS, FAINT, MAGNITUDES, QuantileSearch
 from synthtab.schema import Column
 from synthtab.schema.domains import Domain
 from synthtab.schema.kinds.number import Number
@@ -21,14 +21,12 @@ from synthtab.schema.kinds.seconds import TimeOfDay
 from synthtab.schema.kinds.time import Time
 
 # What each release costs, in parts.
-VALUES, RANGE, ROUND = 1.0, 0.5, 0.25
+VALUES, RANGE, QUANTILES = 1.0, 0.5, 1.0
 MOST_POINT_MASSES = 40
 STANDING_OUT = 4  # times the usual count
-NUMBERS = VALUES + RANGE + MOST_ROUNDS * ROUND
+NUMBERS = VALUES + RANGE + QUANTILES
 WHOLE = Precision(0, FULL_DIGITS)
 ANYWHERE, ONE_DAY = (-np.inf, np.inf), (0, DAY - 1e-6)
-
-Span = tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -64,9 +62,14 @@ class CodecFinder:
         """Of how many units parents have. If nothing can be released, each gets one."""
         values = dict.fromkeys((*self._common(cells), *named))
         masses = tuple(value for value in values if isinstance(value, float) and value >= 1)
-        rest, share = cells.numbers[~np.isin(cells.numbers, masses)], NUMBERS - VALUES
-        scale = quantiles.find_count_map(self.accountant, self.column.name, rest, share * self.part)
-        return count_codec(masses, scale)
+        rest, share = cells.numbers[~np.isin(cells.numbers, masses)], (NUMBERS - VALUES) * self.part
+        # One release, of bins that double in width. Finer ones would lose the long tail.
+        powers = np.log2(rest).astype(np.int64)
+        if not (common := self.accountant.common("ranges", self.column.name, powers, share)):
+            return count_codec(masses, None)
+        ends = np.arange(min(common), max(common) + 2)
+        counts = np.array([common.get(power, 1.0) for power in ends[:-1]])
+        return count_codec(masses, Histogram(2.0**ends - 0.5, counts).quantile_map())
 
     def amounts(self, cells: Cells) -> Field:
         """Of numbers that are as fine as the column's, and may be of any size."""
@@ -132,18 +135,17 @@ class CodecFinder:
         self, numbers: Floats, masses: Sequence[float], limits: Span, precision: Precision
     ) -> QuantileMap | None:
         """Of the numbers that are none of the point masses."""
-        looked_at = self.accountant, self.column.name, numbers
-        span = limits
+        search, start = QuantileSearch(self.accountant, self.column.name, numbers, precision), None
         if not np.isfinite(limits).all():
             edges = ERAS if self.column.measure == "time" else MAGNITUDES
-            if not (found := find_range(*looked_at, edges, RANGE * self.part)):
+            if not (start := search.common_bins(edges, RANGE * self.part)):
                 return None
-            span = max(found[0], limits[0]), min(found[1], limits[1])
+            span = np.clip(start.span, *limits)
             # A tail may go on for one more bin, but a number's does not cross zero.
             low, high = span if edges is ERAS else np.outer(span, [1 / 4, 4])
             limits = max(np.min(low), limits[0]), min(np.max(high), limits[1])
-        share = MOST_ROUNDS * ROUND * self.part
-        return quantiles.find_quantile_map(*looked_at, span, precision, share, limits)
+        bulk, fine = search.histograms(start, limits, QUANTILES * self.part)
+        return (fine if fine.strength >= FAINT else bulk).quantile_map()
 
 
 def count_codec(masses: tuple[float, ...], scale: QuantileMap | None) -> Codec:

@@ -13,8 +13,8 @@ from synthtab.codecs.grids import WEEKDAYS, Lattice, Monthly, grid_of
 from synthtab.codecs.pace import Pace
 from synthtab.codecs.quantile_map import QuantileMap
 from synthtab.core.cells import DAY, Cells, Floats
-from synthtab.privacy.fields import NUMBERS, ROUND, CodecFinder, Span, has_two_fields, precision_of
-from synthtab.privacy.quantiles import SCORES, stretched, through
+from synthtab.privacy.fields import NUMBERS, CodecFinder, has_two_fields, precision_of
+from synthtab.privacy.histograms import SCORES, Span, stretched
 from synthtab.rules import Sum
 from synthtab.rules.terms import previous_of
 from synthtab.schema.domains import Domain
@@ -22,7 +22,8 @@ from synthtab.schema.kinds.time import Time
 
 MOST_STEPS = 8
 CLOSE, MONTH = DAY / 4, 28 * DAY
-MOST_PARTS = NUMBERS + ROUND
+DAY_OF_MONTH = 0.25  # what its release costs, in parts
+MOST_PARTS = NUMBERS + DAY_OF_MONTH
 MOSTLY = 0.8
 REACH = 1.5  # times the longest gap that was seen between two times of a row
 # Of a pace. It begins below zero, so that a row may fall on the day of the last.
@@ -138,13 +139,16 @@ class Gaps:
 
 
 def _even(numbers: Sequence[float], margin: float) -> QuantileMap:
-    return through(np.array([min(numbers) - margin, max(numbers) + margin]), np.array([0.0, 1.0]))
+    low, high = min(numbers) - margin, max(numbers) + margin
+    inner = np.interp(ndtr(SCORES[1:-1]), [0, 1], [low, high])
+    return QuantileMap.through(np.array([low, *inner, high]), SCORES)
 
 
 def _day_of_month(finder: CodecFinder, dates: Floats) -> Monthly | None:
     """The first or the last, if most dates fall on it."""
     grids = Monthly(0), Monthly(-1), Lattice(DAY)
     exact = np.bincount(grid_of(grids, dates[~np.isnan(dates)]), minlength=len(grids))
-    counts = finder.accountant.counts("frequencies", finder.column.name, exact, ROUND * finder.part)
+    share = DAY_OF_MONTH * finder.part
+    counts = finder.accountant.counts("frequencies", finder.column.name, exact, share)
     shares = zip(grids[:2], counts > MOSTLY * counts.clip(min=1).sum(), strict=False)
     return next((grid for grid, is_usual in shares if is_usual), None)

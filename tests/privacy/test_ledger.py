@@ -11,7 +11,6 @@ from synthtab import SynthtabError
 from synthtab.privacy.accounting import Accountant
 from synthtab.privacy.fit import Disclosure
 from synthtab.privacy.ledger import Budget
-from synthtab.privacy.quantiles import clear_bins
 from synthtab.privacy.table import PrivateTable
 from synthtab.schema import Overrides
 from synthtab.schema.aside import hashed_holdout
@@ -111,11 +110,6 @@ def test_a_long_tail_outlasts_the_noise():
     scales = [disclosed(frame, 0.5).codec.columns["fare"].field.quantile_map for _ in range(3)]
     found = np.median([scale.number(np.array([0, 1.64])) for scale in scales], axis=0)
     np.testing.assert_allclose(found, frame.fare.quantile([0.5, 0.95]), rtol=0.35)
-
-
-def test_a_far_bin_that_noise_could_fill_is_taken_as_empty():
-    counts = np.array([11, 400, 90, 11, 0, 2, 11, -3, 0, 30])
-    assert clear_bins(counts, faint=10).tolist() == [0, 1, 2, 3, 9]
 
 
 @pytest.mark.parametrize("sign", [1, -1])

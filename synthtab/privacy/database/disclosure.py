@@ -24,8 +24,8 @@ from synthtab.privacy.database.tables import PrivateDatabase
 from synthtab.privacy.database.wording import taken_as_public
 from synthtab.privacy.dpsgd import private_plan_for
 from synthtab.privacy.examples import counted_rows
+from synthtab.privacy.histograms import SCORES
 from synthtab.privacy.ledger import Budget
-from synthtab.privacy.quantiles import SCORES
 from synthtab.relational.recurrence import AGAIN, NEW
 from synthtab.training import Plan
 

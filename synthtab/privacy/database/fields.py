@@ -12,27 +12,17 @@ from synthtab.codecs.columns import Codec
 from synthtab.codecs.quantile_map import QuantileMap
 from synthtab.core.cells import Cells, Floats, Value
 from synthtab.core.precision import Precision
-from synthtab.privacy.fields import NUMBERS, WHOLE, CodecFinder, Span, count_codec
-from synthtab.privacy.quantiles import (
-    BINS,
-    ERAS,
-    MOST_ROUNDS,
-    POWERS,
-    find_range,
-    first_cuts,
-    fullest,
-    histogram,
-    through,
-)
+from synthtab.privacy.fields import NUMBERS, RANGE, WHOLE, CodecFinder, count_codec
+from synthtab.privacy.histograms import Span
+from synthtab.privacy.quantiles import ERAS, POWERS, QuantileSearch
 from synthtab.schema import Column
 
-# What each release costs, in parts. The last histogram takes what a number has left.
-LABELS, POINT_MASSES, RANGE, ROUND = 2.5, 0.5, 0.5, 0.25
+# What each release costs, in parts. Histograms take what a number has left.
+LABELS, POINT_MASSES = 2.5, 0.5
 WIDE_ERAS: Floats = ERAS[::6]
 WIDE_MAGNITUDES: Floats = np.concatenate([-POWERS[::-2], [0], POWERS[::2]])
-FEWEST_BINS, CROWDED = 6, 0.35
-CLEAR, FAINT, FULL = 2.5, 1.2, 6.0  # in deviations of the noise: the numbers in a bin
-BESIDE_MASSES = 5.0  # the same, of free numbers in a column that may well have none
+# In deviations of the noise: the fewest free numbers that show. Beside masses there may be none.
+FEWEST, BESIDE_MASSES = 3.5, 5.0
 
 
 class ThriftyFinder(CodecFinder):
@@ -55,63 +45,22 @@ class ThriftyFinder(CodecFinder):
     def _quantile_map(
         self, numbers: Floats, masses: Sequence[float], limits: Span, precision: Precision
     ) -> QuantileMap | None:
-        span, left = limits, NUMBERS - POINT_MASSES
+        search, start = QuantileSearch(self.accountant, self.column.name, numbers, precision), None
+        left = NUMBERS - POINT_MASSES
         if not np.isfinite(limits).all():
-            if not (found := self._whereabouts(numbers, masses)):
+            edges = WIDE_ERAS if self.column.measure == "time" else WIDE_MAGNITUDES
+            start, left = search.common_bins(edges, RANGE * self.part), left - RANGE
+            if not (marks := [*(start.span if start else ()), *masses]):
                 return None
-            span, left = (max(found[0], limits[0]), min(found[1], limits[1])), left - RANGE
-        cuts = first_cuts(*span, precision, FEWEST_BINS)
-        for _ in range(MOST_ROUNDS - 1):
-            left -= ROUND
-            edges, counts = self._histogram(numbers, cuts, precision, ROUND)
-            counts = np.where(counts > CLEAR * self._noise(ROUND), counts, 0)
-            if not counts.any():
-                break
-            bins = np.clip(counts.sum() // (FULL * self._noise(left)), FEWEST_BINS, BINS)
-            cuts = _closer(edges, counts, int(bins)).clip(*span)
-            is_divisible = np.diff(edges) > 1.5 * precision.step(edges[1:])
-            if counts[is_divisible].max(initial=0) < CROWDED * counts.sum():
-                break
-        edges, counts = self._histogram(numbers, cuts, precision, left)
-        edges = _widened(edges, counts).clip(min(span[0], edges[0]), max(span[1], edges[-1]))
-        first, end = fullest(counts - FAINT * (noise := self._noise(left)))
-        counts = counts[first:end].clip(min=noise / 10)
-        if counts.sum() < (BESIDE_MASSES if masses else CLEAR + 1) * noise * np.sqrt(len(counts)):
-            return None
-        return through(edges[first : end + 1], np.append(0, counts.cumsum() / counts.sum()))
+            low, high = self._around(min(marks), max(marks))
+            limits = max(low, limits[0]), min(high, limits[1])
+        _, fine = search.histograms(start, limits, left * self.part)
+        is_clear = fine.strength >= (BESIDE_MASSES if masses else FEWEST)
+        return fine.quantile_map() if is_clear else None
 
-    def _whereabouts(self, numbers: Floats, masses: Sequence[float]) -> Span | None:
-        """The wide bins that hold many numbers or a point mass, and one more on each side."""
-        edges = WIDE_ERAS if self.column.measure == "time" else WIDE_MAGNITUDES
-        found = find_range(self.accountant, self.column.name, numbers, edges, RANGE * self.part)
-        if not (marks := [*(found or ()), *masses]):
-            return None
-        low, high = min(marks), max(marks)
+    def _around(self, low: float, high: float) -> Span:
+        """With one more wide bin on each side."""
         if self.column.measure == "time":
-            return low - (edges[1] - edges[0]), high + (edges[1] - edges[0])
+            era = WIDE_ERAS[1] - WIDE_ERAS[0]
+            return low - era, high + era
         return min(16 * low, 0), max(16 * high, 16 * (high >= 0))
-
-    def _histogram(
-        self, numbers: Floats, cuts: Floats, precision: Precision, parts: float
-    ) -> tuple[Floats, Floats]:
-        looked_at = self.accountant, self.column.name, numbers
-        return histogram(*looked_at, cuts, precision, parts * self.part)
-
-    def _noise(self, parts: float) -> float:
-        return self.accountant.noise_for(parts * self.part)
-
-
-def _closer(edges: Floats, counts: Floats, bins: int) -> Floats:
-    """Cuts into equal parts of what was counted, and on each side a bin for what was too faint."""
-    first, *_, last = np.flatnonzero(counts)[[0, -1]]
-    below = np.append(0, counts[first : last + 1].cumsum() / counts.sum())
-    cuts = np.interp(np.linspace(0, 1, bins + 1), below, edges[first : last + 2])
-    return np.concatenate([[2 * cuts[0] - cuts[1]], cuts, [2 * cuts[-1] - cuts[-2]]])
-
-
-def _widened(edges: Floats, counts: Floats) -> Floats:
-    """An outer bin that holds much has caught numbers from beyond it, and so reaches further."""
-    if len(counts) < 3:
-        return edges
-    low, high = (edges[-2] - edges[1]) * counts[[0, -1]] / max(counts[1:-1].clip(min=0).sum(), 1)
-    return np.array([min(edges[0], edges[1] - low), *edges[1:-1], max(edges[-1], edges[-2] + high)])
