@@ -12,6 +12,7 @@ from synthtab.core.precision import TINIEST
 
 SCORES = np.linspace(-3, 3, 25 + 2 * TAIL_KNOTS)
 DOUBTS = 0.6, 3.0  # in deviations of the noise: what a near and a far outer bin must hold
+CLEAR = 4.0  # in deviations of the noise: a bin with so many is kept wherever it lies
 REACHES = 1, 40  # in interquartile ranges: how far those two reach from the median
 TAIL_END = 6.0, 15.0  # the least and the greatest score at which a declared tail turns steep
 
@@ -64,12 +65,14 @@ class Histogram:
         return self._numbers(np.array([2 * low - high, 2 * high - low]))
 
     def _fullest(self, doubts: Floats | float) -> Self:
-        """The run of bins that holds most, once each has lost so many deviations of the noise."""
+        """The run of bins that holds most once each has lost its doubt, and every clear bin."""
         sums = np.append(0, (self.counts - doubts * self.noise).cumsum())
         end = 1 + int(np.argmax((sums - np.minimum.accumulate(sums))[1:]))
-        first = int(np.argmin(sums[:end]))
-        counts = self.counts[first:end].clip(min=self.noise / 10)
-        return replace(self, edges=self.edges[first : end + 1], counts=counts)
+        is_kept = self.counts > CLEAR * self.noise
+        is_kept[np.argmin(sums[:end]) : end] = True
+        first, last = np.flatnonzero(is_kept)[[0, -1]]
+        counts = (self.counts * is_kept)[first : last + 1].clip(min=self.noise / 10)
+        return replace(self, edges=self.edges[first : last + 2], counts=counts)
 
     @property
     def _unit(self) -> float:
@@ -92,7 +95,7 @@ def stretched(fitted: QuantileMap, low: float, high: float) -> QuantileMap:
             # The tail keeps about its own slope, and then turns steeply towards the limit. The
             # farther the limit, the later the turn, so that no extreme draw spoils a mean.
             width = abs(edge - inner)
-            turn = np.clip(TAIL_END[0] + np.log10(gap / width), *TAIL_END)
-            numbers[::side][-TAIL_KNOTS:] = edge, edge + side * width * gap / (gap + width), limit
+            turn = np.clip(TAIL_END[0] + np.log10(gap) - np.log10(width), *TAIL_END)
+            numbers[::side][-TAIL_KNOTS:] = edge, edge + side * width / (1 + width / gap), limit
             scores[::side][-TAIL_KNOTS:] = side * np.array([SCORES[-1], turn, turn + 2])
     return QuantileMap.through(numbers, scores)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from synthtab.core.cells import DAY, Floats
-from synthtab.core.precision import Precision
+from synthtab.core.precision import TINIEST, Precision
 from synthtab.privacy.accounting import Accountant
 from synthtab.privacy.histograms import Histogram, Span
 
@@ -14,9 +14,9 @@ ROUND = 0.15  # of what a column's quantiles may cost
 CROWDED, LUMPY = 0.7, 0.3  # of the numbers: a bin with more calls for another round
 FEWEST_BINS, MOST_BINS = 5, 48  # of the last histogram, beside those of the tails
 TAILS = np.array([0.15, 0.6, 2, 6])  # how far its outer bins reach, in widths of the bulk
+FAINT = 3.5  # the strength that noise alone seldom gives a trimmed histogram
 # These are in deviations of the noise.
 UNSEEN = 2.0  # the numbers supposed between two bins that passed a threshold
-FAINT = 2.5  # a histogram with fewer numbers shows nothing
 FULL = 5.0  # the numbers in each bin of the last histogram
 AMPLE = 15.0  # with so many numbers in a lumpy bin, a round is worth its cost
 
@@ -87,7 +87,7 @@ class QuantileSearch:
 def _first_cuts(low: float, high: float, precision: Precision) -> Floats:
     """Even steps and, where the span has several orders of magnitude, even ratios too."""
     largest, step = max(abs(low), abs(high)), 10.0**-precision.decimals
-    least = max(low, -high, 4 * step, 1e-12 * largest)
+    least = max(low, -high, 4 * step, min(1e-12 * largest, 1))
     if largest < 50 * least:
         return np.linspace(low, high, BINS + 1)
     ratios = np.linspace(np.arcsinh(low / least), np.arcsinh(high / least), BINS + 1)
@@ -109,5 +109,5 @@ def _shares_below(bins: int) -> Floats:
 def _between_numbers(cuts: Floats, precision: Precision) -> Floats:
     """So that every bin holds a number that can be written."""
     cuts = np.sort(precision.round(cuts))
-    half = precision.step(cuts) / 2
+    half = np.maximum(precision.step(cuts) / 2, TINIEST)
     return np.unique(np.append(cuts[:-1] - half[:-1], cuts[-1] + half[-1]))

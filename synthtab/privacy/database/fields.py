@@ -14,15 +14,14 @@ from synthtab.core.cells import Cells, Floats, Value
 from synthtab.core.precision import Precision
 from synthtab.privacy.fields import NUMBERS, RANGE, WHOLE, CodecFinder, count_codec
 from synthtab.privacy.histograms import Span
-from synthtab.privacy.quantiles import ERAS, POWERS, QuantileSearch
+from synthtab.privacy.quantiles import ERAS, FAINT, POWERS, QuantileSearch
 from synthtab.schema import Column
 
 # What each release costs, in parts. Histograms take what a number has left.
 LABELS, POINT_MASSES = 2.5, 0.5
 WIDE_ERAS: Floats = ERAS[::6]
 WIDE_MAGNITUDES: Floats = np.concatenate([-POWERS[::-2], [0], POWERS[::2]])
-# In deviations of the noise: the fewest free numbers that show. Beside masses there may be none.
-FEWEST, BESIDE_MASSES = 3.5, 5.0
+BESIDE_MASSES = 5.0  # the strength that free numbers need in a column that may well have none
 
 
 class ThriftyFinder(CodecFinder):
@@ -50,16 +49,16 @@ class ThriftyFinder(CodecFinder):
         if not np.isfinite(limits).all():
             edges = WIDE_ERAS if self.column.measure == "time" else WIDE_MAGNITUDES
             start, left = search.common_bins(edges, RANGE * self.part), left - RANGE
-            if not (marks := [*(start.span if start else ()), *masses]):
+            if not (marks := [*(start.span if start else ()), *filter(np.isfinite, masses)]):
                 return None
             low, high = self._around(min(marks), max(marks))
             limits = max(low, limits[0]), min(high, limits[1])
         _, fine = search.histograms(start, limits, left * self.part)
-        is_clear = fine.strength >= (BESIDE_MASSES if masses else FEWEST)
+        is_clear = fine.strength >= (BESIDE_MASSES if masses else FAINT)
         return fine.quantile_map() if is_clear else None
 
     def _around(self, low: float, high: float) -> Span:
-        """With one more wide bin on each side."""
+        """One more wide bin on each side, and for numbers all the way to zero."""
         if self.column.measure == "time":
             era = WIDE_ERAS[1] - WIDE_ERAS[0]
             return low - era, high + era
