@@ -1,7 +1,7 @@
 """SQL as text. What a definition holds is parsed and written anew, and never pasted."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import cast
 
@@ -25,10 +25,6 @@ class UnreadableError(Exception):
 def quoted(name: str, engine: Engine) -> str:
     mark = "`" if engine == "mysql" else '"'
     return mark + name.replace(mark, mark * 2) + mark
-
-
-def quoted_list(names: Iterable[str], engine: Engine) -> str:
-    return ", ".join(quoted(name, engine) for name in names)
 
 
 def qualified(schema: str | None, name: str, engine: Engine) -> str:
